@@ -1,0 +1,1 @@
+"""The actors: Policy, Inbox, Journal, Orchestrator and Assignment."""

@@ -1,0 +1,33 @@
+"""How a command is declared. argparse keeps start-up close to a bare interpreter's."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+Argument = Callable[[ArgumentParser], object]
+Run = Callable[[Namespace], int | None]
+
+
+class Command(NamedTuple):
+    """`run` gets the parsed arguments, `home` among them. Its docstring is the command's help."""
+
+    run: Run
+    arguments: tuple[Argument, ...]
+
+
+Group = dict[str, Command]
+
+
+def argument(*names: str, **options: Any) -> Argument:
+    return lambda parser: parser.add_argument(*names, **options)
+
+
+def flag(name: str, help: str) -> Argument:
+    return argument(name, action="store_true", help=help)
+
+
+def command(*arguments: Argument) -> Callable[[Run], Command]:
+    return lambda run: Command(run, arguments)
+
+
+JSON = flag("--json", "print JSON, for scripts")

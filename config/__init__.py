@@ -1,0 +1,1 @@
+"""A home's YAML and Markdown, as typed settings."""

@@ -1,0 +1,1 @@
+"""Facts, states and rules. Nothing here does I/O or reads a clock."""

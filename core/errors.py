@@ -1,0 +1,38 @@
+"""The errors that the product explains to people, programs and models."""
+
+from typing import Literal
+
+Code = Literal[
+    "invalid",
+    "unauthorized",
+    "forbidden",
+    "not_found",
+    "stale",
+    "key_reused",
+    "conflict",
+    "too_large",
+    "overloaded",
+    "unavailable",
+]
+
+
+class Mistake(Exception):
+    """Something that a person can put right. The message names the cause and the fix."""
+
+
+class Refusal(Mistake):
+    """A change or a tool call that was not accepted. Nothing of it is written."""
+
+    def __init__(self, code: Code, message: str, current: object = None) -> None:
+        super().__init__(message)
+        self.code: Code = code
+        self.current = current
+
+
+class Damage(Mistake):
+    """The journal does not hold what was written to it."""
+
+    def __init__(self, where: str, what: str) -> None:
+        super().__init__(
+            f"the journal is damaged at {where}: {what}. Run `wakeful journal verify`."
+        )

@@ -1,0 +1,98 @@
+"""What is sent to a model and what comes back, in no provider's dialect."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+BYTES_PER_TOKEN = 3
+
+
+def tokens_in(size_bytes: int) -> int:
+    """An estimate that errs high for prose, so that bounds hold for code and other scripts too."""
+    return size_bytes // BYTES_PER_TOKEN + 1
+
+
+class ToolSchema(Struct, frozen=True):
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+class Prompt(Struct, frozen=True):
+    """The part of a request that stays the same from step to step."""
+
+    system: str
+    tools: tuple[ToolSchema, ...] = ()
+
+
+class Image(Struct, frozen=True):
+    media_type: str
+    base64: str
+
+
+class Input(Struct, frozen=True, tag="input"):
+    """User-role text: a harvest, a request, a reminder or a summary."""
+
+    text: str
+    images: tuple[Image, ...] = ()
+
+
+class Call(Struct, frozen=True):
+    """`arguments` is what the model wrote, which need not be JSON."""
+
+    id: str
+    name: str
+    arguments: str
+
+
+class Answer(Struct, frozen=True, tag="answer"):
+    """`opaque` is what a provider needs back; only the `origin` that wrote it may be sent it."""
+
+    text: str = ""
+    calls: tuple[Call, ...] = ()
+    origin: str = ""
+    opaque: Any = None
+    cut: bool = False
+
+
+class Result(Struct, frozen=True, tag="result"):
+    call_id: str
+    text: str
+
+
+Entry = Input | Answer | Result
+
+
+class Request(Struct, frozen=True):
+    prompt: Prompt
+    entries: tuple[Entry, ...]
+    max_output_tokens: int | None = None
+
+
+class Usage(Struct, frozen=True):
+    """`input_tokens` is all input: cached tokens and those written to a cache are parts of it."""
+
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    output_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.cached_tokens + other.cached_tokens,
+            self.cache_write_tokens + other.cache_write_tokens,
+            self.output_tokens + other.output_tokens,
+        )
+
+
+Trouble = Literal["passing", "overflow", "lasting"]
+
+
+class ModelError(Exception):
+    """A model call that gave no answer. The message names the URL and holds no secret."""
+
+    def __init__(self, trouble: Trouble, message: str, retry_after_seconds: float = 0) -> None:
+        super().__init__(message)
+        self.trouble: Trouble = trouble
+        self.retry_after_seconds = retry_after_seconds

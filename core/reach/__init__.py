@@ -1,0 +1,1 @@
+"""The rules of schedules and of messages that leave the Host."""

@@ -1,0 +1,31 @@
+"""What the rules know of a tool: who is offered it, its arguments, and whether it may repeat."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from .words import Permission, Role
+
+ORCHESTRATOR: frozenset[Role] = frozenset({"orchestrator"})
+EVERY_ROLE: frozenset[Role] = frozenset(get_args(Role))
+ASSIGNMENTS = EVERY_ROLE - ORCHESTRATOR
+WRITERS = ASSIGNMENTS - {"reviewer"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tool:
+    """A result is anything that encodes as a JSON object; to fail, a tool raises Refusal."""
+
+    name: str
+    description: str
+    # A msgspec Struct, which also gives the schema; or `dict`, beside a schema from elsewhere.
+    arguments: type[Any]
+    schema: dict[str, Any] | None = None
+    roles: frozenset[Role] = ASSIGNMENTS
+    default: Permission = "ask"
+    # Rule 29: delegating, reporting and replying need no approval after an outsider's text.
+    exempt: bool = False
+    # Rule 20: whether a call that may have run before a crash can simply run again.
+    safe_to_repeat: bool = False
+    # Says of a call's arguments that an allow rule covers them, which turns `ask` into `allow`.
+    allows: Callable[[Any], bool] | None = None

@@ -1,0 +1,1 @@
+"""The main job, played on a scripted model."""

@@ -1,0 +1,1 @@
+"""The ways in and out: HTTP API, console, webhooks and chat channels."""

@@ -1,0 +1,1 @@
+"""Questions that the journal can answer, read-only."""

@@ -1,0 +1,33 @@
+"""Tools that work outside the Host's state, on the event loop."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..core.home import Home
+from ..core.settings import Profile
+from ..core.tool import Tool
+from ..core.words import Role
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workplace:
+    """Where, and for whom, one call runs."""
+
+    home: Home
+    bot: str
+    conversation: str
+    role: Role
+    workspace: Path
+
+    @property
+    def profile(self) -> Profile:
+        return self.home.profiles[self.bot]
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutsideTool(Tool):
+    """`run` is cancelled at a stop and at the time limit, and must then end what it started."""
+
+    run: Callable[[Workplace, Any], Awaitable[object]]
