@@ -1,0 +1,76 @@
+"""What no single setting can tell. To add a check, write a function and list it in CHECKS."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import get_args
+
+from ..core.home import Home
+from ..core.settings import Profile
+from ..core.tool_settings import Sandbox
+from ..core.words import Role
+from .paths import absolute
+from .problems import Keys, advice
+
+Findings = Iterator[tuple[Keys, str]]
+HOSTS_OWN = ("data", "bots", "profiles", "prompts")
+
+
+def models_used(profile: Profile) -> dict[tuple[Keys, str], None]:
+    """Each model's name with the key that chose it, for every role and fallback."""
+    return {
+        (("models", role) if role in profile.models else ("model",), name): None
+        for role in get_args(Role)
+        for name in profile.model_names(role)
+    }
+
+
+def models_exist(home: Home, profile: Profile) -> Findings:
+    known = home.settings.models
+    for keys, name in models_used(profile):
+        if name not in known:
+            fix = advice(name, known) if known else "add it"
+            yield keys, f"`models` in wakeful.yaml has no `{name}`; {fix}"
+
+
+def money_has_prices(home: Home, profile: Profile) -> Findings:
+    if profile.budget.money_per_day is None:
+        return
+    for _, name in models_used(profile):
+        if (model := home.settings.models.get(name)) and not model.prices:
+            cause = f"the model `{name}` has no `prices` to count by; add them in wakeful.yaml"
+            yield ("budget", "money_per_day"), cause
+
+
+def names_are_unique(home: Home, profile: Profile) -> Findings:
+    seen = set()
+    for index, rule in reversed(list(enumerate(profile.policy))):
+        if rule.name in seen:
+            cause = f"another rule, here or inherited, is named `{rule.name}`; rename one"
+            yield ("policy", index, "name"), cause
+        seen.add(rule.name)
+
+
+def paths_are_safe(home: Home, profile: Profile) -> Findings:
+    paths: dict[Keys, str] = {("workspace",): profile.workspace} if profile.workspace else {}
+    paths |= {("skills", index): path for index, path in enumerate(profile.skills)}
+    if isinstance(profile.sandbox, Sandbox):
+        shown = enumerate(profile.sandbox.read_only)
+        paths |= {("sandbox", "read_only", index): path for index, path in shown}
+    for keys, path in paths.items():
+        if re.match(r"[$~]|%\w+%|[A-Za-z]:\\", os.path.expanduser(path)):
+            yield keys, "cannot be expanded; write it from `/`, from `~/` or from the home"
+        elif keys[0] != "skills" and is_the_hosts(home.path, absolute(home.path, path)):
+            cause = "would show the Host's own files to the bot's tools; choose a folder that is"
+            yield keys, f"{cause} not the home, nor in its {'/, '.join(HOSTS_OWN)}/"
+
+
+def is_the_hosts(home: Path, path: str) -> bool:
+    real = os.path.realpath(path)
+    inside = (os.path.realpath(os.path.join(home, folder)) + os.sep for folder in HOSTS_OWN)
+    return real == os.path.realpath(home) or (real + os.sep).startswith(tuple(inside))
+
+
+# Each sees the profile before its paths are made absolute, and a home with no profiles yet.
+CHECKS = (models_exist, money_has_prices, names_are_unique, paths_are_safe)

@@ -1,0 +1,83 @@
+"""Loads a home: the Host's settings, every bot's profile and the prompts."""
+
+import os
+import shlex
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ..core.errors import Mistake
+from ..core.home import Home
+from ..core.section import Name
+from ..core.settings import Profile, Settings
+from .checks import CHECKS
+from .files import YAML, files_in
+from .lineage import Lineage
+from .paths import with_absolute_paths
+from .problems import Invalid, Keys, Problem
+from .prompt import load_prompts
+from .tree import Node
+from .typed import decode, load, noting, stop_at, value_of
+
+
+def load_home(path: Path) -> Home:
+    """Raises `Invalid`, a `Mistake` that lists every problem with its file and line."""
+    path, problems = path.absolute(), list[Problem]()
+    settings = None
+    with noting(problems):
+        settings, _ = load(settings_file(path), Settings)
+    home = Home(path, settings or Settings(), {}, load_prompts(path, problems))
+    lineage = Lineage(path, problems)
+    for file in lineage.bases.values():
+        with noting(problems):
+            decode(lineage.tree(file), Profile)
+    profiles = {}
+    for bot, file in lineage.bots.items():
+        with noting(problems):
+            value_of(Node(str(file), 1, bot), Name, ("the file's name",))
+            tree = lineage.tree(file)
+            if settings:
+                profiles[bot] = profile_of(home, bot, tree)
+            else:
+                # Checks against settings that did not load would only mislead.
+                decode(tree, Profile)
+    stop_at(1, problems)
+    return replace(home, profiles=profiles)
+
+
+def profile_of(home: Home, bot: str, tree: Node) -> Profile:
+    profile = decode(tree, Profile)
+    stop_at(1, [tree.problem_at(*found) for check in CHECKS for found in check(home, profile)])
+    return with_absolute_paths(home.path, bot, profile)
+
+
+def settings_file(home: Path) -> Path:
+    problems: list[Problem] = []
+    found = files_in(home, YAML, problems, only="wakeful")
+    stop_at(1, problems)
+    if found:
+        return found["wakeful"]
+    if near := sorted(home.glob("[Ww][Aa][Kk][Ee][Ff][Uu][Ll].[Yy]*")):
+        raise Mistake(f"{near[0]} would not be read; rename it to wakeful.yaml")
+    raise Mistake(f"{home} has no wakeful.yaml. To write one, run `{command_for(home, 'init')}`.")
+
+
+def command_for(home: Path, words: str) -> str:
+    """A command as a person must type it to reach this home."""
+    usual = Path(os.environ.get("WAKEFUL_HOME") or "~/.wakeful").expanduser().absolute()
+    return f"wakeful {words}" + ("" if home == usual else f" --home {shlex.quote(str(home))}")
+
+
+def invalid_profiles(home: Home, findings: Iterable[tuple[str, Keys, str]]) -> Invalid:
+    """For checks made after loading: each (bot, key path, cause), with its file and line.
+
+    The files are read again, so a loaded home keeps no YAML in memory.
+    """
+    problems: list[Problem] = []
+    lineage = Lineage(home.path, problems)
+    for bot, keys, cause in findings:
+        with noting(problems):
+            file = lineage.bots.get(bot, home.path / "bots" / f"{bot}.yaml")
+            problems.append(lineage.tree(file).problem_at(keys, cause))
+    return Invalid(*problems)

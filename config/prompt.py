@@ -1,0 +1,40 @@
+"""The system prompt: built-in Markdown that a home can override, and the bot's persona."""
+
+from pathlib import Path
+
+from ..core.home import Home
+from ..core.words import Role
+from .files import MARKDOWN, files_in, read_text
+from .problems import Problem, advice, problem
+from .typed import noting
+
+BUILT_IN = Path(__file__).with_name("prompts")
+PARTS: dict[Role, tuple[str, ...]] = {
+    "orchestrator": ("common", "orchestrator"),
+    "worker": ("common", "assignment", "worker"),
+    "coder": ("common", "assignment", "coder"),
+    "reviewer": ("common", "assignment", "reviewer"),
+}
+
+
+def load_prompts(home: Path, problems: list[Problem]) -> dict[str, str]:
+    files = files_in(BUILT_IN, MARKDOWN, problems)
+    for name, path in files_in(home / "prompts", MARKDOWN, problems).items():
+        if name in files:
+            files[name] = path
+        else:
+            cause = f"no prompt has this name; {advice(name, files)}"
+            problems.append(problem(str(path), 1, cause))
+    prompts = {}
+    for name, path in files.items():
+        with noting(problems):
+            prompts[name] = read_text(path)
+    return prompts
+
+
+def system_prompt(home: Home, bot: str, role: Role) -> str:
+    """What all bots share comes first, and nothing in it varies, so a provider's cache hits."""
+    who = f"You are {bot}." if role == "orchestrator" else f"You work for the bot {bot}."
+    parts = [home.prompts.get(name, "") for name in PARTS[role]]
+    parts += ["# Who you are", who, home.profiles[bot].persona.strip()]
+    return "\n\n".join(filter(None, parts))
