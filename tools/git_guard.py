@@ -1,0 +1,75 @@
+"""Finds the files in a workspace from which git takes programs to run."""
+
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..core.errors import Refusal
+from .beneath import folder_at, open_at, real
+
+# `commondir` would send git to another folder's config and hooks.
+_REDIRECTS = ("commondir", "config.worktree")
+_GUARDED = ("config", "hooks", "modules", "worktrees", *_REDIRECTS)
+_NAMED_PATH = re.compile(rb'^[ \t]*(hookspath|path)[ \t]*=[ \t]*"?([^"\r\n#;\0]+)', re.I | re.M)
+_MAX_CONFIG_BYTES = 1 << 20
+
+
+@dataclass
+class Guard:
+    read_only: list[Path] = field(default_factory=list)
+    # Only what exists can be mounted over; these are removed when the command ends.
+    must_not_appear: list[Path] = field(default_factory=list)
+
+
+def guard(workspace: Path, *, nested: bool) -> Guard:
+    """For the workspace's repository and, if `nested`, those in the folders directly in it."""
+    found = Guard()
+    folders = [workspace]
+    if nested:
+        with os.scandir(workspace) as entries:
+            folders += [Path(e) for e in entries if e.is_dir(follow_symlinks=False)]
+    for git in (folder / ".git" for folder in folders):
+        if os.path.islink(git):
+            raise Refusal(
+                "forbidden",
+                f"{git} is a symlink, which the sandbox cannot keep from being replaced; "
+                "put a file there that says `gitdir: PATH`",
+            )
+        if os.path.isdir(git):
+            _guard_repository(workspace, git, found)
+        elif os.path.isfile(git):
+            target = os.fsdecode(_head(workspace, git)).removeprefix("gitdir:").strip()
+            found.read_only += [git, real(git.parent / target.replace("\0", ""))]
+    found.read_only = [p for p in found.read_only if workspace in p.parents]
+    return found
+
+
+def _guard_repository(workspace: Path, git: Path, found: Guard) -> None:
+    # If we may not create them, neither may the command.
+    with (
+        suppress(OSError),
+        folder_at(workspace, (git / "hooks").relative_to(workspace).parts, create=True),
+    ):
+        pass
+    with suppress(OSError):
+        os.close(open_at(workspace, git / "config", os.O_CREAT | os.O_EXCL))
+    for path in (git / name for name in _GUARDED):
+        if os.path.islink(path):
+            found.read_only += [git, real(path)]
+        elif os.path.exists(path):
+            found.read_only.append(path)
+        elif path.name in _REDIRECTS:
+            found.must_not_appear.append(path)
+    for key, value in _NAMED_PATH.findall(_head(workspace, git / "config")):
+        base = git.parent if key.lower() == b"hookspath" else git
+        found.read_only.append(real(base / os.fsdecode(value.strip())))
+
+
+def _head(workspace: Path, path: Path) -> bytes:
+    try:
+        with open(open_at(workspace, path), "rb") as file:
+            return file.read(_MAX_CONFIG_BYTES) or b""
+    except OSError:
+        return b""

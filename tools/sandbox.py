@@ -1,0 +1,174 @@
+"""Runs a program for a Workplace: in bubblewrap, unless the profile says `sandbox: none`."""
+
+import os
+import shutil
+import socket
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from ..core.errors import Refusal
+from ..core.tool_settings import Sandbox, SandboxChoice
+from . import git_guard
+from .base import Workplace
+from .beneath import private_folders, real, usable
+from .mounts import Mounts
+from .process import Job, Outcome, on_own_thread, run_blocking
+from .sandbox_advice import advice
+
+_SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+_INHERITED_UNCONFINED = ("HOME", "LANG", "LC_ALL", "LOGNAME", "TMPDIR", "TZ", "USER")
+_PROBE_SECONDS = 10
+
+
+def trouble() -> str | None:
+    """Tries the sandbox. If it cannot run: the cause, the fix, and what going without exposes."""
+    _bubblewrap.cache_clear()
+    try:
+        _bubblewrap()
+    except Refusal as refusal:
+        return str(refusal)
+    return None
+
+
+async def run(
+    place: Workplace,
+    argv: Sequence[str],
+    *,
+    sandbox: SandboxChoice | None = None,
+    read_only: Sequence[Path] = (),
+    writable: bool = True,
+    env: Mapping[str, str] | None = None,
+    credentials: Mapping[str, str] | None = None,
+    stdin: bytes = b"",
+    max_stdout_bytes: int | None = None,
+    timeout_seconds: float | None = None,
+) -> Outcome:
+    """Runs `argv` in the workspace, by default with the profile's sandbox and `tool_seconds`.
+
+    `credentials` are variables whose values are blanked in `output`. With `max_stdout_bytes`,
+    standard output comes apart and unchanged, as `stdout`. Refuses if the sandbox cannot run.
+    """
+    choice = sandbox or place.profile.sandbox
+    credentials = credentials or {}
+    job = Job(
+        argv=argv,
+        env={"LANG": "C.UTF-8", "TERM": "dumb", **(env or {}), **credentials},
+        timeout_seconds=timeout_seconds or place.profile.limits.tool_seconds,
+        cwd=place.workspace,
+        stdin=stdin,
+        max_stdout_bytes=max_stdout_bytes,
+        secrets=[value.strip() for value in credentials.values()],
+    )
+
+    def work(stop: socket.socket) -> Outcome:
+        if choice == "none":
+            return run_blocking(_unconfined(job), stop)
+        settings = choice if isinstance(choice, Sandbox) else Sandbox()
+        may_write = writable and place.role != "reviewer"
+        with ExitStack() as files:
+            try:
+                confined = _confined(job, place, settings, read_only, may_write, files)
+            except OSError as error:
+                raise Refusal("unavailable", f"the sandbox could not be set up: {error}") from None
+            return run_blocking(confined, stop)
+
+    return await on_own_thread(work)
+
+
+def _unconfined(job: Job) -> Job:
+    inherited = {name: os.environ[name] for name in _INHERITED_UNCONFINED if name in os.environ}
+    # A relative entry would let a file in the workspace stand in for an allowed program.
+    path = os.pathsep.join(filter(os.path.isabs, os.get_exec_path())) or _SYSTEM_PATH
+    return replace(job, env={"PATH": path, **inherited, **job.env})
+
+
+def _confined(
+    job: Job,
+    place: Workplace,
+    settings: Sandbox,
+    read_only: Sequence[Path],
+    writable: bool,
+    files: ExitStack,
+) -> Job:
+    program, recent = _bubblewrap()
+    home = place.home.path
+    workspace = usable(place.workspace, home)
+    programs = [_absolute(name, home) for name in settings.path]
+    shown = [*read_only, *(_absolute(name, home) for name in settings.read_only), *programs]
+    mounts = Mounts(network=settings.network, sized=recent)
+    frozen = []
+    for path in shown:
+        if entry := next((up for up in path.parents[::-1] if real(up) == workspace), None):
+            # A command may have put a symlink here, which must not decide what is shown.
+            frozen.append(workspace / path.relative_to(entry))
+        elif path.exists():
+            usable(path, home)
+            mounts.show(path)
+    mounts.show(place.workspace, writable=writable)
+    private = [*private_folders(home), real(os.path.expanduser("~")), Path("/usr/local/etc")]
+    hidden = [path for path in private if mounts.hide(path)]
+    guard = git_guard.Guard()
+    if writable:
+        # What a bot cloned into a folder of its own is its own to change or remove.
+        guard = git_guard.guard(workspace, nested=not workspace.is_relative_to(real(home)))
+        inside = [path for path in hidden if workspace in path.parents]
+        mounts.fix(workspace, [*frozen, *guard.read_only], inside, files)
+    isolation = _isolation(program, recent, network=settings.network)
+    return replace(
+        job,
+        argv=[*isolation, *mounts.arguments(), "--chdir", str(workspace), "--", *job.argv],
+        env={**_sandbox_env(place.bot, programs), **job.env},
+        pass_fds=mounts.fds,
+        remove_after=guard.must_not_appear,
+    )
+
+
+def _absolute(name: str, home: Path) -> Path:
+    return Path(os.path.abspath(home / os.path.expanduser(name)))
+
+
+def _sandbox_env(bot: str, programs: Sequence[Path]) -> dict[str, str]:
+    env = {"PATH": os.pathsep.join([*map(str, programs), _SYSTEM_PATH]), "HOME": "/tmp"}
+    # The owner's git identity is out of sight, and the repository's config cannot be written.
+    for who in ("AUTHOR", "COMMITTER"):
+        env |= {f"GIT_{who}_NAME": bot, f"GIT_{who}_EMAIL": f"{bot}@wakeful.invalid"}
+    return env
+
+
+def _isolation(program: str, recent: bool, *, network: bool) -> list[str]:
+    return [
+        program,
+        "--unshare-all",
+        *(["--share-net"] if network else []),
+        *(["--unshare-user", "--disable-userns"] if recent else []),
+        *("--cap-drop", "ALL", "--new-session", "--die-with-parent"),
+    ]
+
+
+@cache
+def _bubblewrap() -> tuple[str, bool]:
+    """A bwrap that works, and whether it takes the options of 0.8. A failure is not remembered."""
+    program = shutil.which("bwrap") if sys.platform == "linux" else None
+    if not program:
+        raise Refusal("unavailable", advice(None))
+    program = os.path.abspath(program)
+    for recent in (True, False):
+        with ExitStack() as files:
+            mounts = Mounts(network=False, sized=recent)
+            mounts.fix(Path("/"), [real("/usr")], [], files)
+            argv = [*_isolation(program, recent, network=False), *mounts.arguments()]
+            outcome = run_blocking(
+                Job(
+                    argv=[*argv, "--", "/bin/sh", "-c", ":"],
+                    env={},
+                    timeout_seconds=_PROBE_SECONDS,
+                    pass_fds=mounts.fds,
+                )
+            )
+        if outcome.exit_code == 0:
+            return program, recent
+    raise Refusal("unavailable", advice(outcome.output or f"bwrap exited with {outcome.exit_code}"))
