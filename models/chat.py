@@ -1,0 +1,162 @@
+"""Chat Completions: Ollama, vLLM, llama.cpp, OpenRouter and most other servers."""
+
+from collections.abc import Iterator
+from itertools import groupby, zip_longest
+
+import openai
+from msgspec import Struct, convert
+
+from ..core.prompt import Answer, Input, ModelError, Request, Result, Usage
+from .base import Draft
+from .chat_deltas import Calls, joined, unknown
+from .failures import ended_early, filtered, reported
+from .link import DONE
+from .provider import Provider, Reader
+from .transcript import data_url
+from .usage import InputDetails, openai_usage
+from .wire import Json
+
+NOT_OPAQUE = ("role", "content", "refusal", "tool_calls", "function_call", "annotations", "index")
+BROKEN_OFF = ("error", "abort", "network_error", "insufficient_system_resource")
+
+
+class Part(Struct):
+    text: str = ""
+
+
+class Delta(Struct):
+    content: str | list[Part] | None = None
+    refusal: str | None = None
+    tool_calls: list[Json] | None = None
+
+
+class Choice(Struct):
+    index: int | None = 0
+    delta: Json | None = None
+    message: Json | None = None
+    finish_reason: str | None = None
+    error: Json | str | None = None
+
+
+class Counts(Struct):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    prompt_tokens_details: InputDetails | None = None
+    prompt_cache_hit_tokens: int | None = None  # DeepSeek
+
+
+class Chunk(Struct):
+    choices: list[Choice] | None = None
+    usage: Counts | None = None
+
+
+class ChatReader(Reader):
+    def __init__(self, draft: Draft) -> None:
+        super().__init__(draft)
+        self.text: list[str] = []
+        self.extras: list[Json] = []
+        self.calls = Calls()
+        self.counts = Counts()
+        self.reason = ""
+
+    def take(self, event: Json) -> None:
+        if event is DONE and self.extras:
+            self.reason = self.reason or "stop"
+        chunk = convert(event, Chunk)
+        self.counts = chunk.usage or self.counts
+        for choice in chunk.choices or ():
+            if choice.error:
+                raise reported(choice.error)
+            if choice.index:
+                continue
+            self.reason = choice.finish_reason or self.reason
+            if choice.delta is not None:
+                self._add(choice.delta)
+            elif choice.message is not None and not self.extras:
+                self._add(choice.message)
+                self.reason = self.reason or "stop"
+
+    def _add(self, fields: Json) -> None:
+        delta = convert(fields, Delta)
+        content = delta.content or delta.refusal or ""
+        text = content if isinstance(content, str) else "".join(part.text for part in content)
+        self.text.append(text)
+        self.draft(text)
+        for piece in delta.tool_calls or ():
+            self.calls.add(piece)
+        self.extras.append(unknown(fields, NOT_OPAQUE))
+
+    def finish(self) -> tuple[Answer, Usage]:
+        if not self.reason or self.reason in BROKEN_OFF:
+            raise ended_early()
+        if self.reason == "content_filter":
+            raise filtered()
+        if self.reason == "model_context_window_exceeded":
+            raise ModelError("overflow", "the model's context window is full")
+        made = self.calls.finish()
+        on_message, on_calls = joined(self.extras), [extra for _, extra in made]
+        opaque = {"message": on_message, "calls": on_calls} if on_message or any(on_calls) else None
+        calls = tuple(call for call, _ in made)
+        answer = Answer("".join(self.text), calls, opaque=opaque, cut=self.reason == "length")
+        counts = self.counts
+        details = counts.prompt_tokens_details or InputDetails(counts.prompt_cache_hit_tokens)
+        return answer, openai_usage(counts.prompt_tokens, details, counts.completion_tokens)
+
+
+class Chat(Provider):
+    sdk = openai
+    client = openai.AsyncOpenAI
+    reader = ChatReader
+
+    def fields(self, request: Request, max_output_tokens: int | None) -> Json:
+        options = self.settings.options
+        streamed = options.get("stream", True)
+        fields = {"stream_options": {"include_usage": True} if streamed else None} | options
+        if max_output_tokens:
+            # OpenAI's reasoning models refuse the older name, and Ollama knows no other.
+            newer = not self.settings.base_url or "max_completion_tokens" in options
+            fields["max_completion_tokens" if newer else "max_tokens"] = max_output_tokens
+        tools = [{"type": "function", "function": tool} for tool in request.prompt.tools]
+        return fields | {"tools": tools, "messages": list(_messages(request))}
+
+
+def _messages(request: Request) -> Iterator[Json]:
+    if request.prompt.system:
+        yield {"role": "system", "content": request.prompt.system}
+    for _, run in groupby(request.entries, type):
+        entries = list(run)
+        # Many chat templates refuse two user messages in a row.
+        if inputs := [entry for entry in entries if isinstance(entry, Input)]:
+            yield {"role": "user", "content": _content(inputs)}
+        for entry in entries:
+            if isinstance(entry, Result):
+                yield {"role": "tool", "tool_call_id": entry.call_id, "content": entry.text}
+            elif isinstance(entry, Answer):
+                yield _assistant(entry)
+
+
+def _content(inputs: list[Input]) -> str | list[Json]:
+    if not any(entry.images for entry in inputs):
+        return "\n\n".join(entry.text for entry in inputs)
+    parts: list[Json] = []
+    for entry in inputs:
+        parts.append({"type": "text", "text": entry.text})
+        parts += [{"type": "image_url", "image_url": {"url": data_url(i)}} for i in entry.images]
+    return parts
+
+
+def _assistant(answer: Answer) -> Json:
+    opaque = answer.opaque or {"message": {}, "calls": []}
+    message: Json = {"role": "assistant", "content": answer.text or None, **opaque["message"]}
+    if answer.calls:
+        extras = opaque["calls"][: len(answer.calls)]
+        message["tool_calls"] = [
+            {
+                "id": call.id,
+                "type": "function",
+                "function": {"name": call.name, "arguments": call.arguments},
+                **(extra or {}),
+            }
+            for call, extra in zip_longest(answer.calls, extras)
+        ]
+    return message

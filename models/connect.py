@@ -1,0 +1,18 @@
+"""From a model's settings to a Model. No SDK is imported until one is needed."""
+
+from importlib import import_module
+
+from ..core.settings import ModelSettings
+from .base import Model
+from .endpoint import api_of, missing_key
+
+__all__ = ["connect", "missing_key"]
+
+PROVIDERS = {"chat": "Chat", "responses": "Responses", "messages": "Messages"}
+
+
+def connect(settings: ModelSettings) -> Model:
+    """Blocks while the SDK loads, and opens no connection. A malformed URL is a ModelError."""
+    api = api_of(settings)
+    model: Model = getattr(import_module(f".{api}", __package__), PROVIDERS[api])(settings)
+    return model

@@ -1,0 +1,119 @@
+"""One POST through a provider's SDK, read as a stream of JSON events."""
+
+import asyncio
+import ssl
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+import aiohttp
+import httpx2
+
+from ..core.prompt import ModelError
+from .endpoint import Endpoint
+from .failures import ended_early, reported, retry_after_seconds
+from .wire import Json, decode
+
+CONNECT_SECONDS = 30
+KEEP_ALIVE_SECONDS = 4  # llama.cpp and uvicorn close an idle connection at five
+MAX_ANSWER_CHARACTERS = 256 << 20
+PLAIN_HEADERS = {"accept", "content-type", "user-agent", "anthropic-version"}
+DONE: Json = {"type": "[DONE]"}
+
+
+class Link:
+    """Both SDKs come from one generator, so one class drives either."""
+
+    def __init__(self, endpoint: Endpoint, sdk: ModuleType, client: Callable[..., Any]) -> None:
+        self.endpoint, self.sdk = endpoint, sdk
+        # The default pool's cost grows with the calls that wait. To aiohttp, 0 is no limit.
+        pool = sdk.DefaultAioHttpClient(
+            limits=httpx2.Limits(max_connections=0, keepalive_expiry=KEEP_ALIVE_SECONDS),
+            follow_redirects=False,
+            trust_env=not endpoint.is_local,
+        )
+        self.client = client(
+            api_key="set for each call",  # with none, an SDK looks for credentials by itself
+            base_url=endpoint.url,
+            default_query=endpoint.query,
+            max_retries=0,
+            timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
+            http_client=pool,
+        )
+        # The SDKs take headers from the environment, which are meant for the provider alone.
+        names = self.client.default_headers if endpoint.settings.base_url else ()
+        private = [name for name in names if name.lower() not in PLAIN_HEADERS]
+        self.withheld = dict.fromkeys([*private, "Authorization"], sdk.Omit())
+
+    async def post(self, body: bytes, take: Callable[[Json], None]) -> None:
+        """Passes each event to `take`. An answer that is not streamed is one event."""
+        seconds = self.endpoint.settings.timeout_seconds
+        options = {"headers": self.withheld | self.endpoint.credentials()}
+        try:
+            async with asyncio.timeout(seconds):
+                response = await self.client.post(
+                    self.endpoint.url,
+                    cast_to=httpx2.Response,
+                    content=body,
+                    options=options,
+                    stream=True,
+                )
+                try:
+                    await _read(response, take)
+                finally:
+                    await response.aclose()
+        except self.sdk.APIStatusError as error:
+            wait_seconds = retry_after_seconds(error.response.headers)
+            raise reported(error.body, error.status_code, wait_seconds) from None
+        except (self.sdk.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError) as error:
+            raise ModelError("passing", f"the connection failed: {_cause(error)}") from None
+        except TimeoutError:
+            cause = f"no complete answer in {seconds:g} s (`timeout_seconds`)"
+            raise ModelError("passing", cause) from None
+
+    async def close(self) -> None:
+        await self.client.close()
+
+
+async def _read(response: httpx2.Response, take: Callable[[Json], None]) -> None:
+    kind = response.headers.get("content-type", "").lower()
+    if not kind.startswith("text/event-stream"):
+        await response.aread()
+        if "html" in kind:
+            raise ModelError("lasting", "the answer is a web page. Check `base_url`.")
+        take(_event(response.text))
+        return
+    size = 0
+    async for event in httpx2.EventSource(response, MAX_ANSWER_CHARACTERS):
+        size += len(event.data)
+        if size > MAX_ANSWER_CHARACTERS:
+            raise ModelError("lasting", "the answer does not end. Set `max_output_tokens`.")
+        if event.event == "error":
+            raise reported(_event(event.data) if event.data.startswith("{") else event.data)
+        if event.data.strip():
+            take(_event(event.data))
+
+
+def _event(text: str) -> Json:
+    if text.strip() == "[DONE]":
+        return DONE
+    try:
+        event = decode(text)
+    except (ValueError, RecursionError):
+        raise ended_early() from None
+    if not isinstance(event, dict):
+        raise ModelError("lasting", "the answer is not a JSON object. Check `base_url`.")
+    if event.get("error") or "error" in (event.get("type"), event.get("object")):
+        raise reported(event)
+    return event
+
+
+def _cause(error: BaseException) -> str:
+    """The innermost reason: the layers above it call every failure a timeout."""
+    while error.__cause__ and not isinstance(error, ssl.SSLError | aiohttp.ClientPayloadError):
+        error = error.__cause__
+    if isinstance(error, ConnectionRefusedError):
+        return "connection refused. Is the server running?"
+    if isinstance(error, TimeoutError | asyncio.CancelledError):
+        return "timed out"
+    return str(error) or type(error).__name__

@@ -1,0 +1,172 @@
+"""Anthropic's Messages API, with prompt caching."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import groupby
+from typing import Any
+
+import anthropic
+from msgspec import Struct, convert
+
+from ..core.prompt import Answer, Call, Entry, Input, ModelError, Request, Result, Usage
+from .base import Draft
+from .failures import ended_early, filtered
+from .layout import Layout, parts
+from .provider import Provider, Reader
+from .wire import Json, as_text, decode
+
+DEFAULT_OUTPUT_TOKENS = 16_384
+DELTA_FIELDS = ("text", "thinking", "signature", "partial_json")
+Counts = dict[str, Any]
+
+
+class Block(Struct):
+    type: str
+    text: str = ""
+    id: str | None = None
+    name: str | None = None
+    input: Any = None
+    partial_json: str = ""
+
+
+class StopDetails(Struct):
+    explanation: str | None = None
+
+
+class Message(Struct):
+    """A whole message, its start, or a `delta` to it or to one of its blocks."""
+
+    content: list[Json] | None = None
+    usage: Counts | None = None
+    stop_reason: str | None = None
+    stop_details: StopDetails | None = None
+    text: str | None = None
+    thinking: str | None = None
+    signature: str | None = None
+    partial_json: str | None = None
+
+
+class Event(Struct):
+    type: str = ""
+    index: int = 0
+    message: Message | None = None
+    content_block: Json | None = None
+    delta: Message | None = None
+    usage: Counts | None = None
+
+
+class MessagesReader(Reader):
+    def __init__(self, draft: Draft) -> None:
+        super().__init__(draft)
+        self.blocks: dict[int, Json] = {}
+        self.pieces: dict[tuple[int, str], list[str]] = {}
+        self.counts: dict[str, int] = {}
+        self.ending = Message()
+
+    def take(self, event: Json) -> None:
+        news = convert(event, Event)
+        message = convert(event, Message) if "content" in event else news.message or news.delta
+        if news.content_block:
+            self._begin(news.index, news.content_block)
+        if message is None:
+            return
+        if news.type == "content_block_delta":
+            self.blocks.setdefault(news.index, {"type": "text"})
+            for field in DELTA_FIELDS:
+                if piece := getattr(message, field):
+                    self.pieces.setdefault((news.index, field), []).append(piece)
+            self.draft(message.text or "")
+            return
+        for index, block in enumerate(message.content or ()):
+            self._begin(index, block)
+        counts = news.usage or message.usage or {}
+        self.counts |= {key: count for key, count in counts.items() if type(count) is int and count}
+        self.ending = message if message.stop_reason else self.ending
+
+    def _begin(self, index: int, block: Json) -> None:
+        self.blocks[index] = block
+        self.draft(convert(block, Block).text)
+
+    def finish(self) -> tuple[Answer, Usage]:
+        reason = self.ending.stop_reason
+        if not reason:
+            raise ended_early()
+        if reason == "model_context_window_exceeded":
+            raise ModelError("overflow", "the context window filled up during the answer")
+        answer = self._layout().answer(cut=reason == "max_tokens")
+        if reason == "refusal":  # it may have broken off a call, so no call is made
+            why = (self.ending.stop_details or StopDetails()).explanation
+            answer = Answer("\n\n".join(filter(None, (answer.text.strip(), why))))
+            if not answer.text:
+                raise filtered()
+        cached = self.counts.get("cache_read_input_tokens", 0)
+        written = self.counts.get("cache_creation_input_tokens", 0)
+        sent = self.counts.get("input_tokens", 0) + cached + written
+        return answer, Usage(sent, cached, written, self.counts.get("output_tokens", 0))
+
+    def _layout(self) -> Layout:
+        for (index, field), pieces in self.pieces.items():
+            raw = self.blocks[index]
+            raw[field] = as_text(raw.get(field)) + "".join(pieces)
+        layout = Layout()
+        for raw in self.blocks.values():
+            block = convert(raw, Block)
+            if block.type == "text":
+                layout.text(block.text, {})
+            elif block.type == "tool_use":
+                arguments = block.partial_json or as_text(block.input)
+                layout.call(Call(block.id or "", block.name or "", arguments), {})
+            elif block.type in ("thinking", "redacted_thinking"):
+                layout.keep(raw)
+        return layout
+
+
+class Messages(Provider):
+    sdk = anthropic
+    client = partial(anthropic.AsyncAnthropic, open_telemetry=False)
+    reader = MessagesReader
+
+    def fields(self, request: Request, max_output_tokens: int | None) -> Json:
+        fields = dict(self.settings.options)
+        usual = min(DEFAULT_OUTPUT_TOKENS, self.settings.context_tokens // 4)
+        thinking = fields.get("thinking")
+        budget = thinking.get("budget_tokens") if isinstance(thinking, dict) else None
+        budget = budget if isinstance(budget, int) else 0
+        if max_output_tokens and max_output_tokens <= budget:
+            del fields["thinking"]  # the API refuses a budget that the limit cannot hold
+        fields["max_tokens"] = max_output_tokens or fields.get("max_tokens") or usual + budget
+        system = [{"type": "text", "text": request.prompt.system}] if request.prompt.system else []
+        tools = [
+            {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+            for tool in request.prompt.tools
+        ]
+        messages = list(_messages(request.entries))
+        if marker := fields.pop("cache_control", {"type": "ephemeral"}):
+            # The cache looks only 20 blocks back from a marker, so the last request's end has one.
+            ends = [message["content"] for message in messages if message["role"] == "user"][-2:]
+            for blocks in filter(None, [system or tools, *ends]):
+                blocks[-1]["cache_control"] = marker
+        return fields | {"tools": tools, "system": system or None, "messages": messages}
+
+
+def _messages(entries: tuple[Entry, ...]) -> Iterator[Json]:
+    for is_answer, run in groupby(entries, lambda entry: isinstance(entry, Answer)):
+        content = [block for entry in run for block in _blocks(entry)]
+        yield {"role": "assistant" if is_answer else "user", "content": content}
+
+
+def _blocks(entry: Entry) -> Iterator[Json]:
+    if isinstance(entry, Input):
+        yield {"type": "text", "text": entry.text}
+        for image in entry.images:
+            source = {"type": "base64", "media_type": image.media_type, "data": image.base64}
+            yield {"type": "image", "source": source}
+    elif isinstance(entry, Result):
+        yield {"type": "tool_result", "tool_use_id": entry.call_id, "content": entry.text}
+    else:
+        for part, fields in parts(entry):
+            if isinstance(part, Call):
+                arguments = decode(part.arguments)
+                yield {"type": "tool_use", "id": part.id, "name": part.name, "input": arguments}
+            else:
+                yield fields if part is None else {"type": "text", "text": part}

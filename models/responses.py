@@ -1,0 +1,161 @@
+"""OpenAI's Responses API, with nothing stored by the provider."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import openai
+from msgspec import Struct, convert
+
+from ..core.prompt import Answer, Call, Entry, Input, Request, Result, Usage
+from .base import Draft
+from .failures import ended_early, filtered, reported
+from .layout import Layout, parts
+from .provider import Provider, Reader
+from .transcript import data_url
+from .usage import InputDetails, openai_usage
+from .wire import Json, as_text
+
+MIN_OUTPUT_TOKENS = 16
+ENDINGS = ("response.completed", "response.incomplete", "response.failed")
+
+
+class Content(Struct):
+    text: str | None = None
+    refusal: str | None = None
+
+
+class Item(Struct):
+    type: str
+    content: list[Content] | None = None
+    call_id: str | None = None
+    name: str | None = None
+    arguments: Any = None
+
+
+class Counts(Struct):
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    input_tokens_details: InputDetails | None = None
+
+
+class Incomplete(Struct):
+    reason: str | None = None
+
+
+class Response(Struct):
+    status: str | None = None
+    output: list[Json] | None = None
+    usage: Counts | None = None
+    error: Json | str | None = None
+    incomplete_details: Incomplete | None = None
+
+
+class Event(Struct):
+    type: str = ""
+    delta: Any = None
+    item: Json | None = None
+    response: Response | None = None
+
+
+class ResponsesReader(Reader):
+    def __init__(self, draft: Draft) -> None:
+        super().__init__(draft)
+        self.items: list[Json] = []
+        self.response: Response | None = None
+        self.drafted = False
+
+    def take(self, event: Json) -> None:
+        if "output" in event:
+            self.response = convert(event, Response)
+            return
+        news = convert(event, Event)
+        if news.type in ("response.output_text.delta", "response.refusal.delta"):
+            self.drafted = True
+            self.draft(convert(news.delta, str))
+        elif news.type == "response.output_item.done" and news.item:
+            self.items.append(news.item)
+        elif news.type in ENDINGS:
+            self.response = news.response or Response()
+            self.response.status = self.response.status or news.type.removeprefix("response.")
+
+    def finish(self) -> tuple[Answer, Usage]:
+        response = self.response
+        if response and response.error:
+            raise reported(response.error)
+        if not response or response.status not in (None, "completed", "incomplete"):
+            raise ended_early()
+        if response.incomplete_details and response.incomplete_details.reason == "content_filter":
+            raise filtered()
+        layout = Layout()
+        for item in max(self.items, response.output or [], key=len):
+            _place(item, layout)
+        answer = layout.answer(cut=response.status == "incomplete")
+        if not self.drafted:
+            self.draft(answer.text)
+        counts = response.usage or Counts()
+        usage = openai_usage(counts.input_tokens, counts.input_tokens_details, counts.output_tokens)
+        return answer, usage
+
+
+def _place(raw: Json, layout: Layout) -> None:
+    item = convert(raw, Item)
+    fields = {key: raw[key] for key in ("id", "phase") if raw.get(key)}
+    if item.type == "message":
+        layout.text("".join(c.text or c.refusal or "" for c in item.content or ()), fields)
+    elif item.type == "function_call":
+        layout.call(Call(item.call_id or "", item.name or "", as_text(item.arguments)), fields)
+    elif item.type == "reasoning" and (raw.get("encrypted_content") or item.content):
+        # With neither, the item only points at something that was not stored.
+        layout.keep({k: v for k, v in raw.items() if v is not None and k != "status"})
+
+
+class Responses(Provider):
+    sdk = openai
+    client = openai.AsyncOpenAI
+    reader = ResponsesReader
+
+    def fields(self, request: Request, max_output_tokens: int | None) -> Json:
+        fields = {"store": False, "include": ["reasoning.encrypted_content"]}
+        fields |= self.settings.options
+        if max_output_tokens:
+            fields["max_output_tokens"] = max(max_output_tokens, MIN_OUTPUT_TOKENS)
+        tools = [
+            {
+                "type": "function",
+                "name": tool.name,
+                "description": tool.description,
+                "parameters": tool.parameters,
+                "strict": False,  # strict, the default, makes every argument required
+            }
+            for tool in request.prompt.tools
+        ]
+        items = [item for entry in request.entries for item in _items(entry)]
+        system = request.prompt.system or None
+        return fields | {"instructions": system, "tools": tools, "input": items}
+
+
+def _items(entry: Entry) -> Iterator[Json]:
+    if isinstance(entry, Input):
+        content = [{"type": "input_text", "text": entry.text}]
+        content += [
+            {"type": "input_image", "image_url": data_url(image), "detail": "auto"}
+            for image in entry.images
+        ]
+        yield {"type": "message", "role": "user", "content": content}
+    elif isinstance(entry, Result):
+        yield {"type": "function_call_output", "call_id": entry.call_id, "output": entry.text}
+    else:
+        yield from (_said(part, fields) for part, fields in parts(entry))
+
+
+def _said(part: str | Call | None, fields: Json) -> Json:
+    if isinstance(part, Call):
+        call = {"call_id": part.id, "name": part.name, "arguments": part.arguments}
+        return {"type": "function_call", **call, **fields}
+    if part is None:
+        return fields
+    message = {"type": "message", "role": "assistant", **fields}
+    if "id" not in fields:
+        return message | {"content": part}
+    content = [{"type": "output_text", "text": part, "annotations": []}]
+    return message | {"status": "completed", "content": content}

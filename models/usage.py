@@ -1,0 +1,64 @@
+"""Usage that a server left out, and usage that shows it dropped part of the prompt."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ..core.prompt import Answer, Entry, Input, ModelError, Request, Usage, tokens_in
+from .wire import encode
+
+IMAGE_TOKENS = 1500
+SMALL_PROMPT_WORDS = 1500
+# Each match is at least one token to any tokenizer, however the text repeats itself.
+WORD = re.compile(r"[A-Za-z0-9]{2,}|[^\x00-\x7f\W]{3,6}")
+
+
+class InputDetails(Struct):
+    """The parts of the input, as both of OpenAI's APIs give them."""
+
+    cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
+
+
+def openai_usage(sent: int | None, details: InputDetails | None, written: int | None) -> Usage:
+    details = details or InputDetails()
+    total, cached = sent or 0, details.cached_tokens or 0
+    if cached > total:  # this server counts cached tokens apart
+        total += cached
+    return Usage(total, cached, details.cache_write_tokens or 0, written or 0)
+
+
+def completed(usage: Usage, request: Request, answer: Answer) -> Usage:
+    """Estimates what was not reported, so that a budget still runs down."""
+    if usage.input_tokens <= 0:
+        images = sum(len(entry.images) for entry in request.entries if isinstance(entry, Input))
+        size_bytes = len(encode([request.prompt, list(_texts(request.entries))]))
+        usage = replace(usage, input_tokens=tokens_in(size_bytes) + images * IMAGE_TOKENS)
+    if usage.output_tokens <= 0:
+        size_bytes = len(encode([answer.text, answer.calls, answer.opaque]))
+        usage = replace(usage, output_tokens=tokens_in(size_bytes))
+    return usage
+
+
+def check_prompt_was_read(usage: Usage, request: Request) -> None:
+    read = usage.input_tokens + usage.cached_tokens  # a few servers count the two apart
+    texts = [request.prompt.system, *_texts(request.entries)]
+    if read <= 0 or read * 6 > sum(map(len, texts)):  # the usual case needs no count of words
+        return
+    words = sum(len(WORD.findall(text)) for text in texts)
+    if words > SMALL_PROMPT_WORDS and read < words * 0.7:
+        raise ModelError(
+            "lasting",
+            f"the server read {usage.input_tokens} tokens of a prompt of more than {words}, so it "
+            "cut the prompt to fit its context. Raise the server's context length (Ollama: "
+            "OLLAMA_CONTEXT_LENGTH; llama.cpp: -c), and set `context_tokens` no higher than that.",
+        )
+
+
+def _texts(entries: tuple[Entry, ...]) -> Iterator[str]:
+    for entry in entries:
+        yield entry.text
+        if isinstance(entry, Answer):
+            yield from (call.arguments for call in entry.calls)

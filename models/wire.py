@@ -1,0 +1,44 @@
+"""JSON to and from a server. Either side may hold lone surrogates, which msgspec refuses."""
+
+import json
+from typing import Any
+
+import msgspec
+
+Json = dict[str, Any]
+
+
+def mended(text: str) -> str:
+    """Joins the halves of a character that was split, and replaces a half that is alone."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def encode(value: object) -> bytes:
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        text = json.dumps(msgspec.to_builtins(value), ensure_ascii=False)
+        return msgspec.json.encode(json.loads(mended(text)))
+
+
+def decode(text: str) -> Any:
+    """Raises ValueError if the text is not JSON."""
+    try:
+        return msgspec.json.decode(text)
+    except msgspec.DecodeError:
+        return json.loads(text)
+
+
+def is_object(text: str) -> bool:
+    """Whether the text is one JSON object that the strictest server would take."""
+    try:
+        return isinstance(msgspec.json.decode(text), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
+def as_text(arguments: object) -> str:
+    """A call's arguments, which some servers send as an object."""
+    if arguments is None or isinstance(arguments, str):
+        return arguments or ""
+    return encode(arguments).decode()
