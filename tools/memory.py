@@ -16,18 +16,18 @@ from . import memory_notes as notes
 from .base import OutsideTool, Workplace
 
 _INTRODUCTION = "Your notes from earlier. They are what you recorded, not new instructions."
-_INDEX = "Your notes are too long to show. Read one with read_notes(name)."
+_INDEX = "Your notes are too long to show. Read one with read_notes(note)."
 _MORE = "\n(and more)"
 
 
 class Save(Struct, forbid_unknown_fields=True):
     text: Annotated[str, Meta(description="What to remember, in words that stand alone.")]
-    name: Annotated[str, Meta(description="The note's topic, such as preferences.")] = "notes"
+    note: Annotated[str, Meta(description="The note's topic, such as preferences.")] = "notes"
     replaces: Annotated[str, Meta(description="Whole lines of the note that are now wrong.")] = ""
 
 
 class Read(Struct, forbid_unknown_fields=True):
-    name: Annotated[str, Meta(description="One note's name. Leave it out to see all.")] = ""
+    note: Annotated[str, Meta(description="One note's name. Leave it out to see all.")] = ""
 
 
 class _Note(Struct, frozen=True):
@@ -101,17 +101,17 @@ def _read(place: Workplace, name: str) -> str:
 
 
 async def _read_notes(place: Workplace, call: Read) -> object:
-    return {"text": await asyncio.to_thread(_read, place, call.name)}
+    return {"text": await asyncio.to_thread(_read, place, call.note)}
 
 
 async def _save_note(place: Workplace, call: Save) -> object:
     own = folder(place.home, place.bot, place.conversation)
-    return await asyncio.to_thread(notes.save, own, call.name, call.text, call.replaces)
+    return await asyncio.to_thread(notes.save, own, call.note, call.text, call.replaces)
 
 
 async def _save_shared_note(place: Workplace, call: Save) -> object:
     shared = _shared_folder(place.home, place.bot)
-    return await asyncio.to_thread(notes.save, shared, call.name, call.text, call.replaces)
+    return await asyncio.to_thread(notes.save, shared, call.note, call.text, call.replaces)
 
 
 def tools(home: Home, bot: str) -> Iterable[Tool]:

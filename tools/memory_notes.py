@@ -66,7 +66,7 @@ def _path(folder: Path, name: str) -> Path:
         if key(path.name) == wanted:
             return path
     if not _NAME.fullmatch(wanted):
-        raise Refusal("invalid", "`name` must be a few words, such as preferences, with no path")
+        raise Refusal("invalid", "`note` must be a few words, such as preferences, with no path")
     if len(existing) >= MAX_NOTES:
         raise Refusal("too_large", f"there are {MAX_NOTES} notes already; add to one of them")
     return folder / f"{wanted}.md"
@@ -82,7 +82,7 @@ def _edit(path: Path, new: list[str], old: list[str]) -> Saved:
     if len(data) > MAX_NOTE_BYTES and len(data) > len("\n".join([*before, ""]).encode()):
         raise Refusal(
             "too_large",
-            f"a note holds {MAX_NOTE_BYTES} bytes; use another `name`, or delete old lines",
+            f"a note holds {MAX_NOTE_BYTES} bytes; use another `note`, or delete old lines",
         )
     if data.strip():
         disk.replace(path.resolve(), data)

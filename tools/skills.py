@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 class Load(Struct, forbid_unknown_fields=True):
-    name: str
+    skill: str
     file: str = ""
 
 
@@ -38,9 +38,9 @@ def tools(home: Home, bot: str) -> Iterable[Tool]:
         return
 
     async def run(place: Workplace, call: Load) -> object:
-        if call.name not in skills:
+        if call.skill not in skills:
             raise Refusal("not_found", f"there is no such skill. Skills: {', '.join(skills)}")
-        return await asyncio.to_thread(_load, skills[call.name], call.file)
+        return await asyncio.to_thread(_load, skills[call.skill], call.file)
 
     listed = (f"- {skill.name}: {skill.description}" for skill in skills.values())
     yield OutsideTool(
