@@ -97,15 +97,11 @@ def _confined(
     program, recent = _bubblewrap()
     home = place.home.path
     workspace = usable(place.workspace, home)
-    programs = [_absolute(name, home) for name in settings.path]
-    shown = [*read_only, *(_absolute(name, home) for name in settings.read_only), *programs]
     mounts = Mounts(network=settings.network, sized=recent)
-    frozen = []
+    shown = [*read_only, *_shown(settings, home)]
     for path in shown:
-        if entry := next((up for up in path.parents[::-1] if real(up) == workspace), None):
-            # A command may have put a symlink here, which must not decide what is shown.
-            frozen.append(workspace / path.relative_to(entry))
-        elif path.exists():
+        # In the workspace a command may have put a symlink, which must not decide what is shown.
+        if not _inside(workspace, path) and path.exists():
             usable(path, home)
             mounts.show(path)
     mounts.show(place.workspace, writable=writable)
@@ -113,18 +109,42 @@ def _confined(
     hidden = [path for path in private if mounts.hide(path)]
     guard = git_guard.Guard()
     if writable:
-        # What a bot cloned into a folder of its own is its own to change or remove.
-        guard = git_guard.guard(workspace, nested=not workspace.is_relative_to(real(home)))
+        guard = guarded(place, shown)
         inside = [path for path in hidden if workspace in path.parents]
-        mounts.fix(workspace, [*frozen, *guard.read_only], inside, files)
+        mounts.fix(workspace, guard.read_only, inside, files)
     isolation = _isolation(program, recent, network=settings.network)
     return replace(
         job,
         argv=[*isolation, *mounts.arguments(), "--chdir", str(workspace), "--", *job.argv],
-        env={**_sandbox_env(place.bot, programs), **job.env},
+        env={
+            **_sandbox_env(place.bot, [_absolute(name, home) for name in settings.path]),
+            **job.env,
+        },
         pass_fds=mounts.fds,
         remove_after=guard.must_not_appear,
     )
+
+
+def guarded(place: Workplace, shown: Sequence[Path] | None = None) -> git_guard.Guard:
+    """What no tool may change in the workspace. `shown` stands in for the profile's paths."""
+    home, workspace = place.home.path, real(place.workspace)
+    if shown is None:
+        shown = _shown(place.profile.sandbox, home)
+    # What a bot cloned into a folder of its own is its own to change or remove.
+    guard = git_guard.guard(workspace, nested=not workspace.is_relative_to(real(home)))
+    guard.read_only += filter(None, (_inside(workspace, path) for path in shown))
+    return guard
+
+
+def _shown(choice: SandboxChoice, home: Path) -> list[Path]:
+    names = (*choice.read_only, *choice.path) if isinstance(choice, Sandbox) else ()
+    return [_absolute(name, home) for name in names]
+
+
+def _inside(workspace: Path, path: Path) -> Path | None:
+    """The path's name under the real workspace, if it leads through it."""
+    entry = next((up for up in path.parents[::-1] if real(up) == workspace), None)
+    return workspace / path.relative_to(entry) if entry else None
 
 
 def _absolute(name: str, home: Path) -> Path:
