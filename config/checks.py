@@ -8,9 +8,8 @@ from typing import get_args
 
 from ..core.home import Home
 from ..core.settings import Profile
-from ..core.tool_settings import Sandbox
 from ..core.words import Role
-from .paths import absolute
+from .paths import absolute, paths_in
 from .problems import Keys, advice
 
 Findings = Iterator[tuple[Keys, str]]
@@ -53,12 +52,7 @@ def names_are_unique(home: Home, profile: Profile) -> Findings:
 
 
 def paths_are_safe(home: Home, profile: Profile) -> Findings:
-    paths: dict[Keys, str] = {("workspace",): profile.workspace} if profile.workspace else {}
-    paths |= {("skills", index): path for index, path in enumerate(profile.skills)}
-    if isinstance(profile.sandbox, Sandbox):
-        shown = enumerate(profile.sandbox.read_only)
-        paths |= {("sandbox", "read_only", index): path for index, path in shown}
-    for keys, path in paths.items():
+    for keys, path in paths_in(profile):
         if re.match(r"[$~]|%\w+%|[A-Za-z]:\\", os.path.expanduser(path)):
             yield keys, "cannot be expanded; write it from `/`, from `~/` or from the home"
         elif keys[0] != "skills" and is_the_hosts(home.path, absolute(home.path, path)):

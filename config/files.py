@@ -17,7 +17,7 @@ SET_ASIDE = re.compile(
     re.IGNORECASE,
 )
 MEANT = {
-    YAML: re.compile(r"\.(ya?ml|ymal|yam|json|toml)\b|^[^.]+$", re.IGNORECASE),
+    YAML: re.compile(r"\.(ya?ml|ymal|yam|json|toml|txt)\b|^[^.]+$", re.IGNORECASE),
     MARKDOWN: re.compile(r"\.(md|markdown|txt)\b|^[^.]+$", re.IGNORECASE),
 }
 

@@ -51,7 +51,7 @@ def value_of(node: Node, annotation: Any, keys: Keys) -> Any:
     lists = [shape for shape in options if shape.form == "list"]
     if lists and isinstance(node.value, list):
         return sequence(node, node.value, lists[0], keys)
-    if lists and len(options) == 1:
+    if lists and all(shape.form != "scalar" for shape in options):
         return sequence(node, [node], lists[0], keys)
     raise Invalid(node.problem(expected(node, options), keys))
 

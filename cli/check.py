@@ -1,0 +1,115 @@
+"""`wakeful check`."""
+
+import json
+import os
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from ..config.checks import models_used
+from ..config.home import load_home
+from ..config.problems import Invalid, Problem
+from ..core.errors import Mistake
+from ..core.home import Home
+from ..core.settings import Profile
+from ..models.connect import missing_key
+from ..tools import sandbox
+from .command import JSON, command
+
+
+class CheckedBot(Struct):
+    name: str
+    models: list[str]
+    workspace: str
+    sandboxed: bool
+    unset_variables: list[str]
+
+
+class CheckedModel(Struct):
+    name: str
+    provider: str
+    model: str
+    missing_key: str | None
+
+
+class Checked(Struct):
+    ok: bool
+    errors: list[Problem] = []
+    bots: list[CheckedBot] = []
+    models: list[CheckedModel] = []
+    sandbox_trouble: str | None = None
+
+
+@command(JSON)
+def check(arguments: Namespace) -> int:
+    """Validate the home, list its bots and models, and try its keys and sandbox.
+
+    Only an error in the files makes it fail: keys and the sandbox may differ where the Host runs.
+    """
+    if not arguments.json:
+        show(arguments.home, checked(load_home(arguments.home)))
+        return 0
+    try:
+        result = checked(load_home(arguments.home))
+    except Invalid as invalid:
+        result = Checked(False, invalid.problems)
+    except Mistake as mistake:
+        result = Checked(False, [Problem(str(arguments.home / "wakeful.yaml"), 1, str(mistake))])
+    print(json.dumps(msgspec.to_builtins(result), indent=2))
+    return 0 if result.ok else 1
+
+
+def checked(home: Home) -> Checked:
+    bots = [checked_bot(name, profile) for name, profile in home.profiles.items()]
+    models = [
+        CheckedModel(name, model.provider, model.model, missing_key(model))
+        for name, model in home.settings.models.items()
+    ]
+    trouble = sandbox.trouble() if any(bot.sandboxed for bot in bots) else None
+    return Checked(True, [], bots, models, trouble)
+
+
+def checked_bot(name: str, profile: Profile) -> CheckedBot:
+    models = list(dict.fromkeys(model for _, model in models_used(profile)))
+    unset = sorted({each for each in variables_in(profile) if not os.environ.get(each)})
+    return CheckedBot(name, models, profile.workspace, profile.sandbox != "none", unset)
+
+
+def variables_in(value: object, named: bool = False) -> Iterator[str]:
+    """By convention, `credentials` and the keys that end in `_env` name secrets' variables."""
+    if isinstance(value, Struct):
+        for key in value.__struct_fields__:
+            if child := getattr(value, key):
+                yield from variables_in(child, key == "credentials" or key.endswith("_env"))
+    elif isinstance(value, dict | tuple):
+        for child in value.values() if isinstance(value, dict) else value:
+            yield from variables_in(child, named)
+    elif named and isinstance(value, str):
+        yield value
+
+
+def show(home: Path, result: Checked) -> None:
+    print(f"The files in {home} are valid.")
+    todo = []
+    for model in result.models:
+        print(f"  model {model.name}: {model.model} ({model.provider})")
+        if model.missing_key:
+            todo.append(f"Model {model.name}: {model.missing_key}")
+    for bot in result.bots:
+        confined = "sandboxed" if bot.sandboxed else "no sandbox"
+        print(f"  bot {bot.name}: model {', '.join(bot.models)}; {bot.workspace} ({confined})")
+        for name in bot.unset_variables:
+            todo.append(
+                f"Bot {bot.name}: {name} is not set; `export {name}=...` where the Host runs."
+            )
+    if not result.bots:
+        todo.append(f"There are no bots. Add one as {home / 'bots' / 'NAME.yaml'}.")
+    if result.sandbox_trouble:
+        todo.append(f"The shell tool will refuse to run. {result.sandbox_trouble}")
+    elif any(bot.sandboxed for bot in result.bots):
+        print("The sandbox works.")
+    if todo:
+        print("", *todo, sep="\n")

@@ -1,0 +1,62 @@
+"""The small commented home that `wakeful init` writes."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+from ..core.settings import ModelSettings
+
+SETTINGS = """\
+# The Host. After an edit, run `wakeful check`.
+listen: 127.0.0.1:8470
+max_running_assignments: 8
+
+# Secrets are never written here: `api_key_env` names the variable that holds the key.
+models:
+  default:
+{model}
+"""
+
+PROFILE = """\
+# A bot, named after this file. Every key is optional.
+persona: You are a careful, friendly assistant. Be brief.
+model: default
+
+# Where its tools work. Without this line it has a folder of its own in the home.
+# workspace: ~/projects/example
+
+# Commands run in a sandbox: only the workspace is writable, and there is no network.
+# sandbox: {network: true}
+
+tools:
+  shell: ask  # allow, ask or deny
+
+# What wakes it. The first match wins, and the default rules follow these.
+# policy:
+#   - name: ci-failures
+#     match: {kind: event, topic: ci.failed}
+#     wake: now
+
+budget:
+  tokens_per_day: 10_000_000
+"""
+
+
+def settings_text(model: ModelSettings) -> str:
+    keys = ("provider", "model", "base_url", "api_key_env", "context_tokens")
+    lines = [f"    {key}: {quoted(str(value))}" for key in keys if (value := getattr(model, key))]
+    lines[-1] += "  # what the model, and its server, can hold"
+    return SETTINGS.format(model="\n".join(lines))
+
+
+def quoted(text: str) -> str:
+    is_plain = re.fullmatch(r"[\w/][\w./:-]*\w", text, re.ASCII) and text.lower() != "null"
+    return text if is_plain else json.dumps(text, ensure_ascii=False)
+
+
+def write_new(path: Path, text: str) -> None:
+    """For the owner alone, and never over a file that is there."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with open(path, "xb", opener=lambda name, how: os.open(name, how, 0o600)) as file:
+        file.write(text.encode())
