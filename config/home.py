@@ -18,7 +18,7 @@ from .paths import with_absolute_paths
 from .problems import Invalid, Keys, Problem
 from .prompt import load_prompts
 from .tree import Node
-from .typed import decode, load, noting, stop_at, value_of
+from .typed import MAX_PROBLEMS, decode, load, noting, stop_at, value_of
 
 
 def load_home(path: Path) -> Home:
@@ -42,6 +42,7 @@ def load_home(path: Path) -> Home:
             else:
                 # Checks against settings that did not load would only mislead.
                 decode(tree, Profile)
+        stop_at(MAX_PROBLEMS, problems)
     stop_at(1, problems)
     return replace(home, profiles=profiles)
 

@@ -34,7 +34,7 @@ class Invalid(Mistake):
         self.problems = sorted(set(problems))
         lines = [str(problem) for problem in self.problems[:MAX_LISTED]]
         if len(self.problems) > MAX_LISTED:
-            lines.append(f"and {len(self.problems) - MAX_LISTED} more")
+            lines.append(f"and {len(self.problems) - MAX_LISTED} more, at least")
         if len(self.problems) > 1:
             lines.insert(0, f"{len(self.problems)} errors")
         super().__init__("\n".join(lines))

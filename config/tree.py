@@ -73,6 +73,8 @@ def syntax_problem(error: yaml.MarkedYAMLError, data: bytes, file: str) -> Probl
     line = b"".join(data.split(b"\n")[index : index + 1]).replace(b"\0", b"")
     if re.match(rb"[ -]*\t", line):
         fix = "indent with spaces, not tabs"
+    elif line.startswith(b"```"):
+        fix = "remove the ``` lines that came with the copied text"
     elif "escape" in said or "hexdecimal" in said:
         fix = "put text with backslashes in 'single quotes'"
     elif "simple key" in context:

@@ -87,6 +87,11 @@ def test_errors_of_all_files_are_listed_and_a_parents_only_once(error):
     assert said.startswith("2 errors\nprofiles/p.yaml:1:")
 
 
+def test_loading_gives_up_after_a_hundred_errors(error):
+    said = error({f"bots/b{n}.yaml": "x: 1" for n in range(120)}).splitlines()
+    assert (len(said), said[-1]) == (22, "and 80 more, at least")
+
+
 def test_a_pipe_does_not_hang_the_load(error, tmp_path):
     (tmp_path / "bots").mkdir()
     os.mkfifo(tmp_path / "bots/a.yaml")

@@ -116,6 +116,7 @@ def test_files_from_windows_read_the_same(encoding):
         ("text: !env X", "tags are not read"),
         ("count: 1\n---\ncount: 2", "f:3: a second YAML document"),
         ("extra: &a {b: *a}", "no finished anchor"),
+        ("```yaml\ncount: 1\n```", "remove the ``` lines"),
         ("- a", "must be a mapping"),
         ("count: 1\ntext: café au lait".encode("cp1252"), "f:2: not text"),
     ],
