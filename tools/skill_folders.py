@@ -78,7 +78,7 @@ def read(folder: Path) -> SkillFile:
     frontmatter = _FRONTMATTER.match(text[:_MAX_FRONTMATTER_CHARS])
     if not frontmatter:
         raise _fault(folder, 1, "start with `name:` and `description:` between two `---` lines")
-    fields = _fields(folder, frontmatter[1])
+    fields = _fields(folder, frontmatter[1].replace("\N{NO-BREAK SPACE}", " "))
     name = _text(folder, fields, "name") or folder.name
     if len(name) > _MAX_NAME_CHARS or not name.isprintable():
         line = fields["name"].start_mark.line + 1 if "name" in fields else 1

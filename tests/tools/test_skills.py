@@ -32,7 +32,7 @@ def test_with_no_skills_there_is_no_tool(place):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("ending", ["\n", "\r\n", "  \n"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r", "  \n"])
 def test_a_skill_is_listed_by_description_and_loaded_on_use(place, release, encoding, ending):
     write(release, SKILL.replace("\n", ending), encoding=encoding)
     write(release, "Steps", "references/more.md", encoding)
@@ -50,6 +50,7 @@ def test_a_skill_is_listed_by_description_and_loaded_on_use(place, release, enco
         ("description: Use when: asked\n  twice\nlicense: MIT", "Use when: asked twice"),
         ("description: |\n  Two\n  lines\nmetadata: {a: b}", "Two lines"),
         ("description: no", "no"),
+        ("description:\N{NO-BREAK SPACE}Pasted.", "Pasted."),
         (r'description: "\ud83d\ude80"', "🚀"),
     ],
 )
