@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from ..config.checks import HOSTS_OWN, is_the_hosts
 from ..core.errors import Refusal
 
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
-_HOSTS_OWN = ("bots", "data", "flows", "prompts")
 
 
 def real(path: Path | str) -> Path:
@@ -18,14 +18,14 @@ def real(path: Path | str) -> Path:
 def private_folders(home: Path) -> list[Path]:
     """The home, and those of the Host's own folders in it that are links to somewhere else."""
     home = real(home)
-    parts = (real(home / name) for name in _HOSTS_OWN)
+    parts = (real(home / name) for name in HOSTS_OWN)
     return [home, *(part for part in parts if not part.is_relative_to(home))]
 
 
 def usable(folder: Path, home: Path) -> Path:
     """Where a workspace or a read-only path really is, unless it is the Host's own."""
     folder = real(folder)
-    if folder == real(home) or any(folder.is_relative_to(real(home / n)) for n in _HOSTS_OWN):
+    if is_the_hosts(home, str(folder)):
         raise Refusal(
             "forbidden",
             f"{folder} holds the Host's own files, which no tool may reach; "

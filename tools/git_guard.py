@@ -31,13 +31,15 @@ def guard(workspace: Path, *, nested: bool) -> Guard:
         with os.scandir(workspace) as entries:
             folders += [Path(e) for e in entries if e.is_dir(follow_symlinks=False)]
     for git in (folder / ".git" for folder in folders):
-        if os.path.islink(git):
+        if os.path.islink(git) and git.parent == workspace:
             raise Refusal(
                 "forbidden",
                 f"{git} is a symlink, which the sandbox cannot keep from being replaced; "
                 "put a file there that says `gitdir: PATH`",
             )
-        if os.path.isdir(git):
+        if os.path.islink(git):
+            found.read_only.append(real(git))
+        elif os.path.isdir(git):
             _guard_repository(workspace, git, found)
         elif os.path.isfile(git):
             target = os.fsdecode(_head(workspace, git)).removeprefix("gitdir:").strip()
@@ -68,8 +70,10 @@ def _guard_repository(workspace: Path, git: Path, found: Guard) -> None:
 
 
 def _head(workspace: Path, path: Path) -> bytes:
-    try:
-        with open(open_at(workspace, path), "rb") as file:
-            return file.read(_MAX_CONFIG_BYTES) or b""
-    except OSError:
-        return b""
+    with suppress(OSError):
+        fd = open_at(workspace, path)
+        try:
+            return os.pread(fd, _MAX_CONFIG_BYTES, 0)
+        finally:
+            os.close(fd)
+    return b""

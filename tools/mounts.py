@@ -33,7 +33,8 @@ class Mounts:
             Path("/tmp"): [*size, "--tmpfs"],
         }
         self._shown: list[Path] = []
-        self._sealed = [Path("/dev")]
+        # Root needs no capability to write the kernel's settings in /proc/sys.
+        self._sealed = [Path("/dev"), Path("/proc")]
         self.fds: list[int] = []
         for path in filter(Path.exists, map(Path, _PROGRAMS)):
             self.show(path)
@@ -67,17 +68,13 @@ class Mounts:
 
         Another command may be changing the workspace, so these are mounted by descriptor.
         """
-        frozen = {
-            path
-            for path in frozen
-            if os.path.exists(path)
-            and real(path) == path
-            and not any(path.is_relative_to(folder) for folder in hidden)
-        }
-        ways = {
-            way for path in (*frozen, *hidden) for way in path.parents if workspace in way.parents
-        }
-        for path in frozen | ways.difference(hidden):
+
+        def reachable(path: Path) -> bool:
+            return workspace in path.parents and not any(map(path.is_relative_to, hidden))
+
+        frozen = {p for p in frozen if reachable(p) and os.path.exists(p) and real(p) == p}
+        ways = {way for path in (*frozen, *hidden) for way in path.parents if reachable(way)}
+        for path in frozen | ways:
             fd = open_at(workspace, path)
             files.callback(os.close, fd)
             self.fds.append(fd)

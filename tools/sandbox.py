@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from ..config.paths import absolute
 from ..core.errors import Refusal
 from ..core.tool_settings import Sandbox, SandboxChoice
 from . import git_guard
@@ -20,7 +21,7 @@ from .process import Job, Outcome, on_own_thread, run_blocking
 from .sandbox_advice import advice
 
 _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-_INHERITED_UNCONFINED = ("HOME", "LANG", "LC_ALL", "LOGNAME", "TMPDIR", "TZ", "USER")
+_INHERITED_UNCONFINED = ("HOME", "LC_ALL", "LOGNAME", "TMPDIR", "TZ", "USER")
 _PROBE_SECONDS = 10
 
 
@@ -117,7 +118,7 @@ def _confined(
         job,
         argv=[*isolation, *mounts.arguments(), "--chdir", str(workspace), "--", *job.argv],
         env={
-            **_sandbox_env(place.bot, [_absolute(name, home) for name in settings.path]),
+            **_sandbox_env(place.bot, [absolute(home, name) for name in settings.path]),
             **job.env,
         },
         pass_fds=mounts.fds,
@@ -132,13 +133,15 @@ def guarded(place: Workplace, shown: Sequence[Path] | None = None) -> git_guard.
         shown = _shown(place.profile.sandbox, home)
     # What a bot cloned into a folder of its own is its own to change or remove.
     guard = git_guard.guard(workspace, nested=not workspace.is_relative_to(real(home)))
-    guard.read_only += filter(None, (_inside(workspace, path) for path in shown))
+    # The Host runs its own code unconfined, the keeper with the very next command.
+    code = map(real, (sys.prefix, sys.base_prefix, *Path(__file__).parents[:2]))
+    guard.read_only += filter(None, (_inside(workspace, path) for path in (*shown, *code)))
     return guard
 
 
 def _shown(choice: SandboxChoice, home: Path) -> list[Path]:
     names = (*choice.read_only, *choice.path) if isinstance(choice, Sandbox) else ()
-    return [_absolute(name, home) for name in names]
+    return [Path(absolute(home, name)) for name in names]
 
 
 def _inside(workspace: Path, path: Path) -> Path | None:
@@ -147,12 +150,8 @@ def _inside(workspace: Path, path: Path) -> Path | None:
     return workspace / path.relative_to(entry) if entry else None
 
 
-def _absolute(name: str, home: Path) -> Path:
-    return Path(os.path.abspath(home / os.path.expanduser(name)))
-
-
-def _sandbox_env(bot: str, programs: Sequence[Path]) -> dict[str, str]:
-    env = {"PATH": os.pathsep.join([*map(str, programs), _SYSTEM_PATH]), "HOME": "/tmp"}
+def _sandbox_env(bot: str, programs: Sequence[str]) -> dict[str, str]:
+    env = {"PATH": os.pathsep.join([*programs, _SYSTEM_PATH]), "HOME": "/tmp"}
     # The owner's git identity is out of sight, and the repository's config cannot be written.
     for who in ("AUTHOR", "COMMITTER"):
         env |= {f"GIT_{who}_NAME": bot, f"GIT_{who}_EMAIL": f"{bot}@wakeful.invalid"}

@@ -42,10 +42,19 @@ def test_the_owners_files_the_systems_secrets_and_the_hosts_processes_are_out_of
     paths += ["/etc/shadow", "/etc/ssh", "/etc/ssl/private", "/etc/environment"]
     place = workplace(tmp_path)
     assert succeeding(place, *(f"test -e {path}" for path in paths)) == []
-    assert "pytest" not in sh(place, "cat /proc/[0-9]*/{cmdline,environ}").output.replace(
-        str(tmp_path), ""
-    ).replace(str(tmp_path.parent.parent), "")
+    assert sh(place, "cat /proc/[0-9]*/comm; true").output == "bwrap\nbash\n"
     assert "CapEff:\t0000000000000000" in sh(place, "cat /proc/self/status").output
+
+
+def test_not_even_root_may_write_the_kernels_settings(tmp_path):
+    assert sh(workplace(tmp_path), "find /proc/sys -type f -writable 2>/dev/null").output == ""
+
+
+def test_the_owners_folder_stays_hidden_around_a_home_in_the_workspace(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", f"{tmp_path}/work/owner")
+    place = workplace(tmp_path, home="work/owner/apps/home")
+    (tmp_path / "work/owner/apps/diary").touch()
+    assert sh(place, "find . -type f").output == ""
 
 
 def test_a_home_in_the_workspace_can_be_neither_read_nor_changed_nor_moved(tmp_path):
@@ -83,6 +92,13 @@ def test_a_symlink_planted_at_a_read_only_path_shows_nothing(tmp_path):
     place = workplace(tmp_path, sandbox={"read_only": [f"{tmp_path}/work/tools"]})
     assert sh(place, "ln -s ../diary tools").exit_code == 0
     assert succeeding(place, "cat tools") == []
+
+
+def test_the_hosts_own_python_in_the_workspace_is_read_only(tmp_path, monkeypatch):
+    place = workplace(tmp_path)
+    (place.workspace / "venv").mkdir()
+    monkeypatch.setattr(sys, "prefix", str(place.workspace / "venv"))
+    assert succeeding(place, "ls venv", "touch venv/x", "mv venv old") == ["ls venv"]
 
 
 def test_a_toolchain_is_on_the_path_and_read_only(tmp_path):
