@@ -45,11 +45,13 @@ class Endpoint:
 
     def __init__(self, settings: ModelSettings) -> None:
         self.settings = settings
+        import httpx2  # not at the top, so that `missing_key` stays cheap
+
         try:
             parts = urlsplit(settings.base_url or OWN_URLS[settings.provider])
-            if not parts.hostname or parts.port == 0:
+            if not parts.hostname or parts.port == 0 or not httpx2.URL(parts.geturl()).host:
                 raise ValueError
-        except ValueError:
+        except (ValueError, httpx2.InvalidURL):
             raise ModelError(
                 "lasting",
                 f"The base_url of {settings.model} has no valid host and port. Write it like "

@@ -2,7 +2,9 @@
 
 import asyncio
 import ssl
-from collections.abc import Callable
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -18,6 +20,7 @@ CONNECT_SECONDS = 30
 KEEP_ALIVE_SECONDS = 4  # llama.cpp and uvicorn close an idle connection at five
 MAX_ANSWER_CHARACTERS = 256 << 20
 PLAIN_HEADERS = {"accept", "content-type", "user-agent", "anthropic-version"}
+HANG_UPS = (aiohttp.ServerDisconnectedError, ConnectionResetError, BrokenPipeError)
 DONE: Json = {"type": "[DONE]"}
 
 
@@ -26,6 +29,7 @@ class Link:
 
     def __init__(self, endpoint: Endpoint, sdk: ModuleType, client: Callable[..., Any]) -> None:
         self.endpoint, self.sdk = endpoint, sdk
+        self.pooled_until = 0.0
         # The default pool's cost grows with the calls that wait. To aiohttp, 0 is no limit.
         pool = sdk.DefaultAioHttpClient(
             limits=httpx2.Limits(max_connections=0, keepalive_expiry=KEEP_ALIVE_SECONDS),
@@ -48,31 +52,45 @@ class Link:
     async def post(self, body: bytes, take: Callable[[Json], None]) -> None:
         """Passes each event to `take`. An answer that is not streamed is one event."""
         seconds = self.endpoint.settings.timeout_seconds
-        options = {"headers": self.withheld | self.endpoint.credentials()}
         try:
             async with asyncio.timeout(seconds):
-                response = await self.client.post(
-                    self.endpoint.url,
-                    cast_to=httpx2.Response,
-                    content=body,
-                    options=options,
-                    stream=True,
-                )
+                response = await self._send(body)
                 try:
                     await _read(response, take)
                 finally:
                     await response.aclose()
+                    self.pooled_until = time.monotonic() + KEEP_ALIVE_SECONDS
         except self.sdk.APIStatusError as error:
             wait_seconds = retry_after_seconds(error.response.headers)
             raise reported(error.body, error.status_code, wait_seconds) from None
         except (self.sdk.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError) as error:
-            raise ModelError("passing", f"the connection failed: {_cause(error)}") from None
+            cause = f"the connection failed: {_in_words(_reason(error))}"
+            raise ModelError("passing", cause) from None
         except TimeoutError:
             cause = f"no complete answer in {seconds:g} s (`timeout_seconds`)"
             raise ModelError("passing", cause) from None
 
     async def close(self) -> None:
         await self.client.close()
+
+    async def _send(self, body: bytes) -> httpx2.Response:
+        send: Callable[[], Awaitable[httpx2.Response]] = partial(
+            self.client.post,
+            self.endpoint.url,
+            cast_to=httpx2.Response,
+            content=body,
+            options={"headers": self.withheld | self.endpoint.credentials()},
+            stream=True,
+        )
+        may_reuse = time.monotonic() < self.pooled_until
+        try:
+            return await send()
+        except self.sdk.APIConnectionError as error:
+            if not (may_reuse and isinstance(_reason(error), HANG_UPS)):
+                raise
+        # llama.cpp promises to keep a connection, then closes it after a stream. A request
+        # that went down it just then was never read.
+        return await send()
 
 
 async def _read(response: httpx2.Response, take: Callable[[Json], None]) -> None:
@@ -108,10 +126,14 @@ def _event(text: str) -> Json:
     return event
 
 
-def _cause(error: BaseException) -> str:
+def _reason(error: BaseException) -> BaseException:
     """The innermost reason: the layers above it call every failure a timeout."""
     while error.__cause__ and not isinstance(error, ssl.SSLError | aiohttp.ClientPayloadError):
         error = error.__cause__
+    return error
+
+
+def _in_words(error: BaseException) -> str:
     if isinstance(error, ConnectionRefusedError):
         return "connection refused. Is the server running?"
     if isinstance(error, TimeoutError | asyncio.CancelledError):
