@@ -134,7 +134,7 @@ def guarded(place: Workplace, shown: Sequence[Path] | None = None) -> git_guard.
     # What a bot cloned into a folder of its own is its own to change or remove.
     guard = git_guard.guard(workspace, nested=not workspace.is_relative_to(real(home)))
     # The Host runs its own code unconfined, the keeper with the very next command.
-    code = map(real, (sys.prefix, sys.base_prefix, *Path(__file__).parents[:2]))
+    code = [real(sys.prefix), real(sys.base_prefix), *real(__file__).parents[:2]]
     guard.read_only += filter(None, (_inside(workspace, path) for path in (*shown, *code)))
     return guard
 
