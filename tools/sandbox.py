@@ -10,7 +10,6 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from ..config.paths import absolute
 from ..core.errors import Refusal
 from ..core.tool_settings import Sandbox, SandboxChoice
 from . import git_guard
@@ -99,7 +98,7 @@ def _confined(
     home = place.home.path
     workspace = usable(place.workspace, home)
     mounts = Mounts(network=settings.network, sized=recent)
-    shown = [*read_only, *_shown(settings, home)]
+    shown = [*read_only, *_shown(settings)]
     for path in shown:
         # In the workspace a command may have put a symlink, which must not decide what is shown.
         if not _inside(workspace, path) and path.exists():
@@ -118,7 +117,7 @@ def _confined(
         job,
         argv=[*isolation, *mounts.arguments(), "--chdir", str(workspace), "--", *job.argv],
         env={
-            **_sandbox_env(place.bot, [absolute(home, name) for name in settings.path]),
+            **_sandbox_env(place.bot, settings.path),
             **job.env,
         },
         pass_fds=mounts.fds,
@@ -130,7 +129,7 @@ def guarded(place: Workplace, shown: Sequence[Path] | None = None) -> git_guard.
     """What no tool may change in the workspace. `shown` stands in for the profile's paths."""
     home, workspace = place.home.path, real(place.workspace)
     if shown is None:
-        shown = _shown(place.profile.sandbox, home)
+        shown = _shown(place.profile.sandbox)
     # What a bot cloned into a folder of its own is its own to change or remove.
     guard = git_guard.guard(workspace, nested=not workspace.is_relative_to(real(home)))
     # The Host runs its own code unconfined, the keeper with the very next command.
@@ -139,9 +138,9 @@ def guarded(place: Workplace, shown: Sequence[Path] | None = None) -> git_guard.
     return guard
 
 
-def _shown(choice: SandboxChoice, home: Path) -> list[Path]:
+def _shown(choice: SandboxChoice) -> list[Path]:
     names = (*choice.read_only, *choice.path) if isinstance(choice, Sandbox) else ()
-    return [Path(absolute(home, name)) for name in names]
+    return list(map(Path, names))
 
 
 def _inside(workspace: Path, path: Path) -> Path | None:
