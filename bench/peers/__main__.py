@@ -125,7 +125,7 @@ def report(name: str, seconds: float) -> dict[str, object]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m bench.peers", description=__doc__)
-    parser.add_argument("--seconds", type=float, default=4, help="for each work (default: 4)")
+    parser.add_argument("--seconds", type=float, default=3, help="for each work (default: 3)")
     parser.add_argument("--only", action="append", choices=PEERS, help="may be repeated")
     arguments = parser.parse_args()
     if not 0 < arguments.seconds < math.inf:

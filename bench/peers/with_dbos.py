@@ -3,7 +3,6 @@
 import sqlite3
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
-from functools import cache
 
 from dbos import DBOS, DBOSConfig
 
@@ -22,10 +21,9 @@ def answer(text: str, steps: int) -> str:
     return text
 
 
-@cache
-def inbox(bot: int) -> str:
-    """A workflow to send to. Nothing serves its queue, so admissions have the cores."""
-    return DBOS.enqueue_workflow("unserved", answer, MESSAGE, 1).workflow_id
+def admit(bot: int) -> None:
+    """Faster than `DBOS.send`. Nothing serves the queue, so admissions have the cores."""
+    DBOS.enqueue_workflow("unserved", answer, MESSAGE, len(STEPS))
 
 
 def configure(address: str) -> DBOSConfig:
@@ -42,6 +40,8 @@ def configure(address: str) -> DBOSConfig:
         with closing(sqlite3.connect(address)) as connection:
             connection.execute("PRAGMA journal_mode=WAL")
         config["system_database_url"] = f"sqlite:///{address}"
+        # SQLite has one writer, and the other connections sleep when they find it busy.
+        config["sys_db_pool_size"] = 4
     return config
 
 
@@ -51,7 +51,7 @@ async def bots(address: str) -> AsyncIterator[Bots]:
     DBOS.launch()
     try:
         yield Bots(
-            admit=lambda bot: DBOS.send(inbox(bot), MESSAGE),
+            admit=admit,
             wake=lambda bot: answer(MESSAGE, 1),
             round_trip=lambda bot: answer(MESSAGE, len(STEPS)),
         )

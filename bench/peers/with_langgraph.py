@@ -3,8 +3,8 @@
 import sqlite3
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, closing
-from itertools import count
 from typing import Any, TypedDict
+from uuid import uuid4
 
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, StateGraph
@@ -25,8 +25,9 @@ def chain(steps: Sequence[str], saver: SqliteSaver) -> Any:
     return graph.add_edge(START, steps[0]).compile(checkpointer=saver)
 
 
-def thread(bot: int) -> Any:
-    return {"configurable": {"thread_id": f"bot-{bot}"}}
+def new_thread() -> Any:
+    """On a thread that exists, an admission takes two commits and not one."""
+    return {"configurable": {"thread_id": uuid4().hex}}
 
 
 @asynccontextmanager
@@ -38,7 +39,7 @@ async def bots(address: str) -> AsyncIterator[Bots]:
         first, whole = chain(STEPS[:1], saver), chain(STEPS, saver)
         message = {"text": MESSAGE}
         yield Bots(
-            admit=lambda bot: whole.update_state(thread(bot), message, as_node=START),
-            wake=lambda bot: first.invoke(message, thread(bot), durability="sync"),
-            round_trip=lambda bot: whole.invoke(message, thread(bot), durability="sync")["text"],
+            admit=lambda bot: whole.update_state(new_thread(), message, as_node=START),
+            wake=lambda bot: first.invoke(message, new_thread(), durability="sync"),
+            round_trip=lambda bot: whole.invoke(message, new_thread(), durability="sync")["text"],
         )
