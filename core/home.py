@@ -4,6 +4,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from .errors import Refusal
 from .settings import Profile, Settings
 
 
@@ -16,3 +17,10 @@ class Home(Struct, frozen=True):
     @property
     def data(self) -> Path:
         return self.path / "data"
+
+    def profile(self, bot: str) -> Profile:
+        try:
+            return self.profiles[bot]
+        except KeyError:
+            message = f"there is no bot {bot[:80]!r}; `wakeful bots` lists them"
+            raise Refusal("not_found", message) from None

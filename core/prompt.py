@@ -5,6 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 BYTES_PER_TOKEN = 3
+IMAGE_TOKENS = 1600
 
 
 def tokens_in(size_bytes: int) -> int:

@@ -16,7 +16,8 @@ Name = Annotated[
 EnvName = Annotated[
     str,
     Meta(
-        pattern=r"^[A-Za-z_][A-Za-z0-9_]*\Z",
+        # Many keys are valid names, but no real name has 24 letters and digits in a row.
+        pattern=r"^(?!.*[A-Za-z0-9]{24})[A-Za-z_][A-Za-z0-9_]{0,127}\Z",
         description="the name of an environment variable, not the secret itself",
     ),
 ]

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from .mcp_settings import McpServer
+from .mcp_settings import McpName, McpServer
 from .policy_settings import Rule
 from .reach.channel_settings import Channel
 from .reach.settings import Hook, Schedule
@@ -121,7 +121,7 @@ class Profile(Section, frozen=True):
     allow_commands: tuple[str, ...] = ()
     shells: dict[Name, Shell] = {}
     web: Web = Web()
-    mcp: dict[Name, McpServer] = {}
+    mcp: dict[McpName, McpServer] = {}
     skills: tuple[str, ...] = ()
     policy: tuple[Rule, ...] = ()
     budget: Budget = Budget()

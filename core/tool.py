@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Annotated, Any, get_args
+
+from msgspec import Meta, Struct
 
 from .words import Permission, Role
 
@@ -10,6 +12,12 @@ ORCHESTRATOR: frozenset[Role] = frozenset({"orchestrator"})
 EVERY_ROLE: frozenset[Role] = frozenset(get_args(Role))
 ASSIGNMENTS = EVERY_ROLE - ORCHESTRATOR
 WRITERS = ASSIGNMENTS - {"reviewer"}
+
+Text = Annotated[str, Meta(min_length=1)]
+
+
+class Nothing(Struct):
+    pass
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,3 +17,12 @@ ApprovalState = Literal["pending", "allowed", "denied", "expired", "cancelled"]
 
 DM = "dm"
 OWNER = "owner"
+HOST = "host"
+ITS_ORCHESTRATOR = "orchestrator"
+
+DAY_SECONDS = 86400
+
+
+def day_of(at: float) -> int:
+    """The UTC day, counted from 1970."""
+    return int(at // DAY_SECONDS)

@@ -1,0 +1,118 @@
+"""Live work, arranged for quick decisions. All of it follows from the live rows."""
+
+from collections import defaultdict
+
+from .rows import Source, Turn
+
+Sources = dict[int, Source]
+
+
+class Waiting:
+    """The pending Sources of one Conversation, oldest first, without the silent ones."""
+
+    __slots__ = ("all", "coalesced", "digests", "people", "served_seq", "waking")
+
+    def __init__(self) -> None:
+        self.all: Sources = {}
+        self.people: Sources = {}
+        self.waking: Sources = {}
+        self.digests: dict[str, Sources] = {}
+        self.coalesced: dict[str, Sources] = {}
+        # What a Turn left behind has waited since that Turn, so a backlog starves no one.
+        self.served_seq = 0
+
+    def add(self, source: Source) -> None:
+        self.all[source.id] = source
+        if source.wakes_now:
+            (self.people if source.origin.is_person else self.waking)[source.id] = source
+        elif source.verdict.wake == "digest":
+            self.digests.setdefault(source.verdict.rule, {})[source.id] = source
+        if key := source.verdict.coalesce:
+            self.coalesced.setdefault(key, {})[source.id] = source
+
+    def remove(self, source: Source) -> None:
+        del self.all[source.id]
+        if source.wakes_now:
+            del (self.people if source.origin.is_person else self.waking)[source.id]
+        elif source.verdict.wake == "digest":
+            _leave(self.digests, source.verdict.rule, source)
+        if key := source.verdict.coalesce:
+            _leave(self.coalesced, key, source)
+
+    @property
+    def can_wake(self) -> bool:
+        return bool(self.people or self.waking or self.digests)
+
+
+def _leave(groups: dict[str, Sources], name: str, source: Source) -> None:
+    del groups[name][source.id]
+    if not groups[name]:
+        del groups[name]
+
+
+class Desk:
+    """One bot's live work."""
+
+    __slots__ = ("can_wake", "passed_over", "pending", "turns", "waiting")
+
+    def __init__(self) -> None:
+        self.waiting: dict[str, Waiting] = {}
+        self.can_wake: dict[str, Waiting] = {}
+        self.pending = 0
+        # The Turns in a row that went to people while other work was ready.
+        self.passed_over = 0
+        self.turns: dict[int, Turn] = {}
+
+
+class Agenda:
+    def __init__(self) -> None:
+        self.desks: defaultdict[str, Desk] = defaultdict(Desk)
+        # Assignments' Turns that hold a slot, and those that wait for one.
+        self.slots: set[int] = set()
+        self.slot_queue: dict[int, None] = {}
+        # What has changed since the rules last looked.
+        self.stirred_bots: dict[str, None] = {}
+        self.slot_freed = False
+
+    def watch_source(self, old: Source | None, new: Source | None) -> None:
+        if old and old.state == "pending" and not old.is_silent:
+            desk, name = self.desks[old.origin.bot], old.conversation
+            waiting = desk.waiting[name]
+            waiting.remove(old)
+            desk.pending -= 1
+            if not waiting.can_wake:
+                desk.can_wake.pop(name, None)
+            if not waiting.all:
+                del desk.waiting[name]
+        if new and new.state == "pending" and not new.is_silent:
+            desk, name = self.desks[new.origin.bot], new.conversation
+            waiting = desk.waiting.get(name) or desk.waiting.setdefault(name, Waiting())
+            waiting.add(new)
+            desk.pending += 1
+            if waiting.can_wake:
+                desk.can_wake[name] = waiting
+                self.stirred_bots[new.origin.bot] = None
+
+    def watch_turn(self, old: Turn | None, new: Turn | None) -> None:
+        turn = new or old
+        assert turn
+        live = new is not None and new.ended_at is None
+        if not turn.assignment:
+            turns = self.desks[turn.bot].turns
+            if live:
+                turns[turn.id] = turn
+            else:
+                turns.pop(turn.id, None)
+            if not live or turn.hold:
+                self.stirred_bots[turn.bot] = None
+            return
+        if live and turn.hold == "slot":
+            self.slot_queue[turn.id] = None
+        elif turn.id in self.slot_queue:
+            del self.slot_queue[turn.id]
+            self.slot_freed = True
+        if live and turn.hold not in ("approval", "slot"):
+            self.slots.add(turn.id)
+        elif turn.id in self.slots:
+            self.slots.remove(turn.id)
+            self.slot_freed = True

@@ -1,0 +1,40 @@
+"""What the Inbox asks of an Orchestrator or Assignment actor."""
+
+from .home import Home
+from .record import Effect
+from .rows import Turn
+from .setup import Kit
+from .tool import Tool
+
+
+class Order(Effect, frozen=True):
+    """`flight` comes back with the outcome, so that one that is no longer wanted is dropped."""
+
+    turn: Turn
+    flight: int
+
+
+class AskModel(Order, frozen=True):
+    home: Home
+    kit: Kit
+    # The provider refused the last try as too long.
+    overflowed: bool
+
+
+class RunTool(Order, frozen=True):
+    home: Home
+    tool: Tool
+    arguments: object
+    workspace: str
+
+
+class Cancel(Order, frozen=True):
+    pass
+
+
+class TryFailed(Effect, frozen=True):
+    """For those who are waiting: a model call will be tried again (rule 11)."""
+
+    turn: Turn
+    tries: int
+    message: str

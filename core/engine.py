@@ -1,0 +1,108 @@
+"""All of the Inbox's deciding, with no thread and no clock: changes in, commits out."""
+
+from typing import Any
+
+from . import subjects  # noqa: F401  (registers the rules)
+from .errors import Damage, Refusal
+from .facts.host import KeyUsed
+from .record import Commit
+from .rules import endings
+from .rules.outcomes import Outcome
+from .rules.slots import serve_slots
+from .rules.waking import serve_bot
+from .setup import Setup, digest_of
+from .table import Key, Table
+from .tables import BOTS, KEYS, TURNS
+from .timers import Timers
+from .view import Disk
+from .world import DUTIES, Change, Duty, World
+
+
+class Engine:
+    def __init__(self, disk: Disk, setup: Setup, now: float) -> None:
+        self.world = World(disk, setup, now)
+        self.timers: Timers[tuple[Table[Any], Key]] = Timers()
+        # Bugs and damage that were contained, for the owner of the Engine to report.
+        self.faults: list[Exception] = []
+
+    def decide(self, change: Change, now: float, key: str = "") -> object:
+        """The change's answer, or the exception that refused it. `key` names its caller too."""
+        world = self.world
+        world.now = now
+        mark = world.mark()
+        try:
+            return self._once(change, key) if key else change.decide(world)
+        except Refusal as refusal:
+            world.roll_back(mark)
+            return refusal
+        except Exception as fault:
+            world.roll_back(mark)
+            self._contain(fault, change.turn if isinstance(change, Outcome) else 0)
+            return fault
+
+    def _once(self, change: Change, key: str) -> object:
+        """Rule 1: the same key with the same input gives the first answer."""
+        world = self.world
+        name, input_digest = digest_of(key.encode()), digest_of(change.fingerprint())
+        if used := world.get(KEYS, name):
+            if used.input_digest != input_digest:
+                raise Refusal("key_reused", "this idempotency key was used with other input")
+            return change.recall(world, world.record(used.seq))
+        first = world.seq + 1
+        answer = change.decide(world)
+        cause = first if first <= world.seq else 0
+        world.emit(KeyUsed(name, input_digest), change.remember(answer), cause)
+        return answer
+
+    def settle(self, now: float) -> Commit:
+        """Do all that is owed, and hand over what has been accepted since the last commit."""
+        world, agenda = self.world, self.world.agenda
+        world.now = now
+        for table, key in self.timers.take_due(now):
+            if table is BOTS:
+                agenda.stirred_bots[str(key)] = None
+            else:
+                world.touch(table, key)
+        # Turns start last, so that they harvest all that this commit admits.
+        while True:
+            if world.touched:
+                touched, world.touched = world.touched, {}
+                for table, key in touched:
+                    if table in DUTIES:
+                        self._serve(DUTIES[table], table, key)
+            elif agenda.slot_freed:
+                agenda.slot_freed = False
+                serve_slots(world)
+            elif agenda.stirred_bots:
+                bots, agenda.stirred_bots = agenda.stirred_bots, {}
+                for bot in bots:
+                    self._serve(serve_bot, BOTS, bot)
+            else:
+                return world.cut()
+
+    def _serve(self, serve: Duty, table: Table[Any], key: Key) -> None:
+        world = self.world
+        mark = world.mark()
+        try:
+            self.timers.set((table, key), serve(world, key))
+        except Exception as fault:
+            world.roll_back(mark)
+            # Rolling back counts as a change, and must not bring the same fault again.
+            world.touched.pop((table, key), None)
+            if table is BOTS:
+                world.agenda.stirred_bots.pop(str(key), None)
+            self._contain(fault, int(key) if table is TURNS else 0)
+
+    def _contain(self, fault: Exception, turn_id: int) -> None:
+        """A fault costs the Turn that met it, and nothing else."""
+        self.faults.append(fault)
+        turn = self.world.get(TURNS, turn_id) if turn_id else None
+        if turn and turn.is_live:
+            endings.fail(self.world, turn, explain(fault))
+
+
+def explain(fault: BaseException) -> str:
+    """For people. Only the log has a bug's own message, which could hold a secret."""
+    if isinstance(fault, Damage):
+        return str(fault)
+    return f"a bug in Wakeful ({type(fault).__name__}); the Host's log has the details"

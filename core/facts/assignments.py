@@ -1,0 +1,88 @@
+"""Facts about Assignments and their approvals."""
+
+from ..record import Fact, TurnFact
+from ..rows import APPROVAL_MOVES, Approval, Assignment, SlotWish, move
+from ..state import State
+from ..tables import APPROVALS, ASSIGNMENTS, SLOT_WISHES, TURNS, assignments_index
+from ..words import ApprovalState, Role
+
+
+class AssignmentCreated(Fact, frozen=True, tag="assignment_created"):
+    """Text: its title."""
+
+    bot: str
+    conversation: str
+    role: Role
+    workspace: str
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        row = Assignment(seq, self.bot, self.conversation, self.role, self.workspace, at)
+        state.add(ASSIGNMENTS, row)
+        state.link(assignments_index(self.bot), seq)
+        state.link(assignments_index(self.bot, self.conversation), seq)
+
+
+class RequestSent(Fact, frozen=True, tag="request_sent"):
+    """Text: the instructions, or a later request. `depth` is that of the Turn that reads it."""
+
+    assignment: int
+    sender: str
+    trusted: bool
+    depth: int
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        assignment = state.need(ASSIGNMENTS, self.assignment)
+        state.update(
+            ASSIGNMENTS,
+            assignment,
+            unread=(*assignment.unread, seq),
+            trusted=assignment.trusted and self.trusted,
+            depth=self.depth,
+            stopped_by="",
+        )
+
+
+class AssignmentStopped(Fact, frozen=True, tag="assignment_stopped"):
+    assignment: int
+    by: str
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        assignment = state.need(ASSIGNMENTS, self.assignment)
+        state.update(ASSIGNMENTS, assignment, stopped_by=self.by, unread=())
+
+
+class SlotWishSet(TurnFact, frozen=True, tag="slot_wish_set"):
+    """The Turn's Conversation was refused a slot (`waiting`), or has been told of a free one."""
+
+    waiting: bool
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        turn = state.need(TURNS, self.turn)
+        state.put(SLOT_WISHES, SlotWish(f"{turn.bot}/{turn.conversation}", turn.id, self.waiting))
+
+
+class ApprovalAsked(TurnFact, frozen=True, tag="approval_asked"):
+    """Text: the call's arguments, as JSON."""
+
+    tool: str
+    expires_at: float
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        turn = state.need(TURNS, self.turn)
+        place = turn.id, turn.bot, turn.conversation, turn.assignment
+        state.add(APPROVALS, Approval(seq, *place, self.tool, at, self.expires_at))
+        state.update(TURNS, turn, approval=seq)
+
+
+class ApprovalSettled(Fact, frozen=True, tag="approval_settled"):
+    """Text: the reason, if one was given."""
+
+    approval: int
+    state: ApprovalState
+    by: str
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        approval = state.need(APPROVALS, self.approval)
+        end = move(APPROVAL_MOVES, approval.state, self.state)
+        state.update(APPROVALS, approval, state=end, decided_by=self.by, decided_at=at, reason=seq)
+        state.touch(TURNS, approval.turn)

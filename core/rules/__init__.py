@@ -1,0 +1,1 @@
+"""The rules of the main job, a module for each subject."""

@@ -1,0 +1,88 @@
+"""Rules 19 to 22: starting, reloading and stopping the Host, and going on after a crash."""
+
+from collections.abc import Callable
+
+from ..facts.host import HostStarted, HostStopped, PauseSet
+from ..facts.turns import TurnResumed
+from ..rows import Turn
+from ..setup import Setup
+from ..tables import TURNS, host_row
+from ..words import OWNER
+from ..world import DUTIES, Change, World
+from . import endings
+
+MAX_RESUMES = 3
+
+# Rules that bring rows into line with the settings, at a start and at each reload.
+ON_CONFIGURE: list[Callable[[World], None]] = []
+
+
+def look_at_everything(world: World) -> None:
+    for table in DUTIES:
+        for row in world.live(table):
+            world.touch(table, row.id)
+    world.agenda.stirred_bots.update(dict.fromkeys(world.agenda.desks))
+    world.agenda.slot_freed = True
+
+
+def _configure(world: World) -> None:
+    for rule in ON_CONFIGURE:
+        rule(world)
+    look_at_everything(world)
+
+
+def _resume(world: World, turn: Turn) -> None:
+    if turn.resumes < MAX_RESUMES:
+        world.emit(TurnResumed(turn.id))
+        return
+    why = f"it was interrupted {turn.resumes + 1} times in a row with nothing recorded"
+    endings.fail(world, turn, why, "interrupted")
+
+
+class Start(Change, frozen=True):
+    version: str
+    paused: bool = False
+
+    def decide(self, world: World) -> None:
+        host = host_row(world)
+        world.emit(HostStarted(self.version, after_crash=not host.stopped_cleanly))
+        if self.paused and not host.paused:
+            world.emit(PauseSet("", True, OWNER))
+        if not host.stopped_cleanly and not host_row(world).paused:
+            for turn in world.live(TURNS):
+                if turn.state == "running":
+                    _resume(world, turn)
+        _configure(world)
+
+
+class Reconfigure(Change, frozen=True):
+    setup: Setup
+
+    def decide(self, world: World) -> None:
+        world.setup = self.setup
+        _configure(world)
+
+
+class Interrupt(Change, frozen=True):
+    """The actor that had this Turn's flight crashed. The Turn goes on as after a restart."""
+
+    turn: int
+
+    def decide(self, world: World) -> None:
+        turn = world.need(TURNS, self.turn)
+        if world.flights.pop(turn.id, None) and turn.is_live:
+            _resume(world, turn)
+
+
+class Drain(Change, frozen=True):
+    """Start no more steps. The answer is how many are still under way."""
+
+    def decide(self, world: World) -> int:
+        world.draining = True
+        return len(world.flights)
+
+
+class Stop(Change, frozen=True):
+    def decide(self, world: World) -> None:
+        world.flights.clear()
+        world.emit(HostStopped())

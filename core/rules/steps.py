@@ -1,0 +1,104 @@
+"""The step loop: what a Turn does next. Orchestrators and Assignments share it."""
+
+from ..effects import AskModel, Cancel
+from ..errors import Refusal
+from ..facts.steps import HarvestShown, RequestsShown
+from ..facts.turns import PromptChanged
+from ..rows import Turn
+from ..tables import APPROVALS, ASSIGNMENTS, TURNS
+from ..world import World, duty
+from . import calls, endings
+from .budget import may_spend, wait_for_budget
+from .harvest import Harvest
+from .slots import free_slots, no_slot_text
+from .turns import answers_a_person, go_on, has_the_voice, hold, store_prompt, why_paused
+
+
+@duty(TURNS)
+def serve_turn(world: World, id: int) -> float | None:
+    """Make one move. A move changes the Turn's row, which brings the next."""
+    turn = world.get(TURNS, id)
+    if turn is None or turn.ended_at is not None:
+        world.backoffs.pop(id, None)
+        if turn and id in world.flights:
+            world.do(Cancel(turn, world.flights.pop(id)))
+        return None
+    if id in world.flights or world.draining or _must_wait(world, turn):
+        return None
+    if turn.calls_done == turn.calls and not turn.closing:
+        return _ask_model(world, turn)
+    if turn.hold:
+        go_on(world, turn)
+    elif turn.calls_done < turn.calls:
+        calls.take_next(world, turn)
+    else:
+        endings.succeed(world, turn)
+    return None
+
+
+def _must_wait(world: World, turn: Turn) -> bool:
+    if turn.hold == "approval" and _awaits_person(world, turn):
+        return True
+    if turn.hold in ("approval", "slot") and free_slots(world) <= 0:
+        hold(world, turn, "slot", no_slot_text(world))
+        return True
+    if why := why_paused(world, turn.bot):
+        hold(world, turn, "paused", why)
+        return True
+    if not world.setup.is_ready(turn.bot):
+        return True
+    if turn.assignment or has_the_voice(turn):
+        return False
+    return any(map(has_the_voice, world.agenda.desks[turn.bot].turns.values()))
+
+
+def _awaits_person(world: World, turn: Turn) -> bool:
+    if not turn.approval or world.need(APPROVALS, turn.approval).state != "pending":
+        return False
+    if turn.bot in world.setup.home.profiles and world.setup.is_ready(turn.bot):
+        try:
+            calls.open_call(world, turn)
+        except Refusal as refusal:
+            # A new `deny` holds at once.
+            calls.finish(world, turn, None, {"error": str(refusal)})
+    return True
+
+
+def _ask_model(world: World, turn: Turn) -> float | None:
+    limits = world.profile(turn.bot).limits
+    setting = "assignment_steps" if turn.assignment else "turn_steps"
+    if turn.steps >= getattr(limits, setting):
+        why = f"it reached its limit of {turn.steps} steps (`limits.{setting}`)"
+        endings.fail(world, turn, why)
+        return None
+    if not may_spend(world, turn.bot, answers_a_person(world, turn)):
+        hold(world, turn, "budget", "today's budget is spent")
+        return wait_for_budget(world, turn.bot)
+    if turn.hold != "provider":
+        go_on(world, turn)
+    backoff = world.backoffs.get(turn.id)
+    if backoff and world.now < backoff.until:
+        return backoff.until
+    # One step takes in one harvest, so what it is shown stays within the bounds.
+    if not turn.has_news or not may_spend(world, turn.bot, turn.for_person):
+        _join(world, turn)
+    kit = world.setup.kit(turn.bot, turn.role)
+    if kit.digest != turn.prompt:
+        world.emit(PromptChanged(turn.id, store_prompt(world, kit)))
+    turn = world.need(TURNS, turn.id)
+    overflowed = bool(backoff and backoff.overflowed)
+    world.do(AskModel(turn, world.take_off(turn), world.setup.home, kit, overflowed))
+    return None
+
+
+def _join(world: World, turn: Turn) -> None:
+    """Rules 9 and 14: a person's message, or a request, joins a Turn at its next step."""
+    if turn.assignment:
+        if unread := world.need(ASSIGNMENTS, turn.assignment).unread:
+            world.emit(RequestsShown(turn.id, unread))
+        return
+    waiting = world.agenda.desks[turn.bot].waiting.get(turn.conversation)
+    if waiting and waiting.people:
+        harvest = Harvest(world, turn.bot, waiting)
+        harvest.take_in_order([waiting.people])
+        world.emit(HarvestShown(turn.id, harvest.shown, harvest.left))

@@ -1,0 +1,145 @@
+"""The rows as the Inbox sees them: the disk, under what is accepted and not yet committed."""
+
+from collections import deque
+from typing import Any
+
+from msgspec.structs import replace
+
+from .agenda import Agenda
+from .record import Commit, Record, Write, index_changes
+from .table import TABLES, Key, R, Table
+from .view import PAGE, Disk, View
+
+Mark = tuple[int, int, int, int, int]
+
+
+class State(View):
+    def __init__(self, disk: Disk) -> None:
+        self.disk = disk
+        self.seq = disk.last_seq()
+        self.agenda = Agenda()
+        self.memory: dict[Table[Any], dict[Key, Any]] = {table: {} for table in TABLES.values()}
+        # The rows that have changed since the rules last looked.
+        self.touched: dict[tuple[Table[Any], Key], None] = {}
+        self.open = Commit()
+        self._unsynced: deque[Commit] = deque()
+        self._records: dict[int, Record] = {}
+        for table, rows in self.memory.items():
+            for row in disk.live_rows(table):
+                rows[row.id] = row
+                if table.watch:
+                    table.watch(self.agenda, None, row)
+
+    def apply(self, record: Record) -> None:
+        """The one way that state changes, live and in replay."""
+        self.seq = record.seq
+        self.open.records.append(record)
+        self._records[record.seq] = record
+        record.fact.apply(self, record.seq, record.at)
+
+    def add(self, table: Table[R], row: R) -> None:
+        self._write(table, None, row)
+
+    def update(self, table: Table[R], row: R, /, **changes: Any) -> None:
+        self._write(table, row, replace(row, **changes))
+
+    def put(self, table: Table[R], row: R) -> None:
+        self._write(table, self.get(table, row.id), row)
+
+    def _write(self, table: Table[R], old: R | None, new: R) -> None:
+        rows, key = self.memory[table], new.id
+        self.open.writes.append(Write(table, key, old, new, key in rows))
+        rows[key] = new
+        self.touched[table, key] = None
+        if table.watch:
+            table.watch(self.agenda, old, new)
+
+    def link(self, index: str, id: int) -> None:
+        """List an id in an index for good."""
+        self.open.links.append((index, id))
+
+    def erase(self, seq: int) -> None:
+        self.open.erasures.append(seq)
+
+    def touch(self, table: Table[Any], key: Key) -> None:
+        self.touched[table, key] = None
+
+    def mark(self) -> Mark:
+        now = self.open
+        return (
+            len(now.records),
+            len(now.writes),
+            len(now.links),
+            len(now.erasures),
+            len(now.effects),
+        )
+
+    def roll_back(self, mark: Mark) -> None:
+        for write in reversed(self.open.writes[mark[1] :]):
+            if write.was_in_memory:
+                self.memory[write.table][write.key] = write.old
+            else:
+                del self.memory[write.table][write.key]
+            if write.table.watch:
+                write.table.watch(self.agenda, write.new, write.old)
+        for record in self.open.records[mark[0] :]:
+            del self._records[record.seq]
+            self.seq -= 1
+        for part, length in zip(self.open.parts(), mark, strict=True):
+            del part[length:]
+
+    def cut(self) -> Commit:
+        """Hand over what is accepted, to be written. It stays in sight until it is `synced`."""
+        commit, self.open = self.open, Commit()
+        if commit.records:
+            self._unsynced.append(commit)
+        return commit
+
+    def synced(self, seq: int) -> None:
+        """Drop from memory what the disk holds up to `seq`, unless it is live."""
+        while self._unsynced and self._unsynced[0].records[-1].seq <= seq:
+            commit = self._unsynced.popleft()
+            for record in commit.records:
+                del self._records[record.seq]
+            for write in commit.writes:
+                rows = self.memory[write.table]
+                if rows.get(write.key) is write.new and not write.table.live(write.new):
+                    del rows[write.key]
+
+    def live(self, table: Table[R]) -> list[R]:
+        return [row for row in self.memory[table].values() if table.live(row)]
+
+    def last_seq(self) -> int:
+        return self.seq
+
+    def get(self, table: Table[R], key: Key) -> R | None:
+        row: R | None = self.memory[table].get(key)
+        return row or self.disk.get(table, key)
+
+    def record(self, seq: int) -> Record:
+        record = self._records.get(seq) or self.disk.record(seq)
+        for commit in (*self._unsynced, self.open):
+            if seq in commit.erasures:
+                return replace(record, text="", erased=True)
+        return record
+
+    def scan(
+        self, index: str, after: int = 0, limit: int = PAGE, newest_first: bool = False
+    ) -> list[int]:
+        listed = self._unsynced_entries(index)
+        found = set(self.disk.scan(index, after, limit + len(listed), newest_first))
+        for id, is_listed in listed.items():
+            if not is_listed:
+                found.discard(id)
+            elif not after or (id < after if newest_first else id > after):
+                found.add(id)
+        return sorted(found, reverse=newest_first)[:limit]
+
+    def _unsynced_entries(self, index: str) -> dict[int, bool]:
+        listed: dict[Any, bool] = {}
+        for commit in (*self._unsynced, self.open):
+            listed.update((id, True) for name, id in commit.links if name == index)
+            for write in commit.writes:
+                changes = index_changes(write.table, write.old, write.new)
+                listed.update((write.key, joins) for name, joins in changes if name == index)
+        return listed

@@ -1,0 +1,46 @@
+"""How a bot stands, read from its rows."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from .rows import Turn
+from .rules.budget import counted_tokens, has_room, used_today
+from .settings import Profile
+from .tables import bot_row, host_row
+from .view import View
+
+
+class BotView(Struct, frozen=True):
+    name: str
+    state: Literal["idle", "running", "held", "paused"]
+    reason: str | None
+    turns: int
+    running_assignments: int
+    tokens_today: int
+    tokens_per_day: int
+    money_today: float
+    money_per_day: float | None
+
+
+def show_bot(view: View, name: str, profile: Profile, live: list[Turn], now: float) -> BotView:
+    """`live` are the live Turns of the bot and of its Assignments."""
+    bot, budget = bot_row(view, name), profile.budget
+    usage, money = used_today(bot, now)
+    stuck = [turn for turn in live if turn.hold == "provider"]
+    state: Literal["idle", "running", "held", "paused"]
+    if bot.paused or host_row(view).paused:
+        state, reason = "paused", f"{name if bot.paused else 'the Host'} is paused"
+    elif not has_room(bot, budget, now, for_person=False):
+        whole = not has_room(bot, budget, now, for_person=True)
+        state, reason = "held", "today's budget is spent" + ("" if whole else ", but for people")
+    elif stuck:
+        state, reason = "held", view.text(stuck[0].reason)
+    else:
+        state, reason = "running" if any(not turn.hold for turn in live) else "idle", None
+    running = sum(1 for turn in live if turn.assignment and turn.hold not in ("approval", "slot"))
+    tokens = round(counted_tokens(usage))
+    return BotView(
+        *(name, state, reason, bot.turns, running),
+        *(tokens, budget.tokens_per_day, money, budget.money_per_day),
+    )

@@ -1,0 +1,87 @@
+"""Reading Facts, rows and indexes: the same calls on the disk and on the Inbox's state."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from . import ids
+from .errors import Damage, Refusal
+from .record import Record
+from .table import Key, R, Table
+
+FORGOTTEN = "[forgotten]"
+PAGE = 1000
+
+
+class View(ABC):
+    @abstractmethod
+    def last_seq(self) -> int: ...
+
+    @abstractmethod
+    def record(self, seq: int) -> Record:
+        """A record that must exist."""
+
+    @abstractmethod
+    def get(self, table: Table[R], key: Key) -> R | None: ...
+
+    @abstractmethod
+    def scan(
+        self, index: str, after: int = 0, limit: int = PAGE, newest_first: bool = False
+    ) -> list[int]:
+        """The ids in an index that come after `after` in that direction; 0 is before them all."""
+
+    def text(self, seq: int) -> str:
+        record = self.record(seq)
+        return FORGOTTEN if record.erased else record.text
+
+    def need(self, table: Table[R], key: Key) -> R:
+        """A row that another row or a Fact names."""
+        row = self.get(table, key)
+        if row is None:
+            raise Damage(f"{table.name} {key}", "the row is missing")
+        return row
+
+    def find(self, table: Table[R], public_id: str) -> R:
+        """A row that a person or a model names."""
+        row = self.get(table, ids.parse(table.prefix, public_id))
+        if row is None:
+            raise Refusal("not_found", f"there is no {table.name} {public_id}")
+        return row
+
+    def walk(self, index: str, after: int = 0, newest_first: bool = False) -> Iterator[int]:
+        while page := self.scan(index, after, PAGE, newest_first):
+            yield from page
+            if len(page) < PAGE:
+                return
+            after = page[-1]
+
+    def scan_all(
+        self, indexes: list[str], after: int = 0, limit: int = PAGE, newest_first: bool = False
+    ) -> list[int]:
+        found = [id for index in indexes for id in self.scan(index, after, limit, newest_first)]
+        return sorted(found, reverse=newest_first)[:limit]
+
+
+class Disk(View):
+    """What is durable."""
+
+    @abstractmethod
+    def records(self, after: int = 0, limit: int = PAGE) -> list[Record]: ...
+
+    @abstractmethod
+    def live_rows(self, table: Table[R]) -> list[R]:
+        """The checkpoint: a table's live rows, in the order of their ids."""
+
+    @abstractmethod
+    def index_names(self, prefix: str, after: str = "", limit: int = PAGE) -> list[str]:
+        """What follows `prefix` in the names of the indexes that start with it, sorted."""
+
+    @contextmanager
+    def snapshot(self) -> Iterator["Disk"]:
+        """One moment, for several reads that must agree. Keep it short."""
+        yield self
+
+    def history(self, after: int = 0) -> Iterator[Record]:
+        while page := self.records(after):
+            yield from page
+            after = page[-1].seq

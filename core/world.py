@@ -1,0 +1,115 @@
+"""What a rule works on, and the three shapes that rules take: changes, reactions and duties."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from itertools import count
+from typing import Any, TypeVar
+
+from msgspec import Struct, json
+
+from .errors import Refusal
+from .record import Effect, Fact, Record, TurnFact
+from .rows import Turn
+from .settings import Profile
+from .setup import Setup
+from .state import State
+from .table import Table
+from .view import Disk
+
+
+class Backoff(Struct, frozen=True):
+    """How the tries of a Turn's current step have gone."""
+
+    tries: int = 0
+    until: float = 0
+    overflowed: bool = False
+
+
+class World(State):
+    """The state, with the settings, the time, and what this run of the Host has under way."""
+
+    def __init__(self, disk: Disk, setup: Setup, now: float) -> None:
+        super().__init__(disk)
+        self.setup = setup
+        self.now = now
+        # Set from SIGTERM on: what is under way may finish, and nothing else starts.
+        self.draining = False
+        # The model call or tool call that each Turn has under way.
+        self.flights: dict[int, int] = {}
+        self.backoffs: dict[int, Backoff] = {}
+        self._flight_numbers = count(1)
+
+    def emit(self, fact: Fact, text: str = "", cause: int = 0) -> int:
+        """Record a Fact, and give its `seq`."""
+        seq = self.seq + 1
+        if not cause and isinstance(fact, TurnFact):
+            cause = fact.turn
+        record = Record(seq, self.now, cause, fact, text)
+        self.apply(record)
+        for react in REACTIONS.get(type(fact), ()):
+            react(self, record, fact)
+        return seq
+
+    def do(self, effect: Effect) -> None:
+        self.open.effects.append(effect)
+
+    def take_off(self, turn: Turn) -> int:
+        flight = self.flights[turn.id] = next(self._flight_numbers)
+        return flight
+
+    def profile(self, bot: str) -> Profile:
+        return self.setup.home.profile(bot)
+
+
+class Change(Struct, frozen=True):
+    """A request to the Inbox. It is accepted whole, or it raises Refusal and leaves nothing."""
+
+    def decide(self, world: World) -> object:
+        """Emit the Facts, and give the answer."""
+        raise NotImplementedError
+
+    def fingerprint(self) -> bytes:
+        """The input that an idempotency key is tied to."""
+        return json.encode((type(self).__name__, self), order="deterministic")
+
+    def remember(self, answer: object) -> str:
+        """What to keep under an idempotency key, for `recall`."""
+        return json.encode(answer).decode()
+
+    def recall(self, world: World, kept: Record) -> object:
+        if kept.erased:
+            raise Refusal("conflict", "this was done before, and its answer has been forgotten")
+        return json.decode(kept.text)
+
+
+F = TypeVar("F", bound=Fact)
+Reaction = Callable[[World, Record, F], None]
+Duty = Callable[[World, Any], float | None]
+
+REACTIONS: defaultdict[type[Fact], list[Reaction[Any]]] = defaultdict(list)
+DUTIES: dict[Table[Any], Duty] = {}
+
+
+def reacts_to(kind: type[F]) -> Callable[[Reaction[F]], Reaction[F]]:
+    """Run a rule on each new Fact of a kind, as part of the same change. Replay runs none."""
+
+    def register(reaction: Reaction[F]) -> Reaction[F]:
+        REACTIONS[kind].append(reaction)
+        return reaction
+
+    return register
+
+
+def duty(table: Table[Any]) -> Callable[[Duty], Duty]:
+    """Name the rule that does whatever is owed to a row of a table, given its key.
+
+    It runs when the row changes, at the time that it last returned, and for each live row at a
+    start or a reload. It looks only at the state, so running it again is harmless, and a restart
+    needs no recovery code of its own.
+    """
+
+    def register(serve: Duty) -> Duty:
+        DUTIES[table] = serve
+        return serve
+
+    return register
