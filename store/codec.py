@@ -1,0 +1,93 @@
+"""The journal's format: how records, rows and index entries become bytes."""
+
+import struct
+from functools import cache
+from typing import Any, Union
+from zlib import crc32
+
+import msgspec
+from msgspec import msgpack
+
+from ..core.errors import Damage
+from ..core.record import Fact, Record
+from ..core.subjects import fact_types
+from ..core.table import Key, R, Row, Table
+
+FORMAT_VERSION = 1
+
+# A record: the Fact's checksum, its length and the text's checksum; then the Fact; then the text.
+_HEAD = struct.Struct(">III")
+# In place of the checksum of a text that was erased. That of an empty text is 0.
+_ERASED = 0xFFFFFFFF
+
+_encode = msgpack.Encoder().encode
+_AnyFact: Any = Union[tuple(fact_types())]  # noqa: UP007
+_decode_fact = msgpack.Decoder(tuple[int, float, int, _AnyFact]).decode
+
+
+def seq_key(seq: int) -> bytes:
+    return seq.to_bytes(8)
+
+
+def encode_record(record: Record) -> bytes:
+    fact = _encode((record.seq, record.at, record.cause, record.fact))
+    text = record.text.encode(errors="replace")
+    return (
+        _HEAD.pack(crc32(fact), len(fact), _ERASED if record.erased else crc32(text)) + fact + text
+    )
+
+
+def decode_record(seq: int, value: bytes) -> Record:
+    fact: Fact
+    try:
+        fact_sum, length, text_sum = _HEAD.unpack_from(value)
+        body, text = value[_HEAD.size : _HEAD.size + length], value[_HEAD.size + length :]
+        if len(body) != length or crc32(body) != fact_sum:
+            raise Damage(f"seq {seq}", "the Fact does not match its checksum")
+        found, at, cause, fact = _decode_fact(body)
+    except (struct.error, msgspec.DecodeError) as error:
+        raise Damage(f"seq {seq}", f"the Fact cannot be read ({error})") from None
+    if found != seq:
+        raise Damage(f"seq {seq}", f"it holds the Fact of seq {found}")
+    if text_sum == _ERASED and not text:
+        return Record(seq, at, cause, fact, "", erased=True)
+    if crc32(text) != text_sum:
+        raise Damage(f"seq {seq}", "the text does not match its checksum")
+    return Record(seq, at, cause, fact, text.decode())
+
+
+@cache
+def table_prefix(table: Table[Any]) -> bytes:
+    return table.name.encode() + b"\0"
+
+
+def row_key(table: Table[Any], key: Key) -> bytes:
+    return table_prefix(table) + (key.to_bytes(8) if isinstance(key, int) else key.encode())
+
+
+def encode_row(key: bytes, row: Row) -> bytes:
+    body = _encode(row)
+    return crc32(body, crc32(key)).to_bytes(4) + body
+
+
+@cache
+def _row_decoder(table: Table[R]) -> "msgpack.Decoder[R]":
+    return msgpack.Decoder(table.row)
+
+
+def decode_row(table: Table[R], key: bytes, value: bytes) -> R:
+    body = value[4:]
+    try:
+        if crc32(body, crc32(key)) == int.from_bytes(value[:4]):
+            row: R = _row_decoder(table).decode(body)
+            return row
+        what = "the row does not match its checksum"
+    except msgspec.DecodeError as error:
+        what = f"the row cannot be read ({error})"
+    name = key.removeprefix(table_prefix(table))
+    shown = int.from_bytes(name) if name.startswith(b"\0") else name.decode(errors="replace")
+    raise Damage(f"{table.name} {shown}", what)
+
+
+def index_prefix(index: str) -> bytes:
+    return index.encode() + b"\0"

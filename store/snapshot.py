@@ -1,0 +1,100 @@
+"""Reading the journal in one LMDB transaction."""
+
+from itertools import islice, takewhile
+from typing import Any, NamedTuple
+
+import lmdb
+
+from ..core.errors import Damage
+from ..core.record import Record
+from ..core.table import Key, R, Table
+from ..core.view import PAGE, Disk
+from .codec import decode_record, decode_row, index_prefix, row_key, seq_key, table_prefix
+
+MAX_KEY_BYTES = 511
+_LAST_ID = 2**64 - 1
+
+
+class Trees(NamedTuple):
+    """The journal's named databases. All but `facts` and `meta` follow from the Facts."""
+
+    facts: Any
+    # The checkpoint: the rows of live work, which is all that a start reads.
+    live: Any
+    rows: Any
+    index: Any
+    meta: Any
+
+
+class Snapshot(Disk):
+    def __init__(self, txn: "lmdb.Transaction[bytes]", trees: Trees) -> None:
+        self.txn = txn
+        self.trees = trees
+
+    def last_seq(self) -> int:
+        cursor = self.txn.cursor(self.trees.facts)
+        return int.from_bytes(cursor.key()) if cursor.last() else 0
+
+    def record(self, seq: int) -> Record:
+        value = self.txn.get(seq_key(seq), db=self.trees.facts)
+        if value is None:
+            raise Damage(f"seq {seq}", "the record is missing")
+        return decode_record(seq, value)
+
+    def records(self, after: int = 0, limit: int = PAGE) -> list[Record]:
+        cursor = self.txn.cursor(self.trees.facts)
+        if not cursor.set_range(seq_key(after + 1)):
+            return []
+        found = []
+        for seq, (key, value) in enumerate(islice(cursor.iternext(), limit), after + 1):
+            if key != seq_key(seq):
+                raise Damage(f"seq {seq}", "the record is missing")
+            found.append(decode_record(seq, value))
+        return found
+
+    def get(self, table: Table[R], key: Key) -> R | None:
+        name = row_key(table, key)
+        if len(name) > MAX_KEY_BYTES:
+            return None
+        value = self.txn.get(name, db=self.trees.rows) or self.txn.get(name, db=self.trees.live)
+        return None if value is None else decode_row(table, name, value)
+
+    def live_rows(self, table: Table[R]) -> list[R]:
+        cursor, prefix = self.txn.cursor(self.trees.live), table_prefix(table)
+        if not cursor.set_range(prefix):
+            return []
+        items = takewhile(lambda item: item[0].startswith(prefix), cursor.iternext())
+        return [decode_row(table, key, value) for key, value in items]
+
+    def scan(
+        self, index: str, after: int = 0, limit: int = PAGE, newest_first: bool = False
+    ) -> list[int]:
+        cursor, prefix = self.txn.cursor(self.trees.index), index_prefix(index)
+        if len(prefix) + 8 > MAX_KEY_BYTES:
+            return []
+        if not newest_first:
+            found = cursor.set_range(prefix + seq_key(after + 1))
+            keys = cursor.iternext(values=False)
+        else:
+            is_inside = cursor.set_range(prefix + seq_key(after or _LAST_ID))
+            found = cursor.prev() if is_inside else cursor.last()
+            keys = cursor.iterprev(values=False)
+        ids = []
+        for key in islice(keys, limit if found else 0):
+            if key[:-8] != prefix:
+                break
+            ids.append(int.from_bytes(key[-8:]))
+        return ids
+
+    def index_names(self, prefix: str, after: str = "", limit: int = PAGE) -> list[str]:
+        cursor, start = self.txn.cursor(self.trees.index), prefix.encode()
+        names: list[str] = []
+        # Every entry of an index sorts before its name and a byte of 1.
+        while len(names) < limit and cursor.set_range(
+            (start + after.encode() + b"\1")[:MAX_KEY_BYTES]
+        ):
+            if not cursor.key().startswith(start):
+                break
+            after = cursor.key()[len(start) : -9].decode()
+            names.append(after)
+        return names

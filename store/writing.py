@@ -1,0 +1,38 @@
+"""Writing a commit into an LMDB transaction."""
+
+from msgspec.structs import replace
+
+from ..core.errors import Damage
+from ..core.record import Commit, index_changes
+from .codec import encode_record, encode_row, index_prefix, row_key, seq_key
+from .snapshot import Snapshot
+
+
+def write_facts(to: Snapshot, commit: Commit) -> None:
+    put, facts = to.txn.put, to.trees.facts
+    expected, last = commit.records[0].seq - 1, to.last_seq()
+    if last != expected:
+        raise Damage(f"seq {last}", f"it should end at seq {expected}; has it another writer?")
+    for record in commit.records:
+        put(seq_key(record.seq), encode_record(record), append=True, db=facts)
+    for seq in commit.erasures:
+        erased = replace(to.record(seq), text="", erased=True)
+        put(seq_key(seq), encode_record(erased), db=facts)
+
+
+def write_derived(to: Snapshot, commit: Commit) -> None:
+    put, delete = to.txn.put, to.txn.delete
+    _, live, rows, index, _ = to.trees
+    for table, key, old, new in commit.net_writes():
+        name, is_live = row_key(table, key), table.live(new)
+        put(name, encode_row(name, new), db=live if is_live else rows)
+        if old is not None and table.live(old) != is_live:
+            delete(name, db=rows if is_live else live)
+        if table.indexes:
+            for listing, joins in index_changes(table, old, new):
+                if joins:
+                    put(index_prefix(listing) + name[-8:], b"", db=index)
+                else:
+                    delete(index_prefix(listing) + name[-8:], db=index)
+    for listing, id in commit.links:
+        put(index_prefix(listing) + seq_key(id), b"", db=index)
