@@ -13,7 +13,7 @@ from .paths import absolute, paths_in
 from .problems import Keys, advice
 
 Findings = Iterator[tuple[Keys, str]]
-HOSTS_OWN = ("data", "bots", "profiles", "prompts")
+HOSTS_OWN = ("data", "bots", "profiles", "prompts", "memory")
 
 
 def models_used(profile: Profile) -> dict[tuple[Keys, str], None]:

@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from ..core.home import Home
+from ..core.rows import Turn
 from ..core.settings import Profile
 from ..core.tool import Tool
+from ..core.view import Disk
 from ..core.words import Role
 
 
@@ -27,7 +29,18 @@ class Workplace:
 
 
 @dataclass(frozen=True, kw_only=True)
-class OutsideTool(Tool):
-    """`run` is cancelled at a stop and at the time limit, and must then end what it started."""
+class TurnWorkplace(Workplace):
+    """The same, for tools that also read the journal."""
 
-    run: Callable[[Workplace, Any], Awaitable[object]]
+    turn: Turn
+    disk: Disk
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutsideTool(Tool):
+    """`run` is cancelled at a stop and at the time limit, and must then end what it started.
+
+    It may return a Change, which is committed with the result; the Change's answer is the result.
+    """
+
+    run: Callable[[TurnWorkplace, Any], Awaitable[object]]

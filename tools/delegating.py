@@ -1,0 +1,134 @@
+"""The Orchestrator's tools for its Assignments, and an Assignment's tool for reporting."""
+
+from collections.abc import Iterable
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from ..core import ids
+from ..core.errors import Refusal
+from ..core.facts.steps import TurnDistrusted
+from ..core.history import show_entry
+from ..core.home import Home
+from ..core.rows import Assignment, Turn, transcript_of
+from ..core.rules import assignments, control, slots
+from ..core.rules.calls import own_tool
+from ..core.tables import ASSIGNMENTS, assignments_index, transcript_index
+from ..core.tool import ASSIGNMENTS as ASSIGNMENT_ROLES
+from ..core.tool import Nothing, Text, Tool
+from ..core.views import activity_of
+from ..core.words import ITS_ORCHESTRATOR, ReportStatus
+from ..core.world import World
+
+LISTED = 30
+INSPECTED_ENTRIES = 10
+INSPECTED_CHARACTERS = 500
+
+
+class Create(Struct):
+    title: Annotated[str, Meta(min_length=1, description="A few words.")]
+    instructions: Annotated[Text, Meta(description="The goal, all it must know, what to report.")]
+
+
+@own_tool(Create)
+def create_assignment(world: World, turn: Turn, given: Create) -> object:
+    """Start background work. Returns at once; its Reports wake you when they matter."""
+    if not slots.has_slot(world):
+        return slots.refuse_slot(world, turn)
+    id = assignments.create(world, turn, given.title[:200])
+    assignments.request(world, id, given.instructions, turn)
+    return {"assignment_id": ids.public(ids.ASSIGNMENT, id)}
+
+
+class Named(Struct):
+    assignment_id: str
+
+
+def _visible(world: World, turn: Turn, given: Named) -> Assignment:
+    """Rule 28: a bot sees the Assignments of the Conversation that it is in."""
+    assignment = world.get(ASSIGNMENTS, ids.parse(ids.ASSIGNMENT, given.assignment_id))
+    if not assignment or (assignment.bot, assignment.conversation) != (turn.bot, turn.conversation):
+        raise Refusal("not_found", f"this Conversation has no Assignment {given.assignment_id}")
+    return assignment
+
+
+class Send(Named):
+    text: Text
+
+
+@own_tool(Send)
+def send_assignment_request(world: World, turn: Turn, given: Send) -> object:
+    """Answer an Assignment's question, or give it more to do."""
+    assignment = _visible(world, turn, given)
+    if assignment.stopped_by not in ("", ITS_ORCHESTRATOR):
+        raise Refusal("forbidden", "a person stopped it, and only a person can start it again")
+    if not assignment.in_turn and not slots.has_slot(world):
+        return slots.refuse_slot(world, turn)
+    assignments.request(world, assignment.id, given.text, turn)
+    return {"sent": True, "joins_running_turn": assignment.in_turn}
+
+
+@own_tool(Named)
+def stop_assignment(world: World, turn: Turn, given: Named) -> object:
+    """Stop an Assignment, and the tool that it is running."""
+    control.stop_assignment(world, _visible(world, turn, given), ITS_ORCHESTRATOR, turn.id)
+    return {"stopped": True}
+
+
+def _brief(world: World, assignment: Assignment) -> dict[str, object]:
+    return {
+        "assignment_id": ids.public(ids.ASSIGNMENT, assignment.id),
+        "title": world.text(assignment.id),
+        "activity": activity_of(world, assignment),
+    }
+
+
+@own_tool(Nothing)
+def list_assignments(world: World, turn: Turn, given: Nothing) -> object:
+    """List this Conversation's unfinished and recent Assignments."""
+    here = turn.bot, turn.conversation
+    live = [row.id for row in world.live(ASSIGNMENTS) if (row.bot, row.conversation) == here]
+    recent = world.scan(assignments_index(*here), limit=LISTED, newest_first=True)
+    rows = [world.need(ASSIGNMENTS, id) for id in sorted({*live, *recent})]
+    return {"assignments": [_brief(world, row) for row in rows]}
+
+
+@own_tool(Named)
+def inspect_assignment(world: World, turn: Turn, given: Named) -> object:
+    """Show how an Assignment stands, and its last steps."""
+    assignment = _visible(world, turn, given)
+    if turn.trusted and not assignment.trusted:
+        world.emit(TurnDistrusted(turn.id))
+    index = transcript_index(transcript_of(turn.bot, turn.conversation, assignment.id))
+    seqs = world.scan(index, limit=INSPECTED_ENTRIES, newest_first=True)
+    steps = []
+    for entry in filter(None, (show_entry(world, seq) for seq in reversed(seqs))):
+        said = " ".join([entry.text, *(f"{call.name}({call.arguments})" for call in entry.calls)])
+        steps.append({"role": entry.role, "text": said.strip()[:INSPECTED_CHARACTERS]})
+    return _brief(world, assignment) | {"turns": assignment.turns, "last_steps": steps}
+
+
+class Report(Struct):
+    status: ReportStatus
+    summary: Annotated[Text, Meta(description="All that the Orchestrator will know of it.")]
+    expects_reply: Annotated[bool, Meta(description="End this Turn and wait for an answer.")] = (
+        False
+    )
+
+
+@own_tool(Report, ASSIGNMENT_ROLES)
+def report_to_orchestrator(world: World, turn: Turn, given: Report) -> object:
+    """Tell your Orchestrator what happened. `progress` wakes no one; the others do."""
+    id = assignments.report(world, turn, given.status, given.summary, given.expects_reply)
+    return {"report_id": ids.public(ids.SOURCE, id)}
+
+
+def tools(home: Home, bot: str) -> Iterable[Tool]:
+    return (
+        create_assignment,
+        send_assignment_request,
+        stop_assignment,
+        list_assignments,
+        inspect_assignment,
+        report_to_orchestrator,
+    )

@@ -1,0 +1,77 @@
+"""Each role's prompt and tools, made when a bot first needs them."""
+
+from collections.abc import Callable, Iterable
+
+from ..config.prompt import system_prompt
+from ..core.home import Home
+from ..core.prompt import Prompt
+from ..core.setup import Kit, permission_for
+from ..core.tool import Tool
+from ..core.words import Role
+from . import (
+    attachments,
+    delegating,
+    files,
+    inbox,
+    memory,
+    outputs,
+    plugins,
+    schedules,
+    search,
+    shell,
+    skills,
+    speaking,
+    tickets,
+    web,
+)
+from .mcp import McpServers
+from .schema import schema_of
+
+# In the order that models are offered them. Of two tools with one name, the first stands.
+FAMILIES: tuple[Callable[[Home, str], Iterable[Tool]], ...] = (
+    delegating.tools,
+    speaking.tools,
+    inbox.tools,
+    search.tools,
+    outputs.tools,
+    tickets.tools,
+    schedules.tools,
+    attachments.tools,
+    memory.tools,
+    skills.tools,
+    files.tools,
+    web.tools,
+    shell.tools,
+    plugins.tools,
+)
+
+
+class Kits:
+    """The Setup of one loaded home."""
+
+    def __init__(self, home: Home, mcp: McpServers | None = None) -> None:
+        self.home = home
+        self._mcp = mcp
+        self._kits: dict[tuple[str, Role], Kit] = {}
+
+    def is_ready(self, bot: str) -> bool:
+        return not (self._mcp and self.home.profiles[bot].mcp) or self._mcp.ready(self.home, bot)
+
+    def kit(self, bot: str, role: Role) -> Kit:
+        return self._kits.get((bot, role)) or self._kits.setdefault(
+            (bot, role), self._make(bot, role)
+        )
+
+    def all_tools(self, bot: str) -> list[Tool]:
+        own = [tool for family in FAMILIES for tool in family(self.home, bot)]
+        return own + (self._mcp.tools(self.home, bot) if self._mcp else [])
+
+    def _make(self, bot: str, role: Role) -> Kit:
+        # Rule 17: a waiting approval must never make a bot deaf.
+        offered = ("allow",) if role == "orchestrator" else ("allow", "ask")
+        tools: dict[str, Tool] = {}
+        for tool in self.all_tools(bot):
+            if role in tool.roles and permission_for(self.home.profiles[bot], tool) in offered:
+                tools.setdefault(tool.name, tool)
+        schemas = tuple(map(schema_of, tools.values()))
+        return Kit.of(Prompt(system_prompt(self.home, bot, role), schemas), tools)

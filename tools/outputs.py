@@ -1,0 +1,89 @@
+"""A result too large for a model goes to a file, which `read_output` pages through."""
+
+import asyncio
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct, json
+
+from ..core import results
+from ..core.errors import Refusal
+from ..core.facts.steps import ModelAnswered
+from ..core.home import Home
+from ..core.tables import TURNS
+from ..core.tool import EVERY_ROLE, Tool
+from ..core.view import View
+from . import disk
+from .base import OutsideTool, TurnWorkplace
+
+MAX_SAVED_CHARACTERS = 16 << 20
+
+
+def output_file(home: Path, answer: int, call: int) -> Path:
+    return home / "data" / "outputs" / str(answer) / f"{call}.txt"
+
+
+async def bounded(place: TurnWorkplace, result: object) -> object:
+    most_bytes = results.limit_bytes(place.home, place.bot, place.role)
+    if len(json.encode(result)) <= most_bytes:
+        return result
+    fields, turn = msgspec.to_builtins(result), place.turn
+    small = {name: value for name, value in fields.items() if len(json.encode(value)) <= 80}
+    small = small if len(json.encode(small)) <= 300 else {}
+    text = "\n\n".join(_as_text(name, value) for name, value in fields.items() if name not in small)
+    path = output_file(place.home.path, turn.answer, turn.calls_done)
+    try:
+        data = text[:MAX_SAVED_CHARACTERS].encode()
+        await asyncio.to_thread(disk.replace, path, data)
+        note = (
+            f'{len(text):,} characters; read_output(id="{turn.answer}-{turn.calls_done}") has all'
+        )
+    except OSError as error:
+        note = f"{len(text):,} characters, which could not be saved: {disk.why(error)}"
+    return small | results.cut(text, most_bytes - 300, note)
+
+
+def _as_text(name: str, value: object) -> str:
+    return (
+        f"{name}:\n{value if isinstance(value, str) else json.format(json.encode(value)).decode()}"
+    )
+
+
+class Read(Struct):
+    id: Annotated[str, Meta(pattern=r"^\d{1,18}-\d{1,6}$")]
+    offset: Annotated[int, Meta(ge=0)] = 0
+
+
+async def _read(place: TurnWorkplace, given: Read) -> object:
+    answer, call = map(int, given.id.split("-"))
+    path = output_file(place.home.path, answer, call)
+    fact = place.disk.record(answer).fact if path.exists() else None
+    if (
+        not isinstance(fact, ModelAnswered)
+        or place.disk.need(TURNS, fact.turn).transcript != place.turn.transcript
+    ):
+        raise Refusal("not_found", f"you have no saved output {given.id}")
+    text = (await asyncio.to_thread(path.read_bytes)).decode()
+    return results.page(text, given.offset, results.limit_bytes(place.home, place.bot, place.role))
+
+
+READ_OUTPUT = OutsideTool(
+    name="read_output",
+    description="Page through a tool's result that was cut.",
+    arguments=Read,
+    roles=EVERY_ROLE,
+    default="allow",
+    exempt=True,
+    safe_to_repeat=True,
+    run=_read,
+)
+
+
+def tools(home: Home, bot: str) -> Iterable[Tool]:
+    return (READ_OUTPUT,)
+
+
+def remove_forgotten(home: Path, view: View) -> None:
+    pass
