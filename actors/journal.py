@@ -1,0 +1,80 @@
+"""The Journal actor: writes all that waits as one commit, and only then lets anything leave."""
+
+import logging
+import time
+
+from ..core.effects import Order
+from ..core.record import Commit
+from ..store.journal import DiskFull, Store
+from .base import Actor, OnDeath, tell
+from .door import Door
+from .messages import Append
+
+log = logging.getLogger(__name__)
+
+RETRY_SECONDS = 0.25
+MAX_GROUP = 64
+
+
+class Progress:
+    """How far the Journal has got. Others only read it, which saves a message for each commit."""
+
+    def __init__(self, seq: int) -> None:
+        self.seq = seq
+        self.is_stuck = False
+
+
+class Journal(Actor):
+    def __init__(
+        self,
+        on_death: OnDeath,
+        store: Store,
+        progress: Progress,
+        door: Door,
+    ) -> None:
+        super().__init__(on_death)
+        self._store = store
+        self._progress = progress
+        self._door = door
+        self._group: list[Append] = []
+
+    def on_receive(self, message: Append) -> None:
+        self._group.append(message)
+        if self.actor_inbox.empty() or len(self._group) >= MAX_GROUP:
+            group, self._group = self._group, []
+            self._commit(group)
+
+    def _commit(self, group: list[Append]) -> None:
+        commit = group[0].commit
+        if len(group) > 1:
+            commit = Commit()
+            for append in group:
+                commit.extend(append.commit)
+        if commit.records:
+            if not self._write(commit):
+                return
+            self._progress.seq = commit.records[-1].seq
+        for append in group:
+            for runner, order in append.orders:
+                tell(runner, order)
+        answers = [answer for append in group for answer in append.answers]
+        effects = [effect for effect in commit.effects if not isinstance(effect, Order)]
+        self._door.synced(answers, effects)
+
+    def _write(self, commit: Commit) -> bool:
+        """Rule 26: on a full disk, keep the commit and try again until there is room."""
+        while not (self._progress.is_stuck and not self._door.is_open):
+            try:
+                self._store.append(commit)
+            except DiskFull as full:
+                if not self._progress.is_stuck:
+                    log.error("the journal cannot be written, so all work waits: %s", full)
+                self._progress.is_stuck = True
+                self._door.stuck()
+                time.sleep(RETRY_SECONDS)
+            else:
+                if self._progress.is_stuck:
+                    log.warning("the journal can be written again")
+                self._progress.is_stuck = False
+                return True
+        return False

@@ -1,0 +1,42 @@
+"""The messages between actors."""
+
+from asyncio import Future
+
+from msgspec import Struct
+
+from ..core.effects import Order
+from ..core.record import Commit
+from ..core.world import Change
+from .base import Ref
+
+Reply = Future[object]
+
+
+class Submission(Struct, frozen=True):
+    change: Change
+    key: str = ""
+    reply: Reply | None = None
+
+
+class Decide(Struct, frozen=True):
+    """To the Inbox, by way of Policy if they bring Sources."""
+
+    submissions: list[Submission]
+
+
+class Tick(Struct, frozen=True):
+    """To the Inbox: something may have fallen due."""
+
+
+class Rebuild(Struct, frozen=True):
+    """To the Inbox: this Orchestrator or Assignment actor has crashed."""
+
+    runner: Ref
+
+
+class Append(Struct, frozen=True):
+    """To the Journal: write this, and only then let the rest go."""
+
+    commit: Commit
+    answers: list[tuple[Reply, object]]
+    orders: list[tuple[Ref, Order]]

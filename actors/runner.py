@@ -1,0 +1,70 @@
+"""What Orchestrators and Assignments share: keeping a transcript, and carrying out each step."""
+
+from collections.abc import Callable
+from typing import assert_never
+
+from ..core import compaction
+from ..core.effects import AskModel, Cancel, RunTool
+from ..core.errors import Damage
+from ..core.prompt import Request
+from ..core.rules.outcomes import Outcome, RecordTrouble
+from ..core.setup import window_tokens
+from ..core.transcript import Transcript
+from ..core.view import Disk
+from .base import Actor, Ref
+from .errands import Errands
+
+
+class Runner(Actor):
+    # How many transcripts stay in memory between steps.
+    kept_transcripts = 1
+
+    def __init__(self, on_crash: Callable[[Ref], None], disk: Disk, errands: Errands) -> None:
+        super().__init__(lambda _: self._crashed(on_crash))
+        self._disk = disk
+        self._errands = errands
+        self._transcripts: dict[str, Transcript] = {}
+        self._flight = 0
+
+    def _crashed(self, on_crash: Callable[[Ref], None]) -> None:
+        self._errands.cancel(self._flight)
+        on_crash(self.actor_ref)
+
+    def on_receive(self, message: AskModel | RunTool | Cancel) -> None:
+        match message:
+            case AskModel():
+                self._flight = message.flight
+                self._ask_model(message)
+            case RunTool():
+                self._flight = message.flight
+                self._errands.run_tool(message)
+            case Cancel():
+                self._errands.cancel(message.flight)
+            case _:
+                assert_never(message)
+
+    def _ask_model(self, order: AskModel) -> None:
+        turn, kit = order.turn, order.kit
+        try:
+            transcript = self._transcript(turn.transcript)
+        except Damage as damage:
+            self._errands.land(RecordTrouble(turn.id, order.flight, "lasting", str(damage)))
+            return
+        if outcome := self.instead_of_asking(order, transcript):
+            self._errands.land(outcome)
+            return
+        window = window_tokens(order.home, turn.bot, turn.role)
+        plan = compaction.plan(transcript, turn, kit.size_bytes, window, order.overflowed)
+        self._errands.ask_model(order, plan or Request(kit.prompt, tuple(transcript.entries)))
+
+    def instead_of_asking(self, order: AskModel, transcript: Transcript) -> Outcome | None:
+        return None
+
+    def _transcript(self, name: str) -> Transcript:
+        transcript = self._transcripts.pop(name, None) or Transcript(name)
+        with self._disk.snapshot() as view:
+            transcript.catch_up(view)
+        if len(self._transcripts) >= self.kept_transcripts:
+            del self._transcripts[next(iter(self._transcripts))]
+        self._transcripts[name] = transcript
+        return transcript
