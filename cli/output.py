@@ -1,0 +1,52 @@
+"""Printing for people and for scripts. Text from anyone else never controls the terminal."""
+
+import json
+import re
+import shutil
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+# Control characters but for newline and tab, and those that reorder text.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def safe(text: str) -> str:
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def print_json(value: object) -> None:
+    """One line."""
+    print(json.dumps(value))
+
+
+def local_time(moment: str | None) -> str:
+    return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M:%S}" if moment else ""
+
+
+def print_table(heads: Sequence[str], rows: Iterable[Sequence[object]], empty: str) -> None:
+    """On a terminal the last column is cut to fit; it is the place for free text."""
+    lines = [[_cell(value) for value in row] for row in rows]
+    if not lines:
+        print(empty)
+        return
+    lines.insert(0, [head.upper() for head in heads])
+    widths = [max(len(line[column]) for line in lines) for column in range(len(heads) - 1)]
+    room = max(shutil.get_terminal_size().columns - sum(widths) - 2 * len(widths), 20)
+    for *first, last in lines:
+        if sys.stdout.isatty() and len(last) > room:
+            last = last[: room - 1] + "…"
+        print("  ".join([*map(str.ljust, first, widths), last]).rstrip())
+
+
+def print_fields(fields: dict[str, object]) -> None:
+    """One thing, a field a line, without the empty ones."""
+    shown = {name: value for name, value in fields.items() if value not in (None, "", [], {})}
+    width = max(map(len, shown), default=0) + 2
+    for name, value in shown.items():
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        print(name.ljust(width) + safe(text).replace("\n", "\n" + " " * width))
+
+
+def _cell(value: object) -> str:
+    return "" if value is None else " ".join(safe(str(value)).split())

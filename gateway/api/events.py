@@ -1,0 +1,189 @@
+"""The event stream: Server-Sent Events that follow the journal, and resume from any `seq`."""
+
+import asyncio
+from collections import deque
+from contextlib import suppress
+from typing import Annotated
+
+from aiohttp import web
+from msgspec import Meta, Struct, json
+
+from ...actors.feed import Draft
+from ...core import ids
+from ...core.effects import TryFailed
+from ...core.errors import Refusal
+from ...core.facts.assignments import (
+    ApprovalAsked,
+    ApprovalSettled,
+    AssignmentCreated,
+    AssignmentStopped,
+)
+from ...core.facts.sources import MessageSent, SourceAdmitted
+from ...core.facts.steps import HarvestShown
+from ...core.facts.turns import TurnContinued, TurnEnded, TurnHeld, TurnStarted
+from ...core.record import Record, TurnFact
+from ...core.rows import Turn
+from ...core.tables import APPROVALS, ASSIGNMENTS, SOURCES, TURNS
+from ...core.view import Disk
+from ...core.views import (
+    ApprovalView,
+    AssignmentView,
+    MessageView,
+    SourceView,
+    TurnView,
+    show_approval,
+    show_assignment,
+    show_message,
+    show_source,
+    show_turn,
+)
+from ..guard import check_token
+from ..site import SITE, Closing, Site
+from .routing import Query, parse_query
+
+KEEP_ALIVE_SECONDS = 15
+RECORDS_AT_ONCE = 200
+MAX_UNSENT_DRAFTS = 10_000
+
+
+class Following(Query, frozen=True):
+    after: Annotated[int, Meta(ge=0, le=2**62, description="A `seq`. Default: now.")] | None = None
+    bot: str | None = None
+
+
+class Event(Struct, frozen=True, omit_defaults=True):
+    """A Fact, with the thing that it is about as that is when the event is sent."""
+
+    seq: int
+    type: str
+    bot: str | None = None
+    source: SourceView | None = None
+    message: MessageView | None = None
+    turn: TurnView | None = None
+    assignment: AssignmentView | None = None
+    approval: ApprovalView | None = None
+
+
+class Passing(Struct, frozen=True):
+    """A `draft` or a `try_failed`. Neither is journaled, so neither has a `seq`."""
+
+    type: str
+    bot: str
+    conversation: str
+    turn_id: str
+    assignment_id: str | None
+    text: str
+    # The first piece of an answer, or the first failed try of a step.
+    starts: bool
+
+
+def event_of(view: Disk, record: Record) -> Event:
+    seq, kind = record.seq, record.type
+    match fact := record.fact:
+        case SourceAdmitted():
+            source = show_source(view, view.need(SOURCES, seq))
+            return Event(seq, kind, source.bot, source=source)
+        case MessageSent():
+            return Event(seq, kind, fact.bot, message=show_message(record))
+        case TurnStarted() | HarvestShown() | TurnHeld() | TurnContinued() | TurnEnded():
+            turn = show_turn(view, view.need(TURNS, getattr(fact, "turn", seq)))
+            return Event(seq, kind, turn.bot, turn=turn)
+        case AssignmentCreated() | AssignmentStopped():
+            row = view.need(ASSIGNMENTS, getattr(fact, "assignment", seq))
+            return Event(seq, kind, row.bot, assignment=show_assignment(view, row))
+        case ApprovalAsked() | ApprovalSettled():
+            approval = show_approval(view, view.need(APPROVALS, getattr(fact, "approval", seq)))
+            return Event(seq, kind, approval.bot, approval=approval)
+        case TurnFact():
+            return Event(seq, kind, view.need(TURNS, fact.turn).bot)
+    return Event(seq, kind, getattr(fact, "bot", None) or None)
+
+
+async def get_events(request: web.Request) -> web.StreamResponse:
+    """Follow what happens, as Server-Sent Events. `Last-Event-ID` or `after` resumes."""
+    check_token(request.app[SITE], request)
+    return await stream(request)
+
+
+async def stream(request: web.Request) -> web.StreamResponse:
+    """For a request that is known to be an owner's."""
+    site, query = request.app[SITE], parse_query(request, Following)
+    if query.bot is not None:
+        site.profile(query.bot)
+    resume = request.headers.get("Last-Event-ID", "")
+    if resume and not (resume.isascii() and resume.isdigit() and len(resume) <= 18):
+        raise Refusal("invalid", "Last-Event-ID must be a `seq`")
+    last = site.disk.last_seq()
+    after = int(resume) if resume else last if query.after is None else query.after
+    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+    response = web.StreamResponse(headers={"Content-Type": "text/event-stream"} | headers)
+    with suppress(ConnectionError):
+        await _Follower(site, query.bot, min(after, last)).send_all(request, response)
+    return response
+
+
+class _Follower:
+    def __init__(self, site: Site, bot: str | None, after: int) -> None:
+        self._site = site
+        self._bot = bot
+        self._seq = after
+        self._passing: deque[bytes] = deque(maxlen=MAX_UNSENT_DRAFTS)
+        self._is_closing = False
+
+    async def send_all(self, request: web.Request, response: web.StreamResponse) -> None:
+        feed = self._site.feed
+        with (
+            feed.bell() as self._bell,
+            feed.listening(Draft, lambda it: self._pass("draft", it.turn, it.text, it.starts)),
+            feed.listening(
+                TryFailed, lambda it: self._pass("try_failed", it.turn, it.message, it.tries == 1)
+            ),
+            feed.listening(Closing, self._close),
+        ):
+            await response.prepare(request)
+            await response.write(_frame(Event(self._seq, "ready"), self._seq))
+            while True:
+                self._bell.clear()
+                frames, is_behind = self._frames()
+                if frames:
+                    await response.write(frames)
+                if is_behind:
+                    await asyncio.sleep(0)
+                elif self._is_closing:
+                    return
+                else:
+                    await self._wait(response)
+
+    async def _wait(self, response: web.StreamResponse) -> None:
+        try:
+            async with asyncio.timeout(KEEP_ALIVE_SECONDS):
+                await self._bell.wait()
+        except TimeoutError:
+            await response.write(b": still here\n\n")
+
+    def _frames(self) -> tuple[bytes, bool]:
+        # Drafts go first, so that none comes after the reply that replaces it.
+        frames = list(self._passing)
+        self._passing.clear()
+        with self._site.disk.snapshot() as view:
+            records = view.records(self._seq, RECORDS_AT_ONCE)
+            for record in records:
+                event, self._seq = event_of(view, record), record.seq
+                if not (self._bot and event.bot) or event.bot == self._bot:
+                    frames.append(_frame(event, record.seq))
+        return b"".join(frames), len(records) == RECORDS_AT_ONCE
+
+    def _pass(self, kind: str, turn: Turn, text: str, starts: bool) -> None:
+        if self._bot in (None, turn.bot):
+            whose = ids.public(ids.TURN, turn.id), ids.optional(ids.ASSIGNMENT, turn.assignment)
+            passing = Passing(kind, turn.bot, turn.conversation, *whose, text, starts)
+            self._passing.append(_frame(passing))
+            self._bell.set()
+
+    def _close(self, closing: Closing) -> None:
+        self._is_closing = True
+        self._bell.set()
+
+
+def _frame(event: Event | Passing, seq: int | None = None) -> bytes:
+    return (b"" if seq is None else b"id: %d\n" % seq) + b"data: %b\n\n" % json.encode(event)

@@ -1,0 +1,87 @@
+"""The HTTP server: the API, and the other parts that answer on its address."""
+
+import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from aiohttp import web
+
+from ..core.errors import Mistake
+from ..core.settings import host_and_port
+from . import hooks, metrics
+from .api import (
+    bots,
+    conversations,
+    events,
+    inspecting,
+    outbox,
+    schedules,
+    sources,
+    status,
+    tickets,
+    work,
+)
+from .api.routing import ROUTES
+from .console import mount as console
+from .guard import guard, json_response
+from .site import SITE, Closing, Site
+
+# Importing one registers its routes.
+API = (sources, work, conversations, bots, tickets, schedules, outbox, status, inspecting)
+
+BACKLOG = 1024
+CLOSE_SECONDS = 2
+
+
+async def _health(request: web.Request) -> web.Response:
+    return json_response({"ok": True})
+
+
+async def _openapi(request: web.Request) -> web.Response:
+    from .api.openapi import document
+
+    return json_response(document())
+
+
+def make_app(site: Site) -> web.Application:
+    app = web.Application(middlewares=[guard])
+    app[SITE] = site
+    for route in ROUTES:
+        app.router.add_route(route.method, route.path, route.serve)
+    app.router.add_get("/v1/events", events.get_events, allow_head=False)
+    app.router.add_get("/v1/openapi.json", _openapi)
+    app.router.add_get("/healthz", _health)
+    for part in (hooks, metrics, console):
+        part.mount(app)
+    return app
+
+
+def bind(address: str, setting: str) -> socket.socket:
+    """Done before the Host does any work, so that a taken port leaves no trace."""
+    host, port = host_and_port(address)
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=BACKLOG)
+    except OSError as error:
+        message = (
+            f"cannot listen on {address}: {error.strerror}. Change `{setting}` in wakeful.yaml."
+        )
+        raise Mistake(message) from None
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+@asynccontextmanager
+async def serving(app: web.Application, listener: socket.socket) -> AsyncIterator[None]:
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=CLOSE_SECONDS)
+    await runner.setup()
+    try:
+        await web.SockSite(runner, listener, backlog=BACKLOG).start()
+        yield
+    finally:
+        app[SITE].feed.publish(Closing())
+        await runner.cleanup()

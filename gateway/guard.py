@@ -1,0 +1,124 @@
+"""What every HTTP request passes: the checks of its Host, Origin and token, and how errors look."""
+
+import logging
+from functools import lru_cache
+from hmac import compare_digest
+from ipaddress import ip_address
+from typing import Any
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from msgspec import Struct, json
+from yarl import URL
+
+from ..core.engine import explain
+from ..core.errors import Code, Damage, Refusal
+from .site import SITE, Site
+
+log = logging.getLogger(__name__)
+
+STATUS: dict[Code, int] = {
+    "invalid": 400,
+    "unauthorized": 401,
+    "forbidden": 403,
+    "not_found": 404,
+    "stale": 409,
+    "key_reused": 409,
+    "conflict": 409,
+    "too_large": 413,
+    "overloaded": 429,
+    "unavailable": 503,
+}
+_RETRY = {"Retry-After": "1"}
+_HEADERS: dict[Code, dict[str, str]] = {
+    "unauthorized": {"WWW-Authenticate": "Bearer"},
+    "overloaded": _RETRY,
+    "unavailable": _RETRY,
+}
+
+
+class Error(Struct, omit_defaults=True):
+    code: Code
+    message: str
+    # With `stale`: the value as it is now.
+    current: Any = None
+
+
+class ErrorBody(Struct):
+    error: Error
+
+
+def json_response(answer: object, status: int = 200) -> web.Response:
+    return web.Response(body=json.encode(answer), status=status, content_type="application/json")
+
+
+def error_response(refusal: Refusal) -> web.Response:
+    message = str(refusal).encode(errors="replace").decode()
+    body = ErrorBody(Error(refusal.code, message, refusal.current))
+    response = json_response(body, STATUS[refusal.code])
+    response.headers.update(_HEADERS.get(refusal.code, {}))
+    return response
+
+
+@web.middleware
+async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        # A webhook proves itself by its signature, and comes under any name that a tunnel has.
+        if not request.path.startswith("/hooks/"):
+            _check_origin(request.app[SITE], request)
+        return await handler(request)
+    except Refusal as refusal:
+        return error_response(refusal)
+    except web.HTTPNotFound:
+        return error_response(Refusal("not_found", f"there is nothing at {request.path[:200]}"))
+    except web.HTTPMethodNotAllowed as error:
+        response = error_response(Refusal("invalid", f"use {error.headers['Allow']} here"))
+        response.set_status(error.status)
+        response.headers["Allow"] = error.headers["Allow"]
+        return response
+    except Damage as damage:
+        log.error("%s", damage)
+        return error_response(Refusal("unavailable", explain(damage)))
+
+
+def _check_origin(site: Site, request: web.Request) -> None:
+    settings, host = site.home.settings, request.headers.get("Host", "localhost")
+    if not _is_ours(host, settings.listen, settings.public_url):
+        message = f"this Host is not {host[:100]!r}; behind a proxy, set `public_url`"
+        raise Refusal("forbidden", message)
+    origin = request.headers.get("Origin")
+    if origin is not None and origin not in (f"http://{host}", str(URL(site.public_url).origin())):
+        raise Refusal("forbidden", "requests from other sites' pages are refused")
+
+
+@lru_cache(64)
+def _is_ours(host: str, listen: str, public_url: str | None) -> bool:
+    """A page can point a name of its own at this machine, but it cannot own an address."""
+    try:
+        name = URL(f"http://{host}").host
+        names = "localhost", URL(f"http://{listen}").host, URL(public_url or "").host
+        return bool(name and (name in names or ip_address(name)))
+    except ValueError:
+        return False
+
+
+def check_token(site: Site, request: web.Request) -> None:
+    scheme, _, given = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not compare_digest(
+        given.encode(errors="replace"), site.token.encode()
+    ):
+        message = "send `Authorization: Bearer TOKEN`, with WAKEFUL_TOKEN or else data/token"
+        raise Refusal("unauthorized", message)
+
+
+async def read_body(request: web.Request, most_bytes: int) -> bytes:
+    """Stops reading at the limit, which may change at a reload."""
+    body, content = bytearray(), request.content
+    try:
+        while max(len(body), request.content_length or 0) <= most_bytes:
+            if content.at_eof():
+                return bytes(body)
+            body += content.read_nowait() or await content.readany()
+    except (web.RequestPayloadError, ConnectionError):
+        raise Refusal("invalid", "the body is cut short or badly encoded") from None
+    raise Refusal("too_large", f"the body is over {most_bytes:,} bytes (`door.max_body_bytes`)")

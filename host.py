@@ -1,0 +1,102 @@
+"""The Host: starts its parts in order, and stops them in reverse."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from pathlib import Path
+
+from .actors.cast import Cast
+from .config.home import load_home
+from .core.errors import Mistake
+from .core.home import Home
+from .core.rules.forgetting import Erased
+from .gateway import hooks
+from .gateway.app import bind, make_app, serving, url_of
+from .gateway.channels import service as channels
+from .gateway.site import Reloaded, Site
+from .gateway.token import advertise, token_for
+from .models.connect import connect as connect_to_provider
+from .models.pool import Connect
+from .store.journal import Store, journal_folder
+from .store.lock import owning
+from .tools.kits import Kits
+from .tools.mcp import McpServers
+from .tools.names import check_tool_names
+from .tools.outputs import remove_forgotten
+
+log = logging.getLogger(__name__)
+
+# What runs beside the actors, from when they have started until they stop.
+SERVICES: tuple[Callable[[Site], AbstractAsyncContextManager[object]], ...] = (
+    channels.running,
+    hooks.running,
+)
+
+
+def load(path: Path) -> Home:
+    home = load_home(path)
+    check_tool_names(home)
+    return home
+
+
+class Host:
+    def __init__(
+        self,
+        home: Home,
+        *,
+        connect: Connect = connect_to_provider,
+        now: Callable[[], float] = time.time,
+    ) -> None:
+        self._home = home
+        self._connect = connect
+        self._now = now
+        self._mcp = McpServers(self._tools_changed)
+        self._reloading = asyncio.Lock()
+        self._cast: Cast | None = None
+
+    @asynccontextmanager
+    async def running(self, paused: bool = False, listen: bool = True) -> AsyncIterator[Site]:
+        home = self._home
+        async with AsyncExitStack() as parts:
+            parts.enter_context(owning(home.path))
+            listener = parts.enter_context(bind(home.settings.listen, "listen")) if listen else None
+            store = parts.enter_context(Store(journal_folder(home.path), writable=True))
+            parts.push_async_callback(self._mcp.close)
+            self._mcp.configure(home)
+            cast = Cast(store, Kits(home, self._mcp), self._connect, self._now)
+            site = Site(
+                cast, token_for(home.data), self.reload, url_of(listener) if listener else ""
+            )
+            await parts.enter_async_context(cast.running())
+            self._cast = cast
+            remove_forgotten(home.path, store)
+            parts.enter_context(
+                cast.feed.listening(Erased, lambda _: remove_forgotten(home.path, store))
+            )
+            await cast.begin(paused)
+            for service in SERVICES:
+                await parts.enter_async_context(service(site))
+            if listener:
+                advertise(home.data, site.url)
+                await parts.enter_async_context(serving(make_app(site), listener))
+            parts.push_async_callback(cast.finish)
+            yield site
+
+    async def reload(self) -> None:
+        async with self._reloading:
+            assert self._cast
+            home = await asyncio.to_thread(load, self._home.path)
+            for setting in ("listen", "hooks_listen"):
+                if getattr(home.settings, setting) != getattr(self._home.settings, setting):
+                    raise Mistake(f"`{setting}` has changed, which takes a restart of the Host.")
+            self._home = home
+            self._mcp.configure(home)
+            await self._cast.configure(Kits(home, self._mcp))
+            self._cast.feed.publish(Reloaded())
+            log.info("reloaded %s", home.path)
+
+    def _tools_changed(self) -> None:
+        if self._cast and self._cast.door.is_open:
+            self._cast.configure(Kits(self._home, self._mcp))
