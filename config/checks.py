@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import get_args
 
+from ..core import allow_rules
 from ..core.home import Home
 from ..core.settings import Profile
 from ..core.words import Role
@@ -60,6 +61,18 @@ def paths_are_safe(home: Home, profile: Profile) -> Findings:
             yield keys, f"{cause} not the home, nor in its {'/, '.join(HOSTS_OWN)}/"
 
 
+def shells_can_work(home: Home, profile: Profile) -> Findings:
+    for index, rule in enumerate(profile.allow_commands):
+        try:
+            allow_rules.check([rule])
+        except ValueError as error:
+            yield ("allow_commands", index), str(error)
+    for name in profile.shells:
+        # Providers refuse a dot in a tool's name, and `__` marks an MCP server's tools.
+        if name == "shell" or "." in name or "__" in name:
+            yield ("shells", name), "names a tool: it cannot be `shell` or hold `.` or `__`"
+
+
 def is_the_hosts(home: Path, path: str) -> bool:
     real = os.path.realpath(path)
     inside = (os.path.realpath(os.path.join(home, folder)) + os.sep for folder in HOSTS_OWN)
@@ -67,4 +80,4 @@ def is_the_hosts(home: Path, path: str) -> bool:
 
 
 # Each sees the profile before its paths are made absolute, and a home with no profiles yet.
-CHECKS = (models_exist, money_has_prices, names_are_unique, paths_are_safe)
+CHECKS = (models_exist, money_has_prices, names_are_unique, paths_are_safe, shells_can_work)
