@@ -1,1 +1,201 @@
-"""To be filled."""
+"""For programs: run a Host inside your own process, or try a profile on a scripted model."""
+
+import asyncio
+import shutil
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal, TypeVar, get_args
+
+from msgspec.structs import replace
+
+from .core import ids, tables, views
+from .core.errors import Mistake, Refusal
+from .core.facts.sources import MessageSent
+from .core.prompt import Answer, ModelError
+from .core.rows import Origin
+from .core.rules.approvals import DecideApproval
+from .core.rules.running import Look, Outlook
+from .core.rules.sources import Admit
+from .core.table import R, Table
+from .core.view import View
+from .core.words import DM, OWNER, ApprovalState, SourceState
+from .gateway.site import Site
+from .host import Host, load
+from .models.scripted import Ask, Script, ScriptedModel, call, say
+
+__all__ = [
+    "Answer",
+    "Ask",
+    "Embedded",
+    "Mistake",
+    "ModelError",
+    "Refusal",
+    "Rehearsal",
+    "call",
+    "open_host",
+    "rehearse",
+    "say",
+]
+
+T = TypeVar("T")
+
+POLL_SECONDS = 0.001
+SMALLEST_STEP_SECONDS = 0.001
+
+
+class Embedded:
+    """A running Host. It acts as the owner does through the API, and gives the same things."""
+
+    def __init__(self, site: Site) -> None:
+        self._site = site
+
+    @property
+    def url(self) -> str:
+        """Where its API and console are; empty unless it listens."""
+        return self._site.url
+
+    def send(self, bot: str, text: str, *, key: str = "") -> Awaitable[views.SourceView]:
+        """Admit a message in `dm`. Gives the Source once it is on disk."""
+        return self._admit(Origin(bot, DM, "message", "human", OWNER), text, key)
+
+    def event(
+        self, bot: str, topic: str, text: str, *, key: str = ""
+    ) -> Awaitable[views.SourceView]:
+        return self._admit(Origin(bot, DM, "event", "external", OWNER, topic), text, key)
+
+    def _admit(self, origin: Origin, text: str, key: str) -> Awaitable[views.SourceView]:
+        return self._site.door.submit(Admit(origin, text), key and f"{OWNER}/{key}")
+
+    def decide(
+        self, approval_id: str, decision: Literal["allow", "deny"], reason: str = ""
+    ) -> Awaitable[views.ApprovalView]:
+        if decision not in ("allow", "deny"):
+            raise Refusal("invalid", f"a decision is 'allow' or 'deny', not {decision!r}")
+        return self._site.door.submit(DecideApproval(approval_id, decision, reason, OWNER))
+
+    async def next_message(self, bot: str, after: str) -> views.MessageView:
+        """The first message from the bot or the Host in `dm` after that Source or message."""
+        self._site.profile(bot)
+        disk, index = self._site.disk, tables.messages_index(bot, DM)
+        seq = ids.parse(ids.MESSAGE if after.startswith(ids.MESSAGE) else ids.SOURCE, after)
+        with self._site.feed.bell() as bell:
+            while True:
+                for record in map(disk.record, disk.walk(index, seq)):
+                    if isinstance(record.fact, MessageSent):
+                        return views.show_message(record)
+                    seq = record.seq
+                await bell.wait()
+                bell.clear()
+
+    def messages(self, bot: str, conversation: str = DM) -> list[views.MessageView]:
+        self._site.profile(bot)
+        disk = self._site.disk
+        seqs = disk.walk(tables.messages_index(bot, conversation))
+        return [views.show_message(disk.record(seq)) for seq in seqs]
+
+    def inbox(self, bot: str, state: SourceState | None = None) -> list[views.SourceView]:
+        self._site.profile(bot)
+        indexes = [
+            tables.sources_index(bot, it) for it in ([state] if state else get_args(SourceState))
+        ]
+        return self._list(tables.SOURCES, indexes, views.show_source)
+
+    def turns(self, bot: str) -> list[views.TurnView]:
+        self._site.profile(bot)
+        return self._list(tables.TURNS, [tables.turns_index(bot)], views.show_turn)
+
+    def assignments(self, bot: str) -> list[views.AssignmentView]:
+        self._site.profile(bot)
+        return self._list(
+            tables.ASSIGNMENTS, [tables.assignments_index(bot)], views.show_assignment
+        )
+
+    def approvals(self, state: ApprovalState = "pending") -> list[views.ApprovalView]:
+        return self._list(tables.APPROVALS, [tables.approvals_index(state)], views.show_approval)
+
+    def _list(self, table: Table[R], indexes: list[str], show: Callable[[View, R], T]) -> list[T]:
+        with self._site.disk.snapshot() as view:
+            found = sorted(id for index in indexes for id in view.walk(index))
+            return [show(view, view.need(table, id)) for id in found]
+
+
+@asynccontextmanager
+async def open_host(
+    home: str | Path, *, listen: bool = False, script: Script | None = None
+) -> AsyncIterator[Embedded]:
+    """Run a home's Host on the running loop. With a `script`, that stands in for every model."""
+    loaded = load(Path(home).expanduser())
+    host = Host(loaded, connect=lambda _: ScriptedModel(script)) if script else Host(loaded)
+    async with host.running(listen=listen) as site:
+        yield Embedded(site)
+
+
+class Clock:
+    def __init__(self, now: float) -> None:
+        self.now = now
+
+
+class Rehearsal(Embedded):
+    """A Host whose clock stands still until you move it."""
+
+    def __init__(self, site: Site, clock: Clock) -> None:
+        super().__init__(site)
+        self._clock = clock
+
+    @property
+    def now(self) -> datetime:
+        return views.moment(self._clock.now)
+
+    async def settle(self) -> None:
+        """Wait until no model call or tool call is under way, and none is owed."""
+        await self._settled()
+
+    async def advance(self, seconds: float) -> None:
+        """Move the clock on. Each timer on the way fires at its own time, and is settled."""
+        end = self._clock.now + seconds
+        while (due := await self._settled()) is not None and due <= end:
+            self._clock.now = max(due, self._clock.now + SMALLEST_STEP_SECONDS)
+        self._clock.now = max(end, self._clock.now)
+
+    async def _settled(self) -> float | None:
+        """Gives the next due time."""
+        door = self._site.door
+        while True:
+            # The first has the Inbox do what is owed now, and the second sees what came of it.
+            await door.ask(Look())
+            outlook: Outlook = await door.ask(Look())
+            if not outlook.flights:
+                return outlook.next_due
+            await asyncio.sleep(POLL_SECONDS)
+
+
+@asynccontextmanager
+async def rehearse(
+    home: str | Path, script: Script, *, start: datetime | None = None
+) -> AsyncIterator[Rehearsal]:
+    """Run a copy of a home's settings on a scripted model and a fresh journal.
+
+    Nothing in the home changes. Each bot gets an empty workspace, and no channel or MCP server.
+    """
+    real, clock = Path(home).expanduser(), Clock(start.timestamp() if start else time.time())
+    loaded = load(real)
+    with TemporaryDirectory(prefix="wakeful-") as folder:
+        path = Path(folder)
+        for name in ("skills", "memory"):
+            if (real / name).is_dir():
+                shutil.copytree(real / name, path / name)
+        profiles = {
+            bot: replace(
+                it, workspace=str(path / "workspaces" / bot), channels={}, mcp={}, hooks={}
+            )
+            for bot, it in loaded.profiles.items()
+        }
+        settings = replace(loaded.settings, hooks_listen=None)
+        copy = replace(loaded, path=path, settings=settings, profiles=profiles)
+        host = Host(copy, connect=lambda _: ScriptedModel(script), now=lambda: clock.now)
+        async with host.running(listen=False) as site:
+            yield Rehearsal(site, clock)

@@ -13,7 +13,6 @@ from .rules.waking import serve_bot
 from .setup import Setup, digest_of
 from .table import Key, Table
 from .tables import BOTS, KEYS, TURNS
-from .timers import Timers
 from .view import Disk
 from .world import DUTIES, Change, Duty, World
 
@@ -21,7 +20,7 @@ from .world import DUTIES, Change, Duty, World
 class Engine:
     def __init__(self, disk: Disk, setup: Setup, now: float) -> None:
         self.world = World(disk, setup, now)
-        self.timers: Timers[tuple[Table[Any], Key]] = Timers()
+        self.timers = self.world.timers
         # Bugs and damage that were contained, for the owner of the Engine to report.
         self.faults: list[Exception] = []
 
@@ -51,7 +50,8 @@ class Engine:
         first = world.seq + 1
         answer = change.decide(world)
         cause = first if first <= world.seq else 0
-        world.emit(KeyUsed(name, input_digest), change.remember(answer), cause)
+        kept = change.remember(answer)
+        world.emit(KeyUsed(name, input_digest, bool(kept)), kept, cause)
         return answer
 
     def settle(self, now: float) -> Commit:

@@ -206,8 +206,9 @@ class Approval(Row, frozen=True):
     state: ApprovalState = "pending"
     decided_by: str = ""
     decided_at: float | None = None
-    # The Fact whose text is the reason given.
+    # The Fact whose text is the reason given, and the message that announced it.
     reason: int = 0
+    announcement: int = 0
 
 
 class Bot(Row, frozen=True):

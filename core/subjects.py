@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from .reach import outbox, schedules
 from .record import Fact
-from .rules import approvals, control, forgetting, outcomes, steps
+from .rules import approvals, control, forgetting, outcomes, retention, steps
 from .tickets import subject as tickets
 
-SUBJECTS = (approvals, control, forgetting, outcomes, steps, tickets, schedules, outbox)
+SUBJECTS = (approvals, control, forgetting, outcomes, retention, steps, tickets, schedules, outbox)
 
 
 def fact_types(base: type[Fact] = Fact) -> Iterator[type[Fact]]:

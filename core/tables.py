@@ -20,6 +20,9 @@ from .view import PAGE, Disk, View
 from .words import ApprovalState, SourceState
 
 STARTS_INDEX = "start"
+ERASURES_INDEX = "erasure"
+# The idempotency keys that keep an answer.
+ANSWERS_INDEX = "answer"
 
 
 def sources_index(bot: str, state: SourceState) -> str:

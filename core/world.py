@@ -13,7 +13,8 @@ from .rows import Turn
 from .settings import Profile
 from .setup import Setup
 from .state import State
-from .table import Table
+from .table import Key, Table
+from .timers import Timers
 from .view import Disk
 
 
@@ -37,6 +38,7 @@ class World(State):
         # The model call or tool call that each Turn has under way.
         self.flights: dict[int, int] = {}
         self.backoffs: dict[int, Backoff] = {}
+        self.timers: Timers[tuple[Table[Any], Key]] = Timers()
         self._flight_numbers = count(1)
 
     def emit(self, fact: Fact, text: str = "", cause: int = 0) -> int:

@@ -10,9 +10,9 @@ from msgspec import Meta, Struct, json
 
 from ..core import results
 from ..core.errors import Refusal
-from ..core.facts.steps import ModelAnswered
+from ..core.facts.steps import ModelAnswered, TextErased, ToolFinished
 from ..core.home import Home
-from ..core.tables import TURNS
+from ..core.tables import ERASURES_INDEX, TURNS
 from ..core.tool import EVERY_ROLE, Tool
 from ..core.view import View
 from . import disk
@@ -86,4 +86,17 @@ def tools(home: Home, bot: str) -> Iterable[Tool]:
 
 
 def remove_forgotten(home: Path, view: View) -> None:
-    pass
+    """Remove the files of erased results. A mark says how far that has got, across a crash."""
+    mark = home / "data" / "outputs" / "swept"
+    if not mark.parent.exists():
+        return
+    erasures = list(view.walk(ERASURES_INDEX, int(mark.read_text()) if mark.exists() else 0))
+    for erasure in (view.record(seq).fact for seq in erasures):
+        assert isinstance(erasure, TextErased)
+        for fact in (view.record(seq).fact for seq in erasure.seqs):
+            if isinstance(fact, ToolFinished):
+                path = output_file(home, fact.answer, fact.call)
+                if path.exists():
+                    disk.remove(path)
+    if erasures:
+        disk.replace(mark, str(erasures[-1]).encode())

@@ -3,7 +3,7 @@
 from ..record import Fact
 from ..rows import Stored
 from ..state import State
-from ..tables import BOTS, HOSTS, KEYS, PROMPTS, STARTS_INDEX, bot_row, host_row
+from ..tables import ANSWERS_INDEX, BOTS, HOSTS, KEYS, PROMPTS, STARTS_INDEX, bot_row, host_row
 
 
 class HostStarted(Fact, frozen=True, tag="host_started"):
@@ -43,12 +43,15 @@ class BudgetSpent(Fact, frozen=True, tag="budget_spent"):
 
 
 class KeyUsed(Fact, frozen=True, tag="key_used"):
-    """Text: the first answer. Cause: the first Fact of the change. Both fields are hashes."""
+    """Text: the first answer. Cause: the first Fact of the change. The strings are hashes."""
 
     key: str
     input_digest: str
+    has_answer: bool
 
     def apply(self, state: State, seq: int, at: float) -> None:
+        if self.has_answer:
+            state.link(ANSWERS_INDEX, seq)
         state.add(KEYS, Stored(self.key, seq, self.input_digest))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from ..record import Fact
 from ..rows import SOURCE_MOVES, Origin, Source, Verdict, move
 from ..state import State
-from ..tables import BOTS, SOURCES, TURNS, bot_row, messages_index, reports_index
+from ..tables import APPROVALS, BOTS, SOURCES, TURNS, bot_row, messages_index, reports_index
 from ..words import Author, SourceState
 
 
@@ -97,6 +97,8 @@ class MessageSent(Fact, frozen=True, tag="message_sent"):
 
     def apply(self, state: State, seq: int, at: float) -> None:
         state.link(messages_index(self.bot, self.conversation), seq)
+        if self.approval:
+            state.update(APPROVALS, state.need(APPROVALS, self.approval), announcement=seq)
         if self.turn and self.author == "bot" and not self.closing:
             turn = state.need(TURNS, self.turn)
             if turn.conversation == self.conversation:

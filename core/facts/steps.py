@@ -14,6 +14,7 @@ from ..tables import (
     BOTS,
     COOLDOWNS,
     DAYS,
+    ERASURES_INDEX,
     SOURCES,
     TURNS,
     bot_row,
@@ -196,6 +197,7 @@ class TextErased(Fact, frozen=True, tag="text_erased"):
     by: str
 
     def apply(self, state: State, seq: int, at: float) -> None:
+        state.link(ERASURES_INDEX, seq)
         for erased in self.seqs:
             state.erase(erased)
         for transcript in self.transcripts:

@@ -6,7 +6,7 @@ from ..errors import Refusal
 from ..facts.assignments import AssignmentStopped, RequestSent
 from ..facts.host import PauseSet
 from ..facts.steps import TranscriptReset
-from ..rows import Assignment, transcript_of
+from ..rows import Assignment, Turn, transcript_of
 from ..tables import ASSIGNMENTS, TURNS, bot_row, host_row, transcript_index
 from ..views import AssignmentView, TurnView, show_assignment, show_turn
 from ..words import ITS_ORCHESTRATOR
@@ -46,6 +46,13 @@ def stop_assignment(world: World, assignment: Assignment, by: str, cause: int = 
         endings.stop(world, world.need(TURNS, assignment.last_turn), by)
 
 
+def stop_turn(world: World, turn: Turn, by: str) -> None:
+    if turn.assignment:
+        stop_assignment(world, world.need(ASSIGNMENTS, turn.assignment), by)
+    else:
+        endings.stop(world, turn, by)
+
+
 class StopAssignment(Change, frozen=True):
     id: str
     by: str
@@ -81,10 +88,7 @@ class StopTurn(Change, frozen=True):
         turn = world.find(TURNS, self.id)
         if not turn.is_live:
             raise Refusal("conflict", f"{self.id} has already ended: it {turn.state}")
-        if turn.assignment:
-            stop_assignment(world, world.need(ASSIGNMENTS, turn.assignment), self.by)
-        else:
-            endings.stop(world, turn, self.by)
+        stop_turn(world, turn, self.by)
         return show_turn(world, world.need(TURNS, turn.id))
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from msgspec import Struct
+
 from ..facts.host import HostStarted, HostStopped, PauseSet
 from ..facts.turns import TurnResumed
 from ..rows import Turn
@@ -80,6 +82,18 @@ class Drain(Change, frozen=True):
     def decide(self, world: World) -> int:
         world.draining = True
         return len(world.flights)
+
+
+class Outlook(Struct, frozen=True):
+    flights: int
+    next_due: float | None
+
+
+class Look(Change, frozen=True):
+    """Changes nothing. The answer is what is under way, and when something next falls due."""
+
+    def decide(self, world: World) -> Outlook:
+        return Outlook(len(world.flights), world.timers.next())
 
 
 class Stop(Change, frozen=True):

@@ -1,0 +1,120 @@
+"""Erasing a bot's text once it is older than the profile's `retention_days`."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import takewhile
+from math import ceil
+
+from ..facts.assignments import ApprovalSettled, AssignmentCreated, RequestSent
+from ..facts.sources import MessageSent, SourceAdmitted
+from ..facts.steps import Compacted, HarvestShown, RequestsShown
+from ..record import Fact, Record, TurnFact
+from ..setup import digest_of
+from ..state import State
+from ..table import Row, Table
+from ..tables import APPROVALS, ASSIGNMENTS, TURNS, cuts_index
+from ..view import View
+from ..words import DAY_SECONDS, HOST
+from ..world import World, duty
+from .forgetting import erase
+from .running import ON_CONFIGURE
+
+# One pass reads this many records, so that a long history delays no one.
+RECORDS_AT_ONCE = 1000
+# Text goes in batches, at most this share of the period late, and never more than a day.
+LATENESS = 1 / 24
+
+Inputs = HarvestShown | RequestsShown
+
+
+class Sweep(Row, frozen=True):
+    """How far the journal is swept for the bots that share a period. The id is their hash."""
+
+    id: str
+    seq: int
+    at: float
+
+
+SWEEPS = Table("sweep", Sweep)
+
+
+class Swept(Fact, frozen=True, tag="swept"):
+    sweep: str
+    through: int
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        state.put(SWEEPS, Sweep(self.sweep, self.through, at))
+
+
+def _sweeps(world: World) -> dict[str, tuple[float, set[str]]]:
+    by_days: defaultdict[float, set[str]] = defaultdict(set)
+    for bot, profile in world.setup.home.profiles.items():
+        if profile.retention_days:
+            by_days[profile.retention_days].add(bot)
+    return {
+        digest_of(" ".join(sorted(bots)).encode()): (days * DAY_SECONDS, bots)
+        for days, bots in by_days.items()
+    }
+
+
+def _look(world: World) -> None:
+    for name in _sweeps(world):
+        world.touch(SWEEPS, name)
+
+
+ON_CONFIGURE.append(_look)
+
+
+@duty(SWEEPS)
+def sweep(world: World, name: str) -> float | None:
+    found = _sweeps(world).get(name)
+    if found is None or world.draining:
+        return None
+    (period, bots), row = found, world.get(SWEEPS, name)
+    if row and row.at == world.now:
+        # Each commit has one pass at most.
+        return world.now
+    records = world.disk.records(row.seq if row else 0, RECORDS_AT_ONCE)
+    old = list(takewhile(lambda record: record.at + period <= world.now, records))
+    if (
+        _erase(world, [it for it in old if _bot_of(world, it) in bots])
+        or len(old) == RECORDS_AT_ONCE
+    ):
+        world.emit(Swept(name, old[-1].seq))
+    oldest = records[len(old)].at if len(old) < len(records) else world.now
+    batch_seconds = min(period * LATENESS, DAY_SECONDS)
+    return ceil((oldest + period) / batch_seconds) * batch_seconds
+
+
+def _erase(world: World, records: list[Record]) -> int:
+    """With the summaries that were made from them."""
+    entries: defaultdict[str, list[int]] = defaultdict(list)
+    for record in records:
+        if isinstance(record.fact, TurnFact) and (record.text or isinstance(record.fact, Inputs)):
+            entries[world.need(TURNS, record.fact.turn).transcript].append(record.seq)
+    summaries = [it for name, seqs in entries.items() for it in _summaries(world, name, seqs)]
+    return erase(world, records + summaries, entries, HOST)
+
+
+def _summaries(view: View, transcript: str, seqs: list[int]) -> Iterator[Record]:
+    for cut in map(view.record, view.walk(cuts_index(transcript), seqs[0])):
+        kept = cut.fact.kept if isinstance(cut.fact, Compacted) else ()
+        # What comes after a reset, or after a summary that is already gone, owes nothing to them.
+        if not cut.text and cut.seq > seqs[-1] and not any(seq <= seqs[-1] for seq in kept):
+            return
+        yield cut
+
+
+def _bot_of(view: View, record: Record) -> str | None:
+    match fact := record.fact:
+        case SourceAdmitted():
+            return fact.origin.bot
+        case MessageSent() | AssignmentCreated():
+            return fact.bot
+        case TurnFact():
+            return view.need(TURNS, fact.turn).bot
+        case RequestSent():
+            return view.need(ASSIGNMENTS, fact.assignment).bot
+        case ApprovalSettled():
+            return view.need(APPROVALS, fact.approval).bot
+    return None
