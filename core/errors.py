@@ -36,3 +36,5 @@ class Damage(Mistake):
         super().__init__(
             f"the journal is damaged at {where}: {what}. Run `wakeful journal verify`."
         )
+        self.where = where
+        self.what = what

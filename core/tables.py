@@ -38,6 +38,11 @@ def reports_index(assignment: int) -> str:
     return f"report/{assignment}"
 
 
+def dropped_index(assignment: int) -> str:
+    """The requests that a stop left unread, which are in no transcript."""
+    return f"dropped/{assignment}"
+
+
 def turns_index(bot: str, assignment: int = 0) -> str:
     return f"turn/#{assignment}" if assignment else f"turn/{bot}"
 

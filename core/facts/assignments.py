@@ -3,7 +3,7 @@
 from ..record import Fact, TurnFact
 from ..rows import APPROVAL_MOVES, Approval, Assignment, SlotWish, move
 from ..state import State
-from ..tables import APPROVALS, ASSIGNMENTS, SLOT_WISHES, TURNS, assignments_index
+from ..tables import APPROVALS, ASSIGNMENTS, SLOT_WISHES, TURNS, assignments_index, dropped_index
 from ..words import ApprovalState, Role
 
 
@@ -48,6 +48,8 @@ class AssignmentStopped(Fact, frozen=True, tag="assignment_stopped"):
 
     def apply(self, state: State, seq: int, at: float) -> None:
         assignment = state.need(ASSIGNMENTS, self.assignment)
+        for request in assignment.unread:
+            state.link(dropped_index(self.assignment), request)
         state.update(ASSIGNMENTS, assignment, stopped_by=self.by, unread=())
 
 

@@ -21,6 +21,7 @@ from ..tables import (
     TURNS,
     approvals_index,
     assignments_index,
+    dropped_index,
     messages_index,
     reports_index,
     sources_index,
@@ -98,7 +99,8 @@ def _records(view: View, bot: str, conversation: str, after: int) -> Iterator[Re
     for transcript in _transcripts(view, bot, conversation):
         seqs.update(view.walk(transcript_index(transcript), after))
     for id in view.walk(assignments_index(bot, conversation)):
-        seqs.update([id, *view.need(ASSIGNMENTS, id).unread], view.walk(reports_index(id), after))
+        seqs.update([id, *view.need(ASSIGNMENTS, id).unread])
+        seqs.update(view.walk(reports_index(id), after), view.walk(dropped_index(id), after))
     for state in get_args(ApprovalState):
         for approval in (
             view.need(APPROVALS, id) for id in view.walk(approvals_index(state), after)

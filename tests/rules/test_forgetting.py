@@ -1,0 +1,112 @@
+import pytest
+from rig import Rig, report
+
+from wakeful.core.errors import Refusal
+from wakeful.core.files import File
+from wakeful.core.prompt import Usage
+from wakeful.core.rows import Origin
+from wakeful.core.rules.forgetting import ForgetConversation, ForgetSource
+from wakeful.core.rules.outcomes import RecordSummary
+from wakeful.core.rules.sources import Admit, RepairSource
+from wakeful.models.scripted import call
+
+SECRET = 'my "PIN" is\n4711-SECRET'
+DAY = 86400
+
+
+def holding(rig, text="SECRET"):
+    return [record.type for record in rig.disk.facts if text in record.text]
+
+
+def summarise(rig, summary):
+    order = rig.orders.pop(rig.order().turn.id)
+    kept = (rig.disk.last_seq(),)
+    rig.do(RecordSummary(order.turn.id, order.flight, "default", Usage(), 0, summary, kept))
+
+
+def test_forgetting_a_source_erases_its_copies_and_the_bot_goes_on(rig):
+    rig.send("keep me")
+    rig.answer("kept reply")
+    source = rig.send(SECRET, key="first")
+    rig.use("read_inbox", id=source.id, offset=12)
+    job = rig.use("create_assignment", title="job", instructions=f"Use {SECRET}")["assignment_id"]
+    rig.trouble("lasting")
+    rig.do(RepairSource(source.id, "retry", "owner"), key="second")
+    rig.answer(call("shell", command=SECRET), job)
+    rig.answer(f"You said {SECRET}")
+    rig.send("later")
+    summarise(rig, "They gave a SECRET number.")
+    rig.answer()
+
+    assert "journal compact" in rig.do(ForgetSource(source.id, "owner")).note
+    assert holding(rig) == []
+    assert rig.approvals()[0].state == "cancelled"
+    assert rig.said()[0] == "kept reply" and rig.sources()[0].text == "keep me"
+    assert rig.send(SECRET, key="first").id == source.id
+    rig.send("still there?")
+    assert "still there?" in rig.ask().news and rig.ask(job)
+
+
+def test_forgetting_a_report_erases_the_call_that_made_it(rig):
+    job = rig.delegate()
+    rig.answer(report("progress", SECRET), job)
+    rig.do(ForgetSource(rig.sources(kind="report")[0].id, "owner"))
+    assert holding(rig) == []
+    assert rig.sources(kind="report")[0].state == "dismissed"
+
+
+def test_forgetting_a_short_text_erases_nothing_that_merely_contains_it(rig):
+    source = rig.send("ok")
+    rig.answer("ok, I booked it")
+    assert rig.do(ForgetSource(source.id, "owner")).erased == 1
+
+
+def test_forgetting_a_source_erases_its_files(rig):
+    origin = Origin("ada", "dm", "message", "human", "owner")
+    source = rig.do(Admit(origin, "", (File("SECRET.png", "image/png", b"png"),)))
+    assert len(rig.ask().request.entries[0].images) == 1
+    rig.do(ForgetSource(source.id, "owner"))
+    assert holding(rig) == [] and rig.ask().request.entries[0].images == ()
+
+
+def test_forgetting_a_conversation_stops_its_work_and_leaves_the_others(rig):
+    rig.send("elsewhere", conversation="chat")
+    rig.answer()
+    rig.send("SECRET 1")
+    job = rig.use("create_assignment", title="SECRET 2", instructions="SECRET 3")["assignment_id"]
+    rig.answer(report("progress", "SECRET 4"), job)
+    rig.answer(call("shell", command="SECRET 5"), job)
+    rig.use("send_assignment_request", assignment_id=job, text="SECRET 6")
+    rig.event(text="SECRET 7")
+
+    rig.do(ForgetConversation("ada", "dm", "owner"))
+    rig.wait(DAY)
+    assert (holding(rig), rig.orders) == ([], {})
+    assert holding(rig, "elsewhere") == ["source_admitted"]
+    rig.send("afresh")
+    assert len(rig.ask().request.entries) == 1
+    with pytest.raises(Refusal, match="no Conversation"):
+        rig.do(ForgetConversation("ada", "typo", "owner"))
+
+
+def test_retention_erases_by_age_with_the_summaries_and_then_rests(tmp_path):
+    rig = Rig(tmp_path, ada={"retention_days": 30}, bob={})
+    for bot in ("ada", "bob"):
+        rig.send(f"old {bot}", bot)
+        rig.answer(f"old {bot} reply", bot)
+    rig.wait(20 * DAY)
+    rig.send("young")
+    summarise(rig, "old ada, summarised")
+    rig.answer()
+    rig.wait(9 * DAY)
+    assert len(holding(rig, "old ada")) == 4
+
+    rig.restart(after_seconds=2 * DAY)
+    assert holding(rig, "old ada") == []
+    assert len(holding(rig, "old bob")) == 3 and holding(rig, "young")
+    for _ in range(60):
+        rig.wait(DAY)
+    seq = rig.disk.last_seq()
+    for _ in range(100):
+        rig.wait(DAY)
+    assert (holding(rig, "young"), rig.disk.last_seq()) == ([], seq)
