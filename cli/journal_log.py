@@ -1,0 +1,83 @@
+"""`wakeful journal log`."""
+
+import shutil
+import sys
+import time
+from argparse import ArgumentTypeError, Namespace
+from fnmatch import filter as fitting
+
+from ..core.errors import Mistake
+from ..core.record import Record
+from ..core.subjects import fact_types
+from ..core.view import View
+from ..inspector.facts import brief, fact_json, find_record, id_of, text_of
+from ..inspector.log import Filter, chosen, last_seq_before
+from ..store.journal import Store, journal_folder
+from .command import JSON, argument, command, flag
+from .moments import FORMS, clock, moment_in
+from .output import print_json, safe
+
+POLL_SECONDS = 0.2
+TEXT_CHARACTERS = 200
+
+
+def whole_number(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) <= 18):
+        raise ArgumentTypeError(f"{text[:80]!r} is not a whole number")
+    return int(text)
+
+
+@command(
+    JSON,
+    argument("--type", action="append", default=[], help="only this type; a glob; may repeat"),
+    argument("--bot", default="", help="only this bot's"),
+    argument("--about", metavar="ID", help="only this thing's Fact, and those that it caused"),
+    argument("--grep", metavar="TEXT", default="", help="only those whose text has this"),
+    argument("--after", metavar="SEQ", type=whole_number, default=0, help="start after this seq"),
+    argument("--since", metavar="TIME", type=moment_in, help=FORMS),
+    argument("--until", metavar="TIME", type=moment_in, help="as --since"),
+    argument("-n", "--tail", metavar="N", type=whole_number, help="only the last N"),
+    flag("--follow", "go on printing new Facts until interrupted"),
+)
+def log(arguments: Namespace) -> None:
+    """List the Facts in order."""
+    if arguments.follow and arguments.until is not None:
+        raise Mistake("--follow has no end; leave out --until or --follow")
+    with Store(journal_folder(arguments.home)) as store:
+        about = find_record(store, arguments.about).seq if arguments.about else 0
+        wanted = Filter(known_types(arguments.type), arguments.bot, about, arguments.grep)
+        after, until, tail = arguments.after, store.last_seq(), arguments.tail
+        if arguments.since is not None:
+            after = max(after, last_seq_before(store, arguments.since))
+        if arguments.until is not None:
+            until = last_seq_before(store, arguments.until)
+        while True:
+            for record in chosen(store, wanted, after, until, tail):
+                if arguments.json:
+                    print_json(fact_json(store, record))
+                else:
+                    print(line_of(store, record))
+            if not arguments.follow:
+                return
+            sys.stdout.flush()
+            time.sleep(POLL_SECONDS)
+            after, until, tail = max(after, until), store.last_seq(), None
+
+
+def known_types(patterns: list[str]) -> tuple[str, ...]:
+    names = sorted(str(kind.__struct_config__.tag) for kind in fact_types())
+    for pattern in patterns:
+        if not fitting(names, pattern):
+            raise Mistake(f"no type of Fact fits {pattern!r}; the types are {', '.join(names)}")
+    return tuple(patterns)
+
+
+def line_of(view: View, record: Record) -> str:
+    text = text_of(record)
+    text = text[:TEXT_CHARACTERS] + "…" if len(text) > TEXT_CHARACTERS else text
+    parts = id_of(view, record) or "", brief(record.fact), text and f"| {text}"
+    about = " ".join(safe(" ".join(parts)).split())
+    line = f"{record.seq:>6}  {clock(record.at)}  {record.type:<18}  {about}".rstrip()
+    if sys.stdout.isatty() and len(line) > (room := max(shutil.get_terminal_size().columns, 120)):
+        return line[: room - 1] + "…"
+    return line

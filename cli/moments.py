@@ -1,0 +1,24 @@
+"""Times as people type them on the command line."""
+
+import re
+import time
+from argparse import ArgumentTypeError
+from datetime import datetime, tzinfo
+
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+FORMS = "a date (2027-01-31), a time (2027-01-31T09:30, local unless it has a zone) or an age (2h)"
+
+
+def moment_in(text: str, zone: tzinfo | None = None) -> float:
+    """Seconds since 1970. A time that names no zone is in `zone`, or else the local one."""
+    if age := re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smhdw])", text.strip()):
+        return max(time.time() - float(age[1]) * _UNIT_SECONDS[age[2]], 0)
+    try:
+        typed = datetime.fromisoformat(text.strip())
+        return typed.replace(tzinfo=typed.tzinfo or zone).timestamp()
+    except (ValueError, OverflowError):
+        raise ArgumentTypeError(f"{text[:80]!r} is not {FORMS}") from None
+
+
+def clock(at: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(at))

@@ -1,0 +1,122 @@
+"""Any Fact as people and scripts read it. No type of Fact needs code of its own here."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from msgspec import Struct, to_builtins
+
+from ..core import ids
+from ..core.errors import Refusal
+from ..core.facts.sources import FileStored, MessageSent
+from ..core.record import Fact, Record, TurnFact
+from ..core.table import TABLES, Row
+from ..core.tables import ASSIGNMENTS, TURNS
+from ..core.view import FORGOTTEN, View
+from ..core.views import moment
+
+Json = dict[str, Any]
+_HEAD = "seq", "at", "type", "id", "cause", "text", "erased"
+# What the ids start with of the things that each type of Fact makes; learnt as types are met.
+_PREFIXES: dict[type[Fact], str] = {MessageSent: ids.MESSAGE, FileStored: ids.FILE}
+
+
+def id_of(view: View, record: Record) -> str | None:
+    """The public id of what a Fact made, if it made anything."""
+    kind = type(record.fact)
+    if kind not in _PREFIXES:
+        made = (it.prefix for it in TABLES.values() if it.prefix and view.get(it, record.seq))
+        _PREFIXES[kind] = next(made, "")
+    return ids.public(_PREFIXES[kind], record.seq) if _PREFIXES[kind] else None
+
+
+def find_record(view: View, name: str) -> Record:
+    """By a public id, or by a bare `seq`."""
+    prefix, _, digits = name.strip().rpartition("_")
+    if not (digits.isascii() and digits.isdigit() and len(digits) <= 18):
+        example = ids.public(ids.SOURCE, 42)
+        raise Refusal("not_found", f"{name[:80]!r} is neither an id like {example} nor a seq")
+    if 0 < int(digits) <= view.last_seq():
+        record = view.record(int(digits))
+        if not prefix or id_of(view, record) == ids.public(prefix, record.seq):
+            return record
+    raise Refusal("not_found", f"the journal has no {name[:80]}; `wakeful journal log` lists ids")
+
+
+def row_made_by(view: View, record: Record) -> Row | None:
+    rows = (view.get(table, record.seq) for table in TABLES.values())
+    return next(filter(None, rows), None)
+
+
+def named(value: object) -> Any:
+    """Plain data, with the names of the fields that the journal stores by position."""
+    if value is None or isinstance(value, int | str | float):
+        return value
+    if isinstance(value, Struct):
+        return {name: named(getattr(value, name)) for name in value.__struct_fields__}
+    if isinstance(value, tuple | list | set | frozenset):
+        return [named(item) for item in value]
+    if isinstance(value, dict):
+        return {key: named(item) for key, item in value.items()}
+    return to_builtins(value)
+
+
+def head_and_fields(view: View, record: Record, fields: Callable[[Fact], Json] = named) -> Json:
+    head = {
+        "seq": record.seq,
+        "at": to_builtins(moment(record.at)),
+        "type": record.type,
+        "id": id_of(view, record),
+        "cause": record.cause or None,
+        "erased": record.erased,
+    }
+    return head | {f"fact_{k}" if k in _HEAD else k: v for k, v in fields(record.fact).items()}
+
+
+def fact_json(view: View, record: Record) -> Json:
+    return head_and_fields(view, record) | {"text": record.text}
+
+
+def text_of(record: Record) -> str:
+    return FORGOTTEN if record.erased else record.text
+
+
+def brief(value: Struct) -> str:
+    """`name=value` for each field that says something."""
+    return " ".join(_said(value))
+
+
+def _said(value: Struct) -> Iterator[str]:
+    names, defaults = value.__struct_fields__, value.__struct_defaults__
+    usual = dict(zip(reversed(names), reversed(defaults), strict=False))
+    for name in names:
+        field = getattr(value, name)
+        if isinstance(field, Struct):
+            yield from _said(field)
+        elif field != usual[name] if name in usual else field is False or field:
+            yield f"{name}={_short(field)}"
+
+
+def _short(value: object) -> str:
+    if isinstance(value, tuple):
+        more = f",+{len(value) - 3}" if len(value) > 3 else ""
+        return ",".join(map(_short, value[:3])) + more
+    if isinstance(value, Struct):
+        return _short(getattr(value, value.__struct_fields__[0]))
+    if isinstance(value, float):
+        return f"{value:.10g}"
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def bot_of(view: View, record: Record) -> str:
+    """The bot that a Fact names, or else its cause; empty for a Fact about the Host."""
+    while True:
+        fact = record.fact
+        if isinstance(fact, TurnFact):
+            return view.need(TURNS, fact.turn).bot
+        if bot := getattr(getattr(fact, "origin", fact), "bot", ""):
+            return str(bot)
+        if assignment := view.get(ASSIGNMENTS, getattr(fact, "assignment", 0)):
+            return assignment.bot
+        if not 0 < record.cause < record.seq:
+            return ""
+        record = view.record(record.cause)

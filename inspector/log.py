@@ -1,0 +1,71 @@
+"""Choosing Facts from the journal, a page at a time, so that no read stays open for long."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
+from itertools import islice
+
+from msgspec import Struct
+
+from ..core.record import Record
+from ..core.view import Disk, View
+from .facts import bot_of
+
+# A record may hold megabytes, so pages are short.
+PAGE_RECORDS = 100
+# Told how many Facts have been read, and of how many.
+Progress = Callable[[int, int], None]
+
+
+def no_progress(done: int, total: int) -> None:
+    pass
+
+
+class Filter(Struct, frozen=True):
+    # Globs.
+    types: tuple[str, ...] = ()
+    bot: str = ""
+    # The Fact with this `seq`, and those that it caused.
+    about: int = 0
+    text: str = ""
+
+    def takes(self, view: View, record: Record) -> bool:
+        return (
+            (not self.types or any(fnmatchcase(record.type, it) for it in self.types))
+            and (not self.about or self.about in (record.seq, record.cause))
+            and (not self.text or self.text.casefold() in record.text.casefold())
+            and (not self.bot or bot_of(view, record) == self.bot)
+        )
+
+
+def last_seq_before(view: View, at: float) -> int:
+    """By halving, so it takes the clock never to have been set back."""
+    return bisect_left(range(1, view.last_seq() + 1), at, key=lambda seq: view.record(seq).at)
+
+
+def between(
+    disk: Disk, after: int, until: int, progress: Progress = no_progress
+) -> Iterator[Record]:
+    for start in range(after, until, PAGE_RECORDS):
+        yield from disk.records(start, min(PAGE_RECORDS, until - start))
+        progress(min(start + PAGE_RECORDS, until) - after, until - after)
+
+
+def backwards(
+    disk: Disk, after: int, until: int, progress: Progress = no_progress
+) -> Iterator[Record]:
+    for end in range(until, after, -PAGE_RECORDS):
+        start = max(end - PAGE_RECORDS, after)
+        yield from reversed(disk.records(start, end - start))
+        progress(until - start, until - after)
+
+
+def chosen(
+    disk: Disk, wanted: Filter, after: int, until: int, tail: int | None = None
+) -> Iterator[Record]:
+    """Oldest first. With `tail`, only that many of the newest."""
+    after = max(after, wanted.about - 1)
+    if tail is None:
+        return (it for it in between(disk, after, until) if wanted.takes(disk, it))
+    seqs = (it.seq for it in backwards(disk, after, until) if wanted.takes(disk, it))
+    return map(disk.record, reversed(list(islice(seqs, tail))))
