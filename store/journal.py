@@ -1,11 +1,10 @@
 """The journal of one home: opening it, appending to it and reading it."""
 
-import errno
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Self
+from typing import Any, Self, TypeVar
 
 import lmdb
 
@@ -14,14 +13,17 @@ from ..core.record import Commit, Record
 from ..core.table import Key, R, Table
 from ..core.view import PAGE, Disk
 from .codec import FORMAT_VERSION
+from .draft import FORMAT_KEY, drafting, put_in_place, sync, write_commit
+from .environment import DATA_FILE, explained, is_for_lack_of_room, open_environment
+from .lock import sharing
+from .pages import END_KEY, check_pages
 from .snapshot import Snapshot, Trees
-from .writing import write_derived, write_facts
 
-# Address space, not disk: growing the map later would end open transactions.
-MAP_BYTES = 1 << 40
-MAX_READERS = 4096
-# A write that the disk cuts short is reported as EIO.
-_NO_ROOM = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)]
+T = TypeVar("T")
+
+LOCK_FILE = "lock.mdb"
+# How long the pages that a killed reader had in sight stay out of use.
+READER_CHECK_SECONDS = 1
 
 
 class DiskFull(Exception):
@@ -32,56 +34,75 @@ def journal_folder(home: Path) -> Path:
     return home / "data" / "journal"
 
 
+def require_journal(folder: Path) -> None:
+    if (folder / DATA_FILE).exists():
+        return
+    if (folder / LOCK_FILE).exists():
+        raise Mistake(
+            f"{folder / DATA_FILE} is gone. Restore a backup, or remove {folder} to start afresh."
+        )
+    raise Mistake(f"there is no journal in {folder}; `wakeful serve` starts one")
+
+
+def _create(folder: Path) -> None:
+    """Whole or not at all, so that an empty file is always damage and never a new journal."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with drafting(folder / "new.mdb"):
+        pass
+    put_in_place(folder / "new.mdb", folder)
+    sync(*folder.absolute().parents[:2])
+
+
+def check_end(view: Snapshot) -> None:
+    found, expected = view.last_seq(), int.from_bytes(view.txn.get(END_KEY, b""))
+    if found != expected:
+        what = f"the records end at seq {found}, and should end at seq {expected}"
+        raise Damage(f"seq {min(found, expected) + 1}", what)
+
+
 class Store(Disk):
     """Each read is a transaction of its own, and any thread may make one."""
 
-    def __init__(self, folder: Path, writable: bool = False) -> None:
+    def __init__(self, folder: Path, writable: bool = False, check: bool = True) -> None:
+        """Without `check`, a damaged file can kill the process."""
         self.folder = folder
-        if writable:
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        elif not (folder / "data.mdb").exists():
-            raise Mistake(f"there is no journal in {folder}; `wakeful serve` starts one")
-        try:
-            self.env = lmdb.open(
-                str(folder),
-                map_size=MAP_BYTES,
-                readonly=not writable,
-                mode=0o600,
-                max_readers=MAX_READERS,
-                max_dbs=len(Trees._fields),
-                readahead=False,
-                lib_version=0,
-            )
-        except lmdb.Error as error:
-            raise Mistake(f"the journal cannot be opened: {error}") from None
-        try:
-            self.trees = self._open_trees(writable)
-        except BaseException:
-            self.env.close()
-            raise
+        self._readers_due = 0.0
+        if writable and not any((folder / name).exists() for name in (DATA_FILE, LOCK_FILE)):
+            _create(folder)
+        require_journal(folder)
+        with ExitStack() as parts:
+            parts.enter_context(sharing(folder))
+            if not (folder / DATA_FILE).stat().st_size:
+                raise Damage("seq 1", "the file is truncated; it is empty")
+            self.env = parts.enter_context(open_environment(folder, writable))
+            try:
+                self.env.reader_check()
+                if check:
+                    with self.env.begin():
+                        check_pages(folder / DATA_FILE)
+                self.trees = self._open_trees()
+            except lmdb.Error as error:
+                raise explained(error, "opened") from None
+            if writable:
+                self._read(check_end)
+                self.records(max(self.last_seq() - 1, 0))
+            self._parts = parts.pop_all()
 
-    def _open_trees(self, writable: bool) -> Trees:
-        is_new = writable and self.env.info()["last_txnid"] == 0
-        if is_new:
-            with self.env.begin(write=True) as txn:
-                made = Trees(*(self.env.open_db(name.encode(), txn) for name in Trees._fields))
-                txn.put(b"format", str(FORMAT_VERSION).encode(), db=made.meta)
-        self.env.reader_check()
-        try:
-            meta = self.env.open_db(b"meta", create=False)
-            with self.env.begin() as txn:
-                found = int(txn.get(b"format", b"", db=meta))
-            if found > FORMAT_VERSION:
-                raise Mistake(
-                    f"the journal has format {found}, and this Wakeful reads up to"
-                    f" {FORMAT_VERSION}; upgrade Wakeful"
-                )
-            return Trees(*(self.env.open_db(name.encode(), create=False) for name in Trees._fields))
-        except (lmdb.Error, ValueError) as error:
-            raise Damage("its head", str(error)) from None
+    def _open_trees(self) -> Trees:
+        meta = self.env.open_db(b"meta", create=False)
+        with self.env.begin() as txn:
+            found = txn.get(FORMAT_KEY, b"", db=meta)
+        if not (found.isdigit() and int(found)):
+            raise Damage(DATA_FILE, "it does not say which format it has")
+        if int(found) > FORMAT_VERSION:
+            raise Mistake(
+                f"the journal has format {int(found)}, and this Wakeful reads up to"
+                f" {FORMAT_VERSION}; upgrade Wakeful"
+            )
+        return Trees(*(self.env.open_db(name.encode(), create=False) for name in Trees._fields))
 
     def close(self) -> None:
-        self.env.close()
+        self._parts.close()
 
     def __enter__(self) -> Self:
         return self
@@ -92,46 +113,51 @@ class Store(Disk):
     def append(self, commit: Commit) -> None:
         """Returns once all of it is on disk."""
         try:
+            if (now := time.monotonic()) >= self._readers_due:
+                self._readers_due = now + READER_CHECK_SECONDS
+                self.env.reader_check()
             with self.env.begin(write=True) as txn:
-                to = Snapshot(txn, self.trees)
-                write_facts(to, commit)
-                write_derived(to, commit)
+                write_commit(Snapshot(txn, self.trees), commit)
         except lmdb.Error as error:
-            if any(reason in str(error) for reason in _NO_ROOM):
+            if is_for_lack_of_room(error, self.folder / DATA_FILE):
                 raise DiskFull(str(error)) from None
-            raise
+            raise explained(error, "written") from None
 
     @contextmanager
     def snapshot(self) -> Iterator[Snapshot]:
-        with self.env.begin() as txn:
-            yield Snapshot(txn, self.trees)
+        try:
+            with self.env.begin() as txn:
+                yield Snapshot(txn, self.trees)
+        except lmdb.Error as error:
+            raise explained(error, "read") from None
+
+    def _read(self, read: Callable[..., T], *arguments: Any) -> T:
+        """`snapshot`, without the cost of a generator."""
+        try:
+            with self.env.begin() as txn:
+                return read(Snapshot(txn, self.trees), *arguments)
+        except lmdb.Error as error:
+            raise explained(error, "read") from None
 
     def last_seq(self) -> int:
-        with self.env.begin() as txn:
-            return Snapshot(txn, self.trees).last_seq()
+        return self._read(Snapshot.last_seq)
 
     def record(self, seq: int) -> Record:
-        with self.env.begin() as txn:
-            return Snapshot(txn, self.trees).record(seq)
+        return self._read(Snapshot.record, seq)
 
     def records(self, after: int = 0, limit: int = PAGE) -> list[Record]:
-        with self.env.begin() as txn:
-            return Snapshot(txn, self.trees).records(after, limit)
+        return self._read(Snapshot.records, after, limit)
 
     def get(self, table: Table[R], key: Key) -> R | None:
-        with self.env.begin() as txn:
-            return Snapshot(txn, self.trees).get(table, key)
+        return self._read(Snapshot.get, table, key)
 
     def live_rows(self, table: Table[R]) -> list[R]:
-        with self.env.begin() as txn:
-            return Snapshot(txn, self.trees).live_rows(table)
+        return self._read(Snapshot.live_rows, table)
 
     def scan(
         self, index: str, after: int = 0, limit: int = PAGE, newest_first: bool = False
     ) -> list[int]:
-        with self.env.begin() as txn:
-            return Snapshot(txn, self.trees).scan(index, after, limit, newest_first)
+        return self._read(Snapshot.scan, index, after, limit, newest_first)
 
     def index_names(self, prefix: str, after: str = "", limit: int = PAGE) -> list[str]:
-        with self.env.begin() as txn:
-            return Snapshot(txn, self.trees).index_names(prefix, after, limit)
+        return self._read(Snapshot.index_names, prefix, after, limit)

@@ -1,0 +1,68 @@
+"""A journal's file in the making. No one else reads it, and it is synced once, at the end."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import lmdb
+
+from ..core.record import Commit
+from .codec import FORMAT_VERSION, seq_key
+from .environment import DATA_FILE, explained, open_environment
+from .lock import opened
+from .pages import END_KEY
+from .snapshot import Snapshot, Trees
+from .writing import write_derived, write_facts
+
+FORMAT_KEY = b"format"
+
+
+def write_commit(to: Snapshot, commit: Commit) -> None:
+    write_facts(to, commit)
+    write_derived(to, commit)
+    to.txn.put(END_KEY, seq_key(commit.records[-1].seq))
+
+
+class Draft(Snapshot):
+    """One write transaction after another: `flush` bounds the memory that they hold."""
+
+    def __init__(self, env: lmdb.Environment) -> None:
+        self._env = env
+        txn = env.begin(write=True)
+        super().__init__(txn, Trees(*(env.open_db(name.encode(), txn) for name in Trees._fields)))
+        txn.put(FORMAT_KEY, str(FORMAT_VERSION).encode(), db=self.trees.meta)
+
+    def append(self, commit: Commit) -> None:
+        if commit.records:
+            write_commit(self, commit)
+
+    def flush(self) -> None:
+        self.txn.commit()
+        self.txn = self._env.begin(write=True)
+
+
+@contextmanager
+def drafting(file: Path) -> Iterator[Draft]:
+    """It starts empty. Whoever keeps it calls `sync` or `put_in_place` afterwards."""
+    file.unlink(missing_ok=True)
+    with open_environment(file, writable=True, is_draft=True) as env:
+        try:
+            draft = Draft(env)
+            yield draft
+            draft.txn.commit()
+        except lmdb.Error as error:
+            file.unlink(missing_ok=True)
+            raise explained(error, f"written to {file.parent} (has it room?)") from None
+
+
+def sync(*paths: Path) -> None:
+    for path in paths:
+        with opened(path) as descriptor:
+            os.fsync(descriptor)
+
+
+def put_in_place(file: Path, folder: Path) -> None:
+    sync(file)
+    file.replace(folder / DATA_FILE)
+    sync(folder)

@@ -1,0 +1,94 @@
+"""Reading every Fact from the first, and making the rows and indexes that follow from them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import lmdb
+from msgspec.structs import replace
+
+from ..core.errors import Damage
+from ..core.record import Record
+from ..core.state import State
+from .draft import Draft
+from .guarded import Place
+from .journal import Store, check_end
+from .snapshot import Snapshot
+
+BATCH_RECORDS = 2000
+BATCH_BYTES = 8 << 20
+
+
+class Replay:
+    def __init__(self, draft: Draft, place: Place, keeps_text: bool) -> None:
+        self._draft = draft
+        self._place = place
+        self._keeps_text = keeps_text
+        self._state = State(draft)
+        # For each `seq`, whether its text is gone and no Fact has yet said so.
+        self._unexplained = bytearray(1)
+
+    @contextmanager
+    def through(self, store: Store) -> Iterator[Snapshot]:
+        """Replay all of it, and give the moment that the draft has reached.
+
+        Each batch is a transaction of its own: a long one makes a live Host's file grow.
+        """
+        while True:
+            with store.snapshot() as view:
+                if self._batch(view):
+                    continue
+                check_end(view)
+                if (seq := self._unexplained.find(1)) > 0:
+                    raise Damage(f"seq {seq}", "its text is erased, and no Fact says so")
+                self._place.seq = 0
+                yield view
+                return
+
+    def _batch(self, view: Snapshot) -> bool:
+        """Whether more is left."""
+        state, place, size_bytes = self._state, self._place, 0
+        first = state.seq + 1
+        place.seq = first
+        last = _last_seq(view, first)
+        for seq in range(first, min(last + 1, first + BATCH_RECORDS)):
+            place.seq = seq
+            record = _record(view, seq)
+            self._apply(record)
+            if (size_bytes := size_bytes + len(record.text)) > BATCH_BYTES:
+                break
+        commit = state.cut()
+        for seq in commit.erasures:
+            place.seq = seq
+            if not _record(view, seq).erased:
+                raise Damage(f"seq {seq}", "a Fact says that its text is erased, and it is not")
+            self._unexplained[seq] = 0
+        self._draft.append(commit)
+        self._draft.flush()
+        state.synced(state.seq)
+        state.touched.clear()
+        place.step(len(commit.records))
+        return state.seq < last
+
+    def _apply(self, record: Record) -> None:
+        self._unexplained.append(record.erased)
+        try:
+            self._state.apply(record if self._keeps_text else replace(record, text=""))
+        except (Damage, ValueError, LookupError) as error:
+            why = f"{error.where}: {error.what}" if isinstance(error, Damage) else repr(error)
+            what = f"the Fact does not follow from those before it ({why})"
+            raise Damage(f"seq {record.seq}", what) from None
+
+
+def _last_seq(view: Snapshot, first: int) -> int:
+    try:
+        return view.last_seq()
+    except lmdb.Error:
+        # The last page is bad. Reading on finds the first record that it held.
+        return first + BATCH_RECORDS
+
+
+def _record(view: Snapshot, seq: int) -> Record:
+    try:
+        return view.record(seq)
+    except (lmdb.Error, MemoryError) as error:
+        raise Damage(f"seq {seq}", f"its page is garbled ({error})") from None
