@@ -10,7 +10,7 @@ from ..core.errors import Mistake
 from ..core.record import Record
 from ..core.subjects import fact_types
 from ..core.view import View
-from ..inspector.facts import brief, fact_json, find_record, id_of, text_of
+from ..inspector.facts import brief, excerpt, fact_json, find_record, id_of
 from ..inspector.log import Filter, chosen, last_seq_before
 from ..store.journal import Store, journal_folder
 from .command import JSON, argument, command, flag
@@ -18,7 +18,6 @@ from .moments import FORMS, clock, moment_in
 from .output import print_json, safe
 
 POLL_SECONDS = 0.2
-TEXT_CHARACTERS = 200
 
 
 def whole_number(text: str) -> int:
@@ -73,8 +72,7 @@ def known_types(patterns: list[str]) -> tuple[str, ...]:
 
 
 def line_of(view: View, record: Record) -> str:
-    text = text_of(record)
-    text = text[:TEXT_CHARACTERS] + "…" if len(text) > TEXT_CHARACTERS else text
+    text = excerpt(record)
     parts = id_of(view, record) or "", brief(record.fact), text and f"| {text}"
     about = " ".join(safe(" ".join(parts)).split())
     line = f"{record.seq:>6}  {clock(record.at)}  {record.type:<18}  {about}".rstrip()

@@ -15,6 +15,7 @@ from ..core.view import FORGOTTEN, View
 from ..core.views import moment
 
 Json = dict[str, Any]
+EXCERPT_CHARACTERS = 200
 _HEAD = "seq", "at", "type", "id", "cause", "text", "erased"
 # What the ids start with of the things that each type of Fact makes; learnt as types are met.
 _PREFIXES: dict[type[Fact], str] = {MessageSent: ids.MESSAGE, FileStored: ids.FILE}
@@ -76,8 +77,9 @@ def fact_json(view: View, record: Record) -> Json:
     return head_and_fields(view, record) | {"text": record.text}
 
 
-def text_of(record: Record) -> str:
-    return FORGOTTEN if record.erased else record.text
+def excerpt(record: Record) -> str:
+    text = FORGOTTEN if record.erased else record.text
+    return text[:EXCERPT_CHARACTERS] + "…" if len(text) > EXCERPT_CHARACTERS else text
 
 
 def brief(value: Struct) -> str:

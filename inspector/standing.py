@@ -1,0 +1,120 @@
+"""How a Source or a Turn stands now, and what it is waiting for."""
+
+import time
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from ..core import ids
+from ..core.agenda import Agenda, Desk, Waiting
+from ..core.home import Home
+from ..core.rows import Bot, Source, Turn
+from ..core.rules.budget import has_room
+from ..core.rules.harvest import causes
+from ..core.rules.turns import has_the_voice
+from ..core.settings import Budget
+from ..core.tables import SOURCES, TURNS, bot_row, host_row
+from ..core.view import Disk, View
+from ..core.views import moment
+from ..core.words import DAY_SECONDS, day_of
+
+Awaited = Literal["reading", "next_turn", "digest", "cooldown", "resume", "budget", "turn", "host"]
+
+
+class Standing(Struct, frozen=True):
+    """`waits_for` is set for a pending Source; `until` is the latest that the wait can end."""
+
+    state: str
+    summary: str
+    waits_for: Awaited | None = None
+    until: datetime | None = None
+    # The Turn that took a Source, or that it waits behind.
+    turn_id: str | None = None
+
+
+def standing_of(view: Disk, seq: int, home: Home | None, now: float | None) -> Standing | None:
+    if turn := view.get(TURNS, seq):
+        return _of_turn(view, turn)
+    if not (source := view.get(SOURCES, seq)):
+        return None
+    if source.state == "pending":
+        return _of_pending(view, source, home, time.time() if now is None else now)
+    taker = ids.optional(ids.TURN, source.turn)
+    cause = f"{taker} did not succeed" if taker else "its chain of Turns was at its bound"
+    summary = {
+        "observed": f"{taker} has taken it, and has not ended.",
+        "handled": f"{taker} handled it.",
+        "needs_repair": f"It waits for `wakeful retry` or `wakeful dismiss`: {cause}.",
+        "dismissed": "It was set aside.",
+    }[source.state]
+    return Standing(source.state, summary, turn_id=taker)
+
+
+def _of_turn(view: View, turn: Turn) -> Standing:
+    reason = f": {view.text(turn.reason).rstrip('.')}" if turn.reason else ""
+    tokens = turn.usage.input_tokens + turn.usage.output_tokens
+    verb = {"running": "is running", "held": "is held", "stopped": "was stopped"}
+    spent = f"{turn.steps} step{'s' * (turn.steps != 1)}, {tokens:,} tokens"
+    return Standing(turn.state, f"It {verb.get(turn.state, turn.state)} ({spent}){reason}.")
+
+
+def _of_pending(view: Disk, source: Source, home: Home | None, now: float) -> Standing:
+    rule, bot = source.verdict.rule, source.origin.bot
+    if source.is_silent:
+        summary = f"Rule {rule} made it silent: it waits until {bot} reads it on purpose."
+        return Standing("pending", summary, "reading")
+    desk = _desk(view, bot)
+    waiting = desk.waiting[source.conversation]
+    if not causes(waiting, now):
+        return _not_ready(source, waiting)
+    if host_row(view).paused or bot_row(view, bot).paused:
+        who = "The Host" if host_row(view).paused else bot
+        return Standing("pending", f"{who} is paused: it waits for `wakeful resume`.", "resume")
+    if home and bot not in home.profiles:
+        return Standing("pending", f"It waits until the home has a profile for {bot}.", "resume")
+    row = bot_row(view, bot)
+    budget = home.profiles[bot].budget if home else spent_budget(row, now)
+    if budget and not has_room(row, budget, now, for_person=bool(waiting.people)):
+        summary = f"Today's budget is spent: it waits until {bot}'s is raised, or renews."
+        return Standing("pending", summary, "budget", moment((day_of(now) + 1) * DAY_SECONDS))
+    for turn in desk.turns.values():
+        if has_the_voice(turn) or turn.conversation == source.conversation:
+            id = ids.public(ids.TURN, turn.id)
+            summary = f"It waits for {bot} to finish {id}, which is {turn.state}."
+            return Standing("pending", summary, "turn", turn_id=id)
+    return Standing("pending", "It is ready, and waits only for a running Host.", "host")
+
+
+def spent_budget(bot: Bot, now: float) -> Budget | None:
+    """The budget that the Host has said today is spent, if it has."""
+    day, _, budget = bot.told_spent.partition("/")
+    if day != str(day_of(now)):
+        return None
+    tokens, _, money = budget.partition("/")
+    return Budget(int(tokens), None if money == "None" else float(money))
+
+
+def _desk(view: Disk, bot: str) -> Desk:
+    agenda = Agenda()
+    for source in view.live_rows(SOURCES):
+        agenda.watch_source(None, source)
+    for turn in view.live_rows(TURNS):
+        agenda.watch_turn(None, turn)
+    return agenda.desks[bot]
+
+
+def _not_ready(source: Source, waiting: Waiting) -> Standing:
+    rule, where = source.verdict.rule, source.conversation
+    if source.verdict.wake == "passive":
+        summary = f"Rule {rule} made it passive: it waits for a Turn in {where} for another reason."
+        return Standing("pending", summary, "next_turn")
+    digest = waiting.digests[rule]
+    oldest = next(iter(digest.values()))
+    if oldest.verdict.cooldown_seconds:
+        return Standing("pending", f"Rule {rule} is cooling down.", "cooldown", moment(oldest.due))
+    summary = (
+        f"It waits for the digest of rule {rule} in {where}, which has {len(digest)} of"
+        f" {oldest.verdict.count} Sources, or for its age."
+    )
+    return Standing("pending", summary, "digest", moment(oldest.due))

@@ -1,0 +1,114 @@
+"""Why something happened: its chain of causes, from the thing itself back to the first."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from ..core import ids
+from ..core.facts.assignments import ApprovalAsked, AssignmentCreated, RequestSent
+from ..core.facts.sources import MessageSent, SourceAdmitted
+from ..core.facts.turns import TurnStarted
+from ..core.home import Home
+from ..core.record import Record
+from ..core.rows import Origin
+from ..core.tables import SOURCES
+from ..core.view import Disk, View
+from ..core.views import moment
+from ..core.words import Wake
+from .facts import brief, excerpt, find_record, id_of
+from .standing import Standing, standing_of
+
+MAX_STEPS = 200
+MAX_WAKERS = 100
+
+
+class Waker(Struct, frozen=True):
+    """A Source that woke a Turn. One that a person retried wakes it whatever its class."""
+
+    id: str
+    rule: str
+    wake: Wake
+    retried: bool
+
+
+class Step(Struct, frozen=True):
+    """One Fact of the chain. `id` is that of what it made; `text` is the start of its text."""
+
+    seq: int
+    id: str | None
+    type: str
+    at: datetime
+    summary: str
+    text: str
+    # Of a Source.
+    rule: str | None = None
+    wake: Wake | None = None
+    # Of an Orchestrator's Turn. The chain goes on with the first.
+    woke_by: list[Waker] = []
+    more_wakers: int = 0
+
+
+class Why(Struct, frozen=True):
+    """The first step is the thing that was asked about, and each is caused by the next."""
+
+    steps: list[Step]
+    standing: Standing | None
+    # The `seq` to ask about for the rest of a chain that is too long.
+    goes_on_at: int | None
+
+
+def why(view: Disk, id: str, home: Home | None = None, now: float | None = None) -> Why:
+    """`id` is a public id or a `seq`. With the home, it can tell a spent budget sooner."""
+    record = find_record(view, id)
+    standing, steps = standing_of(view, record.seq, home, now), [_step(view, record)]
+    while record.cause and len(steps) < MAX_STEPS:
+        record = view.record(record.cause)
+        steps.append(_step(view, record))
+    return Why(steps, standing, record.cause or None)
+
+
+def _step(view: View, record: Record) -> Step:
+    fact = record.fact
+    head = record.seq, id_of(view, record), record.type, moment(record.at)
+    said = _summary(record), excerpt(record)
+    if isinstance(fact, SourceAdmitted):
+        return Step(*head, *said, fact.verdict.rule, fact.verdict.wake)
+    if isinstance(fact, TurnStarted):
+        wakers = [_waker(view, id, record.seq) for id in fact.woke_by[:MAX_WAKERS]]
+        return Step(*head, *said, woke_by=wakers, more_wakers=len(fact.woke_by) - len(wakers))
+    return Step(*head, *said)
+
+
+def _waker(view: View, id: int, turn: int) -> Waker:
+    source = view.need(SOURCES, id)
+    verdict = source.verdict
+    retried = source.retried and source.turn == turn
+    return Waker(ids.public(ids.SOURCE, id), verdict.rule, verdict.wake, retried)
+
+
+def _summary(record: Record) -> str:
+    match fact := record.fact:
+        case SourceAdmitted():
+            route = f", routed to {fact.verdict.route}" if fact.verdict.route else ""
+            return _source(fact.origin) + route
+        case TurnStarted():
+            who = ids.optional(ids.ASSIGNMENT, fact.assignment) or fact.bot
+            late = ", late" if fact.late else ""
+            return f"Turn {fact.number} of {who} in {fact.conversation}{late}"
+        case MessageSent():
+            who = fact.bot if fact.author == "bot" else "the Host"
+            return f"message from {who} in {fact.conversation}"
+        case RequestSent():
+            return f"request from {fact.sender} to {ids.public(ids.ASSIGNMENT, fact.assignment)}"
+        case AssignmentCreated():
+            return f"Assignment of {fact.bot} in {fact.conversation}"
+        case ApprovalAsked():
+            return f"approval of a call to {fact.tool}"
+    return f"{record.type.replace('_', ' ')} {brief(fact)}".strip()
+
+
+def _source(origin: Origin) -> str:
+    noun = origin.kind.title() if origin.kind in ("report", "notice") else origin.kind
+    what = " ".join(filter(None, (noun, origin.topic, origin.status)))
+    sender = ids.optional(ids.ASSIGNMENT, origin.assignment) or origin.sender
+    return f"{what} from {sender} to {origin.bot} in {origin.conversation}"
