@@ -1,0 +1,202 @@
+"""The checks on what a simulated Host does, answers and leaves undone."""
+
+from collections import Counter
+
+from msgspec import json
+from simulation_ledger import DAY_SECONDS, Ledger, check
+
+from wakeful.core import ids
+from wakeful.core.effects import AskModel, Cancel, RunTool
+from wakeful.core.errors import Refusal
+from wakeful.core.prompt import Answer, Input, Result
+from wakeful.core.record import Commit
+from wakeful.core.rules.sources import Admit
+from wakeful.core.state import State
+from wakeful.core.table import TABLES
+from wakeful.core.tables import SOURCES
+from wakeful.core.transcript import Transcript
+from wakeful.store.codec import decode_record, encode_record
+from wakeful.store.memory import MemoryDisk
+
+# Said here, so that a tool that is wrongly declared safe to repeat is caught.
+UNSAFE_TOOLS = {"shell"}
+# After one of these a prompt may change before its end (rule 7).
+CUTS = {"compacted", "transcript_reset", "text_erased"}
+
+
+class Checks:
+    def __init__(self, disk):
+        self.disk, self.ledger = disk, Ledger()
+        self.replay = State(MemoryDisk())
+        self.acknowledged, self.first_answers, self.last_prompts = {}, {}, {}
+        self.runs = Counter()
+
+    def committed(self, commit, home, now):
+        """`home` and `now` are those of the moment at which it was decided."""
+        ledger = self.ledger
+        slots_before = self._slots_held()
+        ledger.read(commit)
+        for record in commit.records:
+            self.replay.apply(decode_record(record.seq, encode_record(record)))
+            if record.type in CUTS or getattr(record.fact, "state", "") in ("failed", "stopped"):
+                self.last_prompts.clear()
+        self.replay.disk.append(self.replay.cut() if commit.records else Commit())
+        self.replay.synced(self.replay.disk.last_seq())
+        most = max(home.settings.max_running_assignments, slots_before)
+        check(self._slots_held() <= most, "no more Assignments run than there are slots")
+        voices = Counter(t.bot for t in ledger.live.values() if not (t.assignment or t.hold))
+        check(max(voices.values(), default=0) <= 1, "a bot runs one Turn at a time", voices)
+        cancelled = {order.flight for order in commit.effects if isinstance(order, Cancel)}
+        for order in commit.effects:
+            if isinstance(order, AskModel | RunTool) and order.flight not in cancelled:
+                turn = ledger.live[order.turn.id]
+                check(not ledger.is_paused(turn.bot), "a paused bot takes no step", turn)
+                if isinstance(order, RunTool):
+                    self._may_run(order, turn)
+                else:
+                    check(self._can_pay(turn, home, now), "the budget bounds model calls", turn)
+
+    def _may_run(self, order, turn):
+        call, name = turn.open_calls[0], order.tool.name
+        check(call in self.ledger.started_calls, "a call is recorded before it starts", call)
+        permission = order.home.profiles[turn.bot].tools.get(name, order.tool.default)
+        is_free = permission == "allow" and (turn.trusted or order.tool.exempt)
+        is_approved = any(
+            (it.call, it.state) == (call, "allowed") for it in self.ledger.approvals.values()
+        )
+        check(permission != "deny" and (is_free or is_approved), "a call has its permission", call)
+
+    def tool_runs(self, order):
+        call = order.turn.answer, order.turn.calls_done
+        self.runs[call] += 1
+        is_safe = order.tool.safe_to_repeat and order.tool.name not in UNSAFE_TOOLS
+        check(is_safe or self.runs[call] == 1, "no unsafe tool call starts twice", call)
+
+    def model_is_asked(self, order, transcript):
+        name, entries = order.turn.transcript, transcript.entries
+        _check_form(entries)
+        check(not isinstance(entries[-1], Answer), "a recorded answer is not asked for again", name)
+        cold = Transcript.before(self.disk, name, 0).entries
+        check(entries == cold, "a transcript is the same after a restart", name)
+        before = self.last_prompts.get(name, [])
+        check(entries[: len(before)] == before, "a prompt grows only at its end", name)
+        self.last_prompts[name] = list(entries)
+
+    def answered(self, change, key, answer):
+        """Someone outside has the answer."""
+        if key in self.first_answers:
+            first_change, first_answer = self.first_answers[key]
+            if change != first_change:
+                is_refused = isinstance(answer, Refusal) and answer.code == "key_reused"
+                check(is_refused, "a key with other input is refused", key, answer)
+            elif not (isinstance(answer, Refusal) and self._has_forgotten()):
+                is_same = not isinstance(answer, Refusal) and _plain(answer) == first_answer
+                check(is_same, "a repeated key gives the first answer", key, answer, first_answer)
+        if isinstance(answer, Refusal):
+            return
+        if key:
+            self.first_answers.setdefault(key, (change, _plain(answer)))
+        if isinstance(change, Admit):
+            self.acknowledged[ids.parse(ids.SOURCE, answer.id)] = change.text
+
+    def _has_forgotten(self):
+        return any(record.erased for record in self.disk.facts)
+
+    def after_each_step(self):
+        for id, text in self.acknowledged.items():
+            record = self.disk.record(id) if self.disk.get(SOURCES, id) else None
+            exists = record and (record.erased or record.text == text)
+            check(exists, "an acknowledged Source exists", id)
+        replayed = self.replay.disk
+        for table in TABLES.values():
+            is_same = replayed.rows[table] == self.disk.rows[table]
+            check(is_same, "replay equals live state", table.name)
+        check(replayed.indexes == self.disk.indexes, "replay equals live state", "indexes")
+
+    def at_rest(self, world, home, now, busy_turns):
+        """All that was decided is on disk. `busy_turns` have a call, or a retry, under way."""
+        ledger = self.ledger
+        for table in TABLES.values():
+            live = sorted(world.live(table), key=lambda row: row.id)
+            check(live == self.disk.live_rows(table), "replay equals live state", table.name)
+        for id, row in self.disk.rows[SOURCES].items():
+            check(row.state == ledger.sources[id].state, "a Source's state follows rule 5", row)
+        for id, turn in ledger.live.items():
+            may_wait = id in busy_turns or self._has_cause_to_wait(turn, home, now)
+            check(may_wait, "no Turn waits without a cause", id, turn)
+        for place in list(ledger.pending):
+            check(not self._is_owed_a_turn(place, home, now), "what should wake, wakes", place)
+        in_turn = {turn.assignment for turn in ledger.live.values()}
+        unread = {id for id, requests in ledger.unread.items() if requests} - in_turn
+        check(not unread, "an unread request starts a Turn", unread)
+        is_full = self._slots_held() >= home.settings.max_running_assignments
+        check(is_full or not ledger.refused_a_slot, "a free slot is told", ledger.refused_a_slot)
+
+    def at_the_end(self, now):
+        ledger = self.ledger
+        left = [id for place in list(ledger.pending) for id in ledger.waking(place, now)]
+        check(not left and not ledger.live, "nothing is left waiting", left, ledger.live)
+
+    def _slots_held(self):
+        turns = self.ledger.live.values()
+        return sum(
+            bool(turn.assignment) and turn.hold not in ("approval", "slot") for turn in turns
+        )
+
+    def _has_budget(self, bot, home, now, for_person):
+        most = home.profiles[bot].budget.tokens_per_day * (1 if for_person else 0.9)
+        return self.ledger.spent[bot, now // DAY_SECONDS] < most
+
+    def _can_pay(self, turn, home, now):
+        ledger = self.ledger
+        waiting = () if turn.assignment else ledger.pending[turn.bot, turn.conversation]
+        for_person = any(ledger.sources[id].is_from_a_person for id in (*turn.sources, *waiting))
+        return self._has_budget(turn.bot, home, now, for_person)
+
+    def _is_halted(self, bot, home):
+        return bot not in home.profiles or self.ledger.is_paused(bot)
+
+    def _voices(self, bot):
+        return [t for t in self.ledger.live.values() if t.bot == bot and not t.assignment]
+
+    def _has_cause_to_wait(self, turn, home, now):
+        if self._is_halted(turn.bot, home):
+            return bool(turn.hold)
+        for approval in self.ledger.approvals.values():
+            if approval.state == "pending" and approval.call in turn.open_calls:
+                return turn.hold == "approval" and now < approval.expires_at
+        if turn.hold == "slot":
+            return self._slots_held() >= home.settings.max_running_assignments
+        others = [] if turn.assignment else [t for t in self._voices(turn.bot) if t is not turn]
+        gives_way = any(other.hold in ("", "provider") for other in others)
+        return bool(turn.hold) and (gives_way or not self._can_pay(turn, home, now))
+
+    def _is_owed_a_turn(self, place, home, now):
+        bot, conversation = place
+        if self._is_halted(bot, home) or any(
+            turn.hold in ("", "provider") or turn.conversation == conversation
+            for turn in self._voices(bot)
+        ):
+            return False
+        causes = [self.ledger.sources[id] for id in self.ledger.waking(place, now)]
+        for_person = any(source.is_from_a_person for source in causes)
+        return causes and self._has_budget(bot, home, now, for_person)
+
+
+def _plain(answer):
+    return json.decode(json.encode(answer))
+
+
+def _check_form(entries):
+    """As providers demand: input comes first, and each call is followed by its one result."""
+    name, owed = "each transcript is well formed", []
+    check(entries and isinstance(entries[0], Input), name, "it does not start with input")
+    for entry in entries:
+        if isinstance(entry, Result):
+            check(owed and owed.pop(0) == entry.call_id, name, "a result has no call", entry)
+            check(isinstance(json.decode(entry.text), dict), name, entry)
+            continue
+        check(not owed, name, "calls have no result", owed)
+        check(entry.text or getattr(entry, "calls", ()), name, "an entry is empty")
+        owed = [call.id for call in entry.calls] if isinstance(entry, Answer) else []
+    check(not owed, name, "calls have no result", owed)

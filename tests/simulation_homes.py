@@ -1,0 +1,67 @@
+"""The homes that simulated Hosts run on. Their bounds are small, so that short runs meet them."""
+
+from functools import cache
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+
+from rig import MODEL, write_home
+
+from wakeful.config.home import load_home
+from wakeful.tools.kits import Kits
+
+HOMES = 24
+BOTS = "ada", "bob"
+CONVERSATIONS = "dm", "dm", "dm", "chat:1", "chat:2"
+TOPICS = "ci.failed", "ci.passed", "ci.passed", "log.line", "metric", "other"
+
+_folder = TemporaryDirectory(prefix="wakeful-simulation-")
+
+
+def _policy(random):
+    after = {"count": random.choice([2, 3, 8]), "seconds": random.choice([30, 3600])}
+    rules = [
+        {"match": {"topic": "ci.failed"}, "wake": "now"},
+        {"match": {"topic": "ci.*"}, "wake": "digest", "after": after},
+        {"match": {"topic": "log.*"}, "wake": "silent"},
+        {"match": {"topic": "metric"}, "wake": "passive"},
+    ]
+    if random.random() < 0.2:
+        kind, wake = random.choice(["notice", "report"]), random.choice(["now", "digest"])
+        rules.append({"match": {"kind": kind}, "wake": wake})
+    return [rule | {"name": f"rule-{n}"} for n, rule in enumerate(rules) if random.random() < 0.85]
+
+
+def _profile(random):
+    return {
+        "persona": random.choice(["You keep the build green.", "You answer briefly."]),
+        "tools": {
+            "shell": random.choice(["ask", "ask", "ask", "allow", "deny"]),
+            "read_file": random.choice(["allow", "ask"]),
+        },
+        "policy": _policy(random),
+        "budget": {"tokens_per_day": random.choice([30_000, 100_000, 10_000_000, 10_000_000])},
+        "limits": {
+            "turn_steps": random.choice([4, 50]),
+            "assignment_steps": random.choice([6, 300]),
+            "chain_turns": random.choice([2, 4, 50]),
+            "harvest_sources": random.choice([2, 5, 100]),
+            "harvest_tokens": random.choice([400, 20_000]),
+            "approval_seconds": random.choice([300, 86400]),
+        },
+    }
+
+
+@cache
+def setup(number, bots=BOTS):
+    """The same home for the same number, in every process."""
+    random = Random(f"home {number}")
+    settings = {
+        "max_running_assignments": random.choice([1, 1, 2, 8]),
+        "models": {"default": MODEL | {"context_tokens": random.choice([9000, 12_000, 128_000])}},
+        "retry": {"tries_before_hold": random.choice([1, 2, 4])},
+        "door": {"max_pending": random.choice([6, 100_000, 100_000])},
+    }
+    profiles = {bot: _profile(random) for bot in bots}
+    path = Path(_folder.name) / "-".join([str(number), *bots])
+    return Kits(load_home(write_home(path, settings, **profiles)))

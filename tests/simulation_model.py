@@ -1,0 +1,95 @@
+"""A model and outside tools that do anything at all, and the step that an actor takes with them."""
+
+from msgspec import json
+from rig import report, together
+
+from wakeful.core import compaction
+from wakeful.core.prompt import Answer, Call, Request, Usage
+from wakeful.core.rules.outcomes import (
+    RecordAnswer,
+    RecordNotes,
+    RecordResult,
+    RecordSummary,
+    RecordTrouble,
+)
+from wakeful.core.setup import window_tokens
+from wakeful.core.tables import ASSIGNMENTS, SOURCES
+from wakeful.models.scripted import Ask, call, numbered, say
+
+
+class Model:
+    """Once `is_calm`, it closes each Turn at its next step."""
+
+    def __init__(self, random, people):
+        self.random, self.people, self.is_calm = random, people, False
+        self.trouble_rate = random.choice([0, 0.05, 0.1, 0.3])
+
+    def step(self, order, transcript):
+        """The outcome of an order to ask the model."""
+        turn, random = order.turn, self.random
+        flight = turn.id, order.flight
+        if not turn.assignment and transcript.is_fresh() and random.random() < 0.3:
+            return RecordNotes(*flight, "a note")
+        if not self.is_calm and random.random() < self.trouble_rate:
+            trouble = random.choice(["passing", "passing", "passing", "lasting", "overflow"])
+            return RecordTrouble(*flight, trouble, "no answer", random.choice([0, 0, 0, 120]))
+        window = window_tokens(order.home, turn.bot, turn.role)
+        plan = compaction.plan(transcript, turn, order.kit.size_bytes, window, order.overflowed)
+        request = plan.request if plan else Request(order.kit.prompt, tuple(transcript.entries))
+        tokens = (order.kit.size_bytes + len(json.encode(request.entries))) // 3
+        paid = "default", Usage(tokens, random.choice([0, tokens // 2]), 0, 50), 0
+        if plan:
+            summary = plan.summary_in(say(random.choice(["", *["a summary"] * 7])))
+            return RecordSummary(*flight, *paid, summary, plan.kept)
+        answer = say("done") if self.is_calm else self._answer(turn)
+        return RecordAnswer(*flight, *paid, numbered(answer, Ask(request)))
+
+    def result(self, order):
+        result = self.random.choice([{"output": "ok"}, {"error": "no"}, {"output": "x" * 40_000}])
+        return RecordResult(order.turn.id, order.flight, order.tool, result)
+
+    def _answer(self, turn):
+        random = self.random
+        if random.random() < (0.25 if turn.assignment else 0.45):
+            text = random.choice(["", *["an answer"] * 6, "at length " * 400])
+            return Answer(text, cut=random.random() < 0.05)
+        make = self._assignment_call if turn.assignment else self._orchestrator_call
+        calls = [
+            self._bad_call() if random.random() < 0.07 else make(turn)
+            for _ in range(random.choice([1, 1, 1, 2, 3]))
+        ]
+        return together(*calls, text=random.choice(["", "", "an aside"]))
+
+    def _bad_call(self):
+        name = self.random.choice(["shell", "create_assignment", "report_to_orchestrator", "nope"])
+        arguments = self.random.choice(["", "{", "[]", '{"command": 3}', '{"status": "great"}'])
+        return Answer(calls=(Call("", name, arguments),))
+
+    def _orchestrator_call(self, turn):
+        here = turn.bot, turn.conversation
+        id = self.people.id(ASSIGNMENTS, lambda row: (row.bot, row.conversation) == here)
+        source = self.people.id(SOURCES, lambda row: (row.origin.bot, row.conversation) == here)
+        return self.random.choice(
+            [
+                *[call("create_assignment", title="job", instructions="Do the job.")] * 4,
+                *[call("send_assignment_request", assignment_id=id, text="And more.")] * 2,
+                call("stop_assignment", assignment_id=id),
+                call("inspect_assignment", assignment_id=id),
+                call("list_assignments"),
+                call("send_message", text="meanwhile"),
+                call("stay_silent"),
+                call("read_inbox", id=self.random.choice([source, ""])),
+                call("save_note", text="a fact"),
+                call("shell", command="true"),
+            ]
+        )
+
+    def _assignment_call(self, turn):
+        status = self.random.choice(["progress", "progress", "completed", "blocked", "failed"])
+        return self.random.choice(
+            [
+                *[report(status, expects_reply=self.random.random() < 0.15)] * 3,
+                *[call("shell", command=f"echo {self.random.randrange(1000)}")] * 2,
+                call("read_file", path="notes.txt"),
+            ]
+        )
