@@ -49,10 +49,15 @@ class Cast:
     def has_room(self) -> bool:
         return not self.progress.is_stuck and self._room.is_left()
 
+    def backlog(self) -> dict[str, int]:
+        """Each bot's pending Sources, without the silent ones. Any thread may ask."""
+        return {bot: desk.pending for bot, desk in self._desks.copy().items() if desk.pending}
+
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         door, now = self.door, self.now
         engine = Engine(self.store, self.setup, now())
+        self._desks = engine.world.agenda.desks
         journal = Journal.start(self._died, self.store, self.progress, door)
         door.inbox = Inbox.start(self._died, engine, journal, self.progress, self._hire, now)
         door.policy = Policy.start(self._died, door.inbox, self.setup.home, now)

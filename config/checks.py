@@ -8,6 +8,8 @@ from typing import get_args
 
 from ..core import allow_rules
 from ..core.home import Home
+from ..core.reach.settings import BOT_PREFIX
+from ..core.reach.timing import check_zone
 from ..core.settings import Profile
 from ..core.words import Role
 from .paths import absolute, paths_in
@@ -52,6 +54,28 @@ def names_are_unique(home: Home, profile: Profile) -> Findings:
         seen.add(rule.name)
 
 
+def schedules_are_sound(home: Home, profile: Profile) -> Findings:
+    try:
+        check_zone(profile.timezone)
+    except ValueError as error:
+        yield ("timezone",), str(error)
+    seen = set()
+    for index, schedule in enumerate(profile.schedules):
+        if schedule.name in seen:
+            cause = f"another schedule is named `{schedule.name}`; rename one"
+            yield ("schedules", index, "name"), cause
+        seen.add(schedule.name)
+
+
+def addressees_exist(home: Home, profile: Profile) -> Findings:
+    for index, to in enumerate(profile.send_to):
+        name = to.removeprefix(BOT_PREFIX)
+        if name != to and name not in home.profiles:
+            yield ("send_to", index), f"there is no bot `{name}`; {advice(name, home.profiles)}"
+        elif name == to and name in home.profiles:
+            yield ("send_to", index), f"`{name}` is a bot; write `{BOT_PREFIX}{name}`"
+
+
 def paths_are_safe(home: Home, profile: Profile) -> Findings:
     for keys, path in paths_in(profile):
         if re.match(r"[$~]|%\w+%|[A-Za-z]:\\", os.path.expanduser(path)):
@@ -79,5 +103,13 @@ def is_the_hosts(home: Path, path: str) -> bool:
     return real == os.path.realpath(home) or (real + os.sep).startswith(tuple(inside))
 
 
-# Each sees the profile before its paths are made absolute, and a home with no profiles yet.
-CHECKS = (models_exist, money_has_prices, names_are_unique, paths_are_safe, shells_can_work)
+# Each sees the profile before its paths are made absolute, and a home whose profiles are blank.
+CHECKS = (
+    models_exist,
+    money_has_prices,
+    names_are_unique,
+    schedules_are_sound,
+    addressees_exist,
+    paths_are_safe,
+    shells_can_work,
+)

@@ -29,6 +29,7 @@ def load_home(path: Path) -> Home:
         settings, _ = load(settings_file(path), Settings)
     home = Home(path, settings or Settings(), {}, load_prompts(path, problems))
     lineage = Lineage(path, problems)
+    home = replace(home, profiles=dict.fromkeys(lineage.bots, Profile()))
     for file in lineage.bases.values():
         with noting(problems):
             decode(lineage.tree(file), Profile)

@@ -8,13 +8,28 @@ from .view import FORGOTTEN, View
 from .world import World
 
 MAX_FILES = 10
-IMAGE_TYPES = frozenset({"image/gif", "image/jpeg", "image/png", "image/webp"})
+MAX_IMAGE_BYTES = 3_750_000
+SIGNATURES = {
+    "image/gif": b"GIF8",
+    "image/jpeg": b"\xff\xd8\xff",
+    "image/png": b"\x89PNG",
+    "image/webp": b"RIFF",
+}
 
 
 class File(Struct, frozen=True, forbid_unknown_fields=True):
     name: str
     media_type: str
     data: bytes
+
+    @property
+    def is_image(self) -> bool:
+        """Whether a model can be shown it. Providers refuse a whole request over one bad image."""
+        signature = SIGNATURES.get(self.media_type)
+        return (
+            bool(signature and self.data.startswith(signature))
+            and len(self.data) <= MAX_IMAGE_BYTES
+        )
 
 
 def store_files(world: World, files: tuple[File, ...], cause: int = 0) -> tuple[int, ...]:

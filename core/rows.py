@@ -97,6 +97,7 @@ class Source(Row, frozen=True):
     verdict: Verdict
     size_bytes: int
     files: tuple[int, ...]
+    images: int
     admitted_at: float
     state: SourceState = "pending"
     observed_at: float | None = None

@@ -7,7 +7,7 @@ from msgspec import Meta
 from .mcp_settings import McpName, McpServer
 from .policy_settings import Rule
 from .reach.channel_settings import Channel
-from .reach.settings import Hook, Schedule
+from .reach.settings import Conversation, Hook, Schedule
 from .section import Count, EnvName, Name, Seconds, Section
 from .tickets.settings import Tickets
 from .tool_settings import Sandbox, Shell, Web
@@ -67,6 +67,7 @@ class Door(Section, frozen=True):
     """What senders may bring before they get 413 or 429."""
 
     max_body_bytes: Count = 1 << 20
+    max_hook_bytes: Count = 25 << 20
     max_in_flight: Count = 1024
     max_pending: Count = 100_000
     events_per_minute: Count = 120_000
@@ -106,6 +107,8 @@ class Limits(Section, frozen=True):
     harvest_sources: Count = 100
     harvest_tokens: Annotated[int, Meta(ge=200)] = 20_000
     approval_seconds: Seconds = 7 * 86400
+    schedules: Count = 100
+    schedule_seconds: Seconds = 300
 
 
 class Profile(Section, frozen=True):
@@ -127,7 +130,8 @@ class Profile(Section, frozen=True):
     budget: Budget = Budget()
     limits: Limits = Limits()
     retention_days: Annotated[float, Meta(gt=0, le=36600)] | None = None
-    send_to: tuple[str, ...] = ()
+    timezone: str = "UTC"
+    send_to: tuple[Conversation, ...] = ()
     hooks: dict[Name, Hook] = {}
     schedules: tuple[Schedule, ...] = ()
     channels: dict[Name, Channel] = {}

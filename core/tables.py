@@ -20,6 +20,8 @@ from .view import PAGE, Disk, View
 from .words import ApprovalState, SourceState
 
 STARTS_INDEX = "start"
+# The Facts that move Sources, other than harvests and the ends of Turns.
+MOVES_INDEX = "move"
 ERASURES_INDEX = "erasure"
 # The idempotency keys that keep an answer.
 ANSWERS_INDEX = "answer"

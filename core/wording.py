@@ -7,15 +7,12 @@ from html import escape
 from . import ids
 from .facts.sources import SourceAdmitted
 from .facts.steps import HarvestShown, Shown
-from .files import IMAGE_TYPES, read_file
+from .files import read_file
 from .prompt import Image, Input
 from .rows import Origin
 from .view import FORGOTTEN, View
 from .views import moment
 
-# Providers refuse a request with a larger image, and that would fail the whole Turn.
-MAX_IMAGE_BYTES = 3_750_000
-MAX_IMAGES = 8
 _FRAME = re.compile(r"<(?=\s*/?\s*source\b)", re.IGNORECASE)
 
 
@@ -45,8 +42,7 @@ def _source(view: View, shown: Shown, here: set[int], images: list[Image]) -> st
         file = read_file(view, seq)
         about = f"{file.name[:100]}, {file.media_type[:100]}, {len(file.data)} bytes"
         text += f"\n[{ids.public(ids.FILE, seq)}: {about}]"
-        fits = len(file.data) <= MAX_IMAGE_BYTES and len(images) < MAX_IMAGES
-        if file.media_type in IMAGE_TYPES and fits:
+        if file.is_image:
             images.append(Image(file.media_type, b64encode(file.data).decode()))
     # No text can close its own frame, or open one in another's name.
     return f"<source {head}>\n{_FRAME.sub('&lt;', text)}\n</source>"

@@ -6,7 +6,16 @@ from typing import Any
 from ..record import Fact
 from ..rows import SOURCE_MOVES, Origin, Source, Verdict, move
 from ..state import State
-from ..tables import APPROVALS, BOTS, SOURCES, TURNS, bot_row, messages_index, reports_index
+from ..tables import (
+    APPROVALS,
+    BOTS,
+    MOVES_INDEX,
+    SOURCES,
+    TURNS,
+    bot_row,
+    messages_index,
+    reports_index,
+)
 from ..words import Author, SourceState
 
 
@@ -30,9 +39,10 @@ class SourceAdmitted(Fact, frozen=True, tag="source_admitted"):
     verdict: Verdict
     size_bytes: int
     files: tuple[int, ...]
+    images: int = 0
 
     def source(self, seq: int, at: float) -> Source:
-        return Source(seq, self.origin, self.verdict, self.size_bytes, self.files, at)
+        return Source(seq, self.origin, self.verdict, self.size_bytes, self.files, self.images, at)
 
     def apply(self, state: State, seq: int, at: float) -> None:
         source, origin = self.source(seq, at), self.origin
@@ -59,6 +69,7 @@ class SourcesRetried(Fact, frozen=True, tag="sources_retried"):
     by: str
 
     def apply(self, state: State, seq: int, at: float) -> None:
+        state.link(MOVES_INDEX, seq)
         move_sources(state, self.sources, "pending", retried=True)
 
 
@@ -67,6 +78,7 @@ class SourcesDismissed(Fact, frozen=True, tag="sources_dismissed"):
     by: str
 
     def apply(self, state: State, seq: int, at: float) -> None:
+        state.link(MOVES_INDEX, seq)
         move_sources(state, self.sources, "dismissed")
 
 
@@ -78,6 +90,7 @@ class ChainStopped(Fact, frozen=True, tag="chain_stopped"):
     sources: tuple[int, ...]
 
     def apply(self, state: State, seq: int, at: float) -> None:
+        state.link(MOVES_INDEX, seq)
         move_sources(state, self.sources, "needs_repair")
         bot = bot_row(state, self.bot)
         if self.conversation not in bot.told_chain:

@@ -15,6 +15,7 @@ from ..tables import (
     COOLDOWNS,
     DAYS,
     ERASURES_INDEX,
+    MOVES_INDEX,
     SOURCES,
     TURNS,
     bot_row,
@@ -78,6 +79,7 @@ class SourcesRead(TurnFact, frozen=True, tag="sources_read"):
     sources: tuple[int, ...]
 
     def apply(self, state: State, seq: int, at: float) -> None:
+        state.link(MOVES_INDEX, seq)
         _observe(state, state.need(TURNS, self.turn), self.sources, at, False)
 
 

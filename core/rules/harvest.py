@@ -77,7 +77,9 @@ class Harvest:
             return False
         group = self._waiting.coalesced.get(source.verdict.coalesce) or {source.id: source}
         newest = group[max(group)]
-        frame = FRAME_BYTES + len(newest.files) * IMAGE_TOKENS * BYTES_PER_TOKEN
+        frame = (
+            FRAME_BYTES * (1 + len(newest.files)) + newest.images * IMAGE_TOKENS * BYTES_PER_TOKEN
+        )
         cut_bytes = 0
         if newest.size_bytes + FRAME_BYTES > self._bound:
             cut_bytes = max(min(self._room - frame, self._bound // 2), LEAST_CUT_BYTES)

@@ -32,13 +32,17 @@ def admit(
         profile = world.setup.home.profiles.get(origin.bot)
         verdict = classify(profile.policy if profile else (), origin, text, files, world.now)
     if verdict.cooldown_seconds:
-        verdict = _cooled(world, origin, verdict)
+        verdict = cooled(world, origin, verdict)
     cause = cause or origin.turn
-    stored = store_files(world, files, cause) if files else ()
-    return world.emit(SourceAdmitted(origin, verdict, len(text.encode()), stored), text, cause)
+    stored: tuple[int, ...] = ()
+    images = 0
+    if files:
+        stored, images = store_files(world, files, cause), sum(file.is_image for file in files)
+    admitted = SourceAdmitted(origin, verdict, len(text.encode()), stored, images)
+    return world.emit(admitted, text, cause)
 
 
-def _cooled(world: World, origin: Origin, verdict: Verdict) -> Verdict:
+def cooled(world: World, origin: Origin, verdict: Verdict) -> Verdict:
     """While its rule cools down, a Source waits for the end of that, as a digest does."""
     transcript = transcript_of(origin.bot, verdict.route or origin.conversation)
     cooldown = world.get(COOLDOWNS, f"{transcript}/{verdict.rule}")

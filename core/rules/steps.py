@@ -81,7 +81,7 @@ def _ask_model(world: World, turn: Turn) -> float | None:
         return backoff.until
     # One step takes in one harvest, so what it is shown stays within the bounds.
     if not turn.has_news or not may_spend(world, turn.bot, turn.for_person):
-        _join(world, turn)
+        join(world, turn)
     kit = world.setup.kit(turn.bot, turn.role)
     if kit.digest != turn.prompt:
         world.emit(PromptChanged(turn.id, store_prompt(world, kit)))
@@ -91,7 +91,7 @@ def _ask_model(world: World, turn: Turn) -> float | None:
     return None
 
 
-def _join(world: World, turn: Turn) -> None:
+def join(world: World, turn: Turn) -> None:
     """Rules 9 and 14: a person's message, or a request, joins a Turn at its next step."""
     if turn.assignment:
         if unread := world.need(ASSIGNMENTS, turn.assignment).unread:

@@ -28,7 +28,7 @@ def serve_bot(world: World, bot: str) -> float | None:
         if may_spend(world, bot, answers_a_person(world, turn)):
             world.touch(TURNS, turn.id)
             return None
-    ready, due = _ready_conversations(desk, world.now)
+    ready, due = ready_conversations(desk, world.now)
     if (ready or desk.turns) and not may_spend(world, bot, for_person=False):
         due = min(due, wait_for_budget(world, bot))
         has_reserve = may_spend(world, bot, for_person=True)
@@ -40,7 +40,7 @@ def serve_bot(world: World, bot: str) -> float | None:
     return None
 
 
-def _ready_conversations(desk: Desk, now: float) -> tuple[dict[str, list[Sources]], float]:
+def ready_conversations(desk: Desk, now: float) -> tuple[dict[str, list[Sources]], float]:
     busy = [turn.conversation for turn in desk.turns.values()]
     ready, due = {}, inf
     for name, waiting in desk.can_wake.items():

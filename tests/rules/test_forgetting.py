@@ -63,7 +63,7 @@ def test_forgetting_a_short_text_erases_nothing_that_merely_contains_it(rig):
 
 def test_forgetting_a_source_erases_its_files(rig):
     origin = Origin("ada", "dm", "message", "human", "owner")
-    source = rig.do(Admit(origin, "", (File("SECRET.png", "image/png", b"png"),)))
+    source = rig.do(Admit(origin, "", (File("SECRET.png", "image/png", b"\x89PNG"),)))
     assert len(rig.ask().request.entries[0].images) == 1
     rig.do(ForgetSource(source.id, "owner"))
     assert holding(rig) == [] and rig.ask().request.entries[0].images == ()
