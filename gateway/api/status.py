@@ -1,1 +1,112 @@
-"""To be filled."""
+"""The route for how the Host stands. Its cost follows the bots and the open work, not history."""
+
+import os
+from collections import Counter
+from datetime import datetime
+
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from ... import __version__
+from ...core import ids
+from ...core.rows import Turn
+from ...core.status import BotView
+from ...core.tables import TURNS, approvals_index, host_row, sources_index
+from ...core.view import Disk
+from ...core.views import moment
+from ...core.words import Hold
+from ..site import Site
+from .bots import bot_views
+from .routing import get
+
+MAX_HELD_SHOWN = 100
+
+
+class Held(Struct, frozen=True):
+    """A Turn; or, with no `turn_id`, a bot that can start none."""
+
+    bot: str
+    turn_id: str | None
+    assignment_id: str | None
+    hold: Hold
+    reason: str
+
+
+class BotStatus(BotView, frozen=True):
+    backlog: int
+    needs_repair: int
+
+
+class Status(Struct, frozen=True):
+    pid: int
+    version: str
+    started_at: datetime
+    uptime_seconds: float
+    paused: bool
+    disk_full: bool
+    facts: int
+    # Pending Sources, without the silent ones.
+    backlog: int
+    needs_repair: int
+    pending_approvals: int
+    running_turns: int
+    held_turns: dict[Hold, int]
+    # The first of `held_count`.
+    held: list[Held]
+    held_count: int
+    bots: list[BotStatus]
+
+
+@get("/v1/status", in_thread=True)
+def get_status(site: Site, view: Disk) -> Status:
+    """Show how the Host stands: its backlog, what is held and why, and what waits for a person."""
+    host, backlog, turns = host_row(view), site.cast.backlog(), view.live_rows(TURNS)
+    bots = [
+        BotStatus(
+            *astuple(bot),
+            backlog.get(bot.name, 0),
+            _count(view, sources_index(bot.name, "needs_repair")),
+        )
+        for bot in bot_views(site, view, sorted(site.home.profiles))
+    ]
+    held_turns = [turn for turn in turns if turn.hold]
+    held = [] if host.paused else _held_bots(bots, held_turns)
+    held_count = len(held) + len(held_turns)
+    held += [_held(view, turn) for turn in held_turns[:MAX_HELD_SHOWN]]
+    return Status(
+        pid=os.getpid(),
+        version=__version__,
+        started_at=moment(site.cast.started_at),
+        uptime_seconds=round(max(site.cast.now() - site.cast.started_at, 0), 3),
+        paused=host.paused,
+        disk_full=not site.cast.has_room(),
+        facts=view.last_seq(),
+        backlog=sum(backlog.values()),
+        needs_repair=sum(bot.needs_repair for bot in bots),
+        pending_approvals=_count(view, approvals_index("pending")),
+        running_turns=len(turns) - len(held_turns),
+        held_turns=dict(Counter(turn.hold for turn in turns if turn.hold)),
+        held=held[:MAX_HELD_SHOWN],
+        held_count=held_count,
+        bots=bots,
+    )
+
+
+def _count(view: Disk, index: str) -> int:
+    return sum(1 for _ in view.walk(index))
+
+
+def _held_bots(bots: list[BotStatus], held_turns: list[Turn]) -> list[Held]:
+    """One that is held only for a provider is shown by its Turn."""
+    waiting = {turn.bot for turn in held_turns if turn.hold == "provider"}
+    return [
+        Held(bot.name, None, None, "paused" if bot.state == "paused" else "budget", bot.reason)
+        for bot in bots
+        if bot.reason and (bot.state == "paused" or bot.name not in waiting)
+    ]
+
+
+def _held(view: Disk, turn: Turn) -> Held:
+    assert turn.hold
+    names = ids.public(ids.TURN, turn.id), ids.optional(ids.ASSIGNMENT, turn.assignment)
+    return Held(turn.bot, *names, turn.hold, view.text(turn.reason))

@@ -1,0 +1,114 @@
+"""A log line for what an operator follows, read from the journal after it is written.
+
+A line has ids and the product's own words. A record's text is never in one.
+"""
+
+import asyncio
+import logging
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from ..core import ids
+from ..core.errors import Mistake
+from ..core.facts.assignments import ApprovalAsked, ApprovalSettled
+from ..core.facts.host import BudgetSpent, PauseSet
+from ..core.facts.sources import ChainStopped
+from ..core.facts.turns import TurnContinued, TurnEnded, TurnHeld, TurnResumed, TurnStarted
+from ..core.record import Record
+from ..core.tables import APPROVALS, TURNS
+from ..core.view import View
+from .site import Site
+
+log = logging.getLogger("wakeful.journal")
+
+# Under load, one reading covers many commits, and comes after their answers.
+GATHER_SECONDS = 0.2
+PAGE_RECORDS = 100
+
+
+@asynccontextmanager
+async def running(site: Site) -> AsyncIterator[None]:
+    chronicle = _Chronicle(site)
+    task = asyncio.create_task(chronicle.follow())
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.to_thread(chronicle.catch_up)
+
+
+class _Chronicle:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._seq = site.cast.started_after_seq
+        self._reading = threading.Lock()
+
+    async def follow(self) -> None:
+        while True:
+            with self._site.feed.bell() as bell:
+                if self._seq >= self._site.cast.progress.seq:
+                    await bell.wait()
+            await asyncio.sleep(GATHER_SECONDS)
+            # In a thread, so that a slow reader of the log holds up no request.
+            await asyncio.to_thread(self.catch_up)
+
+    def catch_up(self) -> None:
+        disk, last = self._site.disk, self._site.cast.progress.seq
+        with self._reading:
+            try:
+                while self._seq < last and (page := disk.records(self._seq, PAGE_RECORDS)):
+                    for record in page:
+                        _tell(disk, record)
+                        self._seq = record.seq
+            except Mistake as mistake:
+                log.error("seq %d to %d are not logged: %s", self._seq + 1, last, mistake)
+                self._seq = last
+
+
+def _tell(view: View, record: Record) -> None:
+    level = logging.INFO
+    fields: dict[str, object]
+    match fact := record.fact:
+        case TurnStarted():
+            message, fields = "turn started", _turn(view, record.seq)
+            fields["woke_by"] = ids.optional(ids.SOURCE, fact.woke_by[0] if fact.woke_by else 0)
+        case TurnHeld():
+            message, fields = "turn held", _turn(view, fact.turn) | {"hold": fact.hold}
+            level = logging.WARNING if fact.hold in ("provider", "budget") else level
+        case TurnContinued():
+            message, fields = "turn continued", _turn(view, fact.turn)
+        case TurnResumed():
+            level, message, fields = logging.WARNING, "turn resumed", _turn(view, fact.turn)
+        case TurnEnded():
+            turn = view.need(TURNS, fact.turn)
+            message, fields = f"turn {fact.state}", _turn(view, fact.turn)
+            fields |= {"steps": turn.steps, "seconds": round(record.at - turn.started_at, 3)}
+            level = logging.ERROR if fact.state == "failed" else level
+        case ApprovalAsked():
+            message, fields = "approval asked", _approval(view, record.seq)
+        case ApprovalSettled():
+            message, fields = f"approval {fact.state}", _approval(view, fact.approval)
+        case BudgetSpent():
+            level, message, fields = logging.WARNING, "budget spent", {"bot": fact.bot}
+        case ChainStopped():
+            level, message = logging.WARNING, "chain stopped"
+            fields = {"bot": fact.bot, "sources": len(fact.sources)}
+        case PauseSet():
+            message, fields = "paused" if fact.paused else "resumed", {"bot": fact.bot or None}
+        case _:
+            return
+    shown = {name: value for name, value in fields.items() if value is not None}
+    log.log(level, message, extra={"at": record.at, "fields": shown | {"seq": record.seq}})
+
+
+def _turn(view: View, id: int) -> dict[str, object]:
+    turn = view.need(TURNS, id)
+    assignment = ids.optional(ids.ASSIGNMENT, turn.assignment)
+    return {"bot": turn.bot, "turn": ids.public(ids.TURN, id), "assignment": assignment}
+
+
+def _approval(view: View, id: int) -> dict[str, object]:
+    approval = view.need(APPROVALS, id)
+    own = {"approval": ids.public(ids.APPROVAL, id), "tool": approval.tool}
+    return _turn(view, approval.turn) | own
