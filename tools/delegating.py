@@ -7,13 +7,15 @@ from msgspec import Meta, Struct
 
 from ..core import ids
 from ..core.errors import Refusal
-from ..core.facts.steps import TurnDistrusted
 from ..core.history import show_entry
 from ..core.home import Home
 from ..core.rows import Assignment, Turn, transcript_of
 from ..core.rules import assignments, control, slots
 from ..core.rules.calls import own_tool
-from ..core.tables import ASSIGNMENTS, assignments_index, transcript_index
+from ..core.tables import ASSIGNMENTS, TURNS, assignments_index, transcript_index
+from ..core.tickets.fence import bind, pass_fence
+from ..core.tickets.rows import TICKETS, Actor, Delegation
+from ..core.tickets.sight import distrust
 from ..core.tool import ASSIGNMENTS as ASSIGNMENT_ROLES
 from ..core.tool import Nothing, Text, Tool
 from ..core.views import activity_of
@@ -24,18 +26,32 @@ LISTED = 30
 INSPECTED_ENTRIES = 10
 INSPECTED_CHARACTERS = 500
 
+DelegationId = Annotated[str, Meta(description="Needed for work on a ticket.")]
+
+
+def _bound(world: World, turn: Turn, assignment: int, delegation: Delegation | None) -> Turn:
+    """Binds the Assignment to the ticket. Work on an outsider's ticket follows from their text."""
+    if delegation:
+        if not world.need(TICKETS, delegation.ticket).trusted:
+            distrust(world, turn)
+        bind(world, assignment, delegation, Actor.of(turn))
+    return world.need(TURNS, turn.id)
+
 
 class Create(Struct):
     title: Annotated[str, Meta(min_length=1, description="A few words.")]
     instructions: Annotated[Text, Meta(description="The goal, all it must know, what to report.")]
+    delegation_id: DelegationId = ""
 
 
 @own_tool(Create)
 def create_assignment(world: World, turn: Turn, given: Create) -> object:
     """Start background work. Returns at once; its Reports wake you when they matter."""
+    delegation = pass_fence(world, turn, given.delegation_id)
     if not slots.has_slot(world):
         return slots.refuse_slot(world, turn)
     id = assignments.create(world, turn, given.title[:200])
+    turn = _bound(world, turn, id, delegation)
     assignments.request(world, id, given.instructions, turn)
     return {"assignment_id": ids.public(ids.ASSIGNMENT, id)}
 
@@ -54,6 +70,7 @@ def _visible(world: World, turn: Turn, given: Named) -> Assignment:
 
 class Send(Named):
     text: Text
+    delegation_id: DelegationId = ""
 
 
 @own_tool(Send)
@@ -62,8 +79,10 @@ def send_assignment_request(world: World, turn: Turn, given: Send) -> object:
     assignment = _visible(world, turn, given)
     if assignment.stopped_by not in ("", ITS_ORCHESTRATOR):
         raise Refusal("forbidden", "a person stopped it, and only a person can start it again")
+    delegation = pass_fence(world, turn, given.delegation_id, assignment.id)
     if not assignment.in_turn and not slots.has_slot(world):
         return slots.refuse_slot(world, turn)
+    turn = _bound(world, turn, assignment.id, delegation)
     assignments.request(world, assignment.id, given.text, turn)
     return {"sent": True, "joins_running_turn": assignment.in_turn}
 
@@ -97,8 +116,8 @@ def list_assignments(world: World, turn: Turn, given: Nothing) -> object:
 def inspect_assignment(world: World, turn: Turn, given: Named) -> object:
     """Show how an Assignment stands, and its last steps."""
     assignment = _visible(world, turn, given)
-    if turn.trusted and not assignment.trusted:
-        world.emit(TurnDistrusted(turn.id))
+    if not assignment.trusted:
+        distrust(world, turn)
     index = transcript_index(transcript_of(turn.bot, turn.conversation, assignment.id))
     seqs = world.scan(index, limit=INSPECTED_ENTRIES, newest_first=True)
     steps = []

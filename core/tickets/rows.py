@@ -1,0 +1,138 @@
+"""The rows of tickets, tags and Delegations, their tables and the names of their indexes."""
+
+from msgspec import Struct
+
+from ..rows import Turn
+from ..table import Row, Table
+from ..words import OWNER
+from .words import DELEGATION, TAG, TICKET, CaseState, Condition, Ending, Reason, Relation, Status
+
+
+class Actor(Struct, frozen=True, array_like=True, gc=False):
+    """Who makes a change: a person, or a bot in a Turn."""
+
+    name: str = OWNER
+    turn: int = 0
+    conversation: str = ""
+    # Rules 29 and 23, as the Turn stood.
+    trusted: bool = True
+    depth: int = 0
+
+    @classmethod
+    def of(cls, turn: Turn) -> "Actor":
+        return cls(turn.bot, turn.id, turn.conversation, turn.trusted, turn.depth)
+
+    @property
+    def bot(self) -> str:
+        """Empty for a person."""
+        return self.name if self.turn else ""
+
+
+class Ticket(Row, frozen=True):
+    id: int
+    # Its place among all tickets, from 1.
+    number: int
+    # The Fact whose text is its title, a newline and its body.
+    text: int
+    made_by: Actor
+    created_at: float
+    updated_at: float
+    # Rule 29: no outsider's text is behind its title and body; and none behind any of its text.
+    trusted: bool
+    all_trusted: bool
+    version: int = 1
+    reason: Reason | None = None
+    # The Fact whose text explains the closure.
+    closure: int = 0
+    condition: Condition = "none"
+    # The bot whose close or merge waits for the condition.
+    waiter: Actor | None = None
+    # A tag that was deleted stays here, and is never shown.
+    tags: tuple[int, ...] = ()
+    relations: tuple[tuple[Relation, int], ...] = ()
+    delegation: int = 0
+    delegate: str = ""
+
+    @property
+    def state(self) -> CaseState:
+        return "closed" if self.reason else "open"
+
+
+class Tag(Row, frozen=True):
+    id: int
+    # The Fact whose text is its name, and a hash of that.
+    name: int
+    name_digest: str
+    version: int = 1
+    deleted: bool = False
+
+
+class Delegation(Row, frozen=True):
+    id: int
+    ticket: int
+    # One of the two is empty.
+    bot: str
+    person: str
+    made_by: Actor
+    created_at: float
+    updated_at: float
+    version: int = 1
+    status: Status = "waiting"
+    # The last update, whose text is an Account.
+    account: int = 0
+    asks: bool = False
+    ended: Ending | None = None
+    # The latest Source that was sent to the bot.
+    source: int = 0
+
+
+class Account(Struct, frozen=True):
+    """What a delegate says of its work, beside the status."""
+
+    waiting_reason: str | None = None
+    progress: str | None = None
+    next_action: str | None = None
+    result: str | None = None
+
+
+class Binding(Row, frozen=True):
+    """The Delegation that an Assignment works under. The id is the Assignment's."""
+
+    id: int
+    ticket: int
+    delegation: int
+
+
+class Pointer(Row, frozen=True):
+    """From a ticket's number, or the hash of a tag's name, to its id; 0 if there is none."""
+
+    id: int | str
+    to: int
+
+
+TAGS_INDEX = "tag"
+
+
+def history_index(ticket: int) -> str:
+    return f"ticket-history/{ticket}"
+
+
+def comments_index(ticket: int) -> str:
+    return f"ticket-comment/{ticket}"
+
+
+def delegations_index(ticket: int) -> str:
+    return f"ticket-delegation/{ticket}"
+
+
+def work_index(ticket: int) -> str:
+    """The Assignments that are bound to it."""
+    return f"ticket-work/{ticket}"
+
+
+TICKETS = Table("ticket", Ticket, TICKET)
+TICKET_NUMBERS = Table("ticket_number", Pointer)
+TAGS = Table("tag", Tag, TAG, indexes=lambda row: () if row.deleted else (TAGS_INDEX,))
+TAG_NAMES = Table("tag_name", Pointer)
+DELEGATIONS = Table("delegation", Delegation, DELEGATION)
+BINDINGS = Table("binding", Binding, indexes=lambda row: (work_index(row.ticket),))

@@ -1,0 +1,83 @@
+"""Ticket rule 4: creating, renaming and deleting tags."""
+
+import unicodedata
+
+from ..errors import Refusal
+from ..setup import digest_of
+from ..view import View
+from ..world import Change, World
+from .checks import compare, one_line
+from .facts import TagDeleted, TagNamed
+from .rows import TAG_NAMES, TAGS, Actor, Tag
+from .views import TagView, show_tag
+from .words import TAG
+
+MAX_NAME_CHARACTERS = 64
+
+
+def _digest(name: str) -> str:
+    plain = unicodedata.normalize("NFKC", " ".join(name.split())).casefold()
+    return digest_of(plain.encode(errors="replace"))
+
+
+def _is_id(text: str) -> bool:
+    return text.startswith(f"{TAG}_") and text[len(TAG) + 1 :].isdecimal()
+
+
+def tag_named(view: View, name: str) -> Tag | None:
+    pointer = view.get(TAG_NAMES, _digest(name))
+    return view.need(TAGS, pointer.to) if pointer and pointer.to else None
+
+
+def find_tag(view: View, id_or_name: str) -> Tag:
+    tag = view.find(TAGS, id_or_name) if _is_id(id_or_name) else tag_named(view, id_or_name)
+    if tag is None or tag.deleted:
+        raise Refusal("not_found", f"there is no tag {id_or_name[:80]!r}; create it first")
+    return tag
+
+
+def _name(world: World, id: int, given: str, by: Actor) -> TagView:
+    name = one_line("a tag's name", given, MAX_NAME_CHARACTERS)
+    if "," in name or _is_id(name):
+        raise Refusal("invalid", "a tag's name can neither hold a comma nor look like an id")
+    if (twin := tag_named(world, name)) and twin.id != id:
+        raise Refusal("conflict", f"a tag is already named {name!r}", show_tag(world, twin))
+    seq = world.emit(TagNamed(id, by, _digest(name)), name, by.turn)
+    return show_tag(world, world.need(TAGS, id or seq))
+
+
+def _as_seen(world: World, id: str, expected_version: int) -> Tag:
+    tag = find_tag(world, id)
+    compare(id, tag.version, expected_version, lambda: show_tag(world, tag))
+    return tag
+
+
+class CreateTag(Change, frozen=True):
+    name: str
+    by: Actor = Actor()
+
+    def decide(self, world: World) -> TagView:
+        return _name(world, 0, self.name, self.by)
+
+
+class RenameTag(Change, frozen=True):
+    id: str
+    name: str
+    expected_version: int
+    by: Actor = Actor()
+
+    def decide(self, world: World) -> TagView:
+        return _name(world, _as_seen(world, self.id, self.expected_version).id, self.name, self.by)
+
+
+class DeleteTag(Change, frozen=True):
+    """No ticket shows it afterwards, and none changes its version."""
+
+    id: str
+    expected_version: int
+    by: Actor = Actor()
+
+    def decide(self, world: World) -> TagView:
+        tag = _as_seen(world, self.id, self.expected_version)
+        world.emit(TagDeleted(tag.id, self.by), cause=self.by.turn)
+        return show_tag(world, world.need(TAGS, tag.id))

@@ -1,0 +1,72 @@
+"""Tickets as a model is shown them: briefly, and within the bound on a result."""
+
+from msgspec import json
+
+from ..core import ids, results
+from ..core.rows import Turn
+from ..core.tickets.history import show_event
+from ..core.tickets.rows import Ticket, history_index
+from ..core.tickets.views import DelegationView, TicketView, show_ticket, tags_on, title_and_body
+from ..core.tickets.words import TICKET
+from ..core.world import World
+
+LATEST_EVENTS = 50
+LISTED_RELATIONS = 10
+LEAST_PAGE_BYTES = 600
+
+
+def standing(shown: object) -> dict[str, object] | None:
+    """Ids, versions and states. It holds no one's text, so reading it taints no Turn."""
+    if isinstance(shown, DelegationView):
+        return {
+            "delegation_id": shown.id,
+            "version": shown.version,
+            "delegate": shown.bot or shown.person,
+            "status": shown.status,
+            "delivery": shown.delivery,
+        } | ({"ended": shown.ended} if shown.ended else {})
+    if not isinstance(shown, TicketView):
+        return None
+    relations = shown.relations[-LISTED_RELATIONS:]
+    more: dict[str, object] = {
+        "reason": shown.closure and shown.closure.reason,
+        "approval": shown.condition != "none" and shown.condition,
+        "relations": [f"{it.relation} {it.ticket_id}" for it in relations],
+    }
+    return {
+        "ticket_id": shown.id,
+        "version": shown.version,
+        "state": shown.state,
+        "tag_ids": shown.tag_ids,
+        "delegation": standing(shown.delegation),
+    } | {name: value for name, value in more.items() if value}
+
+
+def _room_bytes(world: World, turn: Turn) -> int:
+    return results.limit_bytes(world.setup.home, turn.bot, turn.role)
+
+
+def whole(world: World, turn: Turn, ticket: Ticket, offset: int) -> dict[str, object]:
+    shown = show_ticket(world, ticket)
+    parts = [f"# {shown.title}", shown.body, "## History, newest first"]
+    for seq in world.scan(history_index(ticket.id), limit=LATEST_EVENTS, newest_first=True):
+        event = show_event(world, ticket.id, seq)
+        said = "" if event.type in ("ticket_created", "ticket_edited") else event.text
+        parts.append(f"{event.at:%Y-%m-%d %H:%M} {event.by} {event.summary}\n{said}".rstrip())
+    head = standing(shown) or {}
+    head["tags"] = [world.text(tag.name) for tag in tags_on(world, ticket)]
+    room = max(_room_bytes(world, turn) - len(json.encode(head)), LEAST_PAGE_BYTES)
+    return head | results.page("\n\n".join(filter(None, parts)), offset, room)
+
+
+def lines(world: World, turn: Turn, tickets: list[Ticket]) -> list[str]:
+    """As many as fit."""
+    room, found = _room_bytes(world, turn) - 100, []
+    for ticket in tickets:
+        held = f", with {ticket.delegate}" if ticket.delegate else ""
+        title = title_and_body(world, ticket)[0][:120]
+        line = f"{ids.public(TICKET, ticket.id)} ({ticket.state}{held}) {title}"
+        if (room := room - len(json.encode(line)) - 1) < 0:
+            break
+        found.append(line)
+    return found
