@@ -1,0 +1,58 @@
+"""What models are writing now, so that a page opened midway shows an answer from its start."""
+
+from collections.abc import AsyncIterator
+
+from aiohttp import web
+from msgspec import Struct
+
+from ...actors.feed import Draft
+from ...core.effects import TryFailed
+from ...core.rows import Turn
+from ..site import SITE
+
+MAX_TURNS = 256
+
+
+class Writing(Struct):
+    step: int
+    pieces: list[str] = []
+    # Why the last try failed, until the next one brings text.
+    trouble: str = ""
+
+    @property
+    def text(self) -> str:
+        return "".join(self.pieces)
+
+
+class Drafts:
+    def __init__(self) -> None:
+        self._by_turn: dict[int, Writing] = {}
+
+    def of(self, turn: Turn) -> Writing:
+        """Empty once the answer is in the journal."""
+        found = self._by_turn.get(turn.id)
+        return found if found and found.step == turn.steps and turn.is_live else Writing(0)
+
+    def add(self, draft: Draft) -> None:
+        if draft.starts:
+            self._begin(draft.turn, Writing(draft.turn.steps))
+        if writing := self._by_turn.get(draft.turn.id):
+            writing.pieces.append(draft.text)
+
+    def fail(self, failed: TryFailed) -> None:
+        self._begin(failed.turn, Writing(failed.turn.steps, trouble=failed.message))
+
+    def _begin(self, turn: Turn, writing: Writing) -> None:
+        self._by_turn.pop(turn.id, None)
+        self._by_turn[turn.id] = writing
+        if len(self._by_turn) > MAX_TURNS:
+            del self._by_turn[next(iter(self._by_turn))]
+
+
+DRAFTS = web.AppKey("drafts", Drafts)
+
+
+async def keeping_drafts(app: web.Application) -> AsyncIterator[None]:
+    drafts, feed = app[DRAFTS], app[SITE].feed
+    with feed.listening(Draft, drafts.add), feed.listening(TryFailed, drafts.fail):
+        yield

@@ -1,0 +1,82 @@
+"""The one-time links and the signed-in browsers. They are kept beside the journal, not in it."""
+
+import hmac
+import secrets
+from contextlib import suppress
+
+from msgspec import DecodeError, Struct, field, json
+
+from ...core.errors import Refusal
+from ...core.words import DAY_SECONDS
+from ...tools import disk
+from ..site import Site
+
+LINK_SECONDS = 600
+BROWSER_SECONDS = 30 * DAY_SECONDS
+MAX_KEPT = 200
+
+
+class _Kept(Struct):
+    # Browsers do not keep cookies apart by port, so each home's cookie has a name of its own.
+    cookie: str = field(default_factory=lambda: f"wakeful_{secrets.token_hex(4)}")
+    # When each ends, by the digest of its secret.
+    links: dict[str, float] = {}
+    browsers: dict[str, float] = {}
+
+
+class SignIns:
+    """The file as it is now. Use it on the loop, with no `await` between reading and changing."""
+
+    def __init__(self, site: Site) -> None:
+        self._token = site.token.encode()
+        self._now = site.cast.now()
+        self._path = site.home.data / "console" / "sign-ins.json"
+        self._kept = _Kept()
+        # To lose the file costs only a new `wakeful login`.
+        with suppress(FileNotFoundError, DecodeError):
+            self._kept = json.decode(self._path.read_bytes(), type=_Kept)
+
+    @property
+    def cookie_name(self) -> str:
+        return self._kept.cookie
+
+    def new_link(self) -> str:
+        return self._issue(self._kept.links, LINK_SECONDS)
+
+    def has_link(self, code: str) -> bool:
+        return self._kept.links.get(self._digest(code), 0) > self._now
+
+    def spend_link(self, code: str) -> str:
+        """Gives the secret for the browser's cookie."""
+        del self._kept.links[self._digest(code)]
+        return self._issue(self._kept.browsers, BROWSER_SECONDS)
+
+    def has_browser(self, secret: str) -> bool:
+        return self._kept.browsers.get(self._digest(secret), 0) > self._now
+
+    def sign_out(self, secret: str) -> None:
+        self._kept.browsers.pop(self._digest(secret), None)
+        self._save()
+
+    def proof(self, secret: str) -> str:
+        """What that browser's forms carry, and no other page can know."""
+        return self._digest(f"form/{secret}")
+
+    def _issue(self, ends: dict[str, float], seconds: float) -> str:
+        secret = secrets.token_hex(20)
+        ends[self._digest(secret)] = self._now + seconds
+        for oldest in list(ends)[:-MAX_KEPT]:
+            del ends[oldest]
+        self._save()
+        return secret
+
+    def _digest(self, secret: str) -> str:
+        """Keyed by the Host's token, so that a new token signs every browser out."""
+        return hmac.new(self._token, secret.encode(errors="replace"), "sha256").hexdigest()
+
+    def _save(self) -> None:
+        try:
+            disk.replace(self._path, json.encode(self._kept))
+        except OSError as error:
+            message = f"cannot write data/console/{self._path.name}: {disk.why(error)}"
+            raise Refusal("unavailable", message) from None

@@ -1,0 +1,187 @@
+// Keeps a page up to date. The event stream says when something happened; the Host renders it.
+import { morph } from "./morph.js";
+
+const SHORTEST_GAP_MS = 200;
+const LONGEST_GAP_MS = 2000;
+const RECONNECT_MS = 1000;
+const LOST = "The Host does not answer. Trying again…";
+
+const page = document.getElementById("page");
+const root = page.dataset.root;
+const say = (text) => (document.getElementById("connection").textContent = text);
+const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+const CLOCK = new Intl.DateTimeFormat([], { timeStyle: "medium" });
+const DAY = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "short" });
+
+function localize(within) {
+  const today = new Date().toDateString();
+  for (const time of within.querySelectorAll("time")) {
+    const at = new Date(time.dateTime);
+    time.title = time.textContent;
+    time.textContent = (at.toDateString() === today ? CLOCK : DAY).format(at);
+  }
+  return within;
+}
+
+const parse = async (response) =>
+  localize(new DOMParser().parseFromString(await response.text(), "text/html"));
+
+function show(fresh) {
+  const newer = fresh.getElementById("page");
+  document.title = fresh.title;
+  morph(page, newer);
+}
+
+// Gives a function that asks for `work` to be done: one at a time, and the more it is asked for,
+// or the longer it takes, the less often.
+function throttled(work, longestGapMs) {
+  let isWanted = false;
+  let isRunning = false;
+  return async () => {
+    isWanted = true;
+    if (isRunning) return;
+    isRunning = true;
+    for (let gapMs = SHORTEST_GAP_MS; isWanted && !document.hidden; gapMs *= 1.5) {
+      isWanted = false;
+      const began = performance.now();
+      await work().catch(() => (isWanted = true));
+      const tookMs = Math.min(performance.now() - began, LONGEST_GAP_MS);
+      await pause(Math.max(Math.min(gapMs, longestGapMs), 2 * tookMs));
+    }
+    isRunning = false;
+  };
+}
+
+// A copy that was asked for before a form's answer came may be older than that answer.
+let formsAnswered = 0;
+
+const refresh = throttled(async () => {
+  const before = formsAnswered;
+  const response = await fetch(location.href);
+  const fresh = await parse(response);
+  if (response.status >= 500 || before !== formsAnswered) throw new Error("ask again");
+  if (response.ok) show(fresh);
+  say(response.ok ? "" : fresh.getElementById("refusal")?.textContent);
+}, LONGEST_GAP_MS);
+
+const drafting = new Set();
+const redraft = throttled(async () => {
+  for (const id of [...drafting]) {
+    drafting.delete(id);
+    const fresh = await parse(await fetch(`${root}/turns/${id}/draft`));
+    const [old, newer] = [document, fresh].map((it) => it.getElementById(`draft-${id}`));
+    if (old && newer && !newer.querySelector(".working")) morph(old, newer);
+  }
+}, SHORTEST_GAP_MS);
+
+let stream;
+let reconnection;
+
+function hear(message) {
+  const event = JSON.parse(message.data);
+  if (event.type === "ready") {
+    // A page is whole in itself, so one new copy makes up for all that was missed.
+    if (`${event.seq}` !== page.dataset.seq || document.querySelector(".draft")) refresh();
+    say("");
+  } else if ("seq" in event) {
+    refresh();
+  } else if (document.getElementById(`draft-${event.turn_id}`)) {
+    drafting.add(event.turn_id);
+    redraft();
+  }
+}
+
+async function lose() {
+  stream.close();
+  // A stream does not tell why it failed.
+  const response = await fetch(location.href, { method: "HEAD" }).catch(() => null);
+  const isSignedOut = response?.status === 401;
+  say(isSignedOut ? "You are signed out. Run “wakeful login” to sign in again." : LOST);
+  clearTimeout(reconnection);
+  if (!isSignedOut) reconnection = setTimeout(connect, RECONNECT_MS);
+}
+
+// A hidden tab asks for nothing, and holds none of the few connections that a browser allows.
+function connect() {
+  stream?.close();
+  clearTimeout(reconnection);
+  if (document.hidden) return;
+  stream = new EventSource(`${root}/events`);
+  stream.onmessage = hear;
+  stream.onerror = lose;
+}
+
+function complain(form, text) {
+  form.querySelector("[role=alert]")?.remove();
+  const note = Object.assign(document.createElement("p"), { textContent: text, role: "alert" });
+  note.className = "banner bad";
+  form.prepend(note);
+  // It keeps its idempotency key, so that to send it again cannot do it twice.
+  form.dataset.keep = "";
+}
+
+async function send(form, submitter) {
+  const body = new URLSearchParams(new FormData(form, submitter));
+  const response = await fetch(location.href, { method: "POST", body });
+  if (new URL(response.url).pathname !== location.pathname || form.id === "sign_out") {
+    return location.assign(response.url);
+  }
+  const fresh = await parse(response);
+  if (response.status >= 500) throw new Error("the outcome is unknown");
+  if (!fresh.getElementById("page")) {
+    return complain(form, fresh.getElementById("refusal")?.textContent ?? response.statusText);
+  }
+  formsAnswered += 1;
+  document.querySelector("div#refusal")?.remove();
+  for (const name of ["data-keep", "aria-busy"]) form.removeAttribute(name);
+  // What was typed while the answer was on its way is the start of the next message.
+  const areas = [...form.querySelectorAll("textarea")].filter((it) => it.value !== body.get(it.name));
+  const ahead = areas.map((it) => [it, response.ok ? it.value.replace(body.get(it.name), "") : it.value]);
+  form.reset();
+  show(fresh);
+  for (const [area, text] of ahead) area.value = text;
+  document.getElementById("refusal")?.scrollIntoView({ block: "nearest" });
+  if (form.matches(".composer")) document.getElementById("messages").scrollTop = 0;
+}
+
+document.addEventListener("submit", async (event) => {
+  const form = event.target;
+  if (form.method !== "post") return;
+  event.preventDefault();
+  if (form.ariaBusy) return;
+  form.ariaBusy = "true";
+  await send(form, event.submitter).catch(() =>
+    complain(form, "The Host did not confirm this. It is safe to send it again."),
+  );
+  form.ariaBusy = null;
+});
+
+document.addEventListener("click", (event) => {
+  // The second click of a double click could land on the next approval, which has moved up.
+  if (event.detail > 1 && event.target.closest("form button")) event.preventDefault();
+  const isBlank = !event.target.closest("a, button") && getSelection().isCollapsed;
+  if (isBlank) event.target.closest(".leads:not(.transcript *)")?.querySelector("a.name").click();
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || event.isComposing || !event.target.matches("textarea")) return;
+  const isChat = event.target.form.matches(".composer") && matchMedia("(pointer: fine)").matches;
+  if (event.ctrlKey || event.metaKey || (isChat && !event.shiftKey)) {
+    event.preventDefault();
+    event.target.form.requestSubmit();
+  }
+});
+
+// What is unfolded is part of the address, so that it survives a refresh.
+document.addEventListener("toggle", () => {
+  const address = new URL(location.href);
+  const open = [...document.querySelectorAll("details[id][open]")].map((it) => it.id).join();
+  if (open) address.searchParams.set("open", open);
+  else address.searchParams.delete("open");
+  history.replaceState(null, "", address);
+}, true);
+
+document.addEventListener("visibilitychange", connect);
+localize(document);
+connect();

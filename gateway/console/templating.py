@@ -1,0 +1,63 @@
+"""The Jinja2 environment, and the filters that the templates use."""
+
+from datetime import datetime
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from . import text
+
+# How each state, status or wake class is coloured. All others are neutral.
+_TONES = {
+    "good": "succeeded completed allowed done sent merged approve approved open met",
+    "busy": "running observed inprogress now",
+    "wait": "held paused awaiting_approval pending waiting blocked unreported unknown stalled"
+    " required changes_requested",
+    "bad": "failed needs_repair denied interrupted",
+}
+_TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()}
+
+
+def when(at: datetime) -> Markup:
+    """The page's script puts it in the reader's own zone."""
+    return Markup(f'<time datetime="{at.isoformat()}">{at:%Y-%m-%d %H:%M:%S} UTC</time>')
+
+
+def words(name: str) -> str:
+    return "in progress" if name == "inprogress" else name.replace("_", " ")
+
+
+def badge(state: str) -> Markup:
+    return Markup('<span class="badge {}">{}</span>').format(tone(state), words(state))
+
+
+def tone(state: str) -> str:
+    return _TONE_OF.get(state, "calm")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def short(count: float) -> str:
+    """To three figures: 950, 12.3k, 10M."""
+    rounded = float(f"{count:.3g}")
+    for size, unit in (1e9, "B"), (1e6, "M"), (1e3, "k"):
+        if rounded >= size:
+            return f"{rounded / size:g}{unit}"
+    return f"{rounded:g}"
+
+
+TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    auto_reload=False,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+TEMPLATES.filters |= {
+    it.__name__: it
+    for it in (when, words, badge, tone, counted, short, text.markdown, text.exact, text.fields)
+}

@@ -1,0 +1,81 @@
+"""Text from models and outsiders, as HTML that can neither run nor load anything."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markdown_it.renderer import RendererHTML
+from markdown_it.token import Token
+from markupsafe import Markup, escape
+from msgspec import DecodeError, json
+
+# Past this, text is shown as it was written: parsing it would hold up the Host.
+MAX_MARKDOWN_CHARACTERS = 100_000
+_LINK = Markup('<a href="{}" target="_blank" rel="noopener noreferrer">')
+_UNUSUAL = re.compile(r"[^\n\t -~]")
+# Blanks that Unicode files under letters, marks or symbols.
+_BLANKS = re.compile("[\u034f\u115f\u1160\u2800\u3164\uffa0\ufe00-\ufe0f\U000e0100-\U000e01ef]")
+
+
+class _Renderer(RendererHTML):
+    def link_open(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
+        return str(_LINK.format(tokens[idx].attrs["href"]))
+
+    def image(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
+        token = tokens[idx]
+        label = Markup("[image: {}]</a>").format(token.content or token.attrs["src"])
+        return str(_LINK.format(token.attrs["src"]) + label)
+
+    def heading_open(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
+        # A message's headings are no part of the page's outline.
+        return '<p class="heading">'
+
+    def heading_close(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
+        return "</p>"
+
+    def th_open(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
+        # The content policy allows no `style` attribute.
+        token = tokens[idx]
+        alignment = str(token.attrs.get("style", "")).removeprefix("text-align:")
+        return f'<{token.tag} class="{alignment}">'
+
+    td_open = th_open
+
+
+class _Markdown(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        return url.lower().startswith(("https://", "http://", "mailto:"))
+
+
+_MARKDOWN = _Markdown("js-default", {"html": False, "breaks": True}, renderer_cls=_Renderer)
+
+
+def markdown(text: str) -> Markup:
+    if len(text) > MAX_MARKDOWN_CHARACTERS:
+        return Markup('<p class="typed">{}</p>').format(text)
+    return Markup(_MARKDOWN.render(text))
+
+
+def exact(text: str) -> Markup:
+    """With each character that would be invisible, or would reorder others, spelled out."""
+
+    def spell(found: re.Match[str]) -> str:
+        it = found[0]
+        is_hidden = unicodedata.category(it)[0] in "CZ" or _BLANKS.match(it)
+        return f"<mark>U+{ord(it):04X}</mark>" if is_hidden else it
+
+    return Markup(_UNUSUAL.sub(spell, str(escape(text))))
+
+
+def fields(value: str | dict[str, Any]) -> list[tuple[str, str]]:
+    """A call's arguments or its result, a field at a time. What is no JSON object is one field."""
+    try:
+        found = json.decode(value, type=dict[str, Any]) if isinstance(value, str) else value
+        return [
+            (name, it if isinstance(it, str) and it else json.format(json.encode(it).decode()))
+            for name, it in found.items()
+        ]
+    except (DecodeError, RecursionError):
+        return [("text", str(value))]

@@ -1,0 +1,45 @@
+"""The pages of one Assignment, one Turn and one Source."""
+
+from ...core import ids
+from ...core.rows import transcript_of
+from ...core.tables import ASSIGNMENTS, SOURCES, TURNS, reports_index, transcript_index
+from ...core.views import show_assignment, show_source
+from .timeline import harvest_of
+from .transcript import live_of, steps_of, writing_in
+from .visit import Screen, Visit, page
+
+SOURCES_OF_A_TURN = 100
+
+
+@page("/assignments/{id}")
+def assignment(visit: Visit, id: str) -> Screen:
+    view, at = visit.view, visit.query.get("at")
+    row = view.find(ASSIGNMENTS, id)
+    transcript = transcript_of(row.bot, row.conversation, row.id)
+    indexes = [transcript_index(transcript), reports_index(row.id)]
+    prefix = ids.TURN if at and at.startswith(ids.TURN) else ids.SOURCE
+    turn = view.get(TURNS, row.last_turn)
+    return Screen(
+        "assignment.html",
+        assignment=show_assignment(view, row),
+        steps=steps_of(visit, indexes, ids.parse(prefix, at) if at else 0),
+        writing=writing_in(visit, transcript),
+        approval_id=ids.optional(ids.APPROVAL, turn.approval if turn else 0),
+    )
+
+
+@page("/turns/{id}")
+def turn(visit: Visit, id: str) -> Screen:
+    row = visit.view.find(TURNS, id)
+    return Screen("turn.html", harvest=harvest_of(visit.view, row, SOURCES_OF_A_TURN))
+
+
+@page("/turns/{id}/draft")
+def draft(visit: Visit, id: str) -> Screen:
+    """The part of a page that changes while a model writes."""
+    return Screen("draft.html", live=live_of(visit, visit.view.find(TURNS, id)))
+
+
+@page("/sources/{id}")
+def source(visit: Visit, id: str) -> Screen:
+    return Screen("source.html", source=show_source(visit.view, visit.view.find(SOURCES, id)))
