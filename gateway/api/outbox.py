@@ -1,1 +1,52 @@
-"""To be filled."""
+"""Routes for the outbox, and for those whom a channel refused."""
+
+from typing import get_args
+
+from ...core.reach.deliveries import DELIVERIES, DeliveryState, outbox_index
+from ...core.reach.outbox_views import DeliveryView, RepairDelivery, show_delivery
+from ...core.view import Disk
+from ...core.words import OWNER
+from ..channels.refusals import Refused, refusals
+from ..site import Site
+from .routing import Page, Paging, get, page, post
+
+
+class InDeliveryState(Paging, frozen=True):
+    state: DeliveryState | None = None
+    bot: str | None = None
+
+
+@get("/v1/outbox")
+def list_deliveries(site: Site, view: Disk, query: InDeliveryState) -> Page[DeliveryView]:
+    """List the parts of messages to outside channels."""
+    if query.bot is not None:
+        site.profile(query.bot)
+    states = [query.state] if query.state else get_args(DeliveryState)
+    indexes = [outbox_index(state, query.bot or "") for state in states]
+    return page(view, indexes, query, lambda id: show_delivery(view, view.need(DELIVERIES, id)))
+
+
+@get("/v1/outbox/{id}")
+def get_delivery(view: Disk, id: str) -> DeliveryView:
+    """Show a part of a message to an outside channel."""
+    return show_delivery(view, view.find(DELIVERIES, id))
+
+
+@post("/v1/outbox/{id}/retry")
+def retry_delivery(id: str) -> RepairDelivery:
+    """Send again a part that is failed or unknown. An unknown one may then arrive twice."""
+    return RepairDelivery(id, "retry", OWNER)
+
+
+@post("/v1/outbox/{id}/dismiss")
+def dismiss_delivery(id: str) -> RepairDelivery:
+    """Set aside a part that is failed, unknown or still queued."""
+    return RepairDelivery(id, "dismiss", OWNER)
+
+
+@get("/v1/refusals")
+def list_refusals(site: Site, query: Paging) -> Page[Refused]:
+    """List the senders and chats that channels refused lately, with the setting to add each to."""
+    every = refusals(site).latest()[:: -1 if query.newest_first else 1]
+    end = query.after_id + query.limit
+    return Page(every[query.after_id : end], str(end) if end < len(every) else None)

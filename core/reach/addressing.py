@@ -1,0 +1,81 @@
+"""Which chats a message goes to, and in what form."""
+
+from collections.abc import Iterator
+
+from ..facts.sources import MessageSent
+from ..record import Record
+from ..settings import Profile
+from ..tables import APPROVALS, TURNS
+from ..view import View
+from ..words import DM
+from .channel_settings import conversation_of, place_of
+from .deliveries import DELIVERIES, Form, reached_index
+
+
+def addresses(
+    view: View, profile: Profile, record: Record, message: MessageSent
+) -> Iterator[tuple[str, Form]]:
+    if message.approval:
+        asked_in = view.need(APPROVALS, message.approval).conversation
+        yield from ((to, "approval") for to in _deciders_chats(profile, asked_in))
+    elif message.conversation == DM:
+        yield from ((to, "text") for to in _followers_of_dm(view, profile, record, message))
+    elif _is_a_chat(view, profile, message):
+        name, chat, _ = place_of(message.conversation)
+        channel = profile.channels.get(name)
+        if message.author != "system" or (channel and chat in channel.owners):
+            yield message.conversation, "text"
+        else:
+            # The Host's words hold URLs, paths and advice that are for owners alone.
+            yield message.conversation, "brief"
+            owners = channel.owners if channel else ()
+            yield from ((conversation_of(name, owner), "copy") for owner in owners)
+
+
+def _is_a_chat(view: View, profile: Profile, message: MessageSent) -> bool:
+    """Also if its channel has left the profile, so that the message fails in plain sight."""
+    name, chat, _ = place_of(message.conversation)
+    reached = reached_index(message.bot, message.conversation)
+    return bool(chat and (name in profile.channels or view.scan(reached, limit=1)))
+
+
+def _deciders_chats(profile: Profile, asked_in: str) -> list[str]:
+    """Rule 18. Direct chats only: the arguments are not for a group's eyes."""
+    name, chat, _ = place_of(asked_in)
+    if name in profile.channels and chat in profile.channels[name].deciders:
+        return [asked_in]
+    return [
+        conversation_of(name, person)
+        for name, channel in profile.channels.items()
+        for person in channel.deciders
+    ]
+
+
+def _followers_of_dm(
+    view: View, profile: Profile, record: Record, message: MessageSent
+) -> list[str]:
+    """Owners hear in their direct chats what is said in `dm`, unless it answers someone there."""
+    chats = [
+        conversation_of(name, owner)
+        for name, channel in profile.channels.items()
+        for owner in (channel.owners if channel.forward_dm else ())
+    ]
+    if not chats:
+        return []
+    turn = view.get(TURNS, message.turn) if message.turn else None
+    if turn and turn.for_person and turn.conversation == DM:
+        return []
+    # News that a chat could not be reached is not sent to that chat.
+    trouble = view.get(DELIVERIES, record.cause)
+    return [chat for chat in chats if not (trouble and trouble.conversation == chat)]
+
+
+def why_closed(profile: Profile | None, conversation: str) -> str:
+    """Rule 27 on the way out. Empty if the profile lists the chat."""
+    name, chat, _ = place_of(conversation)
+    if profile is None or name not in profile.channels:
+        return f"the profile has no channel `{name}`"
+    channel = profile.channels[name]
+    if chat in channel.people or chat in channel.groups or conversation in profile.send_to:
+        return ""
+    return f"`channels.{name}` does not list {chat}"

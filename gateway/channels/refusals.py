@@ -1,0 +1,72 @@
+"""Rule 27's count of those who were refused. It is in memory, so a stranger costs no write."""
+
+import logging
+from collections import Counter
+from datetime import datetime
+from typing import Literal
+from weakref import WeakKeyDictionary
+
+from msgspec import Struct
+
+from ...core.views import moment
+from ..site import Site
+
+log = logging.getLogger(__name__)
+
+MAX_REMEMBERED = 200
+MAX_LOGGED_A_MINUTE = 10
+MAX_NAME_CHARACTERS = 64
+
+Setting = Literal["senders", "chats", "approvers"]
+
+
+class Refused(Struct):
+    """Adding `id` to the channel's `setting` would let them in. `name` is their own claim."""
+
+    bot: str
+    channel: str
+    setting: Setting
+    id: str
+    name: str
+    count: int
+    last_at: datetime
+
+
+class Refusals:
+    def __init__(self) -> None:
+        # By bot and channel, since the Host started.
+        self.counts: Counter[tuple[str, str]] = Counter()
+        self._latest: dict[tuple[str, str, Setting, str], Refused] = {}
+        self._minute, self._logged = 0, 0
+
+    def latest(self) -> list[Refused]:
+        """The most recently refused last."""
+        return list(self._latest.values())
+
+    def note(self, bot: str, channel: str, setting: Setting, id: str, name: str, at: float) -> None:
+        self.counts[bot, channel] += 1
+        key = bot, channel, setting, id[:MAX_NAME_CHARACTERS]
+        before = self._latest.pop(key, None)
+        count = before.count + 1 if before else 1
+        refused = self._latest[key] = Refused(*key, name[:MAX_NAME_CHARACTERS], count, moment(at))
+        if len(self._latest) > MAX_REMEMBERED:
+            del self._latest[next(iter(self._latest))]
+        if not before:
+            self._log(refused, int(at // 60))
+
+    def _log(self, refused: Refused, minute: int) -> None:
+        self._logged = self._logged + 1 if minute == self._minute else 1
+        self._minute = minute
+        if self._logged <= MAX_LOGGED_A_MINUTE:
+            log.warning(
+                "%s refused %r (%r); to let them in, add that id to `channels.%s.%s`",
+                *(refused.bot, refused.id, refused.name, refused.channel, refused.setting),
+            )
+
+
+_OF_HOST: WeakKeyDictionary[object, Refusals] = WeakKeyDictionary()
+
+
+def refusals(site: Site) -> Refusals:
+    """This Host's: `counts` has the totals, and `latest()` the ids."""
+    return _OF_HOST.setdefault(site.cast, Refusals())
