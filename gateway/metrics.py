@@ -1,7 +1,7 @@
 """`GET /metrics`, in Prometheus's text format: the figures of `status`, and the process's own."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, get_args
 
 from aiohttp import web
@@ -73,7 +73,7 @@ class _Collector:
 
 
 def _family(
-    name: str, kind: str, help: str, samples: list[tuple[dict[str, str], float]]
+    name: str, kind: str, help: str, samples: Sequence[tuple[dict[str, str], float]]
 ) -> "Metric":
     from prometheus_client import Metric
 

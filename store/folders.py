@@ -8,6 +8,7 @@ import shutil
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from ..core.errors import Mistake
@@ -81,7 +82,7 @@ class Copier:
 
     def _file(self, descriptor: int, path: str, mode: int) -> None:
         digest, private = hashlib.sha256(), 0o600 | mode & stat.S_IXUSR
-        with open(self._target / path, "xb", opener=lambda *how: os.open(*how, private)) as made:
+        with open(self._target / path, "xb", opener=partial(os.open, mode=private)) as made:
             while chunk := os.read(descriptor, CHUNK_BYTES):
                 digest.update(chunk)
                 made.write(chunk)

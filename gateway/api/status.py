@@ -5,7 +5,7 @@ from collections import Counter
 from datetime import datetime
 
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import asdict
 
 from ... import __version__
 from ...core import ids
@@ -63,9 +63,9 @@ def get_status(site: Site, view: Disk) -> Status:
     host, backlog, turns = host_row(view), site.cast.backlog(), view.live_rows(TURNS)
     bots = [
         BotStatus(
-            *astuple(bot),
-            backlog.get(bot.name, 0),
-            _count(view, sources_index(bot.name, "needs_repair")),
+            **asdict(bot),
+            backlog=backlog.get(bot.name, 0),
+            needs_repair=_count(view, sources_index(bot.name, "needs_repair")),
         )
         for bot in bot_views(site, view, sorted(site.home.profiles))
     ]
