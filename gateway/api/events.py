@@ -17,6 +17,7 @@ from ...core.facts.assignments import (
     ApprovalSettled,
     AssignmentCreated,
     AssignmentStopped,
+    RequestSent,
 )
 from ...core.facts.sources import MessageSent, SourceAdmitted
 from ...core.facts.steps import HarvestShown
@@ -44,6 +45,8 @@ from .routing import Query, parse_query
 KEEP_ALIVE_SECONDS = 15
 RECORDS_AT_ONCE = 200
 MAX_UNSENT_DRAFTS = 10_000
+# Never inside a commit, so a reader that waits for it has seen all that was written together.
+CAUGHT_UP = b": caught up\n\n"
 
 
 class Following(Query, frozen=True):
@@ -88,7 +91,7 @@ def event_of(view: Disk, record: Record) -> Event:
         case TurnStarted() | HarvestShown() | TurnHeld() | TurnContinued() | TurnEnded():
             turn = show_turn(view, view.need(TURNS, getattr(fact, "turn", seq)))
             return Event(seq, kind, turn.bot, turn=turn)
-        case AssignmentCreated() | AssignmentStopped():
+        case AssignmentCreated() | RequestSent() | AssignmentStopped():
             row = view.need(ASSIGNMENTS, getattr(fact, "assignment", seq))
             return Event(seq, kind, row.bot, assignment=show_assignment(view, row))
         case ApprovalAsked() | ApprovalSettled():
@@ -127,7 +130,8 @@ class _Follower:
         self._site = site
         self._bot = bot
         self._seq = after
-        self._passing: deque[bytes] = deque(maxlen=MAX_UNSENT_DRAFTS)
+        # Each with the last `seq` that was on disk when it came.
+        self._passing: deque[tuple[int, bytes]] = deque(maxlen=MAX_UNSENT_DRAFTS)
         self._is_closing = False
 
     async def send_all(self, request: web.Request, response: web.StreamResponse) -> None:
@@ -145,39 +149,39 @@ class _Follower:
             while True:
                 self._bell.clear()
                 frames, is_behind = self._frames()
-                if frames:
-                    await response.write(frames)
+                await response.write(frames if is_behind else frames + CAUGHT_UP)
                 if is_behind:
                     await asyncio.sleep(0)
                 elif self._is_closing:
                     return
                 else:
-                    await self._wait(response)
-
-    async def _wait(self, response: web.StreamResponse) -> None:
-        try:
-            async with asyncio.timeout(KEEP_ALIVE_SECONDS):
-                await self._bell.wait()
-        except TimeoutError:
-            await response.write(b": still here\n\n")
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(KEEP_ALIVE_SECONDS):
+                            await self._bell.wait()
 
     def _frames(self) -> tuple[bytes, bool]:
-        # Drafts go first, so that none comes after the reply that replaces it.
-        frames = list(self._passing)
-        self._passing.clear()
+        frames = self._due_passing()
         with self._site.disk.snapshot() as view:
             records = view.records(self._seq, RECORDS_AT_ONCE)
             for record in records:
                 event, self._seq = event_of(view, record), record.seq
                 if not (self._bot and event.bot) or event.bot == self._bot:
                     frames.append(_frame(event, record.seq))
+                frames += self._due_passing()
         return b"".join(frames), len(records) == RECORDS_AT_ONCE
+
+    def _due_passing(self) -> list[bytes]:
+        """A draft keeps its place: after its Turn's start, before the reply that replaces it."""
+        frames = []
+        while self._passing and self._passing[0][0] <= self._seq:
+            frames.append(self._passing.popleft()[1])
+        return frames
 
     def _pass(self, kind: str, turn: Turn, text: str, starts: bool) -> None:
         if self._bot in (None, turn.bot):
             whose = ids.public(ids.TURN, turn.id), ids.optional(ids.ASSIGNMENT, turn.assignment)
             passing = Passing(kind, turn.bot, turn.conversation, *whose, text, starts)
-            self._passing.append(_frame(passing))
+            self._passing.append((self._site.disk.last_seq(), _frame(passing)))
             self._bell.set()
 
     def _close(self, closing: Closing) -> None:
