@@ -2,12 +2,12 @@
 
 import json
 import os
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, urlencode, urlsplit
+from urllib.parse import SplitResult, quote, urlencode, urlsplit
 
 from ..core.errors import Mistake, Refusal
 
@@ -20,28 +20,43 @@ class Unreachable(Mistake):
     pass
 
 
+class Lost(Unreachable):
+    """The request may have reached the Host."""
+
+
 def path(*parts: str) -> str:
     """`/v1/…`, with each part kept as one."""
     return "/v1/" + "/".join(quote(part, safe="", errors="replace") for part in parts)
 
 
 class Client:
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, environ: Mapping[str, str] = os.environ) -> None:
         self.home = home
+        self._environ = environ
+
+    def bot(self, name: str | None) -> str:
+        """The bot that was named, or else the only one."""
+        if name is not None:
+            return name
+        names: list[str] = [bot["name"] for bot in self.get(path("bots"), limit=11)["items"]]
+        if not names:
+            raise Mistake("the home has no bot; write bots/NAME.yaml, then run `wakeful reload`")
+        if len(names) > 1:
+            more = ", …" if names[10:] else ""
+            raise Mistake(f"say which bot: {', '.join(names[:10])}{more}")
+        return names[0]
 
     def get(self, where: str, **query: object) -> Json:
         with self.request("GET", where, query) as response:
-            answer: Json = json.load(response)
-        return answer
+            return _answer(response)
 
     def post(self, where: str, key: str | None = None, /, **body: object) -> Json:
         """A field that is None is sent as null."""
         headers = {"Content-Type": "application/json"}
-        headers |= {"Idempotency-Key": quote(key, safe=" /:@+=")} if key else {}
+        headers |= {"Idempotency-Key": quote(os.fsencode(key), safe=" /:@+=")} if key else {}
         encoded = json.dumps(body, ensure_ascii=False).encode(errors="surrogateescape")
         with self.request("POST", where, {}, encoded, headers) as response:
-            answer: Json = json.load(response)
-        return answer
+            return _answer(response)
 
     def items(self, where: str, **query: object) -> Iterator[Json]:
         """Every item of a list, a page at a time."""
@@ -63,37 +78,54 @@ class Client:
         headers: dict[str, str] | None = None,
     ) -> Iterator[HTTPResponse]:
         """Raises Refusal for an error answer. A query parameter that is None is left out."""
-        url = urlsplit(self._setting("WAKEFUL_URL", "url"))
-        headers = {"Authorization": f"Bearer {self._setting('WAKEFUL_TOKEN', 'token')}"} | (
-            headers or {}
-        )
+        url = self._url()
+        headers = {"Authorization": f"Bearer {self._token()}"} | (headers or {})
         given = {
             k: str(v).lower() if isinstance(v, bool) else v
             for k, v in query.items()
             if v is not None
         }
-        target = (
-            url.path.rstrip("/")
-            + where
-            + ("?" + urlencode(given, errors="replace") if given else "")
-        )
+        target = f"{url.path.rstrip('/')}{where}?{urlencode(given, errors='replace')}".rstrip("?")
         kind = HTTPSConnection if url.scheme == "https" else HTTPConnection
         try:
-            with closing(kind(url.netloc, timeout=TIMEOUT_SECONDS)) as connection:
+            connection = kind(url.netloc, timeout=TIMEOUT_SECONDS)
+            connection.connect()
+        except (OSError, HTTPException) as error:
+            why = "" if isinstance(error, ConnectionRefusedError) else f" ({error})"
+            raise Unreachable(f"no Host answers at {url.geturl()}{why}; {self._advice()}") from None
+        try:
+            with closing(connection):
                 connection.request(method, target, body, headers)
                 response = connection.getresponse()
                 if response.status >= 400:
                     raise _refusal(response)
                 yield response
-        except ConnectionRefusedError:
-            raise Unreachable(f"no Host answers at {url.geturl()}; {self._advice()}") from None
         except (OSError, HTTPException) as error:
             unknown = "; it may or may not have been done" if method == "POST" else ""
-            raise Unreachable(f"lost the Host at {url.geturl()} ({error}){unknown}") from None
+            raise Lost(f"lost the Host at {url.geturl()} ({error}){unknown}") from None
+
+    def _url(self) -> SplitResult:
+        text = self._setting("WAKEFUL_URL", "url")
+        with suppress(ValueError):
+            url = urlsplit(text)
+            if (
+                url.scheme in ("http", "https")
+                and url.hostname
+                and url.port != 0
+                and text.isascii()
+            ):
+                return url
+        raise Mistake(f"the Host's address {text!r} (WAKEFUL_URL) is not like http://HOST:PORT")
+
+    def _token(self) -> str:
+        token = self._setting("WAKEFUL_TOKEN", "token")
+        if not (token.isascii() and token.isprintable()):
+            raise Mistake("the token must be one line of ASCII; check WAKEFUL_TOKEN")
+        return token
 
     def _setting(self, variable: str, file: str) -> str:
         try:
-            return (os.environ.get(variable) or (self.home / "data" / file).read_text()).strip()
+            return (self._environ.get(variable) or (self.home / "data" / file).read_text()).strip()
         except FileNotFoundError:
             if file == "token":
                 raise Mistake("this Host's token is not in its home; set WAKEFUL_TOKEN") from None
@@ -103,9 +135,21 @@ class Client:
         return f"start one with `wakeful serve --home {self.home}`"
 
 
+def _answer(response: HTTPResponse) -> Json:
+    try:
+        answer: Json = json.load(response)
+    except ValueError:
+        raise _foreign(response) from None
+    return answer
+
+
 def _refusal(response: HTTPResponse) -> Mistake:
     try:
-        error = json.load(response)["error"]
+        error = _answer(response)["error"]
         return Refusal(error["code"], error["message"], error.get("current"))
-    except (ValueError, KeyError, TypeError):
-        return Unreachable(f"the answer was {response.status} {response.reason}, and not Wakeful's")
+    except (KeyError, TypeError):
+        return _foreign(response)
+
+
+def _foreign(response: HTTPResponse) -> Lost:
+    return Lost(f"the answer was {response.status} {response.reason}, and not Wakeful's")

@@ -1,6 +1,6 @@
 """How a command is declared. argparse keeps start-up close to a bare interpreter's."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -30,4 +30,11 @@ def command(*arguments: Argument) -> Callable[[Run], Command]:
     return lambda run: Command(run, arguments)
 
 
+def positive(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) < 2**31:
+        raise ArgumentTypeError(f"{text!r} is not a whole number from 1 to {2**31 - 1}")
+    return int(text)
+
+
 JSON = flag("--json", "print JSON, for scripts")
+BOT = argument("bot", metavar="BOT", nargs="?", help="may be left out if the home has one bot")

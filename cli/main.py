@@ -2,68 +2,97 @@
 
 import os
 import sys
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from importlib import import_module
+from io import TextIOWrapper
 from pathlib import Path
+from typing import NoReturn
 
 from .. import __version__
 from ..core.errors import Mistake
 from .command import Command, Group
 from .commands import COMMANDS
+from .output import note
+
+ABOUT = "AI bots that work for months unattended. New here? Try `wakeful demo`."
+HOME_HELP = "the home (default: WAKEFUL_HOME, else ~/.wakeful)"
 
 
 def main() -> int:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return run(sys.argv[1:])
+        status = run(sys.argv[1:])
+        sys.stdout.flush()
+        return status
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (Mistake, OSError) as mistake:
-        print(f"wakeful: {mistake}", file=sys.stderr)
+        note(f"wakeful: {mistake}")
         return 1
     except KeyboardInterrupt:
         return 130
 
 
 def run(words: list[str]) -> int:
-    parser = ArgumentParser(prog="wakeful", description="AI bots that work for months unattended.")
+    name, words = _take_name(words)
+    if name not in COMMANDS:
+        _offer("wakeful", ABOUT, {it: summary for it, (_, summary) in COMMANDS.items()}, name)
+    found, prog, summary = find(name), f"wakeful {name}", COMMANDS[name][1]
+    if not isinstance(found, Command):
+        name, words = _take_name(words)
+        if name not in found:
+            lines = {it: (found[it].run.__doc__ or "").partition("\n")[0] for it in found}
+            _offer(prog, summary, lines, name)
+        found, prog = found[name], f"{prog} {name}"
+    arguments = _parse(found, prog, summary, words)
+    home = arguments.home or os.environ.get("WAKEFUL_HOME") or "~/.wakeful"
+    arguments.home = Path(os.path.expanduser(home)).absolute()
+    return found.run(arguments) or 0
+
+
+def find(name: str) -> Command | Group:
+    module, _, attribute = COMMANDS[name][0].partition(":")
+    found: Command | Group = getattr(import_module(f".{module}", __package__), attribute)
+    return found
+
+
+def _take_name(words: list[str]) -> tuple[str, list[str]]:
+    """The first word, and the others. `--home` may come before it."""
+    first = "".join(words[:1])
+    place = 2 if first == "--home" else 1 if first.startswith("--home=") else 0
+    return "".join(words[place : place + 1]), words[:place] + words[place + 1 :]
+
+
+def _offer(prog: str, about: str, summaries: dict[str, str], given: str) -> NoReturn:
+    """List the commands, or say that `given` is none of them."""
+    width = max(map(len, summaries)) + 2
+    lines = [f"  {name.ljust(width)}{summary}" for name, summary in summaries.items()]
+    parser = ArgumentParser(
+        prog,
+        usage="%(prog)s [--home DIR] COMMAND ...",
+        description="\n".join([about, "", "commands:", *lines]),
+        epilog="`%(prog)s COMMAND --help` explains one.",
+        formatter_class=RawDescriptionHelpFormatter,
+    )
     parser.add_argument("--version", action="version", version=f"wakeful {__version__}")
-    parser.add_argument("--home", metavar="DIR", dest="shared_home", help=HOME_HELP)
-    commands = parser.add_subparsers(metavar="COMMAND")
-    wanted = name_in(words)
-    for name, (place, summary) in COMMANDS.items():
-        if name == wanted:
-            module, _, attribute = place.partition(":")
-            found = getattr(import_module(f".{module}", __package__), attribute)
-            declare(commands.add_parser(name, description=summary), found)
-        elif wanted not in COMMANDS or words[0] != wanted:
-            commands.add_parser(name, help=summary)
-    arguments = parser.parse_args(words)
-    if "run" not in arguments:
+    parser.add_argument("--home", metavar="DIR", help=HOME_HELP)
+    if given in ("", "help"):
         parser.print_help()
-        return 0
-    home = arguments.home or arguments.shared_home or os.environ.get("WAKEFUL_HOME")
-    arguments.home = Path(home or "~/.wakeful").expanduser().absolute()
-    return arguments.run(arguments) or 0
+        parser.exit()
+    parser.parse_known_args([given])
+    from difflib import get_close_matches
+
+    nearest = "".join(f" Did you mean `{it}`?" for it in get_close_matches(given, summaries, 1))
+    parser.error(f"there is no command {given!r}.{nearest} `{prog} --help` lists them.")
 
 
-HOME_HELP = "the home (default: WAKEFUL_HOME, else ~/.wakeful)"
-
-
-def name_in(words: list[str]) -> str | None:
-    rest = words[2:] if words[:1] == ["--home"] else words
-    return next((word for word in rest if not word.startswith("-")), None)
-
-
-def declare(parser: ArgumentParser, found: Command | Group) -> None:
-    if isinstance(found, Command):
-        for add in found.arguments:
-            add(parser)
-        parser.add_argument("--home", metavar="DIR", help=HOME_HELP)
-        parser.description = found.run.__doc__ or parser.description
-        parser.set_defaults(run=found.run)
-        return
-    actions = parser.add_subparsers(metavar="ACTION", required=True)
-    for name, member in found.items():
-        summary = (member.run.__doc__ or "").partition("\n")[0]
-        declare(actions.add_parser(name, help=summary), member)
+def _parse(command: Command, prog: str, summary: str, words: list[str]) -> Namespace:
+    parser = ArgumentParser(prog, description=command.run.__doc__ or summary, allow_abbrev=False)
+    for add in command.arguments:
+        add(parser)
+    parser.add_argument("--home", metavar="DIR", help=HOME_HELP)
+    arguments, extra = parser.parse_known_args(words)
+    # Plain parsing gives up on an optional word that follows an option: `send ada --wait hi`.
+    return parser.parse_intermixed_args(words) if extra else arguments

@@ -15,6 +15,31 @@ def safe(text: str) -> str:
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
+def note(text: str) -> None:
+    """A remark for the person, kept out of what a script reads."""
+    sys.stdout.flush()
+    print(safe(text), file=sys.stderr)
+
+
+def exact(value: object) -> str:
+    """As JSON, in which nothing is invisible."""
+    lines = json.dumps(value, ensure_ascii=False, indent=2).split("\n")
+    return "\n".join(line if line.isprintable() else _escaped(line) for line in lines)
+
+
+def _escaped(line: str) -> str:
+    return "".join(it if it.isprintable() else json.dumps(it)[1:-1] for it in line)
+
+
+def headed(head: str, text: str) -> str:
+    """Later lines are indented, so that no text can pass for a line of someone else's."""
+    return safe(f"{head} {text}" if head else text).replace("\n", "\n    ")
+
+
+def count(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'' if number == 1 else 's'}"
+
+
 def print_json(value: object) -> None:
     """One line."""
     print(json.dumps(value))

@@ -1,0 +1,135 @@
+"""`wakeful chat` on a terminal: lines scroll above a prompt, which also holds the streaming draft.
+
+A draft may never become a reply (rule 10), so it stays where it can be taken back.
+"""
+
+import asyncio
+import shutil
+import sys
+import textwrap
+from contextlib import suppress
+
+from prompt_toolkit import PromptSession, print_formatted_text
+from prompt_toolkit.application import run_in_terminal
+from prompt_toolkit.buffer import Buffer
+from prompt_toolkit.formatted_text import FormattedText
+
+from .client import Client
+from .narration import Line, Voice, remark
+from .output import headed, safe
+from .talk import HELP, Talk
+
+STYLES: dict[Voice, tuple[str, str]] = {
+    "reply": ("bold ansigreen", ""),
+    "person": ("bold ansiblue", ""),
+    "work": ("ansicyan", "ansicyan"),
+    "approval": ("bold ansiyellow", "ansiyellow"),
+    "remark": ("", "italic ansimagenta"),
+}
+ANSWERS = {"y": "/allow", "yes": "/allow", "n": "/deny", "no": "/deny"}
+
+
+class Screen:
+    def __init__(self, client: Client, bot: str) -> None:
+        self._bot = bot
+        self._session: PromptSession[str] = PromptSession(self._prompt, erase_when_done=True)
+        self._session.default_buffer.on_text_changed += self._note_start
+        self._talk = Talk(client, bot, self._show, self._session.app.invalidate)
+        self._lines: list[Line] = []
+        # The approval on the screen when the line was begun: one that comes later is not answered.
+        self._begun_under: str | None = None
+        self._drawn = ""
+
+    def run(self) -> None:
+        with asyncio.Runner() as runner:
+            self._loop = runner.get_loop()
+            self._show(remark(f"Talking with {self._bot}. {HELP}"))
+            self._talk.open()
+            self._talk.beside(self._talk_until_over)
+            self._over: asyncio.Future[None] = self._loop.create_future()
+            runner.run(self._converse())
+
+    def _talk_until_over(self) -> None:
+        try:
+            self._talk.run()
+        except Exception as error:
+            self._loop.call_soon_threadsafe(self._over.set_exception, error)
+        else:
+            self._loop.call_soon_threadsafe(self._over.set_result, None)
+
+    async def _converse(self) -> None:
+        reading = asyncio.create_task(self._read())
+        reading.add_done_callback(lambda _: self._talk.end())
+        try:
+            await self._over
+        finally:
+            reading.cancel()
+            with suppress(asyncio.CancelledError):
+                await reading
+            self._print()
+
+    async def _read(self) -> None:
+        while True:
+            try:
+                line = await self._session.prompt_async()
+            except (EOFError, KeyboardInterrupt):
+                return
+            asked, self._begun_under = self._begun_under, None
+            if line.strip():
+                self._show(Line("person", "you:", line))
+                self._talk.take(_aimed(line, asked or ""))
+
+    def _note_start(self, buffer: Buffer) -> None:
+        if not buffer.text:
+            self._begun_under = None
+        elif self._begun_under is None:
+            self._begun_under = self._drawn
+
+    def _prompt(self) -> FormattedText:
+        talk, parts = self._talk, []
+        if talk.is_lost:
+            parts.append((STYLES["remark"][1], "Waiting for the Host…\n"))
+        elif talk.is_busy:
+            parts += [(STYLES["reply"][0], f"{self._bot}: "), ("", f"{_tail(talk.draft)}…\n")]
+        self._drawn = talk.asked
+        if self._drawn:
+            ask = f"Allow {self._drawn}? y, n, or /deny REASON. All else is a message.\n"
+            parts.append((STYLES["approval"][0], ask))
+        return FormattedText([*parts, (STYLES["person"][0], "you: ")])
+
+    def _show(self, line: Line) -> None:
+        """From any thread."""
+        self._loop.call_soon_threadsafe(self._queue, line)
+
+    def _queue(self, line: Line) -> None:
+        if not self._lines:
+            run_in_terminal(self._print)
+        self._lines.append(line)
+
+    def _print(self) -> None:
+        lines, self._lines = self._lines, []
+        for line in lines:
+            head_style, style = STYLES[line.voice]
+            head, whole = safe(line.head), headed(line.head, line.text)
+            print_formatted_text(FormattedText([(head_style, head), (style, whole[len(head) :])]))
+        sys.stdout.flush()
+
+
+def _aimed(line: str, asked: str) -> str:
+    """An answer with no id is for the approval that the person saw."""
+    typed = line.strip()
+    if asked and typed.lower() in ANSWERS:
+        return f"{ANSWERS[typed.lower()]} {asked}"
+    name, _, rest = typed.partition(" ")
+    if name in ANSWERS.values() and not rest.lstrip().startswith("apr_"):
+        return f"{name} {asked} {rest}" if asked else "/help"
+    return line
+
+
+def _tail(draft: str) -> str:
+    """As much of its end as fits above the prompt."""
+    columns, rows = shutil.get_terminal_size()
+    room, width = max(rows - 6, 1), max(columns - 6, 10)
+    paragraphs = safe(draft[-room * width :]).split("\n")
+    lines = [line for it in paragraphs for line in textwrap.wrap(it, width) or [""]]
+    return "\n    ".join(lines[-room:])

@@ -1,0 +1,26 @@
+"""From an id that a person typed to its place in the API."""
+
+from ..core.errors import Mistake
+from .client import path
+
+# By an id's prefix: its collection, and what it is called.
+_KINDS = {
+    "src": ("sources", "a Source"),
+    "turn": ("turns", "a Turn"),
+    "asg": ("assignments", "an Assignment"),
+    "apr": ("approvals", "an approval"),
+    "file": ("files", "a file"),
+}
+
+
+def is_id(word: str | None, kind: str) -> bool:
+    prefix, _, digits = (word or "").partition("_")
+    return prefix == kind and digits.isdigit()
+
+
+def path_of(id: str, kinds: tuple[str, ...], *action: str) -> str:
+    for kind in kinds:
+        if is_id(id, kind):
+            return path(_KINDS[kind][0], id, *action)
+    wanted = " or ".join(f"{_KINDS[kind][1]} ({kind}_…)" for kind in kinds)
+    raise Mistake(f"{id!r} is not the id of {wanted}")
