@@ -1,1 +1,1 @@
-"""The main job, played on a scripted model."""
+"""The demo's Host: a real one, on a throwaway home and a scripted model."""
