@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from .core import ids, tables, views
 from .core.errors import Mistake, Refusal
 from .core.facts.sources import MessageSent
-from .core.prompt import Answer, ModelError
+from .core.prompt import Answer, ModelError, Request, Usage
 from .core.rows import Origin
 from .core.rules.approvals import DecideApproval
 from .core.rules.running import Look, Outlook
@@ -25,6 +25,7 @@ from .core.view import View
 from .core.words import DM, OWNER, ApprovalState, SourceState
 from .gateway.site import Site
 from .host import Host, load
+from .models.base import Draft
 from .models.scripted import Ask, Script, ScriptedModel, call, say
 
 __all__ = [
@@ -139,11 +140,28 @@ class Clock:
         self.now = now
 
 
+class Witnessed(ScriptedModel):
+    """Keeps the script's own errors, which the Host would only log."""
+
+    def __init__(self, script: Script) -> None:
+        super().__init__(script)
+        self.errors: list[Exception] = []
+
+    async def answer(self, request: Request, draft: Draft) -> tuple[Answer, Usage]:
+        try:
+            return await super().answer(request, draft)
+        except Exception as error:
+            if not isinstance(error, ModelError):
+                self.errors.append(error)
+            raise
+
+
 class Rehearsal(Embedded):
     """A Host whose clock stands still until you move it."""
 
-    def __init__(self, site: Site, clock: Clock) -> None:
+    def __init__(self, site: Site, clock: Clock, model: Witnessed) -> None:
         super().__init__(site)
+        self._model = model
         self._clock = clock
 
     @property
@@ -168,6 +186,8 @@ class Rehearsal(Embedded):
             # The first has the Inbox do what is owed now, and the second sees what came of it.
             await door.ask(Look())
             outlook: Outlook = await door.ask(Look())
+            if self._model.errors:
+                raise self._model.errors.pop(0)
             if not outlook.flights:
                 return outlook.next_due
             await asyncio.sleep(POLL_SECONDS)
@@ -196,6 +216,7 @@ async def rehearse(
         }
         settings = replace(loaded.settings, hooks_listen=None)
         copy = replace(loaded, path=path, settings=settings, profiles=profiles)
-        host = Host(copy, connect=lambda _: ScriptedModel(script), now=lambda: clock.now)
+        model = Witnessed(script)
+        host = Host(copy, connect=lambda _: model, now=lambda: clock.now)
         async with host.running(listen=False) as site:
-            yield Rehearsal(site, clock)
+            yield Rehearsal(site, clock, model)

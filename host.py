@@ -12,7 +12,7 @@ from .config.home import load_home
 from .core.errors import Mistake
 from .core.home import Home
 from .core.rules.forgetting import Erased
-from .gateway import hooks
+from .gateway import chronicle, hooks
 from .gateway.app import bind, make_app, serving, url_of
 from .gateway.channels import service as channels
 from .gateway.site import Reloaded, Site
@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 
 # What runs beside the actors, from when they have started until they stop.
 SERVICES: tuple[Callable[[Site], AbstractAsyncContextManager[object]], ...] = (
+    chronicle.running,
     channels.running,
     hooks.running,
 )

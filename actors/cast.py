@@ -39,6 +39,7 @@ class Cast:
         self.now = now
         self.feed = Feed()
         self.progress = Progress(store.last_seq())
+        self.started_at, self.started_after_seq = now(), self.progress.seq
         self._room = Room(store.folder)
         self.door = Door(setup.home.settings.door, self.feed, self.has_room)
         self._loop = asyncio.get_running_loop()

@@ -54,6 +54,9 @@ class Journal(Actor):
             if not self._write(commit):
                 return
             self._progress.seq = commit.records[-1].seq
+        elif self._progress.is_stuck:
+            # The Host is stopping, and what these rest on was never written.
+            return
         for append in group:
             for runner, order in append.orders:
                 tell(runner, order)

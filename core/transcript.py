@@ -50,6 +50,9 @@ def entry_in(view: View, record: Record, answer: Answer | None) -> Entry | None:
             return Result(
                 answer.calls[fact.call].id, '{"forgotten":true}' if record.erased else text
             )
+        case ToolFinished(call=0):
+            # Its call was forgotten. Providers refuse a transcript that ends with an answer.
+            return Input(FORGOTTEN)
         case HarvestShown():
             return harvest_input(view, fact)
         case RequestsShown():
@@ -144,6 +147,8 @@ class Transcript:
 
     def is_fresh(self) -> bool:
         """Nothing has been answered, and no notes shown, since it began or was last cut."""
+        if not self.items:
+            return True
         start = self.items[0].record.seq
         for item in reversed(self.items):
             if item.record.seq > start and isinstance(item.record.fact, ModelAnswered | NotesShown):

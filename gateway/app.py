@@ -31,6 +31,8 @@ API = (sources, work, conversations, bots, tickets, schedules, outbox, status, i
 
 BACKLOG = 1024
 CLOSE_SECONDS = 2
+# How long a connection may take to bring a request's head. Proxies keep theirs for less.
+IDLE_SECONDS = 150
 
 
 async def _health(request: web.Request) -> web.Response:
@@ -76,8 +78,12 @@ def url_of(listener: socket.socket) -> str:
 
 
 @asynccontextmanager
-async def serving(app: web.Application, listener: socket.socket) -> AsyncIterator[None]:
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=CLOSE_SECONDS)
+async def serving(
+    app: web.Application, listener: socket.socket, idle_seconds: float = IDLE_SECONDS
+) -> AsyncIterator[None]:
+    runner = web.AppRunner(
+        app, access_log=None, shutdown_timeout=CLOSE_SECONDS, keepalive_timeout=idle_seconds
+    )
     await runner.setup()
     try:
         await web.SockSite(runner, listener, backlog=BACKLOG).start()

@@ -38,6 +38,8 @@ def _observe(state: State, turn: Turn, ids: Iterable[int], at: float, has_news: 
     trusted, for_person = turn.trusted, turn.for_person
     for source in sources:
         trusted = trusted and source.origin.trusted
+        if source.state != "pending":
+            continue
         for_person = for_person or (source.origin.is_person and source.wakes_now)
         if seconds := source.verdict.cooldown_seconds:
             state.put(COOLDOWNS, Cooldown(f"{turn.transcript}/{source.verdict.rule}", at + seconds))

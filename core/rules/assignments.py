@@ -29,7 +29,11 @@ def start_if_owed(world: World, id: int) -> None:
     if assignment.in_turn or not assignment.unread:
         return
     full = "" if has_slot(world) else no_slot_text(world)
-    prompt = store_prompt(world, world.setup.kit(assignment.bot, assignment.role))
+    if assignment.bot in world.setup.home.profiles:
+        prompt = store_prompt(world, world.setup.kit(assignment.bot, assignment.role))
+    else:
+        # The Turn is held until the profile is back, and takes up its prompt then.
+        prompt = world.need(TURNS, assignment.last_turn).prompt
     started = TurnStarted(
         *(assignment.bot, assignment.conversation, id, assignment.role, assignment.turns + 1),
         *(prompt, assignment.trusted, assignment.depth),

@@ -64,8 +64,7 @@ def fail(
     world.emit(TurnEnded(turn.id, "failed"), why)
     if turn.assignment:
         _notice(world, turn, status, f"Turn {turn.number} failed: {why}")
-        if turn.bot in world.setup.home.profiles:
-            start_if_owed(world, turn.assignment)
+        start_if_owed(world, turn.assignment)
         return
     text = (
         f"Turn {turn.number} failed: {why}\n\nNothing is lost:"

@@ -1,12 +1,13 @@
 """Erasing the text of a Source or of a Conversation, with its copies."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import get_args
 
 from msgspec import Struct, json
 
 from .. import ids
+from ..effects import Cancel
 from ..errors import Refusal
 from ..facts.assignments import RequestSent
 from ..facts.sources import MessageSent, SourceAdmitted, SourcesDismissed
@@ -56,7 +57,7 @@ class Forgotten(Struct, frozen=True):
     note: str
 
 
-def erase(world: World, records: Iterable[Record], transcripts: Iterable[str], by: str) -> int:
+def erase(world: World, records: Iterable[Record], transcripts: Collection[str], by: str) -> int:
     """Erase these with their files. A Source among them that is not yet handled is dismissed."""
     seqs, sources = set[int](), []
     for record in records:
@@ -73,9 +74,16 @@ def erase(world: World, records: Iterable[Record], transcripts: Iterable[str], b
         seqs.update(_answers_about(world, seqs))
         world.emit(TextErased(tuple(sorted(seqs)), tuple(sorted(transcripts)), by))
         world.do(Erased())
-        # A Turn that waits for the approval of a forgotten call must not wait on.
         for turn in world.live(TURNS):
+            # A Turn that waits for the approval of a forgotten call must not wait on.
             world.touch(TURNS, turn.id)
+            # A summary or an answer that is under way could bring the text back.
+            if (
+                turn.transcript in transcripts
+                and turn.id in world.flights
+                and not turn.call_started
+            ):
+                world.do(Cancel(turn, world.flights.pop(turn.id)))
     return len(seqs)
 
 

@@ -111,6 +111,9 @@ class Pointer(Row, frozen=True):
 
 
 TAGS_INDEX = "tag"
+# The current Delegations with an open question; the tickets on which a bot waits for approval.
+QUESTIONS_INDEX = "ticket-question"
+AWAITED_INDEX = "ticket-awaited"
 
 
 def history_index(ticket: int) -> str:
@@ -130,9 +133,16 @@ def work_index(ticket: int) -> str:
     return f"ticket-work/{ticket}"
 
 
-TICKETS = Table("ticket", Ticket, TICKET)
+TICKETS = Table(
+    "ticket", Ticket, TICKET, indexes=lambda row: (AWAITED_INDEX,) if row.waiter else ()
+)
 TICKET_NUMBERS = Table("ticket_number", Pointer)
 TAGS = Table("tag", Tag, TAG, indexes=lambda row: () if row.deleted else (TAGS_INDEX,))
 TAG_NAMES = Table("tag_name", Pointer)
-DELEGATIONS = Table("delegation", Delegation, DELEGATION)
+DELEGATIONS = Table(
+    "delegation",
+    Delegation,
+    DELEGATION,
+    indexes=lambda row: (QUESTIONS_INDEX,) if row.asks and not row.ended else (),
+)
 BINDINGS = Table("binding", Binding, indexes=lambda row: (work_index(row.ticket),))

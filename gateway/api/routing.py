@@ -75,10 +75,11 @@ class Route:
         if "body" in hints:
             raw = await read_body(request, site.door.limits.max_body_bytes)
             given["body"] = _parse_body(raw, hints["body"])
+        key = _key(request) if self.method == "POST" else ""
         if self.is_async:
             return json_response(await self.handler(**given))
         if self.method == "POST":
-            return json_response(await site.door.submit(self.handler(**given), _key(request)))
+            return json_response(await site.door.submit(self.handler(**given), key))
         if self.in_thread:
             return json_response(await asyncio.to_thread(self._read, site, given))
         return json_response(self._read(site, given))
