@@ -2,5 +2,6 @@
 
 from .command import Group
 from .journal_log import log
+from .upkeep import compact, rebuild, verify
 
-JOURNAL: Group = {"log": log}
+JOURNAL: Group = {"log": log, "verify": verify, "rebuild": rebuild, "compact": compact}

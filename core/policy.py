@@ -1,9 +1,10 @@
 """Rules 3 and 4: the wake class of a Source, decided with no model call."""
 
-from fnmatch import fnmatchcase
+from hashlib import blake2b
 
 from .files import File
-from .policy_settings import After, Match, Rule
+from .policy_matching import Arrival
+from .policy_settings import After, Rule
 from .rows import Origin, Verdict
 
 _DIRECT = Verdict("now", "default:message")
@@ -21,21 +22,44 @@ _EVENT = Verdict("digest", "default:event", After().count, After().seconds)
 def classify(
     rules: tuple[Rule, ...], origin: Origin, text: str, files: tuple[File, ...], now: float
 ) -> Verdict:
-    for rule in rules:
-        if _matches(rule.match, origin):
-            if origin.is_paired and rule.wake in ("now", "digest"):
-                return _PAIRED
-            if rule.wake != "digest":
-                return Verdict(rule.wake, rule.name)
-            after = rule.after or After()
-            return Verdict("digest", rule.name, after.count, after.seconds)
+    if rules:
+        arrival = Arrival(origin, text, files, now)
+        for rule in rules:
+            if arrival.unmet(rule.match) is None:
+                return _by_rule(rule, arrival)
     return _by_default(origin)
 
 
-def _matches(match: Match, origin: Origin) -> bool:
-    return match.kind in (None, origin.kind) and (
-        match.topic is None or fnmatchcase(origin.topic, match.topic)
+def _by_rule(rule: Rule, arrival: Arrival) -> Verdict:
+    origin = arrival.origin
+    if origin.is_paired and rule.wake in ("now", "digest"):
+        return _PAIRED
+    after = (rule.after or After()) if rule.wake == "digest" else None
+    may_move = origin.trusted or rule.route_outsiders
+    return Verdict(
+        rule.wake,
+        rule.name,
+        count=after.count if after else 0,
+        seconds=after.seconds if after else 0,
+        route=rule.route if rule.route and may_move and rule.route != origin.conversation else "",
+        coalesce=_coalescing_key(rule, arrival) if rule.coalesce else "",
+        cooldown_seconds=rule.cooldown_seconds or 0,
     )
+
+
+def _coalescing_key(rule: Rule, arrival: Arrival) -> str:
+    """Empty for a Source that lacks part of the key: nothing says that it repeats another."""
+    origin = arrival.origin
+    values = [
+        arrival.values_at(path) if path else [getattr(origin, name)]
+        for name, _, path in (part.partition(".") for part in rule.coalesce)
+    ]
+    if not all(values):
+        return ""
+    # Whatever the key, a Notice never hides a Report, one Assignment's Report another's, a later
+    # Report a question, nor an outsider's text an owner's.
+    apart = origin.kind, origin.assignment, origin.expects_reply, origin.trusted, origin.addressed
+    return blake2b(ascii((rule.name, apart, values)).encode(), digest_size=12).hexdigest()
 
 
 def _by_default(origin: Origin) -> Verdict:
