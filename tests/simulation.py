@@ -39,13 +39,14 @@ class Batch:
 
 
 class Simulation:
-    """It plays the actors. `reloads` lets the home change; `faults` lets the Host crash."""
+    """It plays the actors. Without `reloads` the home never changes; without `faults` the Host
+    never stops; without `forgets` no text is erased."""
 
-    def __init__(self, seed, steps=STEPS, reloads=True, faults=True):
+    def __init__(self, seed, steps=STEPS, reloads=True, faults=True, forgets=True):
         self.seed, self.steps, self.random = seed, steps, Random(seed)
-        self.now, self.disk = NOON, MemoryDisk()
-        self.setup = homes.setup(self.random.randrange(homes.HOMES))
-        self.people = People(self.random, self.disk)
+        self.now, self.disk, self.forgets = NOON, MemoryDisk(), forgets
+        self.setup = homes.setup(self.random.randrange(homes.HOMES), homes.BOTS, forgets)
+        self.people = People(self.random, self.disk, forgets)
         self.model, self.checks = Model(self.random, self.people), Checks(self.disk)
         # Requests with a key, which their senders may repeat.
         self.keyed = []
@@ -195,7 +196,7 @@ class Simulation:
 
     def reload(self, bots=None):
         bots = bots or (homes.BOTS if self.random.random() < 0.8 else homes.BOTS[1:])
-        self.setup = homes.setup(self.random.randrange(homes.HOMES), bots)
+        self.setup = homes.setup(self.random.randrange(homes.HOMES), bots, self.forgets)
         self.decide(Reconfigure(self.setup))
 
     # Faults
@@ -243,7 +244,7 @@ class Simulation:
             if self.flights:
                 self.land()
             elif (due := self.engine.timers.next()) is not None and self._is_work_left():
-                self.now = max(self.now, due)
+                self.now = max(self.now + 0.001, due)
             else:
                 self.checks.at_the_end(self.now + DAY_SECONDS)
                 return

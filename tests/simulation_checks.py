@@ -4,6 +4,7 @@ from collections import Counter
 
 from msgspec import json
 from simulation_ledger import DAY_SECONDS, Ledger, check
+from simulation_people import names_in
 
 from wakeful.core import ids
 from wakeful.core.effects import AskModel, Cancel, RunTool
@@ -29,7 +30,7 @@ class Checks:
         self.disk, self.ledger = disk, Ledger()
         self.replay = State(MemoryDisk())
         self.acknowledged, self.first_answers, self.last_prompts = {}, {}, {}
-        self.runs = Counter()
+        self.runs, self.source_names, self.forgotten = Counter(), {}, set()
 
     def committed(self, commit, home, now):
         """`home` and `now` are those of the moment at which it was decided."""
@@ -38,6 +39,7 @@ class Checks:
         ledger.read(commit)
         for record in commit.records:
             self.replay.apply(decode_record(record.seq, encode_record(record)))
+            self._note_forgetting(record)
             if record.type in CUTS or getattr(record.fact, "state", "") in ("failed", "stopped"):
                 self.last_prompts.clear()
         self.replay.disk.append(self.replay.cut() if commit.records else Commit())
@@ -55,6 +57,12 @@ class Checks:
                     self._may_run(order, turn)
                 else:
                     check(self._can_pay(turn, home, now), "the budget bounds model calls", turn)
+
+    def _note_forgetting(self, record):
+        if record.type == "source_admitted" and record.fact.origin.kind in ("message", "event"):
+            self.source_names[record.seq] = names_in(record.text)
+        elif record.type == "text_erased" and record.fact.by == "owner":
+            self.forgotten.update(*(self.source_names.get(seq, ()) for seq in record.fact.seqs))
 
     def _may_run(self, order, turn):
         call, name = turn.open_calls[0], order.tool.name
@@ -78,6 +86,8 @@ class Checks:
         check(not isinstance(entries[-1], Answer), "a recorded answer is not asked for again", name)
         cold = Transcript.before(self.disk, name, 0).entries
         check(entries == cold, "a transcript is the same after a restart", name)
+        kept = self.forgotten and self.forgotten & names_in("".join(it.text for it in entries))
+        check(not kept, "forgotten text is in no later prompt", name, kept)
         before = self.last_prompts.get(name, [])
         check(entries[: len(before)] == before, "a prompt grows only at its end", name)
         self.last_prompts[name] = list(entries)

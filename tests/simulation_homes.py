@@ -32,7 +32,7 @@ def _policy(random):
     return [rule | {"name": f"rule-{n}"} for n, rule in enumerate(rules) if random.random() < 0.85]
 
 
-def _profile(random):
+def _profile(random, forgets):
     return {
         "persona": random.choice(["You keep the build green.", "You answer briefly."]),
         "tools": {
@@ -40,6 +40,7 @@ def _profile(random):
             "read_file": random.choice(["allow", "ask"]),
         },
         "policy": _policy(random),
+        "retention_days": random.choice([None, None, None, 0.5]) if forgets else None,
         "budget": {"tokens_per_day": random.choice([30_000, 100_000, 10_000_000, 10_000_000])},
         "limits": {
             "turn_steps": random.choice([4, 50]),
@@ -53,7 +54,7 @@ def _profile(random):
 
 
 @cache
-def setup(number, bots=BOTS):
+def setup(number, bots=BOTS, forgets=True):
     """The same home for the same number, in every process."""
     random = Random(f"home {number}")
     settings = {
@@ -62,6 +63,6 @@ def setup(number, bots=BOTS):
         "retry": {"tries_before_hold": random.choice([1, 2, 4])},
         "door": {"max_pending": random.choice([6, 100_000, 100_000])},
     }
-    profiles = {bot: _profile(random) for bot in bots}
-    path = Path(_folder.name) / "-".join([str(number), *bots])
+    profiles = {bot: _profile(random, forgets) for bot in bots}
+    path = Path(_folder.name) / "-".join([str(number), str(forgets), *bots])
     return Kits(load_home(write_home(path, settings, **profiles)))

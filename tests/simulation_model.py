@@ -2,6 +2,7 @@
 
 from msgspec import json
 from rig import report, together
+from simulation_people import names_in
 
 from wakeful.core import compaction
 from wakeful.core.prompt import Answer, Call, Request, Usage
@@ -39,7 +40,9 @@ class Model:
         tokens = (order.kit.size_bytes + len(json.encode(request.entries))) // 3
         paid = "default", Usage(tokens, random.choice([0, tokens // 2]), 0, 50), 0
         if plan:
-            summary = plan.summary_in(say(random.choice(["", *["a summary"] * 7])))
+            # It names the texts that it was made from, so that a forgotten one can be looked for.
+            about = " ".join(["A summary of", *sorted(names_in(request.entries[0].text))])
+            summary = plan.summary_in(say(about if random.random() < 0.9 else ""))
             return RecordSummary(*flight, *paid, summary, plan.kept)
         answer = say("done") if self.is_calm else self._answer(turn)
         return RecordAnswer(*flight, *paid, numbered(answer, Ask(request)))

@@ -1,5 +1,7 @@
 """What people and other programs ask of a simulated Host. Much of it is stale, and refused."""
 
+import re
+
 from simulation_homes import BOTS, CONVERSATIONS, TOPICS
 
 from wakeful.core import ids
@@ -13,16 +15,22 @@ from wakeful.core.rules.control import (
     StopAssignment,
     StopTurn,
 )
+from wakeful.core.rules.forgetting import ForgetConversation, ForgetSource
 from wakeful.core.rules.sources import Admit, RepairInbox, RepairSource
 from wakeful.core.tables import APPROVALS, ASSIGNMENTS, SOURCES, TURNS
 
 OWNER = "owner"
 
 
+def names_in(text):
+    """Each of people's texts starts with a name of its own."""
+    return set(re.findall(r"text-\d{4}\.", text))
+
+
 class People:
     """They see only what is on disk. No two of their texts are alike."""
 
-    def __init__(self, random, disk):
+    def __init__(self, random, disk, forgets):
         self.random, self.disk, self.texts = random, disk, 0
         self.weights = {
             self.message: 10,
@@ -33,6 +41,7 @@ class People:
             self.resume: 0.7,
             self.pause: 1.2,
             self.reset: 0.5,
+            self.forget: random.choice([0, 0.5, 3]) * forgets,
         }
 
     def change(self):
@@ -40,7 +49,7 @@ class People:
 
     def text(self):
         self.texts += 1
-        return f"text-{self.texts}." + " wörd" * self.random.choice([0, 0, 3, 60, 700])
+        return f"text-{self.texts:04}." + " wörd" * self.random.choice([0, 0, 3, 60, 700])
 
     def bot(self):
         return self.random.choice((BOTS[0], *BOTS))
@@ -95,3 +104,8 @@ class People:
 
     def reset(self):
         return ResetConversation(*self.place(), OWNER)
+
+    def forget(self):
+        if self.random.random() < 0.15:
+            return ForgetConversation(*self.place(), OWNER)
+        return ForgetSource(self.id(SOURCES), OWNER)

@@ -1,0 +1,62 @@
+"""Narrow cases that the simulation, or the reasoning behind it, has turned up."""
+
+from rig import Rig
+
+from wakeful.core import compaction
+from wakeful.core.prompt import Input, Usage
+from wakeful.core.rules.control import ResumeAssignment, StopTurn
+from wakeful.core.rules.forgetting import ForgetSource
+from wakeful.core.rules.outcomes import RecordSummary
+from wakeful.core.transcript import Transcript
+from wakeful.models.scripted import call
+
+WAKES = [{"name": "all", "match": {"kind": "event"}, "wake": "now"}]
+
+
+def test_reading_an_old_message_again_does_not_open_the_reserve_for_people(tmp_path):
+    rig = Rig(tmp_path, ada={"budget": {"tokens_per_day": 1000}, "policy": WAKES})
+    old = rig.send()
+    rig.answer()
+    rig.event()
+    rig.answer(call("read_inbox", id=old.id), usage=Usage(800))
+    assert rig.turns()[-1].state == "held"
+
+
+def test_a_request_outlasts_the_absence_of_its_bots_profile(tmp_path):
+    rig = Rig(tmp_path, ada={}, bob={})
+    id = rig.delegate()
+    rig.do(ResumeAssignment(id, "one more thing", "owner"))
+    (tmp_path / "bots" / "ada.yaml").unlink()
+    rig.configure(bob={})
+    rig.answer("finished", id)
+    rig.configure(ada={}, bob={})
+    assert "one more thing" in rig.ask(id).news
+
+
+def test_a_transcript_that_a_stop_has_emptied_is_fresh(rig):
+    """An actor may read it after the stop, when both are in one commit."""
+    rig.send()
+    rig.do(StopTurn(rig.turns()[0].id, "owner"))
+    assert Transcript.before(rig.disk, "ada/dm", 0).is_fresh()
+
+
+def test_a_summary_that_was_under_way_does_not_bring_back_forgotten_text(rig):
+    secret = rig.send("the door code is 4711. " + "and so on " * 1000)
+    rig.answer()
+    rig.send("next")
+    order = rig.order()
+    transcript = Transcript.before(rig.disk, "ada/dm", 0)
+    plan = compaction.plan(transcript, order.turn, order.kit.size_bytes, 4000, overflowed=True)
+    assert "4711" in plan.request.entries[0].text
+    rig.do(ForgetSource(secret.id, "owner"))
+    rig.do(RecordSummary(order.turn.id, order.flight, "default", Usage(9), 0, "4711", plan.kept))
+    assert not [record for record in rig.disk.facts if "4711" in record.text]
+    assert "next" in rig.ask().news
+
+
+def test_a_transcript_ends_with_input_when_its_last_call_is_forgotten(rig):
+    secret = rig.send("the door code is 4711")
+    rig.answer(call("save_note", text="the door code is 4711"))
+    rig.do(ForgetSource(secret.id, "owner"))
+    rig.result({"saved": True}, "ada")
+    assert isinstance(rig.ask().request.entries[-1], Input)
