@@ -1,28 +1,52 @@
 """The Orchestrator's tools for speaking, and for not speaking."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from msgspec import Struct
 
 from ..core import ids
-from ..core.facts.sources import MessageSent
+from ..core.errors import Refusal
 from ..core.facts.turns import SilenceChosen
 from ..core.home import Home
+from ..core.reach.bots import line_of, say, write_to_bot
+from ..core.reach.settings import BOT_PREFIX
 from ..core.rows import Turn
 from ..core.rules.calls import own_tool
 from ..core.tool import Nothing, Text, Tool
 from ..core.world import World
+from .schema import schema_of
+
+TO = (
+    "Leave out for this Conversation. Another bot sees only this text, and its answer wakes you"
+    " here: end your Turn, and write again only if you need more, never to thank it."
+)
 
 
 class Message(Struct):
     text: Text
+    to: str = ""
+
+
+def _addressees(home: Home, bot: str) -> list[str]:
+    # A list that bots inherit may name them all.
+    return [to for to in dict.fromkeys(home.profiles[bot].send_to) if to != BOT_PREFIX + bot]
 
 
 @own_tool(Message)
 def send_message(world: World, turn: Turn, given: Message) -> object:
     """Say something now and carry on. Your closing text is sent without this."""
-    sent = MessageSent(turn.bot, turn.conversation, "bot", turn.id)
-    return {"message_id": ids.public(ids.MESSAGE, world.emit(sent, given.text, turn.id))}
+    to, line = given.to or turn.conversation, line_of(world, turn.bot, turn.conversation)
+    if line and to == BOT_PREFIX + line.asker:
+        to = turn.conversation
+    if to != turn.conversation:
+        if to not in (listed := _addressees(world.setup.home, turn.bot)):
+            others = f", or use one of: {', '.join(listed)}" if listed else ""
+            raise Refusal("forbidden", f"you may not write to {to[:80]!r}; leave out `to`{others}")
+        if to.startswith(BOT_PREFIX):
+            seq = write_to_bot(world, turn, to.removeprefix(BOT_PREFIX), given.text)
+            return {"source_id": ids.public(ids.SOURCE, seq)}
+    return {"message_id": ids.public(ids.MESSAGE, say(world, turn, to, given.text))}
 
 
 @own_tool(Nothing)
@@ -33,4 +57,9 @@ def stay_silent(world: World, turn: Turn, given: Nothing) -> object:
 
 
 def tools(home: Home, bot: str) -> Iterable[Tool]:
-    return send_message, stay_silent
+    # A `to` that was not offered is still read, so that its text does not go to the wrong place.
+    schema = schema_of(send_message).parameters
+    offered = {"text": schema["properties"]["text"]}
+    if listed := _addressees(home, bot):
+        offered["to"] = {"type": "string", "enum": listed, "description": TO}
+    return replace(send_message, schema=schema | {"properties": offered}), stay_silent

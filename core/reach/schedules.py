@@ -1,1 +1,152 @@
-"""To be filled."""
+"""Rule 22: firing schedules, cancelling them, and keeping those of the YAML in step with it."""
+
+from msgspec import json
+
+from .. import ids
+from ..errors import Refusal
+from ..facts.sources import MessageSent
+from ..facts.steps import TextErased
+from ..record import Record
+from ..rows import Origin
+from ..rules.forgetting import OTHER_TEXTS
+from ..rules.running import ON_CONFIGURE
+from ..rules.sources import admit
+from ..rules.turns import why_paused
+from ..setup import digest_of
+from ..tables import SOURCES, TURNS, host_row
+from ..words import HOST, Author
+from ..world import Change, World, duty, reacts_to
+from . import bots  # noqa: F401  (registers its rules)
+from .schedule_facts import (
+    PACES,
+    SCHEDULE_NAMES,
+    SCHEDULES,
+    Plan,
+    Scheduled,
+    ScheduleEnded,
+    ScheduleFired,
+    ScheduleSet,
+    ScheduleSkipped,
+    ScheduleView,
+    show_schedule,
+)
+from .schedule_texts import text_seqs
+from .settings import Schedule
+from .timing import local_words
+
+# After a pause, or a machine's sleep, a schedule is late although the Host was never down.
+LATE_SECONDS = 60
+
+
+@duty(SCHEDULES)
+def serve_schedule(world: World, id: int) -> float | None:
+    row = world.get(SCHEDULES, id)
+    if row is None or row.due is None or world.draining or why_paused(world, row.plan.bot):
+        return None
+    if world.now < (due := max(row.due, _paced_until(world, row.plan))):
+        return due
+    following = row.plan.timing.after(row.due, world.now)
+    if following is not None and _last_is_waiting(world, row):
+        world.emit(ScheduleSkipped(id, following), cause=id)
+    else:
+        world.emit(ScheduleFired(id, _fire(world, row, row.due), following), cause=id)
+    return following
+
+
+def _paced_until(world: World, plan: Plan) -> float:
+    """A schedule begins a new chain of Turns, so a bot could keep itself awake with them."""
+    pace = world.get(PACES, plan.bot) if plan.paced else None
+    # Those that have waited for the same moment fire together.
+    if pace is None or pace.fired_at == world.now:
+        return 0
+    return pace.fired_at + world.profile(plan.bot).limits.schedule_seconds
+
+
+def _last_is_waiting(world: World, row: Scheduled) -> bool:
+    source = world.get(SOURCES, row.made) if row.made else None
+    if source is None or source.is_silent:
+        return False
+    if source.state == "observed":
+        return world.need(TURNS, source.turn).state == "held"
+    # A digest is meant to gather copies, until it is due.
+    return source.state == "pending" and source.due <= world.now
+
+
+def _fire(world: World, row: Scheduled, due: float) -> int:
+    plan, text = row.plan, world.text(row.id)
+    overdue = world.now - due > LATE_SECONDS
+    late = overdue or due < host_row(world).started_at
+    if plan.plain:
+        if late:
+            text += f"\n\n(Late: this was due {local_words(due, plan.timing.timezone)}.)"
+        return world.emit(MessageSent(plan.bot, plan.conversation, "bot"), text, row.id)
+    author: Author = "system" if plan.name else "bot"
+    sender = f"schedule:{plan.name or ids.public(SCHEDULES.prefix, row.id)}"
+    place = plan.bot, plan.conversation
+    origin = Origin(*place, "schedule", author, sender, plan.name, trusted=plan.trusted, late=late)
+    return admit(world, origin, text, cause=row.id)
+
+
+def cancel(world: World, row: Scheduled, by: str, cause: int = 0) -> None:
+    if row.state != "active":
+        raise Refusal("conflict", f"{ids.public(SCHEDULES.prefix, row.id)} is already {row.state}")
+    world.emit(ScheduleEnded(row.id, "cancelled", by), cause=cause or row.id)
+
+
+class CancelSchedule(Change, frozen=True):
+    id: str
+    by: str
+
+    def decide(self, world: World) -> ScheduleView:
+        cancel(world, world.find(SCHEDULES, self.id), self.by)
+        return show_schedule(world, world.find(SCHEDULES, self.id))
+
+    def remember(self, answer: object) -> str:
+        # A cancelled schedule never changes, and its text must have no second copy.
+        return ""
+
+    def recall(self, world: World, kept: Record) -> ScheduleView:
+        return show_schedule(world, world.find(SCHEDULES, self.id))
+
+
+@reacts_to(TextErased)
+def _cancel_the_forgotten(world: World, record: Record, fact: TextErased) -> None:
+    erased = set(fact.seqs)
+    for row in world.live(SCHEDULES):
+        if row.id in erased and row.state == "active":
+            cancel(world, row, fact.by, record.seq)
+
+
+def _follow_the_yaml(world: World) -> None:
+    stale = {(row.plan.bot, row.plan.name): row for row in world.live(SCHEDULES) if row.plan.name}
+    for bot, profile in world.setup.home.profiles.items():
+        for entry in profile.schedules:
+            stale.pop((bot, entry.name), None)
+            _declare(world, bot, entry, profile.timezone)
+    for row in stale.values():
+        world.emit(ScheduleEnded(row.id, "removed", HOST), cause=row.id)
+
+
+def _declare(world: World, bot: str, entry: Schedule, bots_zone: str) -> None:
+    timing, digest = entry.timing(bots_zone), digest_of(json.encode(entry))
+    plan = Plan(bot, entry.conversation, timing, entry.plain, entry.name, digest)
+    named = world.get(SCHEDULE_NAMES, f"{bot}/{entry.name}")
+    if named is None:
+        world.emit(ScheduleSet(plan, timing.first(world.now)), entry.text)
+        return
+    old = world.need(SCHEDULES, named.seq)
+    if old.state != "removed":
+        # The bot's zone is no part of the entry, so a new one revives nothing.
+        if old.plan == plan or (old.plan.digest == digest and old.state != "active"):
+            return
+        world.emit(ScheduleEnded(old.id, "removed", HOST), cause=old.id)
+    due = timing.first(world.now)
+    if old.state == "active" and old.plan.timing == timing:
+        due = old.due
+    elif not timing.repeats and timing.at <= world.now and old.fired_at is not None:
+        due = None
+    world.emit(ScheduleSet(plan, due, old.fired_at, old.made), entry.text)
+
+
+ON_CONFIGURE.append(_follow_the_yaml)
+OTHER_TEXTS.append(text_seqs)

@@ -1,0 +1,125 @@
+"""Rules 23, 28 and 29 for messages to other bots and to other Conversations.
+
+A Conversation that writes to a bot gets a Line: a Conversation of that bot's, for it alone. What
+the bot says there comes back as a Source. The asker's reply to that goes to its own Conversation,
+so an exchange ends by itself.
+"""
+
+from ..errors import Refusal
+from ..facts.sources import MessageSent
+from ..record import Fact, Record, TurnFact
+from ..rows import Origin, Turn, Verdict, transcript_of
+from ..rules.messages import announce
+from ..rules.sources import admit
+from ..setup import digest_of
+from ..state import State
+from ..table import Row, Table
+from ..tables import SOURCES, TURNS, transcript_index
+from ..view import View
+from ..words import DM, HOST
+from ..world import World, reacts_to
+from .settings import BOT_PREFIX
+
+MAX_READABLE_BYTES = 100
+_OWN_MESSAGE = Verdict("passive", "default:own-message")
+
+
+class Line(Row, frozen=True):
+    """The id is the transcript of the bot that was asked."""
+
+    id: str
+    asker: str
+    asked_in: str
+
+
+LINES = Table("line", Line)
+
+
+class LineOpened(Fact, frozen=True, tag="line_opened"):
+    bot: str
+    conversation: str
+    asker: str
+    asked_in: str
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        state.add(
+            LINES, Line(transcript_of(self.bot, self.conversation), self.asker, self.asked_in)
+        )
+
+
+def line_of(view: View, bot: str, conversation: str) -> Line | None:
+    is_with_a_bot = conversation.startswith(BOT_PREFIX)
+    return view.get(LINES, transcript_of(bot, conversation)) if is_with_a_bot else None
+
+
+def say(world: World, turn: Turn, conversation: str, text: str) -> int:
+    """Speak in one of the bot's own Conversations."""
+    seq = world.emit(MessageSent(turn.bot, conversation, "bot", turn.id), text, turn.id)
+    if conversation != turn.conversation:
+        # Whoever answers there must be understood, and that transcript has nothing of this Turn.
+        place = turn.bot, conversation
+        origin = Origin(*place, "notice", "system", HOST, status="sent", trusted=turn.trusted)
+        admit(world, origin, f"You sent this here:\n\n{text}", verdict=_OWN_MESSAGE, cause=seq)
+    return seq
+
+
+def write_to_bot(world: World, turn: Turn, bot: str, text: str) -> int:
+    # A circle of Lines would open new Conversations without end.
+    line = line_of(world, turn.bot, turn.conversation)
+    while line:
+        if line.asker == bot:
+            message = f"this work came from {bot}, through other bots; put that in your reply"
+            raise Refusal("conflict", message)
+        line = line_of(world, line.asker, line.asked_in)
+    conversation = _line_name(turn.bot, turn.conversation)
+    if line_of(world, bot, conversation) is None:
+        world.emit(LineOpened(bot, conversation, turn.bot, turn.conversation), cause=turn.id)
+    return admit(world, _origin(turn, bot, conversation, turn.depth), text)
+
+
+def _line_name(asker: str, asked_in: str) -> str:
+    if asked_in == DM:
+        return BOT_PREFIX + asker
+    encoded = asked_in.encode()
+    short = asked_in if len(encoded) <= MAX_READABLE_BYTES else digest_of(encoded)
+    return f"{BOT_PREFIX}{asker}/{short}"
+
+
+def _origin(by: Turn, bot: str, conversation: str, depth: int) -> Origin:
+    return Origin(
+        bot,
+        conversation,
+        "message",
+        "bot",
+        BOT_PREFIX + by.bot,
+        trusted=by.trusted,
+        depth=depth,
+        turn=by.id,
+    )
+
+
+def _depth_of_answer(world: World, by: Turn, line: Line) -> int:
+    """A Turn that speaks twice may wake the asker twice. Those Turns are one chain, not two."""
+    index = transcript_index(transcript_of(line.asker, line.asked_in))
+    for seq in world.scan(index, limit=1, newest_first=True):
+        if isinstance(fact := world.record(seq).fact, TurnFact):
+            last = world.need(TURNS, fact.turn)
+            if BOT_PREFIX + by.bot in (
+                world.need(SOURCES, id).origin.sender for id in last.woke_by
+            ):
+                return max(by.depth, last.depth + 1)
+    return by.depth
+
+
+@reacts_to(MessageSent)
+def _carry_back(world: World, record: Record, sent: MessageSent) -> None:
+    line = line_of(world, sent.bot, sent.conversation)
+    if line is None or line.asker not in world.setup.home.profiles:
+        return
+    if sent.author == "bot" and sent.turn:
+        turn = world.need(TURNS, sent.turn)
+        origin = _origin(turn, line.asker, line.asked_in, _depth_of_answer(world, turn, line))
+        admit(world, origin, record.text, cause=record.seq)
+    elif not sent.approval:
+        # No person reads a Line, so what the Host says there is passed on, and wakes no one.
+        announce(world, line.asker, line.asked_in, f"From {sent.bot}: {record.text}")
