@@ -6,7 +6,7 @@ so an exchange ends by itself.
 """
 
 from ..errors import Refusal
-from ..facts.sources import MessageSent
+from ..facts.sources import ChainStopped, MessageSent
 from ..record import Fact, Record, TurnFact
 from ..rows import Origin, Turn, Verdict, transcript_of
 from ..rules.messages import announce
@@ -14,7 +14,7 @@ from ..rules.sources import admit
 from ..setup import digest_of
 from ..state import State
 from ..table import Row, Table
-from ..tables import SOURCES, TURNS, transcript_index
+from ..tables import BOTS, SOURCES, TURNS, bot_row, transcript_index
 from ..view import View
 from ..words import DM, HOST
 from ..world import World, reacts_to
@@ -47,6 +47,18 @@ class LineOpened(Fact, frozen=True, tag="line_opened"):
         )
 
 
+class ChainRenewed(Fact, frozen=True, tag="chain_renewed"):
+    """A new chain of Turns comes from another bot. If it too reaches the bound, that is news."""
+
+    bot: str
+    conversation: str
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        bot = bot_row(state, self.bot)
+        told = tuple(name for name in bot.told_chain if name != self.conversation)
+        state.update(BOTS, bot, told_chain=told)
+
+
 def line_of(view: View, bot: str, conversation: str) -> Line | None:
     is_with_a_bot = conversation.startswith(BOT_PREFIX)
     return view.get(LINES, transcript_of(bot, conversation)) if is_with_a_bot else None
@@ -74,6 +86,8 @@ def write_to_bot(world: World, turn: Turn, bot: str, text: str) -> int:
     conversation = _line_name(turn.bot, turn.conversation)
     if line_of(world, bot, conversation) is None:
         world.emit(LineOpened(bot, conversation, turn.bot, turn.conversation), cause=turn.id)
+    if turn.depth == 1 or not _was_woken_by(world, turn, bot):
+        _renew_chain(world, turn, bot, conversation)
     return admit(world, _origin(turn, bot, conversation, turn.depth), text)
 
 
@@ -98,17 +112,28 @@ def _origin(by: Turn, bot: str, conversation: str, depth: int) -> Origin:
     )
 
 
+def _was_woken_by(view: View, turn: Turn, bot: str) -> bool:
+    return any(view.need(SOURCES, id).origin.sender == BOT_PREFIX + bot for id in turn.woke_by)
+
+
 def _depth_of_answer(world: World, by: Turn, line: Line) -> int:
     """A Turn that speaks twice may wake the asker twice. Those Turns are one chain, not two."""
     index = transcript_index(transcript_of(line.asker, line.asked_in))
     for seq in world.scan(index, limit=1, newest_first=True):
-        if isinstance(fact := world.record(seq).fact, TurnFact):
+        if by.depth > 1 and isinstance(fact := world.record(seq).fact, TurnFact):
             last = world.need(TURNS, fact.turn)
-            if BOT_PREFIX + by.bot in (
-                world.need(SOURCES, id).origin.sender for id in last.woke_by
-            ):
+            if _was_woken_by(world, last, by.bot):
                 return max(by.depth, last.depth + 1)
     return by.depth
+
+
+def _was_told(view: View, bot: str, conversation: str) -> bool:
+    return conversation in bot_row(view, bot).told_chain
+
+
+def _renew_chain(world: World, by: Turn, bot: str, conversation: str) -> None:
+    if _was_told(world, bot, conversation):
+        world.emit(ChainRenewed(bot, conversation), cause=by.id)
 
 
 @reacts_to(MessageSent)
@@ -118,8 +143,18 @@ def _carry_back(world: World, record: Record, sent: MessageSent) -> None:
         return
     if sent.author == "bot" and sent.turn:
         turn = world.need(TURNS, sent.turn)
+        if turn.depth == 1:
+            _renew_chain(world, turn, line.asker, line.asked_in)
         origin = _origin(turn, line.asker, line.asked_in, _depth_of_answer(world, turn, line))
         admit(world, origin, record.text, cause=record.seq)
-    elif not sent.approval:
+    elif not (sent.approval or _was_told(world, line.asker, line.asked_in)):
         # No person reads a Line, so what the Host says there is passed on, and wakes no one.
         announce(world, line.asker, line.asked_in, f"From {sent.bot}: {record.text}")
+
+
+@reacts_to(ChainStopped)
+def _stop_at_both_ends(world: World, record: Record, stopped: ChainStopped) -> None:
+    """The asker has just been told, and its own end of the chain may reach the bound too."""
+    line = line_of(world, stopped.bot, stopped.conversation)
+    if line and not _was_told(world, line.asker, line.asked_in):
+        world.emit(ChainStopped(line.asker, line.asked_in, ()), cause=record.seq)

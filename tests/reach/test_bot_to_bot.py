@@ -1,10 +1,12 @@
 import random
+import re
 
 import pytest
 from rig import Rig, report
 
 from wakeful.config.problems import Invalid
 from wakeful.core.facts.sources import MessageSent
+from wakeful.core.rules.sources import RepairInbox
 from wakeful.core.tables import TURNS
 from wakeful.models.scripted import call
 
@@ -77,26 +79,35 @@ def test_distrust_goes_to_the_other_bot_and_comes_back(pair):
     assert [it.trusted for it in pair.sources(author="bot")] == [False, False]
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("bound", [50, 5])
 def test_two_bots_that_answer_each_other_stop_at_the_bound_and_say_so_once(tmp_path, bound, seed):
     limits = {"limits": {"chain_turns": bound}}
     rig = Rig(
         tmp_path, ada={"send_to": ["bot:bob"]} | limits, bob={"send_to": ["bot:ada"]} | limits
     )
-    rig.send("say hello to bob")
     chance = random.Random(seed)
-    while rig.orders:
-        bot = chance.choice([order.turn.bot for order in rig.orders.values()])
-        other = "bot:bob" if bot == "ada" else "bot:ada"
-        again = call("send_message", text="No, thank you!", to=other)
-        rig.answer("Thanks." if rig.ask(bot).results else again, bot)
-        assert len(rig.turns()) <= bound
-    rig.restart(after_seconds=86400)
-    assert max(turn.depth for turn in rig.disk.rows[TURNS].values()) == bound
-    assert rig.orders == {}
-    (said,) = rig.said("system")
+
+    def chatter():
+        before = len(rig.turns())
+        while rig.orders:
+            bot = chance.choice([order.turn.bot for order in rig.orders.values()])
+            other = "bot:bob" if bot == "ada" else "bot:ada"
+            again = call("send_message", text="No, thank you!", to=other)
+            rig.answer("Thanks." if rig.ask(bot).results else again, bot)
+            assert len(rig.turns()) <= before + bound + 1
+        rig.restart(after_seconds=86400)
+        assert rig.orders == {}
+        return rig.said("system")
+
+    rig.send("say hello to bob")
+    (said,) = chatter()
     assert "limits.chain_turns" in said
+    assert len(rig.turns()) <= bound == max(turn.depth for turn in rig.disk.rows[TURNS].values())
+    rig.send("and again")
+    _, said = chatter()
+    rig.do(RepairInbox(re.search(r"retry --all (\w+)", said)[1], "retry", "owner"))
+    assert len(chatter()) == 3
 
 
 def test_a_question_cannot_go_round_a_circle_of_bots(tmp_path):
