@@ -1,0 +1,44 @@
+"""A signed delivery, from its first byte to the answer that follows its commit."""
+
+import time
+from functools import partial
+
+from daemon import Daemon, ModelServer
+from deliveries import HOOKS, SECRETS, bearer, github, push, standard, workflow_run
+
+from ..measure import disk_folder, median_ms
+
+SECONDS = 0.4
+
+
+def run(scale: int) -> dict[str, float]:
+    order = {"type": "order.paid", "data": [{"sku": n, "count": 2} for n in range(10 * scale)]}
+    deliveries = {
+        "GitHub run": ("repo", lambda id: github(workflow_run("success"), "workflow_run", id)),
+        "GitHub push": ("repo", lambda id: github(push(200 * scale), id=id)),
+        "GitHub push as a form": ("repo", lambda id: github(push(200 * scale), id=id, form=True)),
+        "Standard Webhooks": ("shop", partial(standard, order)),
+        "bearer": ("cron", partial(bearer, order)),
+    }
+    with disk_folder() as folder, ModelServer() as model:
+        daemon = Daemon(folder, model)
+        daemon.configure(ada={"hooks": HOOKS, "policy": [{"name": "all", "wake": "silent"}]})
+        daemon.env |= SECRETS
+
+        def seconds(hook, make, expected=200):
+            delivery = make(str(time.time_ns()))
+            began = time.perf_counter()
+            status = daemon.request("POST", f"/hooks/ada/{hook}", *delivery)[0]
+            assert status == expected, status
+            return time.perf_counter() - began
+
+        try:
+            daemon.start()
+            forged = "repo", lambda id: github(push(200 * scale), secret="wrong"), 401
+            return {
+                f"webhook, {name}, HTTP": median_ms(partial(seconds, *how), SECONDS)
+                for name, how in (deliveries | {"forged": forged}).items()
+            }
+        finally:
+            daemon.kill()
+            model.shutdown()
