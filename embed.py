@@ -183,12 +183,10 @@ class Rehearsal(Embedded):
         """Gives the next due time."""
         door = self._site.door
         while True:
-            # The first has the Inbox do what is owed now, and the second sees what came of it.
-            await door.ask(Look())
             outlook: Outlook = await door.ask(Look())
             if self._model.errors:
                 raise self._model.errors.pop(0)
-            if not outlook.flights:
+            if not outlook.is_busy:
                 return outlook.next_due
             await asyncio.sleep(POLL_SECONDS)
 

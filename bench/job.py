@@ -19,12 +19,12 @@ _CREATE = json.dumps({"title": "Find the cause", "instructions": MESSAGE})
 _REPORT = json.dumps({"status": "completed", "summary": REPLY})
 
 
-def write_home(path: Path, bots: int, profile: dict | None = None, url: str = "") -> Path:
+def write_home(path: Path, bots: int, profile: dict | None = None, url: str = "", **more: object) -> Path:
     """The defaults, but for the limits that a few seconds at full speed would reach."""
     model = {"provider": "openai", "model": "instant", "base_url": url or "http://127.0.0.1:9/v1"}
     settings = {
         "listen": "127.0.0.1:0",
-        "models": {"default": model},
+        "models": {"default": model | more},
         "shutdown_seconds": 0.1,
         "max_running_assignments": 2000,
         "door": {"max_pending": 10_000_000},

@@ -10,7 +10,7 @@ import tempfile
 import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -113,7 +113,7 @@ class Started(NamedTuple):
 def started(command: Sequence[str], ready: str = "ready", **options: Any) -> Iterator[Started]:
     """A `running` child, timed from its spawn until `ready` appears on its standard output."""
     began = time.perf_counter()
-    with running(command, stdout=subprocess.PIPE, **options) as child:
+    with ExitStack() as drain, running(command, stdout=subprocess.PIPE, **options) as child:
         assert child.stdout is not None
         pipe, output = child.stdout.fileno(), b""
         while ready.encode() not in output:
@@ -123,7 +123,10 @@ def started(command: Sequence[str], ready: str = "ready", **options: Any) -> Ite
             if not (chunk := os.read(pipe, 65536)):
                 raise MeasureError(f"{command[0]} ended before it printed {ready!r}")
             output += chunk
-        yield Started(child.pid, time.perf_counter() - began)
+        seconds = time.perf_counter() - began
+        # A child that goes on logging must not stall on a full pipe.
+        drain.enter_context(subprocess.Popen(["cat"], stdin=pipe, stdout=subprocess.DEVNULL))
+        yield Started(child.pid, seconds)
 
 
 def resident_mib(pid: int) -> float:

@@ -1,10 +1,12 @@
 """The HTTP server: the API, and the other parts that answer on its address."""
 
+import logging
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
 from ..core.errors import Mistake
 from ..core.settings import host_and_port
@@ -33,6 +35,15 @@ BACKLOG = 1024
 CLOSE_SECONDS = 2
 # How long a connection may take to bring a request's head. Proxies keep theirs for less.
 IDLE_SECONDS = 150
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """A malformed request has its 400. Its error would quote its headers, secrets and all."""
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
+
+
+_log = logging.getLogger(__name__)
+_log.addFilter(_is_our_fault)
 
 
 async def _health(request: web.Request) -> web.Response:
@@ -82,7 +93,7 @@ async def serving(
     app: web.Application, listener: socket.socket, idle_seconds: float = IDLE_SECONDS
 ) -> AsyncIterator[None]:
     runner = web.AppRunner(
-        app, access_log=None, shutdown_timeout=CLOSE_SECONDS, keepalive_timeout=idle_seconds
+        app, logger=_log, access_log=None, shutdown_timeout=CLOSE_SECONDS, keepalive_timeout=idle_seconds
     )
     await runner.setup()
     try:

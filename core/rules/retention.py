@@ -21,6 +21,7 @@ from .running import ON_CONFIGURE
 
 # One pass reads this many records, so that a long history delays no one.
 RECORDS_AT_ONCE = 1000
+PAUSE_SECONDS = 0.02
 # Text goes in batches, at most this share of the period late, and never more than a day.
 LATENESS = 1 / 24
 
@@ -73,7 +74,7 @@ def sweep(world: World, name: str) -> float | None:
     (period, bots), row = found, world.get(SWEEPS, name)
     if row and row.at == world.now:
         # Each commit has one pass at most.
-        return world.now
+        return world.now + PAUSE_SECONDS
     records = world.disk.records(row.seq if row else 0, RECORDS_AT_ONCE)
     old = list(takewhile(lambda record: record.at + period <= world.now, records))
     if (

@@ -85,7 +85,7 @@ class Drain(Change, frozen=True):
 
 
 class Outlook(Struct, frozen=True):
-    flights: int
+    is_busy: bool
     next_due: float | None
 
 
@@ -93,7 +93,10 @@ class Look(Change, frozen=True):
     """Changes nothing. The answer is what is under way, and when something next falls due."""
 
     def decide(self, world: World) -> Outlook:
-        return Outlook(len(world.flights), world.timers.next())
+        due, agenda = world.timers.next(), world.agenda
+        is_owed = world.touched or agenda.stirred_bots or agenda.slot_freed
+        is_due = due is not None and due <= world.now
+        return Outlook(bool(world.flights or is_owed or is_due), due)
 
 
 class Stop(Change, frozen=True):

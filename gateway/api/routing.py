@@ -92,10 +92,17 @@ class Route:
 
 
 def parse_query(request: web.Request, kind: type[T]) -> T:
+    given = dict(request.query)
+    if len(given) < len(request.query):
+        raise Refusal("invalid", "bad query: a parameter is repeated")
     try:
-        return msgspec.convert(dict(request.query), kind, strict=False)
+        query = msgspec.convert(given, kind, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise Refusal("invalid", f"bad query: {error}") from None
+    for name in given:
+        if getattr(query, name, "") is None:
+            raise Refusal("invalid", f"bad query: leave out `{name}` instead of giving null")
+    return query
 
 
 def _parse_body(raw: bytes, kind: type[T]) -> T:

@@ -1,0 +1,87 @@
+"""The figures as Markdown tables."""
+
+from collections.abc import Iterable, Iterator
+
+PEERS = {
+    "langgraph": "LangGraph",
+    "dbos_sqlite": "DBOS, SQLite",
+    "dbos_postgres": "DBOS, PostgreSQL",
+    "temporal": "Temporal",
+}
+# Each work's title, and whether more is better.
+WORKS = {
+    "admissions_32": ("Admissions a second, 32 senders", True),
+    "admissions_1": ("Admissions a second, 1 sender", True),
+    "wake_ms": ("Send to first model call, median ms", False),
+    "round_trips_1": ("Round trips a second, 1 bot", True),
+    "round_trips_32": ("Round trips a second, 32 bots", True),
+    "start_seconds": ("Start to ready, 100 bots, s", False),
+    "idle_mib": ("100 idle bots, MiB", False),
+    "idle_cpu_percent": ("100 idle bots, % of a core", False),
+}
+
+
+def number(value: float | None) -> str:
+    return "" if value is None else f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def table(heads: list[str], rows: Iterable[list[str]]) -> str:
+    lines = [heads, ["---"] + ["---:"] * (len(heads) - 1), *rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def ours(figures: dict) -> dict[str, float]:
+    return figures.get("core", {}) | figures.get("rest", {})
+
+
+def theirs(figures: dict, work: str) -> dict[str, float]:
+    return {PEERS[name]: it[work] for name, it in figures.get("peers", {}).items() if work in it}
+
+
+def lead(figures: dict, work: str, value: float | None) -> str:
+    """How many times better than the best peer."""
+    others = theirs(figures, work).values()
+    if not (others and value):
+        return ""
+    return f"{value / max(others) if WORKS[work][1] else min(others) / value:.2g}x"
+
+
+def _comparison(figures: dict) -> str:
+    names = list(dict.fromkeys(name for work in WORKS for name in theirs(figures, work)))
+    rows = []
+    for work, (title, _) in WORKS.items():
+        own, http = ours(figures).get(work), figures.get("http", {}).get(work)
+        others = [number(theirs(figures, work).get(name)) for name in names]
+        mine = [number(own), lead(figures, work, own), number(http), lead(figures, work, http)]
+        rows.append([title, *others, *mine])
+    return table(["Work", *names, "Wakeful", "Lead", "Through HTTP", "Lead"], rows)
+
+
+def _others(figures: dict) -> Iterator[tuple[str, float]]:
+    if core := figures.get("core"):
+        yield "Bare LMDB, single-record commits a second", core["lmdb_commits"]
+        yield "Admissions, 1 sender, as % of that", 100 * core["admissions_1"] / core["lmdb_commits"]
+        if http := figures.get("http"):
+            share = http["admissions_32"] / core["lmdb_commits"]
+            yield "Admissions through HTTP, 32 senders, as a multiple of that", share
+        yield "Admissions a second, 32 senders, each with a key", core["admissions_32_keyed"]
+        yield "Send to first model call beside 1,000 waiting Assignments, ms", core["wake_ms_busy"]
+    if crowd := figures.get("crowd"):
+        yield "10,000 bots: start to ready, s", crowd["start_seconds"]
+        yield "10,000 idle bots: MiB", crowd["idle_mib"]
+        yield "10,000 idle bots: threads", crowd["threads"]
+        yield "10,000 idle bots: % of a core", crowd["idle_cpu_percent"]
+    for name, ms in figures.get("commands", {}).items():
+        yield "A bare interpreter, ms" if name == "python" else f"`wakeful {name}`, ms", ms
+    for name, value in figures.get("long_life", {}).items():
+        yield f"5,000 Turns on a 16,000-token window: {name}", value
+
+
+def markdown(figures: dict) -> str:
+    tables = [_comparison(figures)] if {"core", "http", "rest", "peers"} & set(figures) else []
+    if others := [[name, number(value)] for name, value in _others(figures)]:
+        tables.append(table(["Measure", "Figure"], others))
+    if features := figures.get("features"):
+        rows = ([name, number(usual), number(tenfold)] for name, (usual, tenfold) in features.items())
+        tables.append(table(["Feature, ms", "Usual size", "Ten times"], rows))
+    return "\n\n".join(tables)
