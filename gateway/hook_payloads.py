@@ -19,6 +19,8 @@ LISTED_ITEMS = 3
 MAX_VISITS = 2000
 # Links into GitHub's API and the ids that go with them are most of its payloads.
 GITHUB_NOISE = re.compile(r"(?!html_url|target_url|details_url).*(url|_id|_at|_links)|timestamp")
+# Unquoting makes an object of each escape, so it gets pieces, none of which ends inside one.
+FORM_PIECE = re.compile(rb".{1,65536}[^%]{0,2}", re.DOTALL)
 
 
 class Event(NamedTuple):
@@ -31,7 +33,8 @@ def github_event(body: bytes, kind: str) -> Event:
     """The topic is the event's type, its action and its outcome, so far as it has them."""
     # The form content type is also what curl sends by default, so the body itself decides.
     if body.startswith(b"payload="):
-        body = unquote_to_bytes(body.removeprefix(b"payload=").replace(b"+", b" "))
+        pieces = FORM_PIECE.findall(body, len(b"payload="))
+        body = b"".join(unquote_to_bytes(piece.replace(b"+", b" ")) for piece in pieces)
     text = _text(body)
     payload = _json(text, is_required=True)
     outcome = _word(payload, kind, "conclusion")

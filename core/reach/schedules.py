@@ -8,13 +8,13 @@ from ..facts.sources import MessageSent
 from ..facts.steps import TextErased
 from ..record import Record
 from ..rows import Origin
-from ..rules.forgetting import OTHER_TEXTS
+from ..rules.forgetting import OTHER_TEXTS, erase
 from ..rules.running import ON_CONFIGURE
 from ..rules.sources import admit
 from ..rules.turns import why_paused
 from ..setup import digest_of
 from ..tables import SOURCES, TURNS, host_row
-from ..words import HOST, Author
+from ..words import DAY_SECONDS, HOST, Author
 from ..world import Change, World, duty, reacts_to
 from . import bots  # noqa: F401  (registers its rules)
 from .schedule_facts import (
@@ -41,7 +41,12 @@ LATE_SECONDS = 60
 @duty(SCHEDULES)
 def serve_schedule(world: World, id: int) -> float | None:
     row = world.get(SCHEDULES, id)
-    if row is None or row.due is None or world.draining or why_paused(world, row.plan.bot):
+    if row is None or world.draining:
+        return None
+    if row.due is None:
+        _erase_if_old(world, row)
+        return None
+    if why_paused(world, row.plan.bot):
         return None
     if world.now < (due := max(row.due, _paced_until(world, row.plan))):
         return due
@@ -51,6 +56,14 @@ def serve_schedule(world: World, id: int) -> float | None:
     else:
         world.emit(ScheduleFired(id, _fire(world, row, row.due), following), cause=id)
     return following
+
+
+def _erase_if_old(world: World, row: Scheduled) -> None:
+    """Retention passes over a schedule that has yet to fire, and does not come back."""
+    profile = world.setup.home.profiles.get(row.plan.bot)
+    days = profile.retention_days if profile and not row.plan.name else None
+    if days and row.set_at + days * DAY_SECONDS <= world.now:
+        erase(world, [world.record(row.id)], (), HOST)
 
 
 def _paced_until(world: World, plan: Plan) -> float:

@@ -47,6 +47,12 @@ def test_a_form_gives_the_same_event_as_json():
     assert github_event(b"\xef\xbb\xbf" + raw, "x") == github_event(raw, "x")
 
 
+@pytest.mark.parametrize("shift", range(4))
+def test_a_long_form_is_decoded_whole(shift):
+    raw = json.dumps(["x" * shift + "é" * 40_000], ensure_ascii=False).encode()
+    assert github_event(github(raw, form=True)[0], "x").files[0].data == raw
+
+
 def test_a_brief_says_what_happened_and_leaves_out_the_links_of_the_api():
     event = github_event(encoded(workflow_run("failure")), "workflow_run")
     assert {

@@ -2,6 +2,7 @@ import base64
 import http.client
 import json
 import socket
+from contextlib import ExitStack
 
 import pytest
 from daemon import Daemon, ModelServer, free_port, until
@@ -152,3 +153,18 @@ def test_hooks_on_their_own_address_expose_nothing_else_and_follow_a_reload(daem
         assert slow_head.recv(100) == b""
     assert [json.loads(it["text"]) for it in daemon.items("/v1/bots/ada/inbox")] == [{}, {}]
     assert daemon.stop() == 0
+
+
+def test_unfinished_large_bodies_fill_only_so_much_and_shut_out_no_usual_one(daemon):
+    daemon.configure({"door": {"max_hook_bytes": 200_000}}, ada={"hooks": HOOKS, "policy": SILENT})
+    daemon.env |= SECRETS
+    daemon.start()
+    head = b"POST /hooks/ada/repo HTTP/1.1\r\nHost: x\r\nContent-Length: 200000\r\n\r\n"
+    large = bearer(b"x" * 190_000)
+    with ExitStack() as unfinished:
+        for _ in range(6):
+            sender = socket.create_connection(("127.0.0.1", daemon.port))
+            unfinished.enter_context(sender).sendall(head + b" " * 120_000)
+        until(lambda: deliver(daemon, "cron", large)[0] == 429)
+        assert deliver(daemon, "repo", github({}))[0] == 200
+    until(lambda: deliver(daemon, "cron", large)[0] == 200)

@@ -134,3 +134,13 @@ def test_forgetting_a_conversation_erases_and_cancels_its_schedules(rig):
     rig.wait(60)
     assert (len(rig.said()), rig.said(conversation="team")) == (1, ["ok", "Stand up."])
     assert not any("vet" in record.text for record in rig.disk.history())
+
+
+def test_retention_spares_a_reminder_until_it_has_fired(tmp_path):
+    rig = Rig(tmp_path, ada={"retention_days": 1})
+    set_for_a_person(rig, in_seconds=3 * 86400, plain=True)
+    rig.wait(2 * 86400)
+    rig.wait(86400)
+    assert rig.said()[-1] == "Call the vet."
+    rig.wait(2 * 86400)
+    assert not any("vet" in record.text for record in rig.disk.history())
