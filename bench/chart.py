@@ -28,5 +28,7 @@ def svg(figures: dict) -> str:
         for index, work in enumerate(DRAWN)
     ]
     size = f'width="{2 * PANEL_WIDTH + 20}" height="{2 * PANEL_HEIGHT + 10}"'
-    head = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="13">'
+    head = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="13">'
+    )
     return "\n".join([head, f'<rect {size} rx="8" fill="#fff"/>', *panels, "</svg>\n"])

@@ -19,7 +19,9 @@ _CREATE = json.dumps({"title": "Find the cause", "instructions": MESSAGE})
 _REPORT = json.dumps({"status": "completed", "summary": REPLY})
 
 
-def write_home(path: Path, bots: int, profile: dict | None = None, url: str = "", **more: object) -> Path:
+def write_home(
+    path: Path, bots: int, profile: dict | None = None, url: str = "", **more: object
+) -> Path:
     """The defaults, but for the limits that a few seconds at full speed would reach."""
     model = {"provider": "openai", "model": "instant", "base_url": url or "http://127.0.0.1:9/v1"}
     settings = {
@@ -62,7 +64,9 @@ class Instant:
         if is_assignment and self.slow:
             await asyncio.Future()
         news = entries[-1].text if isinstance(entries[-1], Input) else None
-        answer = Answer(REPLY) if self.replies_only else next_step(is_assignment, news, len(entries))
+        answer = (
+            Answer(REPLY) if self.replies_only else next_step(is_assignment, news, len(entries))
+        )
         return answer, Usage(2000 + TOKENS_PER_ENTRY * len(entries), output_tokens=20)
 
     async def close(self) -> None:

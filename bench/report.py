@@ -60,7 +60,10 @@ def _comparison(figures: dict) -> str:
 def _others(figures: dict) -> Iterator[tuple[str, float]]:
     if core := figures.get("core"):
         yield "Bare LMDB, single-record commits a second", core["lmdb_commits"]
-        yield "Admissions, 1 sender, as % of that", 100 * core["admissions_1"] / core["lmdb_commits"]
+        yield (
+            "Admissions, 1 sender, as % of that",
+            100 * core["admissions_1"] / core["lmdb_commits"],
+        )
         if http := figures.get("http"):
             share = http["admissions_32"] / core["lmdb_commits"]
             yield "Admissions through HTTP, 32 senders, as a multiple of that", share
@@ -82,6 +85,8 @@ def markdown(figures: dict) -> str:
     if others := [[name, number(value)] for name, value in _others(figures)]:
         tables.append(table(["Measure", "Figure"], others))
     if features := figures.get("features"):
-        rows = ([name, number(usual), number(tenfold)] for name, (usual, tenfold) in features.items())
+        rows = (
+            [name, number(usual), number(tenfold)] for name, (usual, tenfold) in features.items()
+        )
         tables.append(table(["Feature, ms", "Usual size", "Ten times"], rows))
     return "\n\n".join(tables)

@@ -87,7 +87,9 @@ class ChatServer:
         choice = {"delta": {"content": answer.text, "tool_calls": calls}, "finish_reason": "stop"}
         usage = {"prompt_tokens": len(raw) // 4, "completion_tokens": 20}
         chunk = json.dumps({"choices": [choice], "usage": usage})
-        return web.Response(text=f"data: {chunk}\n\ndata: [DONE]\n\n", content_type="text/event-stream")
+        return web.Response(
+            text=f"data: {chunk}\n\ndata: [DONE]\n\n", content_type="text/event-stream"
+        )
 
 
 class Talk:

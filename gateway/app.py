@@ -93,7 +93,11 @@ async def serving(
     app: web.Application, listener: socket.socket, idle_seconds: float = IDLE_SECONDS
 ) -> AsyncIterator[None]:
     runner = web.AppRunner(
-        app, logger=_log, access_log=None, shutdown_timeout=CLOSE_SECONDS, keepalive_timeout=idle_seconds
+        app,
+        logger=_log,
+        access_log=None,
+        shutdown_timeout=CLOSE_SECONDS,
+        keepalive_timeout=idle_seconds,
     )
     await runner.setup()
     try:

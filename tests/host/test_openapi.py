@@ -47,4 +47,6 @@ def test_schemathesis_finds_no_server_error_and_no_mismatch(daemon, model, tmp_p
         "/v1/events",
     ]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=900)
-    assert run.returncode == 0 and "Operations:" in run.stdout, run.stdout.partition("WARNINGS")[0] + run.stderr
+    assert run.returncode == 0 and "Operations:" in run.stdout, (
+        run.stdout.partition("WARNINGS")[0] + run.stderr
+    )
