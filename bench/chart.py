@@ -13,11 +13,11 @@ def _panel(figures: dict, work: str, x: int, y: int) -> str:
     parts = [f'<text x="{x}" y="{y}" font-weight="600">{title}{hint}</text>']
     for row, (name, value) in enumerate(bars.items()):
         top, width = y + 12 + row * ROW_HEIGHT, max(BAR_WIDTH * value / max(bars.values()), 1)
-        colour = "#a9b0bb" if row else "#2f6fed"
+        left, colour = x + LABEL_WIDTH, "#a9b0bb" if row else "#2f6fed"
         parts += [
             f'<text x="{x}" y="{top + 13}">{name}</text>',
-            f'<rect x="{x + LABEL_WIDTH}" y="{top}" width="{width:.1f}" height="16" fill="{colour}"/>',
-            f'<text x="{x + LABEL_WIDTH + width + 6:.1f}" y="{top + 13}">{number(value)}</text>',
+            f'<rect x="{left}" y="{top}" width="{width:.1f}" height="16" fill="{colour}"/>',
+            f'<text x="{left + width + 6:.1f}" y="{top + 13}">{number(value)}</text>',
         ]
     return "\n".join(parts)
 

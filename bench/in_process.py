@@ -20,7 +20,9 @@ WAITING_ASSIGNMENTS = 1000
 
 
 @asynccontextmanager
-async def hosting(bots: int, model: job.Instant, profile: dict | None = None) -> AsyncIterator[Embedded]:
+async def hosting(
+    bots: int, model: job.Instant, profile: dict | None = None
+) -> AsyncIterator[Embedded]:
     with measure.disk_folder() as folder:
         home = load(job.write_home(folder, bots, profile))
         async with Host(home, connect=lambda _: model).running(listen=False) as site:
@@ -42,7 +44,9 @@ async def admissions(senders: int, seconds: float, keyed: bool = False) -> float
     names = [f"bot{number}" for number in range(senders)]
     async with hosting(senders, job.Instant(), job.RECORDING) as host:
         return await measure.rate_tasks(
-            lambda n: host.send(names[n], MESSAGE, key=uuid4().hex if keyed else ""), senders, seconds
+            lambda n: host.send(names[n], MESSAGE, key=uuid4().hex if keyed else ""),
+            senders,
+            seconds,
         )
 
 

@@ -8,6 +8,7 @@ from math import ceil
 from ..facts.assignments import ApprovalSettled, AssignmentCreated, RequestSent
 from ..facts.sources import MessageSent, SourceAdmitted
 from ..facts.steps import Compacted, HarvestShown, RequestsShown
+from ..reach.schedule_facts import SCHEDULES, ScheduleSet
 from ..record import Fact, Record, TurnFact
 from ..setup import digest_of
 from ..state import State
@@ -114,6 +115,9 @@ def _bot_of(view: View, record: Record) -> str | None:
             return fact.bot
         case TurnFact():
             return view.need(TURNS, fact.turn).bot
+        case ScheduleSet() if not fact.plan.name:
+            # One that is active needs its text, and erases it when it ends.
+            return None if view.need(SCHEDULES, record.seq).state == "active" else fact.plan.bot
         case RequestSent():
             return view.need(ASSIGNMENTS, fact.assignment).bot
         case ApprovalSettled():

@@ -138,7 +138,9 @@ def test_forgetting_a_conversation_erases_and_cancels_its_schedules(rig):
 
 def test_retention_spares_a_reminder_until_it_has_fired(tmp_path):
     rig = Rig(tmp_path, ada={"retention_days": 1})
+    set_for_a_person(rig, in_seconds=60, plain=True)
     set_for_a_person(rig, in_seconds=3 * 86400, plain=True)
+    rig.wait(60)
     rig.wait(2 * 86400)
     rig.wait(86400)
     assert rig.said()[-1] == "Call the vet."
