@@ -7,6 +7,7 @@ from .command import JSON, command
 from .output import print_fields, print_json, print_table
 
 SHOWN_BOTS = 5
+SHOWN_SENDERS = 10
 
 
 @command(JSON)
@@ -16,30 +17,47 @@ def status(arguments: Namespace) -> None:
     if arguments.json:
         print_json(found)
         return
-    uptime = _duration(found["uptime_seconds"])
-    approvals, repairs = found["pending_approvals"], found["needs_repair"]
-    print_fields(
-        {
-            "Host": f"pid {found['pid']}, version {found['version']}, up {uptime}",
-            "Paused": (found["paused"] and "yes; `wakeful resume` lets work go on") or None,
-            "Disk": (found["disk_full"] and "FULL; all work waits until there is room") or None,
-            "Journal": f"{found['facts']:,} Facts",
-            "Bots": f"{len(found['bots']):,}",
-            "Running": f"{found['running_turns']:,} Turns",
-            "Backlog": f"{found['backlog']:,} pending Sources{_by_bot(found, 'backlog')}",
-            "Approvals": f"{approvals:,} waiting" + ("; see `wakeful approvals`" * bool(approvals)),
-            "To repair": f"{repairs:,} Sources{_by_bot(found, 'needs_repair')}"
-            + ("; see `wakeful retry` and `wakeful dismiss`" * bool(repairs)),
-        }
-    )
+    print_fields(_summary(found))
     print()
-    rows = [
+    held = [
         (it["bot"], it["assignment_id"] or it["turn_id"], it["hold"], it["reason"])
         for it in found["held"]
     ]
-    print_table(("held", "id", "for", "why"), rows, "Nothing is held.")
-    if more := found["held_count"] - len(rows):
+    print_table(("bot", "held", "for", "why"), held, "Nothing is held.")
+    if more := found["held_count"] - len(held):
         print(f"… and {more:,} more.")
+    if senders := found["refused_senders"][-SHOWN_SENDERS:]:
+        print()
+        refused = [
+            (
+                it["bot"],
+                it["id"],
+                it["count"],
+                f"channels.{it['channel']}.{it['setting']}",
+                it["name"],
+            )
+            for it in senders
+        ]
+        print_table(("bot", "refused", "times", "not listed in", "name"), refused, "")
+
+
+def _summary(found: Json) -> dict[str, object]:
+    approvals, repairs = found["pending_approvals"], found["needs_repair"]
+    uptime = _duration(found["uptime_seconds"])
+    refused = sum(it["count"] for it in found["refused"])
+    return {
+        "Host": f"pid {found['pid']}, version {found['version']}, up {uptime}",
+        "Paused": "yes; `wakeful resume` lets work go on" if found["paused"] else None,
+        "Disk": "FULL; all work waits until there is room" if found["disk_full"] else None,
+        "Facts": f"{found['facts']:,}",
+        "Bots": f"{len(found['bots']):,}",
+        "Running Turns": f"{found['running_turns']:,}",
+        "Pending Sources": f"{found['backlog']:,}{_by_bot(found, 'backlog')}",
+        "Pending approvals": f"{approvals:,}; see `wakeful approvals`" if approvals else "0",
+        "Sources to repair": f"{repairs:,}{_by_bot(found, 'needs_repair')}"
+        + ("; see `wakeful retry` and `wakeful dismiss`" if repairs else ""),
+        "Refused by channels": f"{refused:,}" if refused else None,
+    }
 
 
 def _by_bot(found: Json, field: str) -> str:

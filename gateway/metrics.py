@@ -68,6 +68,8 @@ class _Collector:
         yield _family("turns_held", "gauge", "Held Turns, by what they wait for.", holds)
         held = [({"bot": bot.name}, float(bot.state in ("held", "paused"))) for bot in bots]
         yield _family("bot_held", "gauge", "1 while the bot is held or paused.", held)
+        refused = [({"bot": it.bot, "channel": it.channel}, it.count) for it in status.refused]
+        yield _family("channel_refusals", "counter", "What unlisted senders sent.", refused)
         for name, kind, field, help in OF_EACH_BOT:
             yield _family(name, kind, help, [({"bot": it.name}, getattr(it, field)) for it in bots])
 

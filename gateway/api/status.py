@@ -15,6 +15,7 @@ from ...core.tables import TURNS, approvals_index, host_row, sources_index
 from ...core.view import Disk
 from ...core.views import moment
 from ...core.words import Hold
+from ..channels.refusals import Refused, refusals
 from ..site import Site
 from .bots import bot_views
 from .routing import get
@@ -37,6 +38,12 @@ class BotStatus(BotView, frozen=True):
     needs_repair: int
 
 
+class RefusedCount(Struct, frozen=True):
+    bot: str
+    channel: str
+    count: int
+
+
 class Status(Struct, frozen=True):
     pid: int
     version: str
@@ -54,6 +61,9 @@ class Status(Struct, frozen=True):
     # The first of `held_count`.
     held: list[Held]
     held_count: int
+    # Since the Host started: what channels refused, and who the latest were.
+    refused: list[RefusedCount]
+    refused_senders: list[Refused]
     bots: list[BotStatus]
 
 
@@ -73,6 +83,7 @@ def get_status(site: Site, view: Disk) -> Status:
     held = [] if host.paused else _held_bots(bots, held_turns)
     held_count = len(held) + len(held_turns)
     held += [_held(view, turn) for turn in held_turns[:MAX_HELD_SHOWN]]
+    refused = refusals(site)
     return Status(
         pid=os.getpid(),
         version=__version__,
@@ -88,6 +99,8 @@ def get_status(site: Site, view: Disk) -> Status:
         held_turns=dict(Counter(turn.hold for turn in turns if turn.hold)),
         held=held[:MAX_HELD_SHOWN],
         held_count=held_count,
+        refused=[RefusedCount(*of, count) for of, count in dict(refused.counts).items()],
+        refused_senders=refused.latest(),
         bots=bots,
     )
 

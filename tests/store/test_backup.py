@@ -1,0 +1,118 @@
+import os
+import signal
+
+import pytest
+from journals import contents, garble
+
+from wakeful.core.errors import Damage, Mistake
+from wakeful.store.backup import backup, restore
+from wakeful.store.folders import Copier
+
+KEPT = [
+    "prompts/common.md",
+    "profiles/base.yaml",
+    "flows/mine.yaml",
+    "skills/deploy/SKILL.md",
+    "memory/ada/shared/note é.md",
+    "data/outputs/7/0.txt",
+    "clones/1/.git/objects/ab/cdef",
+    os.fsdecode(b"clones/1/not-utf8-\xff"),
+]
+
+
+def put(home, *names):
+    for name in names:
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / name).write_bytes(os.fsencode(name))
+
+
+@pytest.fixture
+def copy(journal, tmp_path):
+    put(journal.path, *KEPT)
+    backup(journal.path, tmp_path / "copy")
+    return tmp_path / "copy"
+
+
+def test_a_restored_home_has_all_that_was_kept_for_its_owner_alone(journal, copy, tmp_path):
+    home = tmp_path / "new" / "home"
+    assert restore(copy, home).facts == len(journal.disk.facts)
+    for name in [*KEPT, "wakeful.yaml", "bots/ada.yaml"]:
+        assert (home / name).read_bytes() == (journal.path / name).read_bytes()
+    assert contents(home / "data/journal") == contents(journal.folder)
+    for root in (copy, home):
+        assert not [path for path in (root, *root.rglob("*")) if path.stat().st_mode & 0o077]
+
+
+def test_what_is_left_out_is_named(journal, tmp_path):
+    put(journal.path, "workspaces/ada/x", "data/token", "data/environment", "data/url", "notes.txt")
+    made = backup(journal.path, tmp_path / "copy")
+    assert made.left_out == ["data/environment", "data/token", "notes.txt", "workspaces"]
+    assert not any((tmp_path / "copy" / name).exists() for name in made.left_out)
+
+
+def test_a_persons_links_are_followed_and_a_bots_are_not(journal, tmp_path):
+    home = journal.path
+    put(tmp_path, "elsewhere/bob.yaml")
+    put(home, "clones/1/run")
+    (home / "clones/1/run").chmod(0o755)
+    (home / "clones/1/empty").mkdir()
+    os.mkfifo(home / "clones/1/pipe")
+    for link in ("bots/bob.yaml", "clones/1/link"):
+        (home / link).symlink_to(tmp_path / "elsewhere/bob.yaml")
+    backup(home, tmp_path / "copy")
+    restore(tmp_path / "copy", new := tmp_path / "new")
+    assert not (new / "bots/bob.yaml").is_symlink()
+    assert (new / "clones/1/link").is_symlink()
+    assert sorted(os.listdir(new / "clones/1")) == ["empty", "link", "run"]
+    assert (new / "clones/1/run").stat().st_mode & 0o777 == 0o700
+
+
+def test_neither_a_home_nor_a_backup_is_overwritten(journal, copy):
+    with pytest.raises(Mistake, match="never overwritten"):
+        restore(copy, journal.path)
+    with pytest.raises(Mistake, match="not an empty folder"):
+        backup(journal.path, copy)
+    with pytest.raises(Mistake, match="is inside"):
+        backup(journal.path, journal.path / "memory" / "copy")
+
+
+@pytest.mark.parametrize("name", ["data/journal/data.mdb", "bots/ada.yaml", "backup.json"])
+@pytest.mark.parametrize("harm", [os.unlink, lambda path: os.truncate(path, 5)])
+def test_a_damaged_backup_makes_no_home(copy, tmp_path, name, harm):
+    harm(copy / name)
+    with pytest.raises(Mistake, match=name):
+        restore(copy, tmp_path / "new")
+    assert not (tmp_path / "new").exists()
+
+
+def test_a_damaged_journal_makes_no_backup(journal, tmp_path):
+    garble(journal.file, "the first message")
+    with pytest.raises(Damage):
+        backup(journal.path, tmp_path / "copy")
+    assert not (tmp_path / "copy").exists()
+
+
+def test_a_backup_that_was_killed_is_not_taken_for_one_and_can_be_made_again(journal, tmp_path):
+    if not (pid := os.fork()):
+        Copier._folder = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+        try:
+            backup(journal.path, tmp_path / "copy")
+        finally:
+            os._exit(0)
+    assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == -signal.SIGKILL
+    with pytest.raises(Mistake, match="never finished"):
+        restore(tmp_path / "copy", tmp_path / "new")
+    backup(journal.path, tmp_path / "copy")
+    assert restore(tmp_path / "copy", tmp_path / "new").facts == len(journal.disk.facts)
+
+
+def test_a_host_goes_on_from_a_backup_of_a_live_one(daemon, tmp_path):
+    sent = daemon.start().send("hello", key="once")
+    daemon.turns_ended(1)
+    made = daemon.cli("backup", tmp_path / "copy")
+    assert "Left out: " in made.stdout, made.stderr
+    daemon.kill()
+    daemon.home.rename(tmp_path / "lost")
+    assert daemon.cli("restore", tmp_path / "copy").returncode == 0
+    assert daemon.start().send("hello", key="once") == sent
+    assert (daemon.said(), len(daemon.model.asks)) == (["noted"], 1)
