@@ -14,7 +14,7 @@ from ..inspector.facts import brief, excerpt, fact_json, find_record, id_of
 from ..inspector.log import Filter, chosen, last_seq_before
 from ..store.journal import Store, journal_folder
 from .command import JSON, argument, command, flag
-from .moments import FORMS, clock, moment_in
+from .moments import SINCE, clock, moment_in
 from .output import print_json, safe
 
 POLL_SECONDS = 0.2
@@ -33,7 +33,7 @@ def whole_number(text: str) -> int:
     argument("--about", metavar="ID", help="only this thing's Fact, and those that it caused"),
     argument("--grep", metavar="TEXT", default="", help="only those whose text has this"),
     argument("--after", metavar="SEQ", type=whole_number, default=0, help="start after this seq"),
-    argument("--since", metavar="TIME", type=moment_in, help=FORMS),
+    SINCE,
     argument("--until", metavar="TIME", type=moment_in, help="as --since"),
     argument("-n", "--tail", metavar="N", type=whole_number, help="only the last N"),
     flag("--follow", "go on printing new Facts until interrupted"),
@@ -46,7 +46,7 @@ def log(arguments: Namespace) -> None:
         about = find_record(store, arguments.about).seq if arguments.about else 0
         wanted = Filter(known_types(arguments.type), arguments.bot, about, arguments.grep)
         after, until, tail = arguments.after, store.last_seq(), arguments.tail
-        if arguments.since is not None:
+        if arguments.since:
             after = max(after, last_seq_before(store, arguments.since))
         if arguments.until is not None:
             until = last_seq_before(store, arguments.until)

@@ -5,6 +5,8 @@ import time
 from argparse import ArgumentTypeError
 from datetime import datetime, tzinfo
 
+from .command import argument
+
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 FORMS = "a date (2027-01-31), a time (2027-01-31T09:30, local unless it has a zone) or an age (2h)"
 
@@ -18,6 +20,9 @@ def moment_in(text: str, zone: tzinfo | None = None) -> float:
         return typed.replace(tzinfo=typed.tzinfo or zone).timestamp()
     except (ValueError, OverflowError):
         raise ArgumentTypeError(f"{text[:80]!r} is not {FORMS}") from None
+
+
+SINCE = argument("--since", metavar="TIME", type=moment_in, default=0, help=FORMS)
 
 
 def clock(at: float) -> str:

@@ -1,0 +1,91 @@
+"""The `wakeful journal` commands that look over many things: `stats`, `state` and `export`."""
+
+import sys
+from argparse import ArgumentTypeError, Namespace
+
+from msgspec import to_builtins
+
+from ..core.errors import Mistake
+from ..core.view import View
+from ..core.views import show_source
+from ..inspector.facts import excerpt, fact_json, find_record
+from ..inspector.log import between, last_seq_before, no_progress
+from ..inspector.past import bots_in, inbox_at
+from ..inspector.redaction import Redactor
+from ..inspector.stats import stats as count
+from ..store.journal import Store, journal_folder
+from .command import JSON, argument, command, flag
+from .moments import FORMS, SINCE, clock, moment_in
+from .output import print_json, print_table
+from .progress import progress
+
+BOT = argument("--bot", default="", help="only this bot's")
+
+
+@command(BOT, SINCE, JSON)
+def stats(arguments: Namespace) -> None:
+    """Count the Facts by type, and the Sources and Turns by topic and rule."""
+    with Store(journal_folder(arguments.home)) as store, progress("Reading") as report:
+        counted = count(store, last_seq_before(store, arguments.since), arguments.bot, report)
+    if arguments.json:
+        print_json(to_builtins(counted))
+        return
+    if not (counted.first_at and counted.last_at):
+        print("No Facts.")
+        return
+    first, last = (clock(it.timestamp()) for it in (counted.first_at, counted.last_at))
+    print(f"{counted.facts:,} Facts, from {first} to {last}\n")
+    types = [(it.type, f"{it.facts:,}", f"{it.text_bytes:,}") for it in counted.types]
+    print_table(("type", "facts", "text bytes"), types, "")
+    print()
+    print_table(
+        ("bot", "kind", "topic or status", "rule", "sources", "turns woken"),
+        [(s.bot, s.kind, s.topic, s.rule, f"{s.sources:,}", f"{s.turns:,}") for s in counted.sources],
+        "No Sources.",
+    )
+
+
+@command(
+    argument("--at", metavar="SEQ|TIME", help=f"a seq, an id, {FORMS}; default: now"), BOT, JSON
+)
+def state(arguments: Namespace) -> None:
+    """Show the Inboxes as they were: each Source that was not yet handled or dismissed."""
+    with Store(journal_folder(arguments.home)) as store:
+        with store.snapshot() as view:
+            seq = _seq_at(view, arguments.at)
+            bots = [arguments.bot] if arguments.bot else bots_in(view)
+            sources = [source for bot in bots for source in inbox_at(view, bot, seq)]
+        views = (show_source(store, source) for source in sources)
+        if arguments.json:
+            print_json({"seq": seq, "items": [to_builtins(view) for view in views]})
+            return
+        print(f"After seq {seq}, {clock(store.record(seq).at)}" if seq else "Before the first Fact")
+        rows = (
+            (it.id, it.bot, it.conversation, it.state, it.turn_id, it.wake, it.rule, text)
+            for it, text in zip(views, (excerpt(store.record(s.id)) for s in sources), strict=True)
+        )
+        heads = "id", "bot", "conversation", "state", "turn", "wake", "rule", "text"
+        print_table(heads, rows, "Every Source was handled or dismissed.")
+
+
+def _seq_at(view: View, at: str | None) -> int:
+    if at is None:
+        return view.last_seq()
+    if at.strip().isdigit() or "_" in at:
+        return find_record(view, at).seq
+    try:
+        # So that the time which `log --json` gives for a Fact includes that Fact.
+        return last_seq_before(view, moment_in(at) + 1e-6)
+    except ArgumentTypeError as error:
+        raise Mistake(f"--at: {error}, nor a seq") from None
+
+
+@command(flag("--redacted", "leave out all text, and put pseudonyms for names"), SINCE)
+def export(arguments: Namespace) -> None:
+    """Write the Facts to standard output, one JSON object a line."""
+    to_json = Redactor().fact_json if arguments.redacted else fact_json
+    with Store(journal_folder(arguments.home)) as store, progress("Exporting") as report:
+        after = last_seq_before(store, arguments.since)
+        shown = no_progress if sys.stdout.isatty() else report
+        for record in between(store, after, store.last_seq(), shown):
+            print_json(to_json(store, record))

@@ -1,0 +1,67 @@
+"""What a model was sent at each step of a Turn, made from the Facts as the Host made it."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct, json
+
+from ..core.facts.steps import Compacted, ModelAnswered, ModelCalled
+from ..core.facts.turns import TurnEnded
+from ..core.prompt import Entry, Prompt, ToolSchema, Usage
+from ..core.record import Record, TurnFact
+from ..core.rows import Turn
+from ..core.tables import PROMPTS, transcript_index
+from ..core.transcript import Transcript
+from ..core.view import FORGOTTEN, View
+
+
+class Sent(Struct, frozen=True):
+    """With no `model` and `usage`, no answer is recorded, and it may never have been sent."""
+
+    step: int
+    model: str | None
+    usage: Usage | None
+    # The transcript was summarised just before this step.
+    after_summary: bool
+    system: str
+    tools: tuple[ToolSchema, ...]
+    entries: list[Entry]
+
+
+def requests_of(view: View, turn: Turn, only_step: int | None = None) -> Iterator[Sent]:
+    step, after_summary, end = 1, False, 0
+    for record in entries_of(view, turn):
+        fact = record.fact
+        if isinstance(fact, ModelAnswered):
+            if only_step in (None, step):
+                yield _sent(view, turn, step, record.seq, fact.prompt, fact, after_summary)
+            step, after_summary = step + 1, False
+        after_summary = after_summary or isinstance(fact, Compacted)
+        end = record.seq if isinstance(fact, TurnEnded) else 0
+    is_between_steps = turn.calls_done == turn.calls and not turn.closing
+    if turn.state != "succeeded" and is_between_steps and only_step in (None, step):
+        yield _sent(view, turn, step, end, turn.prompt, None, after_summary)
+
+
+def entries_of(view: View, turn: Turn) -> Iterator[Record]:
+    """The Turn's part of its transcript, in which Turns never overlap."""
+    for record in map(view.record, view.walk(transcript_index(turn.transcript), turn.id)):
+        if isinstance(record.fact, TurnFact):
+            if record.fact.turn != turn.id:
+                return
+            yield record
+
+
+def _sent(
+    view: View,
+    turn: Turn,
+    step: int,
+    before: int,
+    digest: str,
+    call: ModelCalled | None,
+    after_summary: bool,
+) -> Sent:
+    stored = view.record(view.need(PROMPTS, digest).seq)
+    prompt = Prompt(FORGOTTEN) if stored.erased else json.decode(stored.text, type=Prompt)
+    entries = Transcript.before(view, turn.transcript, before).entries
+    model, usage = (call.model, call.usage) if call else (None, None)
+    return Sent(step, model, usage, after_summary, prompt.system, prompt.tools, entries)

@@ -1,0 +1,117 @@
+"""Tokens and money, added up from the model calls that the journal holds."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from datetime import date
+from functools import lru_cache, partial
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from ..core import ids
+from ..core.facts.sources import SourceAdmitted
+from ..core.facts.steps import ModelCalled
+from ..core.rows import Turn
+from ..core.tables import SOURCES, TURNS
+from ..core.view import Disk, View
+from ..core.views import moment
+from .log import Progress, between, last_seq_before, no_progress
+
+By = Literal["bot", "day", "assignment", "rule", "model"]
+NO_RULE = "(none)"
+
+
+class Spent(Struct):
+    """`input_tokens` leaves out `cached_tokens`. `money` is that of the `priced_calls`."""
+
+    bot: str | None = None
+    day: date | None = None
+    assignment_id: str | None = None
+    title: str | None = None
+    rule: str | None = None
+    model: str | None = None
+    calls: int = 0
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    priced_calls: int = 0
+    money: float = 0
+
+    def add(self, call: ModelCalled) -> None:
+        self.calls += 1
+        self.input_tokens += call.usage.input_tokens - call.usage.cached_tokens
+        self.cached_tokens += call.usage.cached_tokens
+        self.output_tokens += call.usage.output_tokens
+        self.priced_calls += call.money > 0
+        self.money += call.money
+
+
+class Spending(Struct, frozen=True):
+    items: list[Spent]
+    total: Spent
+
+
+class _Group(NamedTuple):
+    bot: str
+    day: str
+    assignment: int
+    rule: str
+    model: str
+
+
+def with_bot(by: Collection[By]) -> set[By]:
+    """Assignments and rules belong to a bot, so either also groups by bot."""
+    return {*by, "bot"} if "assignment" in by or "rule" in by else set(by)
+
+
+def spending(
+    disk: Disk, by: Collection[By], since: float = 0, bot: str = "", progress: Progress = no_progress
+) -> Spending:
+    turn_of = lru_cache(1024)(partial(disk.need, TURNS))
+    rule_of = lru_cache(1024)(lambda id: waking_rule(disk, turn_of(id)))
+    by = with_bot(by)
+    groups, total = defaultdict[_Group, Spent](Spent), Spent()
+    for record in between(disk, last_seq_before(disk, since), disk.last_seq(), progress):
+        if not isinstance(call := record.fact, ModelCalled):
+            continue
+        turn = turn_of(call.turn)
+        if bot in ("", turn.bot):
+            group = _Group(
+                turn.bot if "bot" in by else "",
+                moment(record.at).date().isoformat() if "day" in by else "",
+                turn.assignment if "assignment" in by else 0,
+                rule_of(turn.id) if "rule" in by else "",
+                call.model if "model" in by else "",
+            )
+            groups[group].add(call)
+            total.add(call)
+    return Spending([_named(disk, group, groups[group]) for group in sorted(groups)], total)
+
+
+def _named(view: View, group: _Group, spent: Spent) -> Spent:
+    spent.bot, spent.rule, spent.model = group.bot or None, group.rule or None, group.model or None
+    spent.day = date.fromisoformat(group.day) if group.day else None
+    if group.assignment:
+        spent.assignment_id = ids.public(ids.ASSIGNMENT, group.assignment)
+        spent.title = view.text(group.assignment)
+    return spent
+
+
+def waking_rule(view: View, turn: Turn) -> str:
+    """An Orchestrator's Turn has its first waker's. An Assignment's has that which began its
+    chain or, if a person's own request began it, the chain that made the Assignment."""
+    if not turn.assignment:
+        return view.need(SOURCES, turn.woke_by[0]).verdict.rule
+    return _first_rule(view, turn.id) or _first_rule(view, turn.assignment) or NO_RULE
+
+
+def _first_rule(view: View, seq: int) -> str:
+    rule = ""
+    while seq:
+        record = view.record(seq)
+        if isinstance(record.fact, SourceAdmitted):
+            rule = record.fact.verdict.rule
+            if record.fact.origin.depth == 0:
+                break
+        seq = record.cause
+    return rule
