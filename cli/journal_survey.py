@@ -40,7 +40,10 @@ def stats(arguments: Namespace) -> None:
     print()
     print_table(
         ("bot", "kind", "topic or status", "rule", "sources", "turns woken"),
-        [(s.bot, s.kind, s.topic, s.rule, f"{s.sources:,}", f"{s.turns:,}") for s in counted.sources],
+        [
+            (s.bot, s.kind, s.topic, s.rule, f"{s.sources:,}", f"{s.turns:,}")
+            for s in counted.sources
+        ],
         "No Sources.",
     )
 

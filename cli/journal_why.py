@@ -64,16 +64,23 @@ def why(arguments: Namespace) -> None:
     if arguments.json:
         print_json(to_builtins(chain))
     else:
-        print("\n".join(" " * indent + " ".join(safe(line).split()) for indent, line in _lines(chain)))
+        print(
+            "\n".join(" " * indent + " ".join(safe(line).split()) for indent, line in _lines(chain))
+        )
 
 
 def _lines(chain: Why) -> Iterator[tuple[int, str]]:
     for index, step in enumerate(chain.steps):
         lead = "because " if index else ""
-        yield 0, f"{lead}{step.id or f'seq {step.seq}'}: {step.summary}, {clock(step.at.timestamp())}"
+        yield (
+            0,
+            f"{lead}{step.id or f'seq {step.seq}'}: {step.summary}, {clock(step.at.timestamp())}",
+        )
         yield from ((4, line) for line in _details(step))
         if not index and (standing := chain.standing):
-            until = f" At the latest: {clock(standing.until.timestamp())}." if standing.until else ""
+            until = (
+                f" At the latest: {clock(standing.until.timestamp())}." if standing.until else ""
+            )
             yield 4, standing.summary + until
     if chain.goes_on_at:
         yield 0, f"The chain goes on: `wakeful journal why {chain.goes_on_at}`."

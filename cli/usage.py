@@ -53,7 +53,9 @@ def usage(arguments: Namespace) -> None:
     heads += ["calls", "input", "cached", "output", "money"]
     print_table(heads, rows, "No model call is recorded for that.")
     if spent.total.priced_calls and spent.total.priced_calls < spent.total.calls:
-        print(f"\nMoney leaves out {spent.total.calls - spent.total.priced_calls:,} calls with no price.")
+        print(
+            f"\nMoney leaves out {spent.total.calls - spent.total.priced_calls:,} calls with no price."
+        )
 
 
 def _label(spent: Spent, name: str) -> object:

@@ -65,7 +65,11 @@ def with_bot(by: Collection[By]) -> set[By]:
 
 
 def spending(
-    disk: Disk, by: Collection[By], since: float = 0, bot: str = "", progress: Progress = no_progress
+    disk: Disk,
+    by: Collection[By],
+    since: float = 0,
+    bot: str = "",
+    progress: Progress = no_progress,
 ) -> Spending:
     turn_of = lru_cache(1024)(partial(disk.need, TURNS))
     rule_of = lru_cache(1024)(lambda id: waking_rule(disk, turn_of(id)))
