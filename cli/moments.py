@@ -27,3 +27,10 @@ SINCE = argument("--since", metavar="TIME", type=moment_in, default=0, help=FORM
 
 def clock(at: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(at))
+
+
+def span(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    parts = (hours, "h"), (minutes, "min"), (0 if hours else rest, "s")
+    return " ".join(f"{count} {unit}" for count, unit in parts if count) or "0 s"

@@ -52,10 +52,8 @@ def usage(arguments: Namespace) -> None:
         rows.append(["total", *[""] * (len(heads) - 1), *_figures(spent.total)])
     heads += ["calls", "input", "cached", "output", "money"]
     print_table(heads, rows, "No model call is recorded for that.")
-    if spent.total.priced_calls and spent.total.priced_calls < spent.total.calls:
-        print(
-            f"\nMoney leaves out {spent.total.calls - spent.total.priced_calls:,} calls with no price."
-        )
+    if spent.total.priced_calls and (unpriced := spent.total.calls - spent.total.priced_calls):
+        print(f"\nMoney leaves out {unpriced:,} calls with no price.")
 
 
 def _label(spent: Spent, name: str) -> object:

@@ -17,6 +17,25 @@ _NOTICE = Verdict("now", "default:notice")
 _SCHEDULE = Verdict("now", "default:schedule")
 _TICKET = Verdict("now", "default:ticket")
 _EVENT = Verdict("digest", "default:event", After().count, After().seconds)
+_DEFAULTS = (
+    _DIRECT,
+    _GROUP_TALK,
+    _PROGRESS,
+    _OUTCOME,
+    _PAIRED,
+    _OWN_STOP,
+    _NOTICE,
+    _SCHEDULE,
+    _TICKET,
+    _EVENT,
+)
+
+
+def is_policys(verdict: Verdict) -> bool:
+    """False for a class that the Host gave a Source of its own, and that no rule can change."""
+    return not verdict.rule.startswith("default:") or any(
+        verdict.rule == it.rule for it in _DEFAULTS
+    )
 
 
 def classify(

@@ -65,12 +65,8 @@ def _moves_after(disk: Disk, bot: str, seq: int) -> Iterator[tuple[int, _Move]]:
         index = transcript_index(transcript_of(bot, conversation))
         yield from _end_of_live_turn(disk, index, seq)
         yield from _harvests_after(disk, index, seq)
-    chain_stopped = set[int]()
-    for record in map(disk.record, disk.walk(MOVES_INDEX)):
-        if isinstance(record.fact, ChainStopped):
-            chain_stopped.update(record.fact.sources)
-        if record.seq > seq:
-            yield from _rare_move(disk, record, chain_stopped)
+    for record in map(disk.record, disk.walk(MOVES_INDEX, seq)):
+        yield from _rare_move(disk, record, seq)
 
 
 def _end_of_live_turn(disk: Disk, index: str, seq: int) -> Iterator[tuple[int, _Move]]:
@@ -99,7 +95,7 @@ def _harvests_after(disk: Disk, index: str, seq: int) -> Iterator[tuple[int, _Mo
                 return
 
 
-def _rare_move(disk: Disk, record: Record, chain_stopped: set[int]) -> Iterator[tuple[int, _Move]]:
+def _rare_move(disk: Disk, record: Record, seq: int) -> Iterator[tuple[int, _Move]]:
     pending, broken = _Move(record.seq, "pending"), _Move(record.seq, "needs_repair")
     match fact := record.fact:
         case ChainStopped():
@@ -107,14 +103,27 @@ def _rare_move(disk: Disk, record: Record, chain_stopped: set[int]) -> Iterator[
         case SourcesRetried():
             yield from ((id, broken) for id in fact.sources)
         case SourcesDismissed():
-            for id in fact.sources:
-                was_taken = id in chain_stopped or disk.need(SOURCES, id).turn
-                yield id, broken if was_taken else pending
+            older = {id for id in fact.sources if id <= seq}
+            needy = _needed_repair(disk, older, record.seq)
+            yield from ((id, broken if id in needy else pending) for id in older)
         case SourcesRead():
             # Reading moves only a pending Source, and only then does the Turn list it.
             taken = disk.need(TURNS, fact.turn).source_ids
             again = _read_before(disk, fact.turn, record.seq)
             yield from ((id, pending) for id in fact.sources if id in taken and id not in again)
+
+
+def _needed_repair(disk: Disk, ids: set[int], seq: int) -> set[int]:
+    """Those that did when this Fact dismissed them. `forget` dismisses pending Sources too."""
+    turns = {id: disk.get(TURNS, disk.need(SOURCES, id).turn) for id in ids}
+    failed = {id: _end_of(disk, turn) for id, turn in turns.items() if turn}
+    needy = set(failed)
+    moves = takewhile(lambda it: it < seq, disk.walk(MOVES_INDEX, min(ids, default=seq)))
+    for record in map(disk.record, moves):
+        if isinstance(fact := record.fact, ChainStopped | SourcesRetried):
+            moved = {id for id in ids.intersection(fact.sources) if failed.get(id, 0) < record.seq}
+            needy = needy | moved if isinstance(fact, ChainStopped) else needy - moved
+    return needy
 
 
 def _read_before(disk: Disk, turn_id: int, seq: int) -> set[int]:

@@ -1,0 +1,89 @@
+"""The recorded side of a `whatif`: one bot's Inbox, as the Facts moved it."""
+
+from math import inf
+
+from msgspec.structs import replace
+
+from ..core.facts.host import BudgetSpent, PauseSet
+from ..core.facts.sources import ChainStopped, SourceAdmitted, SourcesDismissed, SourcesRetried
+from ..core.facts.steps import HarvestShown, ModelCalled, SourcesRead
+from ..core.facts.turns import TurnContinued, TurnEnded, TurnHeld, TurnStarted
+from ..core.home import Home
+from ..core.record import Record
+from ..core.rows import Turn
+from ..core.rules.budget import has_room
+from ..core.rules.turns import has_the_voice, why_paused
+from ..core.rules.waking import ready_conversations
+from ..core.tables import SOURCES, bot_row
+from ..core.view import View
+from ..core.words import DAY_SECONDS, day_of
+from .stage import Stage
+from .standing import spent_budget
+from .tally import Tally, sources_in
+
+
+class Recorded:
+    def __init__(self, journal: View, home: Home, bot: str, since: float) -> None:
+        self._journal = journal
+        self.stage = Stage(home, bot)
+        self.tally = Tally(since)
+
+    def follow(self, record: Record, turn: Turn | None) -> None:
+        """Take a Fact of this bot's. `turn` is the Turn that it is inside, as that stands today."""
+        stage = self.stage
+        stage.seq, stage.now = record.seq - 1, record.at
+        match fact := record.fact:
+            case SourceAdmitted():
+                self.tally.admitted(source := fact.source(record.seq, record.at))
+                if not source.is_silent:
+                    stage.add(SOURCES, source)
+            case ModelCalled() if turn:
+                stage.charge(fact, turn)
+                if not turn.assignment:
+                    self.tally.spent(fact, record.at)
+            case TurnStarted():
+                self.tally.started(stage.need(SOURCES, fact.woke_by[0]), record.at)
+                stage.emit(fact)
+            case HarvestShown():
+                self.tally.shown(stage, sources_in(fact), record.at)
+                stage.emit(fact)
+            case SourcesRead():
+                self.tally.shown(stage, read := stage.among(fact.sources, "pending"), record.at)
+                stage.emit(replace(fact, sources=read))
+            case SourcesRetried():
+                self._bring_back_silent(fact.sources)
+                stage.emit(replace(fact, sources=stage.among(fact.sources, "needs_repair")))
+            case SourcesDismissed():
+                dismissed = stage.among(fact.sources, "pending", "needs_repair")
+                stage.emit(replace(fact, sources=dismissed))
+            case TurnHeld() | TurnContinued() | TurnEnded():
+                stage.emit(fact)
+            case ChainStopped() | PauseSet() | BudgetSpent():
+                stage.emit(fact)
+
+    def _bring_back_silent(self, ids: tuple[int, ...]) -> None:
+        """Silent Sources are not kept, since only a retry can make one wake."""
+        for id in ids:
+            source = self._journal.need(SOURCES, id)
+            if source.origin.bot == self.stage.bot and not self.stage.get(SOURCES, id):
+                self.stage.add(SOURCES, replace(source, state="needs_repair", retried=False))
+
+    def owes_from(self, now: float) -> float:
+        """The time from which a Turn is owed, if nothing more happens.
+
+        If the next Fact is later, the Host was not deciding in between: it was taking in a batch,
+        starting, stopping or asleep. It would not have been with another profile either.
+        """
+        stage, bot = self.stage, self.stage.bot
+        desk = stage.agenda.desks[bot]
+        if not desk.can_wake or any(map(has_the_voice, desk.turns.values())):
+            return inf
+        if why_paused(stage, bot):
+            return inf
+        ready, due = ready_conversations(desk, now)
+        row = bot_row(stage, bot)
+        budget = spent_budget(row, now)
+        owed = now if ready else due
+        if budget and not has_room(row, budget, now, any(desk.waiting[it].people for it in ready)):
+            return max(owed, (day_of(now) + 1) * DAY_SECONDS)
+        return owed
