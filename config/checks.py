@@ -16,7 +16,7 @@ from .paths import absolute, paths_in
 from .problems import Keys, advice
 
 Findings = Iterator[tuple[Keys, str]]
-HOSTS_OWN = ("data", "bots", "profiles", "prompts", "memory")
+HOSTS_OWN = ("data", "bots", "profiles", "prompts", "flows", "memory")
 
 
 def models_used(profile: Profile) -> dict[tuple[Keys, str], None]:
@@ -76,6 +76,13 @@ def addressees_exist(home: Home, profile: Profile) -> Findings:
             yield ("send_to", index), f"`{name}` is a bot; write `{BOT_PREFIX}{name}`"
 
 
+def flows_exist(home: Home, profile: Profile) -> Findings:
+    for index, name in enumerate(profile.tickets.flows):
+        if name not in home.flows:
+            cause = f"no Flow is named `{name}`; {advice(name, home.flows)}"
+            yield ("tickets", "flows", index), cause
+
+
 def paths_are_safe(home: Home, profile: Profile) -> Findings:
     for keys, path in paths_in(profile):
         if re.match(r"[$~]|%\w+%|[A-Za-z]:\\", os.path.expanduser(path)):
@@ -105,6 +112,7 @@ def is_the_hosts(home: Path, path: str) -> bool:
 
 # Each sees the profile before its paths are made absolute, and a home whose profiles are blank.
 CHECKS = (
+    flows_exist,
     models_exist,
     money_has_prices,
     names_are_unique,

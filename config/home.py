@@ -1,4 +1,4 @@
-"""Loads a home: the Host's settings, every bot's profile and the prompts."""
+"""Loads a home: the Host's settings, every bot's profile, the prompts and the Flows."""
 
 import os
 import shlex
@@ -13,6 +13,7 @@ from ..core.section import Name
 from ..core.settings import Profile, Settings
 from .checks import CHECKS
 from .files import YAML, files_in
+from .flow_graph import load_flows
 from .lineage import Lineage
 from .paths import with_absolute_paths
 from .problems import Invalid, Keys, Problem
@@ -27,7 +28,8 @@ def load_home(path: Path) -> Home:
     settings = None
     with noting(problems):
         settings, _ = load(settings_file(path), Settings)
-    home = Home(path, settings or Settings(), {}, load_prompts(path, problems))
+    prompts, flows = load_prompts(path, problems), load_flows(path, problems)
+    home = Home(path, settings or Settings(), {}, prompts, flows)
     lineage = Lineage(path, problems)
     home = replace(home, profiles=dict.fromkeys(lineage.bots, Profile()))
     for file in lineage.bases.values():

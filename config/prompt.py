@@ -10,11 +10,12 @@ from .typed import noting
 
 BUILT_IN = Path(__file__).with_name("prompts")
 PARTS: dict[Role, tuple[str, ...]] = {
-    "orchestrator": ("common", "orchestrator"),
+    "orchestrator": ("common", "orchestrator", "tickets"),
     "worker": ("common", "assignment", "worker"),
     "coder": ("common", "assignment", "coder"),
     "reviewer": ("common", "assignment", "reviewer"),
 }
+MANAGING_TOOLS = ("create_ticket", "delegate_ticket", "close_ticket")
 
 
 def load_prompts(home: Path, problems: list[Problem]) -> dict[str, str]:
@@ -32,9 +33,20 @@ def load_prompts(home: Path, problems: list[Problem]) -> dict[str, str]:
     return prompts
 
 
+def _by_profile(home: Home, bot: str) -> tuple[str, ...]:
+    """The parts that only some Orchestrators have a use for."""
+    profile = home.profiles[bot]
+    wanted = {
+        "managing": any(profile.tools.get(name) == "allow" for name in MANAGING_TOOLS),
+        "merging": any(home.flows[name].clone for name in profile.tickets.flows),
+    }
+    return tuple(name for name in wanted if wanted[name])
+
+
 def system_prompt(home: Home, bot: str, role: Role) -> str:
     """What all bots share comes first, and nothing in it varies, so a provider's cache hits."""
     who = f"You are {bot}." if role == "orchestrator" else f"You work for the bot {bot}."
-    parts = [home.prompts.get(name, "") for name in PARTS[role]]
+    names = PARTS[role] + (_by_profile(home, bot) if role == "orchestrator" else ())
+    parts = [home.prompts.get(name, "") for name in names]
     parts += ["# Who you are", who, home.profiles[bot].persona.strip()]
     return "\n\n".join(filter(None, parts))

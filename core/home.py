@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from .errors import Refusal
 from .settings import Profile, Settings
+from .tickets.settings import Flow
 
 
 class Home(Struct, frozen=True):
@@ -13,6 +14,7 @@ class Home(Struct, frozen=True):
     settings: Settings
     profiles: dict[str, Profile]
     prompts: dict[str, str] = {}
+    flows: dict[str, Flow] = {}
 
     @property
     def data(self) -> Path:

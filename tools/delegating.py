@@ -1,9 +1,11 @@
 """The Orchestrator's tools for its Assignments, and an Assignment's tool for reporting."""
 
 from collections.abc import Iterable
-from typing import Annotated
+from dataclasses import replace
+from functools import cache
+from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType, defstruct
 
 from ..core import ids
 from ..core.errors import Refusal
@@ -13,7 +15,10 @@ from ..core.rows import Assignment, Turn, transcript_of
 from ..core.rules import assignments, control, slots
 from ..core.rules.calls import own_tool
 from ..core.tables import ASSIGNMENTS, TURNS, assignments_index, transcript_index
+from ..core.tickets import flows
 from ..core.tickets.fence import bind, pass_fence
+from ..core.tickets.flow_rows import FLOW_PLACES, REVIEWS
+from ..core.tickets.reviews import GO_ON_REVIEWING
 from ..core.tickets.rows import TICKETS, Actor, Delegation
 from ..core.tickets.sight import distrust
 from ..core.tool import ASSIGNMENTS as ASSIGNMENT_ROLES
@@ -29,7 +34,7 @@ INSPECTED_CHARACTERS = 500
 DelegationId = Annotated[str, Meta(description="Needed for work on a ticket.")]
 
 
-def _bound(world: World, turn: Turn, assignment: int, delegation: Delegation | None) -> Turn:
+def adopt(world: World, turn: Turn, assignment: int, delegation: Delegation | None) -> Turn:
     """Binds the Assignment to the ticket. Work on an outsider's ticket follows from their text."""
     if delegation:
         if not world.need(TICKETS, delegation.ticket).trusted:
@@ -50,21 +55,38 @@ def create_assignment(world: World, turn: Turn, given: Create) -> object:
     delegation = pass_fence(world, turn, given.delegation_id)
     if not slots.has_slot(world):
         return slots.refuse_slot(world, turn)
-    id = assignments.create(world, turn, given.title[:200])
-    turn = _bound(world, turn, id, delegation)
-    assignments.request(world, id, given.instructions, turn)
+    title = given.title[:200]
+    if flow := getattr(given, "flow", None):
+        id = flows.create_in(world, turn, title, flow)
+        flows.start(world, adopt(world, turn, id, delegation), id, flow, given.instructions)
+    else:
+        role = getattr(given, "role", world.profile(turn.bot).tickets.roles[0])
+        id = assignments.create(world, turn, title, role)
+        assignments.request(world, id, given.instructions, adopt(world, turn, id, delegation))
     return {"assignment_id": ids.public(ids.ASSIGNMENT, id)}
+
+
+@cache
+def _with_choices(roles: tuple[str, ...], about_flows: tuple[tuple[str, str], ...]) -> Tool:
+    """`create_assignment`, with an argument for each choice that the profile leaves it."""
+    one_of: Any = Literal
+    choices: list[Any] = [("role", one_of[roles], roles[0])] if len(roles) > 1 else []
+    if about_flows:
+        about = " ".join(f"{name}: {text}" for name, text in about_flows)
+        names = one_of[tuple(name for name, _ in about_flows)]
+        choices.append(("flow", Annotated[names, Meta(description=about)] | UnsetType, UNSET))
+    return replace(create_assignment, arguments=defstruct("Create", choices, bases=(Create,)))
 
 
 class Named(Struct):
     assignment_id: str
 
 
-def _visible(world: World, turn: Turn, given: Named) -> Assignment:
+def visible(world: World, turn: Turn, id: str) -> Assignment:
     """Rule 28: a bot sees the Assignments of the Conversation that it is in."""
-    assignment = world.get(ASSIGNMENTS, ids.parse(ids.ASSIGNMENT, given.assignment_id))
+    assignment = world.get(ASSIGNMENTS, ids.parse(ids.ASSIGNMENT, id))
     if not assignment or (assignment.bot, assignment.conversation) != (turn.bot, turn.conversation):
-        raise Refusal("not_found", f"this Conversation has no Assignment {given.assignment_id}")
+        raise Refusal("not_found", f"this Conversation has no Assignment {id}")
     return assignment
 
 
@@ -76,30 +98,35 @@ class Send(Named):
 @own_tool(Send)
 def send_assignment_request(world: World, turn: Turn, given: Send) -> object:
     """Answer an Assignment's question, or give it more to do."""
-    assignment = _visible(world, turn, given)
+    assignment = visible(world, turn, given.assignment_id)
     if assignment.stopped_by not in ("", ITS_ORCHESTRATOR):
         raise Refusal("forbidden", "a person stopped it, and only a person can start it again")
     delegation = pass_fence(world, turn, given.delegation_id, assignment.id)
     if not assignment.in_turn and not slots.has_slot(world):
         return slots.refuse_slot(world, turn)
-    turn = _bound(world, turn, assignment.id, delegation)
-    assignments.request(world, assignment.id, given.text, turn)
+    turn = adopt(world, turn, assignment.id, delegation)
+    # Those who want the work merged have no word in its review.
+    text = GO_ON_REVIEWING if world.get(REVIEWS, assignment.id) else given.text
+    assignments.request(world, assignment.id, text, turn)
     return {"sent": True, "joins_running_turn": assignment.in_turn}
 
 
 @own_tool(Named)
 def stop_assignment(world: World, turn: Turn, given: Named) -> object:
     """Stop an Assignment, and the tool that it is running."""
-    control.stop_assignment(world, _visible(world, turn, given), ITS_ORCHESTRATOR, turn.id)
+    control.stop_assignment(
+        world, visible(world, turn, given.assignment_id), ITS_ORCHESTRATOR, turn.id
+    )
     return {"stopped": True}
 
 
 def _brief(world: World, assignment: Assignment) -> dict[str, object]:
+    place = world.get(FLOW_PLACES, assignment.id)
     return {
         "assignment_id": ids.public(ids.ASSIGNMENT, assignment.id),
         "title": world.text(assignment.id),
         "activity": activity_of(world, assignment),
-    }
+    } | ({"flow_state": place.state} if place else {})
 
 
 @own_tool(Nothing)
@@ -115,7 +142,7 @@ def list_assignments(world: World, turn: Turn, given: Nothing) -> object:
 @own_tool(Named)
 def inspect_assignment(world: World, turn: Turn, given: Named) -> object:
     """Show how an Assignment stands, and its last steps."""
-    assignment = _visible(world, turn, given)
+    assignment = visible(world, turn, given.assignment_id)
     if not assignment.trusted:
         distrust(world, turn)
     index = transcript_index(transcript_of(turn.bot, turn.conversation, assignment.id))
@@ -143,8 +170,10 @@ def report_to_orchestrator(world: World, turn: Turn, given: Report) -> object:
 
 
 def tools(home: Home, bot: str) -> Iterable[Tool]:
+    settings = home.profiles[bot].tickets
+    about_flows = tuple((name, home.flows[name].description) for name in settings.flows)
     return (
-        create_assignment,
+        _with_choices(settings.roles, about_flows),
         send_assignment_request,
         stop_assignment,
         list_assignments,

@@ -1,18 +1,43 @@
-"""Tickets as a model is shown them: briefly, and within the bound on a result."""
+"""What the ticket tools share: how they are offered, and their brief, bounded results."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 from msgspec import json
 
 from ..core import ids, results
+from ..core.errors import Refusal
 from ..core.rows import Turn
+from ..core.rules.calls import Act, HostTool, own_tool
+from ..core.tickets.cases import Unapproved, await_approval
+from ..core.tickets.flow_views import MergeRequestView
 from ..core.tickets.history import show_event
-from ..core.tickets.rows import Ticket, history_index
+from ..core.tickets.rows import Actor, Ticket, history_index
 from ..core.tickets.views import DelegationView, TicketView, show_ticket, tags_on, title_and_body
 from ..core.tickets.words import TICKET
-from ..core.world import World
+from ..core.world import Change, World
 
 LATEST_EVENTS = 50
 LISTED_RELATIONS = 10
 LEAST_PAGE_BYTES = 600
+
+
+def by_profile(arguments: type[Any], exempt: bool = False) -> Callable[[Act], HostTool]:
+    """A tool that is offered only where the profile's `tools` allows it."""
+    return lambda act: replace(own_tool(arguments, exempt=exempt)(act), default="deny")
+
+
+def made(world: World, turn: Turn, change: Change) -> object:
+    """Make a change for a Turn. The result has what its next call needs, and none of the text."""
+    try:
+        return standing(change.decide(world))
+    except Unapproved as refusal:
+        await_approval(world, refusal.ticket, Actor.of(turn))
+        return {"error": f"{refusal}. They were told, and their answer will wake you."}
+    except Refusal as refusal:
+        refusal.current = standing(refusal.current)
+        raise
 
 
 def standing(shown: object) -> dict[str, object] | None:
@@ -25,6 +50,9 @@ def standing(shown: object) -> dict[str, object] | None:
             "status": shown.status,
             "delivery": shown.delivery,
         } | ({"ended": shown.ended} if shown.ended else {})
+    if isinstance(shown, MergeRequestView):
+        state = "being checked, not yet merged" if shown.chore else shown.state
+        return {"state": state, "commit": shown.commit, "verdict": shown.verdict}
     if not isinstance(shown, TicketView):
         return None
     relations = shown.relations[-LISTED_RELATIONS:]

@@ -1,10 +1,10 @@
 """The model's tools for tickets. Every bot has the first two; a profile allows the others."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import islice
-from typing import Annotated, Any
+from typing import Annotated
 
 from msgspec import Meta, Struct
 
@@ -12,7 +12,7 @@ from ..core import ids
 from ..core.errors import Refusal
 from ..core.home import Home
 from ..core.rows import Turn
-from ..core.rules.calls import Act, HostTool, own_tool
+from ..core.rules.calls import own_tool
 from ..core.tickets import cases, delegations
 from ..core.tickets.rows import TAGS, TAGS_INDEX, TICKETS, Account, Actor
 from ..core.tickets.search import Filter, find_tickets
@@ -20,24 +20,12 @@ from ..core.tickets.sight import delegation_for, distrust, sees_all, ticket_for
 from ..core.tickets.tags import CreateTag, tag_named
 from ..core.tickets.words import TAG, CaseState, Reason, Relation, Status
 from ..core.tool import Tool
-from ..core.world import Change, World
+from ..core.world import World
+from . import flows
 from . import ticket_results as results
+from .ticket_results import by_profile, made
 
 LISTED = 20
-
-
-def by_profile(arguments: type[Any], exempt: bool = False) -> Callable[[Act], HostTool]:
-    """A tool that is offered only where the profile's `tools` allows it."""
-    return lambda act: replace(own_tool(arguments, exempt=exempt)(act), default="deny")
-
-
-def _made(world: World, change: Change) -> object:
-    """A result gives the ids and versions that the next call needs, and none of the text."""
-    try:
-        return results.standing(change.decide(world))
-    except Refusal as refusal:
-        refusal.current = results.standing(refusal.current)
-        raise
 
 
 class OfTicket(Struct):
@@ -67,7 +55,9 @@ def update_delegation(world: World, turn: Turn, given: Update) -> object:
     delegation_for(world, turn, given.delegation_id)
     account = Account(given.waiting_reason, given.progress, given.next_action, given.result)
     seen = given.delegation_id, given.expected_version
-    return _made(world, delegations.UpdateDelegation(*seen, given.status, account, Actor.of(turn)))
+    return made(
+        world, turn, delegations.UpdateDelegation(*seen, given.status, account, Actor.of(turn))
+    )
 
 
 class Show(OfTicket):
@@ -113,7 +103,7 @@ class Create(Struct):
 @by_profile(Create, exempt=True)
 def create_ticket(world: World, turn: Turn, given: Create) -> object:
     """Open a ticket. No one works on it until it is delegated."""
-    return _made(world, cases.CreateTicket(given.title, given.body, Actor.of(turn)))
+    return made(world, turn, cases.CreateTicket(given.title, given.body, Actor.of(turn)))
 
 
 class Edit(SeenTicket):
@@ -126,8 +116,10 @@ def edit_ticket(world: World, turn: Turn, given: Edit) -> object:
     """Replace a ticket's title or body."""
     ticket_for(world, turn, given.ticket_id)
     text = given.title or None, given.body or None
-    return _made(
-        world, cases.EditTicket(given.ticket_id, *text, given.expected_version, Actor.of(turn))
+    return made(
+        world,
+        turn,
+        cases.EditTicket(given.ticket_id, *text, given.expected_version, Actor.of(turn)),
     )
 
 
@@ -162,7 +154,9 @@ def tag_ticket(world: World, turn: Turn, given: Tags) -> object:
         else:
             known = (world.text(world.need(TAGS, id).name) for id in world.scan(TAGS_INDEX, 0, 100))
             raise Refusal("not_found", f"no tag is named {name[:80]!r}; there are: {[*known]}")
-    return _made(world, cases.SetTags(given.ticket_id, (*wanted,), (*given.expected_tag_ids,), by))
+    return made(
+        world, turn, cases.SetTags(given.ticket_id, (*wanted,), (*given.expected_tag_ids,), by)
+    )
 
 
 class Relate(SeenTicket):
@@ -177,8 +171,10 @@ def relate_tickets(world: World, turn: Turn, given: Relate) -> object:
     for id in (given.ticket_id, given.other_id):
         ticket_for(world, turn, id)
     relation = given.ticket_id, given.relation, given.other_id
-    return _made(
-        world, cases.RelateTickets(*relation, given.expected_version, given.remove, Actor.of(turn))
+    return made(
+        world,
+        turn,
+        cases.RelateTickets(*relation, given.expected_version, given.remove, Actor.of(turn)),
     )
 
 
@@ -201,7 +197,7 @@ def delegate_ticket(world: World, turn: Turn, given: Handover) -> object:
     if given.bot and given.bot not in (bots := _delegates(world.setup.home, turn.bot)):
         raise Refusal("forbidden", f"the bots that you may delegate to are: {bots[:50]}")
     to, seen = (given.ticket_id, given.bot, given.person), given.expected_delegation_id or None
-    return _made(world, delegations.Delegate(*to, seen, given.supersede, Actor.of(turn)))
+    return made(world, turn, delegations.Delegate(*to, seen, given.supersede, Actor.of(turn)))
 
 
 class Reply(SeenDelegation):
@@ -213,7 +209,7 @@ def answer_delegation(world: World, turn: Turn, given: Reply) -> object:
     """Answer a delegate's question, or tell it more. It wakes the delegate."""
     delegation_for(world, turn, given.delegation_id)
     answer = given.delegation_id, given.text, given.expected_version
-    return _made(world, delegations.AnswerDelegation(*answer, Actor.of(turn)))
+    return made(world, turn, delegations.AnswerDelegation(*answer, Actor.of(turn)))
 
 
 @by_profile(SeenDelegation)
@@ -221,7 +217,7 @@ def release_delegation(world: World, turn: Turn, given: SeenDelegation) -> objec
     """End a ticket's current Delegation. Running work is not stopped."""
     delegation_for(world, turn, given.delegation_id)
     seen = given.delegation_id, given.expected_version
-    return _made(world, delegations.ReleaseDelegation(*seen, Actor.of(turn)))
+    return made(world, turn, delegations.ReleaseDelegation(*seen, Actor.of(turn)))
 
 
 class Close(SeenTicket):
@@ -229,35 +225,32 @@ class Close(SeenTicket):
     explanation: str
 
 
-def unless_unapproved(world: World, turn: Turn, act: Callable[[], object]) -> object:
-    mark = world.mark()
-    try:
-        return act()
-    except cases.Unapproved as refusal:
-        world.roll_back(mark)
-        cases.await_approval(world, refusal.ticket, Actor.of(turn))
-        return {"error": f"{refusal}. They were told, and their answer will wake you."}
-
-
 @by_profile(Close)
 def close_ticket(world: World, turn: Turn, given: Close) -> object:
     """Close a ticket, or correct its closure. It neither releases nor stops work."""
     ticket_for(world, turn, given.ticket_id)
     closure = given.ticket_id, given.reason, given.explanation, given.expected_version
-    close = cases.CloseTicket(*closure, Actor.of(turn))
-    return unless_unapproved(world, turn, lambda: _made(world, close))
+    return made(world, turn, cases.CloseTicket(*closure, Actor.of(turn)))
 
 
 @by_profile(SeenTicket)
 def reopen_ticket(world: World, turn: Turn, given: SeenTicket) -> object:
     """Reopen a closed ticket."""
     ticket_for(world, turn, given.ticket_id)
-    return _made(world, cases.ReopenTicket(given.ticket_id, given.expected_version, Actor.of(turn)))
+    return made(
+        world, turn, cases.ReopenTicket(given.ticket_id, given.expected_version, Actor.of(turn))
+    )
 
 
 def tools(home: Home, bot: str) -> Iterable[Tool]:
-    return (
-        *(update_delegation, show_ticket, query_tickets, create_ticket, edit_ticket),
-        *(comment_on_ticket, tag_ticket, relate_tickets, delegate_ticket, answer_delegation),
-        *(release_delegation, close_ticket, reopen_ticket),
-    )
+    yield from (update_delegation, show_ticket, query_tickets, create_ticket, edit_ticket)
+    yield from (comment_on_ticket, tag_ticket, relate_tickets, _naming_delegates(home, bot))
+    yield from (answer_delegation, release_delegation, close_ticket, reopen_ticket)
+    yield from flows.tools(home, bot)
+
+
+def _naming_delegates(home: Home, bot: str) -> Tool:
+    if delegate_ticket.name not in home.profiles[bot].tools:
+        return delegate_ticket
+    bots = ", ".join(_delegates(home, bot)[:LISTED]) or "none"
+    return replace(delegate_ticket, description=f"{delegate_ticket.description} Bots: {bots}.")

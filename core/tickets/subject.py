@@ -1,5 +1,5 @@
 """Importing this registers the Facts, tables, reactions and duties of tickets."""
 
-from . import cases, delegations, fence
+from . import cases, chores, delegations, fence, merging, reviews, texts
 
-PARTS = (cases, delegations, fence)
+PARTS = (cases, chores, delegations, fence, merging, reviews, texts)

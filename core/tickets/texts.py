@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
-from ..facts.host import KeyUsed
 from ..facts.sources import MessageSent, SourceAdmitted
+from ..rules.forgetting import OTHER_TEXTS
+from ..tables import assignments_index
 from ..view import View
 from .facts import TicketCommented, TicketsRelated
+from .flow_rows import flow_index
 from .rows import history_index
 from .words import ticket_in
 
@@ -24,13 +26,20 @@ def text_seqs(view: View, conversation: str) -> Iterator[int]:
 
 
 def _copies(view: View, first: int) -> Iterator[int]:
-    """What the change told others, and its remembered answer. They follow it directly."""
+    """What the change told others, which follows it directly."""
     at = view.record(first).at
     for seq in range(first + 1, view.last_seq() + 1):
         record = view.record(seq)
         if record.at != at or record.cause < first:
             return
-        if record.cause == first and isinstance(
-            record.fact, KeyUsed | MessageSent | SourceAdmitted
-        ):
+        if record.cause == first and isinstance(record.fact, MessageSent | SourceAdmitted):
             yield seq
+
+
+def _texts_in(view: View, bot: str, conversation: str) -> Iterator[int]:
+    yield from text_seqs(view, conversation)
+    for assignment in view.walk(assignments_index(bot, conversation)):
+        yield from view.walk(flow_index(assignment))
+
+
+OTHER_TEXTS.append(_texts_in)

@@ -11,6 +11,7 @@ from ..tables import ASSIGNMENTS, SLOT_WISHES, SOURCES, TURNS, reports_index, tr
 from ..view import FORGOTTEN, View
 from ..views import moment
 from ..words import SourceState
+from .flow_rows import merge_request_of
 from .rows import DELEGATIONS, TAGS, Account, Delegation, Tag, Ticket, work_index
 from .words import (
     DELEGATION,
@@ -120,7 +121,8 @@ def _is_under_way(view: View, row: Delegation) -> bool:
 
 
 def _is_busy(view: View, assignment: int) -> bool:
-    if view.need(ASSIGNMENTS, assignment).in_turn:
+    merge = merge_request_of(view, assignment)
+    if view.need(ASSIGNMENTS, assignment).in_turn or (merge and merge.chore):
         return True
     recent = view.scan(reports_index(assignment), limit=RECENT_REPORTS, newest_first=True)
     return any(

@@ -11,6 +11,12 @@ Status = Literal["waiting", "inprogress", "done"]
 Delivery = Literal["saved", "observed", "failed"]
 Ending = Literal["released", "reissued"]
 Relation = Literal["blocks", "blocked_by", "duplicates", "duplicated_by", "relates"]
+Guard = Literal["committed", "approved", "changes_requested"]
+ReviewVerdict = Literal["approved", "changes_requested"]
+MergeState = Literal["open", "merged", "abandoned"]
+# Git work that the Host owes a merge request. `check` makes the merge and tries it, `land` moves
+# the target to it, and `return` brings the target into the clone for the coder.
+Chore = Literal["clone", "check", "land", "return", "remove"]
 
 # How a relation reads from the other ticket.
 MIRRORED: dict[Relation, Relation] = {
@@ -26,7 +32,6 @@ TAG = "tag"
 DELEGATION = "dlg"
 EVENT = "evt"
 MERGE_REQUEST = "mr"
-REVIEW = "rev"
 
 
 def conversation_of(ticket: int) -> str:

@@ -31,6 +31,7 @@ from ...core.tickets.views import (
 from ...core.tickets.words import CaseState, Condition, Reason, Relation, Status
 from ...core.view import Disk
 from ...core.views import AssignmentView, show_assignment
+from . import merge_requests  # noqa: F401  (registers its routes)
 from .routing import Body, Page, Paging, get, page, post
 
 
