@@ -12,7 +12,7 @@ from .config.home import load_home
 from .core.errors import Mistake
 from .core.home import Home
 from .core.rules.forgetting import Erased
-from .gateway import chronicle, hooks
+from .gateway import chronicle, git_chores, hooks
 from .gateway.app import bind, make_app, serving, url_of
 from .gateway.channels import service as channels
 from .gateway.site import Reloaded, Site
@@ -33,6 +33,7 @@ SERVICES: tuple[Callable[[Site], AbstractAsyncContextManager[object]], ...] = (
     chronicle.running,
     channels.running,
     hooks.running,
+    git_chores.running,
 )
 
 
