@@ -10,7 +10,7 @@ from .progress import progress
 REBUILD = "The Facts are whole. Stop the Host and run `wakeful journal rebuild`."
 RESTORE = (
     "Stop the Host, and try `wakeful journal rebuild`, which changes nothing if a Fact is lost."
-    " Then, keeping this home as it is, make a new one from a backup with `wakeful restore`."
+    " If it refuses, move this home aside and run `wakeful restore` on a backup."
 )
 
 

@@ -35,7 +35,9 @@ _NO_ADDRESS_SPACE = (
 )
 
 
-def open_environment(path: Path, writable: bool, is_draft: bool = False) -> lmdb.Environment:
+def open_environment(
+    path: Path, writable: bool, is_draft: bool = False, reads_all: bool = False
+) -> lmdb.Environment:
     """`path` is the journal's folder, or a draft's file, which has no lock and no syncs."""
     limit = resource.getrlimit(resource.RLIMIT_AS)[0]
     # A quarter: `verify` maps two files, and the program needs the rest.
@@ -52,7 +54,7 @@ def open_environment(path: Path, writable: bool, is_draft: bool = False) -> lmdb
                 mode=0o600,
                 max_readers=MAX_READERS,
                 max_dbs=len(Trees._fields),
-                readahead=False,
+                readahead=reads_all,
                 lib_version=0,
             )
         except lmdb.MemoryError:

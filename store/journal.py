@@ -63,8 +63,8 @@ def check_end(view: Snapshot) -> None:
 class Store(Disk):
     """Each read is a transaction of its own, and any thread may make one."""
 
-    def __init__(self, folder: Path, writable: bool = False, check: bool = True) -> None:
-        """Without `check`, a damaged file can kill the process."""
+    def __init__(self, folder: Path, writable: bool = False, guarded: bool = False) -> None:
+        """`guarded` is for a child process that reads it all: a damaged file can kill that."""
         self.folder = folder
         self._readers_due = 0.0
         if writable and not any((folder / name).exists() for name in (DATA_FILE, LOCK_FILE)):
@@ -74,10 +74,10 @@ class Store(Disk):
             parts.enter_context(sharing(folder))
             if not (folder / DATA_FILE).stat().st_size:
                 raise Damage("seq 1", "the file is truncated; it is empty")
-            self.env = parts.enter_context(open_environment(folder, writable))
+            self.env = parts.enter_context(open_environment(folder, writable, reads_all=guarded))
             try:
                 self.env.reader_check()
-                if check:
+                if not guarded:
                     with self.env.begin():
                         check_pages(folder / DATA_FILE)
                 self.trees = self._open_trees()

@@ -6,6 +6,7 @@ They read the two heads and the list of free pages, so their time does not follo
 import os
 import struct
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -34,9 +35,21 @@ class _Head(NamedTuple):
 
 def check_pages(path: Path) -> None:
     """Beside a writer, call it inside a read transaction, so that no page is used again."""
+    with _reading(path) as pages:
+        pages.check_length()
+        pages.check_last_commit()
+
+
+def check_last_commit(path: Path) -> None:
+    with _reading(path) as pages:
+        pages.check_last_commit()
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator["_Pages"]:
     with path.open("rb", buffering=0) as file:
         try:
-            _Pages(file).check()
+            yield _Pages(file)
         except (struct.error, ValueError, OverflowError):
             size = path.stat().st_size
             what = f"the file is truncated or garbled; it has {size:,} bytes"
@@ -58,12 +71,15 @@ class _Pages:
     def _head(self, offset: int) -> _Head:
         return _Head(*_HEAD.unpack(os.pread(self._file.fileno(), _HEAD.size, offset)))
 
-    def check(self) -> None:
+    def check_length(self) -> None:
         # LMDB does not write a page that one commit both took and freed, so a whole file can
         # end before its last page.
         absent = self._newer.last_page + 1 - self._count
         if absent > 0 and absent != len({it for it in self._free() if it >= self._count}):
             raise ValueError
+
+    def check_last_commit(self) -> None:
+        """LMDB takes the head with the higher commit number, which has no checksum."""
         end = self._end(self._newer)
         try:
             hidden = self._end(self._older)

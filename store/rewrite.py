@@ -12,7 +12,7 @@ from .environment import DATA_FILE
 from .guarded import Place, Report, guarded, no_report
 from .journal import LOCK_FILE, Store, journal_folder, require_journal
 from .lock import alone, owning
-from .pages import END_KEY, check_pages
+from .pages import END_KEY, check_last_commit, check_pages
 from .replay import BATCH_BYTES, Replay
 from .verify import Finding, count_facts, verify
 
@@ -41,7 +41,8 @@ def copy(folder: Path, target: Path, report: Report = no_report) -> int:
 
 
 def _copy(folder: Path, file: Path, place: Place) -> None:
-    with Store(folder) as store, drafting(file) as draft, store.snapshot() as view:
+    with Store(folder, guarded=True) as store, drafting(file) as draft, store.snapshot() as view:
+        check_pages(folder / DATA_FILE)
         place.total = sum(view.txn.stat(tree)["entries"] for tree in view.trees)
         draft.txn.drop(draft.trees.meta, delete=False)
         for tree, new_tree in zip(view.trees, draft.trees, strict=True):
@@ -84,10 +85,10 @@ def rebuild(home: Path, report: Report = no_report) -> int:
 
 def _rebuild(folder: Path, file: Path, place: Place) -> int:
     place.seq = 1
-    with Store(folder, check=False) as store, drafting(file) as draft:
+    with Store(folder, guarded=True) as store, drafting(file) as draft:
         place.total = count_facts(store)
         with Replay(draft, place, keeps_text=True).through(store):
-            check_pages(folder / DATA_FILE)
+            check_last_commit(folder / DATA_FILE)
             return draft.last_seq()
 
 

@@ -61,7 +61,7 @@ def _truncation(folder: Path, damage: Damage) -> str:
 
 def _verify(folder: Path, scratch: Path, place: Place) -> int | Finding:
     place.seq = 1
-    with Store(folder, check=False) as store, drafting(scratch) as draft:
+    with Store(folder, guarded=True) as store, drafting(scratch) as draft:
         # So that a kill leaves nothing large behind.
         scratch.unlink()
         place.total = 2 * count_facts(store)
