@@ -21,6 +21,9 @@ ACTIONS = frozenset(
         *("send_message", "retry_source", "dismiss_source", "retry_inbox", "dismiss_inbox"),
         *("decide_approval", "stop_turn", "stop_assignment", "resume_assignment"),
         *("pause_bot", "resume_bot", "pause_host", "resume_host", "reload"),
+        *("create_ticket", "edit_ticket", "comment_on_ticket", "close_ticket", "reopen_ticket"),
+        *("set_condition", "set_tags", "create_tag", "delegate_ticket"),
+        *("answer_delegation", "release_delegation", "update_delegation"),
     }
 )
 
@@ -83,5 +86,5 @@ def _value(form: Form, field: inspect.Field) -> object:
     kind = field.type.type if isinstance(field.type, inspect.Metadata) else field.type
     if isinstance(kind, inspect.CollectionType):
         return form.all(field.name)
-    may_be_null = isinstance(kind, inspect.UnionType) and kind.includes_none
-    return form.one(field.name) or (None if may_be_null else "")
+    # A form has no null. An empty id names nothing, but an empty text is a text.
+    return form.one(field.name) or (None if field.name.endswith("_id") else "")

@@ -83,6 +83,9 @@ class Visit:
         ids = self.view.scan_all(indexes, self.cursor(cursor), size + 1, newest_first=True)
         return Window(ids[:size], ids[size - 1] if len(ids) > size else 0)
 
+    def form_id(self, *parts: str) -> str:
+        return "-".join(filter(None, parts))
+
     def was_refused(self, form_id: str) -> bool:
         return self.refusal is not None and self.form.one("_form") == form_id
 

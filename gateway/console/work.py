@@ -4,6 +4,7 @@ from ...core import ids
 from ...core.rows import transcript_of
 from ...core.tables import ASSIGNMENTS, SOURCES, TURNS, reports_index, transcript_index
 from ...core.views import show_assignment, show_source
+from ...inspector.why import Why, why
 from .timeline import harvest_of
 from .transcript import live_of, steps_of, writing_in
 from .visit import Screen, Visit, page
@@ -28,10 +29,14 @@ def assignment(visit: Visit, id: str) -> Screen:
     )
 
 
+def _why(visit: Visit, id: str) -> Why:
+    return why(visit.view, id, visit.site.home, visit.site.cast.now())
+
+
 @page("/turns/{id}")
 def turn(visit: Visit, id: str) -> Screen:
-    row = visit.view.find(TURNS, id)
-    return Screen("turn.html", harvest=harvest_of(visit.view, row, SOURCES_OF_A_TURN))
+    harvest = harvest_of(visit.view, visit.view.find(TURNS, id), SOURCES_OF_A_TURN)
+    return Screen("turn.html", harvest=harvest, why=_why(visit, id))
 
 
 @page("/turns/{id}/draft")
@@ -42,4 +47,5 @@ def draft(visit: Visit, id: str) -> Screen:
 
 @page("/sources/{id}")
 def source(visit: Visit, id: str) -> Screen:
-    return Screen("source.html", source=show_source(visit.view, visit.view.find(SOURCES, id)))
+    shown = show_source(visit.view, visit.view.find(SOURCES, id))
+    return Screen("source.html", source=shown, why=_why(visit, id))

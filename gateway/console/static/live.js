@@ -139,6 +139,7 @@ async function send(form, submitter) {
   const areas = [...form.querySelectorAll("textarea")].filter((it) => it.value !== body.get(it.name));
   const ahead = areas.map((it) => [it, response.ok ? it.value.replace(body.get(it.name), "") : it.value]);
   form.reset();
+  if (response.ok) form.closest("details.action")?.removeAttribute("open");
   show(fresh);
   for (const [area, text] of ahead) area.value = text;
   document.getElementById("refusal")?.scrollIntoView({ block: "nearest" });

@@ -12,11 +12,13 @@ function isChanged(field) {
   return field.value !== field.defaultValue;
 }
 
+const isEdited = (form) => [...form.querySelectorAll(FIELDS)].some(isChanged);
+
 // A form in use is left whole: its key and the version that it names are those the person saw.
 function isInUse(node) {
   if (!(node instanceof Element)) return false;
   if (node.matches("[data-keep], [aria-busy]")) return true;
-  return node.matches("form") && [...node.querySelectorAll(FIELDS)].some(isChanged);
+  return node.matches("form") && isEdited(node);
 }
 
 function holdsWriting(node) {
@@ -60,4 +62,6 @@ export function morph(old, fresh) {
     }
     if (match) morph(match, node);
   }
+  // A field that was once typed in no longer follows its default by itself.
+  if (old.matches("form") && isEdited(old)) old.reset();
 }
