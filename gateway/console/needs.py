@@ -5,15 +5,12 @@ from functools import cached_property
 from msgspec import Struct
 
 from ...core import ids
+from ...core.reach.deliveries import DELIVERIES, outbox_index
+from ...core.reach.outbox_views import DeliveryView, show_delivery
 from ...core.status import BotView
-from ...core.tables import (
-    APPROVALS,
-    SOURCES,
-    TURNS,
-    approvals_index,
-    host_row,
-    sources_index,
-)
+from ...core.tables import APPROVALS, SOURCES, TURNS, approvals_index, host_row, sources_index
+from ...core.tickets.rows import AWAITED_INDEX, DELEGATIONS, QUESTIONS_INDEX, TICKETS
+from ...core.tickets.views import TicketView, show_ticket
 from ...core.views import ApprovalView, SourceView, show_approval, show_source
 from .visit import Screen, Visit, page
 
@@ -41,8 +38,19 @@ class Needs:
         self._view = visit.view
 
     @cached_property
+    def _ids(self) -> dict[str, list[int]]:
+        indexes = {
+            "approvals": [approvals_index("pending")],
+            "questions": [QUESTIONS_INDEX],
+            "awaited": [AWAITED_INDEX],
+            "broken": [sources_index(bot.name, "needs_repair") for bot in self._visit.bots],
+            "undelivered": [outbox_index("failed"), outbox_index("unknown")],
+        }
+        return {kind: self._view.scan_all(names, limit=COUNTED) for kind, names in indexes.items()}
+
+    @property
     def count(self) -> int:
-        return len(self._approval_ids) + len(self._broken_ids) + len(self.held)
+        return sum(map(len, self._ids.values())) + len(self.held)
 
     @property
     def label(self) -> str:
@@ -50,7 +58,7 @@ class Needs:
 
     @property
     def has_more(self) -> bool:
-        return max(map(len, (self._approval_ids, self._broken_ids))) > SHOWN
+        return any(len(found) > SHOWN for found in self._ids.values()) or len(self.held) > SHOWN
 
     @property
     def is_host_paused(self) -> bool:
@@ -66,17 +74,8 @@ class Needs:
         stuck = (it.id for it in self._visit.live_turns if it.bot == bot and it.hold == "provider")
         return ids.optional(ids.TURN, next(stuck, 0))
 
-    @cached_property
-    def _approval_ids(self) -> list[int]:
-        return self._view.scan(approvals_index("pending"), limit=COUNTED)
-
-    @cached_property
-    def _broken_ids(self) -> list[int]:
-        indexes = [sources_index(bot.name, "needs_repair") for bot in self._visit.bots]
-        return self._view.scan_all(indexes, limit=COUNTED)
-
     def approvals(self) -> list[Asked]:
-        return [self._asked(id) for id in self._approval_ids[:SHOWN]]
+        return [self._asked(id) for id in self._ids["approvals"][:SHOWN]]
 
     def approval(self, public_id: str) -> Asked:
         return self._asked(ids.parse(ids.APPROVAL, public_id))
@@ -87,9 +86,19 @@ class Needs:
         trusted = view.need(TURNS, row.turn).trusted
         return Asked(show_approval(view, row), view.text(row.assignment), trusted)
 
+    def questions(self) -> list[TicketView]:
+        asking = self._ids["questions"][:SHOWN]
+        return [self._ticket(self._view.need(DELEGATIONS, id).ticket) for id in asking]
+
+    def awaited(self) -> list[TicketView]:
+        return [self._ticket(id) for id in self._ids["awaited"][:SHOWN]]
+
+    def _ticket(self, id: int) -> TicketView:
+        return show_ticket(self._view, self._view.need(TICKETS, id))
+
     def broken(self) -> list[Broken]:
         view, found = self._view, []
-        for id in self._broken_ids[:SHOWN]:
+        for id in self._ids["broken"][:SHOWN]:
             source = view.need(SOURCES, id)
             turn = view.get(TURNS, source.turn)
             reason = (
@@ -99,6 +108,10 @@ class Needs:
             )
             found.append(Broken(show_source(view, source), reason))
         return found
+
+    def undelivered(self) -> list[DeliveryView]:
+        view, found = self._view, self._ids["undelivered"][:SHOWN]
+        return [show_delivery(view, view.need(DELIVERIES, id)) for id in found]
 
 
 @page("/")
