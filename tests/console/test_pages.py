@@ -1,0 +1,107 @@
+"""Pages and forms, as a browser with no JavaScript has them."""
+
+from base64 import b64encode
+
+import busy_day
+from bs4 import BeautifulSoup
+from daemon import script, until
+from rig import report
+from visiting import Visitor
+
+from wakeful.models.scripted import call, say
+
+
+def pages(visitor, path, link):
+    while path:
+        page = visitor.read(path)
+        yield page
+        path = (found := page.find("a", string=link)) and found["href"]
+
+
+def test_looking_at_every_screen_writes_nothing_and_each_need_is_settled_in_place(daemon, model):
+    daemon.configure(**busy_day.BOTS)
+    screens, visitor = busy_day.play(daemon.start()), Visitor(daemon)
+    before = daemon.cli("journal", "log", "--json").stdout, len(model.asks)
+    links = {a["href"] for path in screens.values() for a in visitor.read(path).select("a[href]")}
+    for link in links - {"#main"}:
+        visitor.read(link.partition("#")[0])
+    assert (daemon.cli("journal", "log", "--json").stdout, len(model.asks)) == before
+    assert "rule ci-failures" in visitor.read(screens["turn"]).find(id="causes").text
+    assert "passive" in visitor.read(screens["source"]).find(id="standing").text
+
+    assert visitor.read("/").select_one(".count").text == "4"
+    approval, (broken,) = daemon.approval(), daemon.items("/v1/bots/grace/inbox")
+    asking = daemon.get("/v1" + screens["ticket"])["delegation"]
+    model.script = script(say("done"))
+    visitor.submit("/", f"decide_approval-{approval['id']}", decision="deny", reason="not yet")
+    visitor.submit("/", f"answer_delegation-{asking['id']}", text="410")
+    visitor.submit("/", f"retry_source-{broken['id']}")
+    daemon.configure(**busy_day.BOTS | {"linus": {}})
+    visitor.submit("/", "reload-linus")
+    assert "Nothing needs you" in visitor.read("/").text
+    assert daemon.get(f"/v1/approvals/{approval['id']}")["reason"] == "not yet"
+    assert until(lambda: daemon.said(bot="grace")) == ["noted"]
+
+    for path, status in (
+        ("/bots/nobody/inbox", 404),
+        ("/assignments/src_000001", 404),
+        ("/turns/turn_999999/draft", 404),
+        ("/bots/ada/inbox?pending=x", 400),
+        ("/bots/ada?conversation=%ff%00" + "x" * 900, 200),
+        ("/bots/ada/transcript?at=turn_0&before=1", 200),
+        ("/tickets?q=%3F&tag=none", 200),
+    ):
+        assert visitor.request(path)[0] == status, path
+    back = visitor.read(screens["assignment"] + "?back=//example.com").select_one("a.back")
+    assert back["href"].startswith("/bots/ada")
+
+
+def test_a_form_sent_twice_acts_once_and_a_refused_one_keeps_what_was_typed(daemon):
+    visitor = Visitor(daemon.start())
+    form = visitor.form("/bots/ada", "send_message-ada") | {"text": "one\r\ntwo é"}
+    assert [visitor.request("/bots/ada", form)[0] for _ in range(2)] == [303, 303]
+    assert daemon.said("human") == ["one\ntwo é"]
+    status, body, _ = visitor.request("/bots/ada", form | {"text": "é" * 600_000})
+    assert status == 413
+
+    path = "/tickets/" + daemon.post("/v1/tickets", title="First", body="old")["id"]
+    id = "edit_ticket-" + path.rpartition("/")[2]
+    edit = visitor.form(path, id) | {"title": "Mine", "body": "</textarea> typed"}
+    daemon.post(f"/v1{path}/edit", body="theirs", expected_version=1)
+    status, body, _ = visitor.request(path, edit)
+    refused = BeautifulSoup(body, "html.parser").find("form", id=id)
+    assert status == 409 and refused.parent.has_attr("open")
+    assert "theirs" in refused.select_one(".newer").text
+    assert refused.textarea.text.strip() == "</textarea> typed"
+    visitor.submit(path, id, title="Mine", body="")
+    assert daemon.get(f"/v1{path}")["body"] == ""
+
+    file = {"name": "a\r\n.html", "media_type": "text/html", "data": b64encode(b"<p>").decode()}
+    (file_id,) = daemon.post("/v1/bots/ada/messages", text="see", files=[file])["file_ids"]
+    _, body, headers = visitor.request(f"/files/{file_id}")
+    assert (body, headers["Content-Type"]) == (b"<p>", "application/octet-stream")
+
+
+def test_long_lists_are_paged_whole_and_a_flood_hides_no_report(daemon, model):
+    daemon.configure(ada={"policy": busy_day.POLICY})
+    steps = [report("progress", f"step {n}.") for n in range(30)]
+    model.script = script(*steps, call("shell", command="true"))
+    daemon.start().send("DELEGATE")
+    job, visitor = daemon.approval()["assignment_id"], Visitor(daemon)
+    for n in range(60):
+        daemon.post("/v1/bots/ada/events", topic="ci.passed", text=f"run {n}" + "x" * 1000)
+
+    inbox = list(pages(visitor, "/bots/ada/inbox", "Older pending Sources"))
+    assert "step 29." in inbox[0].find(id=f"group-{job}").text
+    shown = {it["id"] for page in inbox for it in page.select(".group > .source")}
+    assert shown == {it["id"] for it in daemon.items("/v1/bots/ada/inbox?state=pending")}
+    whole = inbox[0].select_one(".more a")["href"].partition("#")[0]
+    assert "x" * 1000 not in inbox[0].text and "x" * 1000 in visitor.read(whole).text
+
+    first = daemon.items("/v1/bots/ada/inbox", kind="report")[0]["id"]
+    entries = [f"entry-{it['seq']}" for it in daemon.items(f"/v1/assignments/{job}/transcript")]
+    onward = list(pages(visitor, f"/assignments/{job}?at={first}", "Later steps"))
+    assert onward[0].select_one(".here")["id"] == first
+    assert [it["id"] for page in onward for it in page.select(".entry")] == entries
+    backward = list(pages(visitor, f"/assignments/{job}", "Earlier steps"))[::-1]
+    assert [it["id"] for page in backward for it in page.select(".entry")] == entries
