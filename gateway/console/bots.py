@@ -9,6 +9,10 @@ from ...core.tables import (
     messages_index,
     transcript_index,
 )
+from ...core.tickets.rows import TICKETS
+from ...core.tickets.views import title_and_body
+from ...core.tickets.words import ticket_in
+from ...core.view import Disk
 from ...core.views import AssignmentView, show_assignment, show_message
 from ...core.words import DM
 from .inbox import inbox_of
@@ -30,6 +34,11 @@ def _under_way(visit: Visit, bot: str) -> list[AssignmentView]:
     return _assignments(visit, live[:ASSIGNMENTS_SHOWN])
 
 
+def _label(view: Disk, conversation: str) -> str:
+    ticket = view.get(TICKETS, ticket_in(conversation))
+    return title_and_body(view, ticket)[0] if ticket else conversation
+
+
 @page("/bots")
 def all_bots(visit: Visit) -> Screen:
     later = [it for it in visit.bots if it.name > visit.query.get("after", "")]
@@ -42,12 +51,13 @@ def conversation(visit: Visit, bot: str) -> Screen:
     view, name = visit.view, visit.query.get("conversation") or DM
     after = visit.query.get("names", "")
     names = conversation_names(view, visit.bot(bot).name, after, CONVERSATIONS_SHOWN + 1)
+    offered = DM, *sorted({name, *names[:CONVERSATIONS_SHOWN]})
     window = visit.window([messages_index(bot, name)], MESSAGES_SHOWN)
     return Screen(
         "conversation.html",
         bot=visit.bot(bot),
         name=name,
-        names=[DM, *sorted({name, *names[:CONVERSATIONS_SHOWN]} - {DM})],
+        names={it: _label(view, it) for it in offered},
         more_names=names[-2] if len(names) > CONVERSATIONS_SHOWN else "",
         messages=[show_message(view.record(seq)) for seq in reversed(window.ids)],
         older=window.older,

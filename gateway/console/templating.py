@@ -1,5 +1,6 @@
 """The Jinja2 environment, and the filters that the templates use."""
 
+import re
 from datetime import datetime
 from pathlib import Path
 
@@ -17,6 +18,9 @@ _TONES = {
     "bad": "failed needs_repair denied interrupted",
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()}
+_SECTIONS = {"src": "sources", "turn": "turns", "asg": "assignments", "tkt": "tickets"}
+_MENTION = re.compile(rf"\b(?:{'|'.join(_SECTIONS)})_[0-9]{{6,18}}\b")
+MENTION_CHARACTERS = 8000
 
 
 def when(at: datetime) -> Markup:
@@ -34,6 +38,16 @@ def badge(state: str) -> Markup:
 
 def tone(state: str) -> str:
     return _TONE_OF.get(state, "calm")
+
+
+def section(id: str) -> str:
+    """Where the page of the thing with that id is; empty if it has none."""
+    return _SECTIONS.get(id.partition("_")[0], "")
+
+
+def mentions(message: str) -> list[str]:
+    """The first few things with a page that a message names."""
+    return list(dict.fromkeys(_MENTION.findall(message[:MENTION_CHARACTERS])))[:3]
 
 
 def counted(count: int, noun: str) -> str:
@@ -57,7 +71,5 @@ TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-TEMPLATES.filters |= {
-    it.__name__: it
-    for it in (when, words, badge, tone, counted, short, text.markdown, text.exact, text.fields)
-}
+_OWN = when, words, badge, tone, section, mentions, counted, short
+TEMPLATES.filters |= {it.__name__: it for it in (*_OWN, text.markdown, text.exact, text.fields)}
