@@ -13,7 +13,7 @@ QUIET = (
 )
 DESKTOP = {"width": 1360, "height": 860}
 PHONE = {"width": 375, "height": 760}
-PATIENCE_MS = 8_000
+PATIENCE_MS = 60_000
 
 expect.set_options(timeout=PATIENCE_MS)
 

@@ -12,8 +12,9 @@ POLICY = [
     {"name": "ci-failures", "match": {"kind": "event", "topic": "ci.failed"}, "wake": "now"},
     {"name": "ci-noise", "match": {"kind": "event", "topic": "ci.*"}, "wake": "passive"},
 ]
+LEAP_DAY = {"name": "leap-day", "cron": "0 8 29 2 *", "text": "Check the date handling."}
 BOTS = {
-    "ada": {"policy": POLICY, "budget": {"tokens_per_day": 200_000}},
+    "ada": {"policy": POLICY, "budget": {"tokens_per_day": 200_000}, "schedules": [LEAP_DAY]},
     "grace": {},
     "linus": {"budget": {"tokens_per_day": 100}},
 }

@@ -69,7 +69,9 @@ def stream_slowly(model, gate, first, rest):
             self.wfile.write(b"data: [DONE]\n\n")
 
         def emit(self, choice):
-            self.wfile.write(f"data: {json.dumps({'choices': [{'index': 0} | choice]})}\n\n".encode())
+            self.wfile.write(
+                f"data: {json.dumps({'choices': [{'index': 0} | choice]})}\n\n".encode()
+            )
 
     model.RequestHandlerClass = Handler
 

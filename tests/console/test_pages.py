@@ -42,6 +42,10 @@ def test_looking_at_every_screen_writes_nothing_and_each_need_is_settled_in_plac
     assert daemon.get(f"/v1/approvals/{approval['id']}")["reason"] == "not yet"
     assert until(lambda: daemon.said(bot="grace")) == ["noted"]
 
+    (schedule,) = daemon.items("/v1/schedules")
+    visitor.submit(screens["schedules"], f"cancel_schedule-{schedule['id']}")
+    assert "No schedules" in visitor.read(screens["schedules"]).text
+
     for path, status in (
         ("/bots/nobody/inbox", 404),
         ("/assignments/src_000001", 404),
