@@ -18,6 +18,7 @@ from .core.facts.sources import MessageSent
 from .core.prompt import Answer, ModelError, Request, Usage
 from .core.rows import Origin
 from .core.rules.approvals import DecideApproval
+from .core.rules.messages import Said
 from .core.rules.running import Look, Outlook
 from .core.rules.sources import Admit
 from .core.table import R, Table
@@ -53,6 +54,8 @@ class Embedded:
 
     def __init__(self, site: Site) -> None:
         self._site = site
+        self._bells: dict[str, asyncio.Event] = {}
+        site.feed.listen(Said, self._ring)
 
     @property
     def url(self) -> str:
@@ -81,16 +84,18 @@ class Embedded:
     async def next_message(self, bot: str, after: str) -> views.MessageView:
         """The first message from the bot or the Host in `dm` after that Source or message."""
         self._site.profile(bot)
-        disk, index = self._site.disk, tables.messages_index(bot, DM)
         seq = ids.parse(ids.MESSAGE if after.startswith(ids.MESSAGE) else ids.SOURCE, after)
-        with self._site.feed.bell() as bell:
-            while True:
-                for record in map(disk.record, disk.walk(index, seq)):
-                    if isinstance(record.fact, MessageSent):
-                        return views.show_message(record)
-                    seq = record.seq
-                await bell.wait()
-                bell.clear()
+        while True:
+            recent = self._site.cast.progress.recent
+            view = recent if seq >= recent.since else self._site.disk
+            for record in map(view.record, view.walk(tables.messages_index(bot, DM), seq)):
+                if isinstance(record.fact, MessageSent):
+                    return views.show_message(record)
+            await self._bells.setdefault(bot, asyncio.Event()).wait()
+
+    def _ring(self, said: Said) -> None:
+        if bell := self._bells.pop(said.bot, None):
+            bell.set()
 
     def messages(self, bot: str, conversation: str = DM) -> list[views.MessageView]:
         self._site.profile(bot)

@@ -38,7 +38,7 @@ class Cast:
         self.setup = setup
         self.now = now
         self.feed = Feed()
-        self.progress = Progress(store.last_seq())
+        self.progress = Progress(store)
         self.started_at, self.started_after_seq = now(), self.progress.seq
         self._room = Room(store.folder)
         self.door = Door(setup.home.settings.door, self.feed, self.has_room)
@@ -101,7 +101,7 @@ class Cast:
 
     def _hire(self, turn: Turn, on_crash: Callable[[Ref], None]) -> Ref:
         kind = Assignment if turn.assignment else Orchestrator
-        return kind.start(on_crash, self.store, self._errands)
+        return kind.start(on_crash, self.store, self.progress, self._errands)
 
     def _died(self, error: BaseException) -> None:
         def note() -> None:

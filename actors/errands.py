@@ -62,10 +62,10 @@ class Errands:
     def _cancel(self, flight: int) -> None:
         if task := self._tasks.get(flight):
             task.cancel()
+            task.add_done_callback(lambda _: self._tasks.pop(flight, None))
 
     def _start(self, order: Order, work: Callable[[], Awaitable[Outcome]]) -> None:
-        task = self._tasks[order.flight] = self._loop.create_task(self._fly(order, work))
-        task.add_done_callback(lambda _: self._tasks.pop(order.flight))
+        self._tasks[order.flight] = self._loop.create_task(self._fly(order, work))
 
     async def _fly(self, order: Order, work: Callable[[], Awaitable[Outcome]]) -> None:
         try:
@@ -76,6 +76,7 @@ class Errands:
                 raise
             log.exception("a fault in a call of Turn %s", order.turn.id)
             outcome = _faulty(order, fault)
+        del self._tasks[order.flight]
         self._door.tell(outcome)
 
     async def _ask_model(self, order: AskModel, work: Request | Plan) -> Outcome:

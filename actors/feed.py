@@ -37,9 +37,12 @@ class Feed:
         finally:
             self.bells.remove(bell)
 
+    def listen(self, kind: type[E], listener: Callable[[E], None]) -> None:
+        self._listeners[kind].append(listener)
+
     @contextmanager
     def listening(self, kind: type[E], listener: Callable[[E], None]) -> Iterator[None]:
-        self._listeners[kind].append(listener)
+        self.listen(kind, listener)
         try:
             yield
         finally:

@@ -6,6 +6,7 @@ import time
 from ..core.effects import Order
 from ..core.record import Commit
 from ..store.journal import DiskFull, Store
+from ..store.recent import Recent
 from .base import Actor, OnDeath, tell
 from .door import Door
 from .messages import Append
@@ -19,8 +20,9 @@ MAX_GROUP = 64
 class Progress:
     """How far the Journal has got. Others only read it, which saves a message for each commit."""
 
-    def __init__(self, seq: int) -> None:
-        self.seq = seq
+    def __init__(self, store: Store) -> None:
+        self.seq = store.last_seq()
+        self.recent = Recent(store, self.seq)
         self.is_stuck = False
 
 
@@ -53,6 +55,7 @@ class Journal(Actor):
         if commit.records:
             if not self._write(commit):
                 return
+            self._progress.recent = self._progress.recent.after(commit)
             self._progress.seq = commit.records[-1].seq
         elif self._progress.is_stuck:
             # The Host is stopping, and what these rest on was never written.

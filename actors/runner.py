@@ -7,21 +7,26 @@ from ..core import compaction
 from ..core.effects import AskModel, Cancel, RunTool
 from ..core.errors import Damage
 from ..core.prompt import Request
+from ..core.rows import Turn
 from ..core.rules.outcomes import Outcome, RecordTrouble
 from ..core.setup import window_tokens
 from ..core.transcript import Transcript
 from ..core.view import Disk
 from .base import Actor, Ref
 from .errands import Errands
+from .journal import Progress
 
 
 class Runner(Actor):
     # How many transcripts stay in memory between steps.
     kept_transcripts = 1
 
-    def __init__(self, on_crash: Callable[[Ref], None], disk: Disk, errands: Errands) -> None:
+    def __init__(
+        self, on_crash: Callable[[Ref], None], disk: Disk, progress: Progress, errands: Errands
+    ) -> None:
         super().__init__(lambda _: self._crashed(on_crash))
         self._disk = disk
+        self._progress = progress
         self._errands = errands
         self._transcripts: dict[str, Transcript] = {}
         self._flight = 0
@@ -46,7 +51,7 @@ class Runner(Actor):
     def _ask_model(self, order: AskModel) -> None:
         turn, kit = order.turn, order.kit
         try:
-            transcript = self._transcript(turn.transcript)
+            transcript = self._transcript(turn)
         except Damage as damage:
             self._errands.land(RecordTrouble(turn.id, order.flight, "lasting", str(damage)))
             return
@@ -60,10 +65,15 @@ class Runner(Actor):
     def instead_of_asking(self, order: AskModel, transcript: Transcript) -> Outcome | None:
         return None
 
-    def _transcript(self, name: str) -> Transcript:
+    def _transcript(self, turn: Turn) -> Transcript:
+        name, recent = turn.transcript, self._progress.recent
         transcript = self._transcripts.pop(name, None) or Transcript(name)
-        with self._disk.snapshot() as view:
-            transcript.catch_up(view)
+        # An Assignment's transcript has nothing older than the Assignment.
+        if turn.assignment > recent.since:
+            transcript.catch_up(recent)
+        elif transcript.seq <= recent.since or not transcript.follow(recent):
+            with self._disk.snapshot() as view:
+                transcript.catch_up(view)
         if len(self._transcripts) >= self.kept_transcripts:
             del self._transcripts[next(iter(self._transcripts))]
         self._transcripts[name] = transcript

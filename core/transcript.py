@@ -27,6 +27,7 @@ SUMMARY_HEAD = (
     "A summary of this transcript so far. It includes what you have already done about any"
     " request that is repeated after it.\n\n"
 )
+_REWRITES = Compacted | TranscriptReset | TextErased
 _decode_answer = json.Decoder(Answer).decode
 
 
@@ -72,7 +73,8 @@ class Transcript:
     def _clear(self) -> None:
         self.items: list[Item] = []
         self.entries: list[Entry] = []
-        self._seq = 0
+        # The last record that it has taken in.
+        self.seq = 0
         self._answer: Answer | None = None
         # The input that the provider last counted, and how many items that was.
         self._counted = 0, 0
@@ -85,26 +87,30 @@ class Transcript:
         return transcript
 
     def catch_up(self, view: View) -> None:
-        if self._seq:
-            new = [view.record(seq) for seq in view.walk(transcript_index(self.name), self._seq)]
-            if not any(isinstance(r.fact, Compacted | TranscriptReset | TextErased) for r in new):
-                self._add(view, new)
-                return
-        self._load(view, 0)
+        if not (self.seq and self.follow(view)):
+            self._load(view, 0)
+
+    def follow(self, view: View) -> bool:
+        """Add what is new. False, with nothing added, if what it already has must change."""
+        new = [view.record(seq) for seq in view.walk(transcript_index(self.name), self.seq)]
+        if any(isinstance(record.fact, _REWRITES) for record in new):
+            return False
+        self._add(view, new)
+        return True
 
     def _load(self, view: View, before: int) -> None:
         self._clear()
         for cut in map(view.record, view.scan(cuts_index(self.name), before, 1, newest_first=True)):
             kept = cut.fact.kept if isinstance(cut.fact, Compacted) else ()
             self._add(view, [cut, *map(view.record, kept)])
-            self._seq, self._counted = cut.seq, (0, 0)
+            self.seq, self._counted = cut.seq, (0, 0)
             self._drop_opaque()
-        later = view.walk(transcript_index(self.name), self._seq)
+        later = view.walk(transcript_index(self.name), self.seq)
         self._add(view, map(view.record, takewhile(lambda seq: not before or seq < before, later)))
 
     def _add(self, view: View, records: Iterable[Record]) -> None:
         for record in records:
-            self._seq, fact = record.seq, record.fact
+            self.seq, fact = record.seq, record.fact
             if isinstance(fact, TurnEnded):
                 self._drop_unanswered(fact.turn)
             elif isinstance(fact, TextErased):

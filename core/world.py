@@ -39,6 +39,8 @@ class World(State):
         self.flights: dict[int, int] = {}
         self.backoffs: dict[int, Backoff] = {}
         self.timers: Timers[tuple[Table[Any], Key]] = Timers()
+        # Digests that were found on disk, so that each Turn need not look.
+        self.durable_prompts: set[str] = set()
         self._flight_numbers = count(1)
 
     def emit(self, fact: Fact, text: str = "", cause: int = 0) -> int:

@@ -12,6 +12,15 @@ from ..core.table import Key, R, Table
 from ..core.view import PAGE, Disk
 
 
+def page_of(ids: list[int], after: int, limit: int, newest_first: bool) -> list[int]:
+    """`View.scan`, on a sorted list."""
+    if newest_first:
+        end = bisect_left(ids, after) if after else len(ids)
+        return ids[max(end - limit, 0) : end][::-1]
+    start = bisect_right(ids, after)
+    return ids[start : start + limit]
+
+
 class MemoryDisk(Disk):
     def __init__(self) -> None:
         self.facts: list[Record] = []
@@ -55,12 +64,7 @@ class MemoryDisk(Disk):
     def scan(
         self, index: str, after: int = 0, limit: int = PAGE, newest_first: bool = False
     ) -> list[int]:
-        ids = self.indexes.get(index, [])
-        if newest_first:
-            end = bisect_left(ids, after) if after else len(ids)
-            return ids[max(end - limit, 0) : end][::-1]
-        start = bisect_right(ids, after)
-        return ids[start : start + limit]
+        return page_of(self.indexes.get(index, []), after, limit, newest_first)
 
     def index_names(self, prefix: str, after: str = "", limit: int = PAGE) -> list[str]:
         names = (name.removeprefix(prefix) for name in self.indexes if name.startswith(prefix))

@@ -12,8 +12,11 @@ from ..world import World
 
 
 def store_prompt(world: World, kit: Kit) -> str:
-    if world.get(PROMPTS, kit.digest) is None:
-        world.emit(PromptStored(kit.digest), json.encode(kit.prompt).decode())
+    if kit.digest not in world.durable_prompts:
+        if world.disk.get(PROMPTS, kit.digest):
+            world.durable_prompts.add(kit.digest)
+        elif world.get(PROMPTS, kit.digest) is None:
+            world.emit(PromptStored(kit.digest), json.encode(kit.prompt).decode())
     return kit.digest
 
 

@@ -173,7 +173,7 @@ def test_rule_11_a_passing_error_backs_off_then_holds_and_says_so_once(rig):
     assert waits[0] < waits[1] < waits[2] and 45 <= waits[-1] <= 60
     assert (rig.turns()[0].state, rig.disk.last_seq()) == ("held", seq)
     assert ["http://model" in it for it in rig.said("system")] == [True]
-    assert isinstance(rig.effects[0], TryFailed) and rig.effects[0].tries == 1
+    assert [it.tries for it in rig.effects if isinstance(it, TryFailed)] == list(range(1, 13))
     rig.answer("back")
     assert [(it.number, it.state) for it in rig.turns()] == [(1, "succeeded")]
 
