@@ -10,14 +10,21 @@ import msgspec
 from msgspec import Struct
 
 from ..config.checks import models_used
-from ..config.home import load_home
 from ..config.problems import Invalid, Problem
 from ..core.errors import Mistake
 from ..core.home import Home
 from ..core.settings import Profile
+from ..gateway import hook_proofs
+from ..gateway.channels import kinds
+from ..host import load
 from ..models.connect import missing_key
-from ..tools import sandbox
-from .command import JSON, command
+from ..tools import plugins, sandbox, skills
+from .check_live import Tried, try_all
+from .command import JSON, argument, command, flag, positive
+from .output import safe
+
+LIVE_SECONDS = 60
+PROBLEMS = (skills.problems, plugins.problems, hook_proofs.problems, kinds.problems)
 
 
 class CheckedBot(Struct):
@@ -41,19 +48,37 @@ class Checked(Struct):
     bots: list[CheckedBot] = []
     models: list[CheckedModel] = []
     sandbox_trouble: str | None = None
+    warnings: list[str] = []
+    live: list[Tried] = []
 
 
-@command(JSON)
+@command(
+    flag("--live", "also try each model (one small paid call), channel and MCP server"),
+    argument(
+        "--timeout",
+        type=positive,
+        default=LIVE_SECONDS,
+        metavar="SECONDS",
+        help=f"how long --live waits (default: {LIVE_SECONDS})",
+    ),
+    JSON,
+)
 def check(arguments: Namespace) -> int:
     """Validate the home, list its bots and models, and try its keys and sandbox.
 
-    Only an error in the files makes it fail: keys and the sandbox may differ where the Host runs.
+    Without --live, only an error in the files makes it fail: keys and the sandbox may differ
+    where the Host runs.
     """
     if not arguments.json:
-        show(arguments.home, checked(load_home(arguments.home)))
-        return 0
+        home = load(arguments.home)
+        show(home.path, checked(home))
+        return show_live(home, arguments.timeout) if arguments.live else 0
     try:
-        result = checked(load_home(arguments.home))
+        home = load(arguments.home)
+        result = checked(home)
+        if arguments.live:
+            result.live = try_all(home, arguments.timeout)
+            result.ok = not any(tried.trouble for tried in result.live)
     except Invalid as invalid:
         result = Checked(False, invalid.problems)
     except Mistake as mistake:
@@ -69,7 +94,8 @@ def checked(home: Home) -> Checked:
         for name, model in home.settings.models.items()
     ]
     trouble = sandbox.trouble() if any(bot.sandboxed for bot in bots) else None
-    return Checked(True, [], bots, models, trouble)
+    warnings = [line for problems in PROBLEMS for line in problems(home)]
+    return Checked(True, [], bots, models, trouble, warnings)
 
 
 def checked_bot(name: str, profile: Profile) -> CheckedBot:
@@ -102,6 +128,8 @@ def show(home: Path, result: Checked) -> None:
         confined = "sandboxed" if bot.sandboxed else "no sandbox"
         print(f"  bot {bot.name}: model {', '.join(bot.models)}; {bot.workspace} ({confined})")
         for name in bot.unset_variables:
+            if any(f" {name} " in line for line in result.warnings):
+                continue
             todo.append(
                 f"Bot {bot.name}: {name} is not set; `export {name}=...` where the Host runs."
             )
@@ -111,5 +139,13 @@ def show(home: Path, result: Checked) -> None:
         todo.append(f"The shell tool will refuse to run. {result.sandbox_trouble}")
     elif any(bot.sandboxed for bot in result.bots):
         print("The sandbox works.")
-    if todo:
-        print("", *todo, sep="\n")
+    if todo := todo + result.warnings:
+        print("", *map(safe, todo), sep="\n")
+
+
+def show_live(home: Home, seconds: int) -> int:
+    print(f"\nTrying each model, channel and MCP server, for up to {seconds} seconds.", flush=True)
+    results = try_all(home, seconds)
+    for tried in results:
+        print(safe(f"  {tried.name}: " + (f"FAILS: {tried.trouble}" if tried.trouble else "works")))
+    return int(any(tried.trouble for tried in results))

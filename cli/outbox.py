@@ -4,7 +4,8 @@ from argparse import Namespace
 
 from .client import Client, Json, path
 from .command import JSON, Group, argument, command, flag
-from .output import local_time, print_json, print_table
+from .listing import print_items
+from .output import local_time, print_table
 
 UNSETTLED = ("queued", "sending", "failed", "unknown")
 IDS = argument("ids", metavar="ID", nargs="+", help="as `wakeful outbox list` shows it")
@@ -26,9 +27,10 @@ def list_(arguments: Namespace) -> None:
         for item in client.items(path("outbox"), state=state, bot=arguments.bot)
     ]
     items.sort(key=lambda item: (len(item["id"]), item["id"]))
-    if arguments.json:
-        print_json(items)
-        return
+    print_items(items, arguments, _print_deliveries)
+
+
+def _print_deliveries(items: list[Json]) -> None:
     heads = "id", "queued", "bot", "to", "part", "state", "text"
     print_table(heads, map(_row, items), "Nothing to show.")
 
@@ -63,9 +65,10 @@ def dismiss(arguments: Namespace) -> None:
 def refused(arguments: Namespace) -> None:
     """List the senders and chats that were refused, with the setting to add each to."""
     items = list(Client(arguments.home).items(path("refusals")))
-    if arguments.json:
-        print_json(items)
-        return
+    print_items(items, arguments, _print_refused)
+
+
+def _print_refused(items: list[Json]) -> None:
     rows = (
         (
             *(item["id"], item["bot"], f"channels.{item['channel']}.{item['setting']}"),

@@ -14,6 +14,8 @@ BaseUrl = Annotated[str, Meta(pattern=r"^https?://[^\s/]+\S*\Z", description="an
 # In UTF-16 units. The last suits most services that a plug-in may add.
 PART_UNITS = {"telegram": 4096, "slack": 3000}
 OTHER_PART_UNITS = 2000
+# For the files of one message, either way. Telegram lets a bot download no more.
+MAX_FILE_BYTES = 20 << 20
 
 
 class Channel(Section, frozen=True):

@@ -14,6 +14,7 @@ from ..rules.turns import why_paused
 from ..tables import APPROVALS, host_row
 from ..words import DM, HOST
 from ..world import Change, World, duty, reacts_to
+from . import marks  # noqa: F401  (registers its Fact)
 from .addressing import addresses, why_closed
 from .channel_settings import OTHER_PART_UNITS, place_of
 from .deliveries import (

@@ -7,6 +7,7 @@ from msgspec import Struct
 from .. import ids
 from ..facts.sources import MessageSent
 from ..files import File, read_file
+from ..rows import Approval
 from ..tables import APPROVALS
 from ..view import View
 from .deliveries import DELIVERIES, Delivery, Form, Part
@@ -24,8 +25,8 @@ class Parcel(Struct, frozen=True):
     is_markdown: bool = False
     starts_in_code: bool = False
     file: File | None = None
-    # The approval that its buttons are to decide.
-    approval_id: str | None = None
+    # If not empty, it needs Allow and Deny buttons, whose press must bring this back.
+    buttons: str = ""
 
 
 def message_in(view: View, seq: int) -> MessageSent:
@@ -62,9 +63,16 @@ def parcel_of(view: View, delivery: Delivery) -> Parcel:
     whole = _whole_text(view, delivery.message, part.form)
     if part.form == "approval":
         rest = "" if part.end == len(whole) else f" see the file {approval_id}.json above."
-        return Parcel(id, whole[: part.end] + rest, approval_id=approval_id)
+        return Parcel(
+            id, whole[: part.end] + rest, buttons=buttons_of(view.need(APPROVALS, message.approval))
+        )
     fences = sum(map(is_fence, whole[: part.start].split("\n")))
     return Parcel(id, whole[part.start : part.end], True, fences % 2 == 1)
+
+
+def buttons_of(approval: Approval) -> str:
+    """With its time: after a restore, an old button's id could be that of another call."""
+    return f"{ids.public(ids.APPROVAL, approval.id)}@{approval.asked_at:.3f}"
 
 
 def is_fence(line: str) -> bool:

@@ -1,11 +1,57 @@
-"""To be filled."""
+"""Keeps a Link running for each channel of each profile."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from ..site import Site
+from ...core.reach.channel_settings import place_of
+from ...core.reach.outbox import Due
+from ..site import Reloaded, Site
+from .base import Channel
+from .link import Link
+
+
+def _connection(it: Channel) -> object:
+    """Who is let in is read anew for each message, so a change of that needs no new Link."""
+    return it.type, it.token_env, it.app_token_env, it.base_url, it.options
+
+
+class _Links:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._links: dict[tuple[str, str], Link] = {}
+        # Also those of Links that are closing.
+        self.tasks: set[asyncio.Task[None]] = set()
+
+    def configure(self, _: object = None) -> None:
+        wanted = {
+            (bot, name): channel
+            for bot, profile in self._site.home.profiles.items()
+            for name, channel in profile.channels.items()
+        }
+        for key, link in list(self._links.items()):
+            is_kept = key in wanted and _connection(wanted[key]) == _connection(link.settings)
+            if link.task.done() or not is_kept:
+                self._links.pop(key).task.cancel()
+        for key in wanted.keys() - self._links.keys():
+            link = self._links[key] = Link(self._site, *key, wanted[key])
+            self.tasks.add(link.task)
+            link.task.add_done_callback(self.tasks.discard)
+
+    def offer(self, due: Due) -> None:
+        delivery = due.delivery
+        if link := self._links.get((delivery.bot, place_of(delivery.conversation)[0])):
+            link.offer(delivery)
 
 
 @asynccontextmanager
 async def running(site: Site) -> AsyncIterator[None]:
-    yield
+    links = _Links(site)
+    try:
+        with site.feed.listening(Due, links.offer), site.feed.listening(Reloaded, links.configure):
+            links.configure()
+            yield
+    finally:
+        for task in links.tasks:
+            task.cancel()
+        await asyncio.gather(*links.tasks, return_exceptions=True)

@@ -220,7 +220,7 @@ def test_an_approval_goes_to_those_who_can_decide_it_with_its_exact_arguments(
     sent = deliver_all(rig)
     assert [to for to, _ in sent] == shown_in
     for _, parcel in sent:
-        assert parcel.approval_id == rig.approvals()[0].id and not parcel.is_markdown
+        assert parcel.buttons.startswith(rig.approvals()[0].id) and not parcel.is_markdown
         assert json.loads(parcel.text.partition("\n")[2]) == {"command": command}
         assert "\u202e" not in parcel.text
 
@@ -229,7 +229,7 @@ def test_long_arguments_come_whole_as_a_file_before_the_buttons(rig):
     ask(rig, OWNER, "x" * 5000)
     (_, file), (_, buttons) = deliver_all(rig)
     assert json.loads(file.file.data) == {"command": "x" * 5000}
-    assert file.file.name in buttons.text and buttons.approval_id
+    assert file.file.name in buttons.text and buttons.buttons
 
 
 def test_buttons_for_a_decided_approval_are_not_sent(rig):

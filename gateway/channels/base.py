@@ -1,0 +1,131 @@
+"""What an adapter is. It speaks one service's protocol, and decides nothing."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+from ...core.errors import Mistake
+from ...core.reach.channel_settings import Channel
+from ...core.reach.parcels import Parcel
+
+__all__ = ["Adapter", "Attachment", "Channel", "Incoming", "Parcel", "Port", "Press", "Trouble"]
+
+BUTTONS = {"allow": "Allow", "deny": "Deny"}
+
+
+class Trouble(Mistake):
+    """`passing` and `failed` say that the service did not do it; `unknown`, that it may have."""
+
+    def __init__(
+        self,
+        kind: Literal["passing", "failed", "unknown"],
+        message: str,
+        retry_after_seconds: float = 0,
+    ) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.retry_after_seconds = retry_after_seconds
+
+
+class Attachment(Struct, frozen=True):
+    """It is fetched only for a sender who is let in."""
+
+    name: str
+    media_type: str
+    size_bytes: int
+    fetch: Callable[[], Awaitable[bytes]]
+
+
+class Incoming(Struct, frozen=True, kw_only=True):
+    """`id` is the same each time that the message comes. A direct `chat` has its `sender`'s id."""
+
+    id: str
+    chat: str
+    sender: str
+    text: str
+    thread: str = ""
+    sender_name: str = ""
+    chat_name: str = ""
+    mentions_bot: bool = False
+    # The words are not the sender's own.
+    forwarded: bool = False
+    attachments: tuple[Attachment, ...] = ()
+
+
+class Press(Struct, frozen=True):
+    """`decision` is a key of BUTTONS, and `buttons` is what the Parcel had."""
+
+    sender: str
+    decision: str
+    buttons: str
+
+
+class Pressed(Struct, frozen=True):
+    """What to tell whoever pressed, and whether the buttons are of no more use."""
+
+    text: str
+    is_settled: bool
+
+
+class Port(Protocol):
+    """The Host, as an adapter sees it. If a call raises Trouble, acknowledge nothing."""
+
+    @property
+    def settings(self) -> Channel: ...
+
+    async def admit(self, *messages: Incoming) -> None:
+        """Returns once each is on disk, or is refused, or is found to be a copy."""
+
+    async def decide(self, press: Press) -> Pressed: ...
+
+    def read_until(self) -> float | None:
+        """The time that was last given to `mark`, in any run of the Host."""
+
+    async def mark(self, until: float) -> None: ...
+
+    def threads(self, since: float) -> list[tuple[str, str]]:
+        """The chats and threads that have had a message since then, the latest first."""
+
+
+class Adapter(ABC):
+    """Made in a thread, so it may import and block. Its methods raise Trouble."""
+
+    # Whether the service drops a second Parcel with the same id.
+    drops_copies = False
+
+    def __init__(self, settings: Channel) -> None:
+        self.token = secret(settings.token_env)
+
+    @abstractmethod
+    async def open(self) -> None:
+        """Sign in. It is called again after Trouble."""
+
+    async def check(self) -> None:  # noqa: B027
+        """For `wakeful check --live`, after `open`. It must not disturb a running Host."""
+
+    @abstractmethod
+    async def receive(self, port: Port) -> None:
+        """Pass on what comes. If it returns or raises, it is called again."""
+
+    @abstractmethod
+    async def send(self, chat: str, thread: str, parcel: Parcel) -> None:
+        """One try, with no retry of its own."""
+
+    def gap_seconds(self, chat: str) -> float:
+        """The time between messages to a chat, after a short burst."""
+        return 1
+
+    @abstractmethod
+    async def close(self) -> None: ...
+
+
+def secret(variable: str) -> str:
+    value = os.environ.get(variable, "").strip()
+    if not value:
+        raise Mistake(f"{variable} is not set; `export {variable}=...` where the Host runs")
+    if not (value.isascii() and value.isprintable()) or set(value) & set(" \"'/?#"):
+        raise Mistake(f"{variable} holds more than a token; leave out quotes, spaces and any URL")
+    return value
