@@ -15,6 +15,7 @@ from .core.rules.forgetting import Erased
 from .gateway import chronicle, git_chores, hooks
 from .gateway.app import bind, make_app, serving, url_of
 from .gateway.channels import service as channels
+from .gateway.channels.kinds import check_channels
 from .gateway.site import Reloaded, Site
 from .gateway.token import advertise, token_for
 from .models.connect import connect as connect_to_provider
@@ -40,6 +41,7 @@ SERVICES: tuple[Callable[[Site], AbstractAsyncContextManager[object]], ...] = (
 def load(path: Path) -> Home:
     home = load_home(path)
     check_tool_names(home)
+    check_channels(home)
     return home
 
 

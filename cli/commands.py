@@ -3,7 +3,7 @@
 COMMANDS = {
     "demo": ("demo:demo", "Play the main job on a scripted model; needs no key."),
     "init": ("init:init", "Write a small commented home."),
-    "check": ("check:check", "Validate the home and try its sandbox."),
+    "check": ("check:check", "Validate the home; --live tries its services too."),
     "serve": ("serve:serve", "Run the Host."),
     "status": ("status:status", "Show how the Host stands, and what is held."),
     "login": ("login:login", "Print a one-time URL for the console."),
