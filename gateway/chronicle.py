@@ -18,13 +18,18 @@ from ..core.facts.turns import TurnContinued, TurnEnded, TurnHeld, TurnResumed, 
 from ..core.record import Record
 from ..core.tables import APPROVALS, TURNS
 from ..core.view import View
+from ..store.sieve import records_of
 from .site import Site
 
 log = logging.getLogger("wakeful.journal")
 
 # Under load, one reading covers many commits, and comes after their answers.
 GATHER_SECONDS = 0.2
-PAGE_RECORDS = 100
+PAGE_RECORDS = 500
+TOLD = (
+    *(TurnStarted, TurnHeld, TurnContinued, TurnResumed, TurnEnded),
+    *(ApprovalAsked, ApprovalSettled, BudgetSpent, ChainStopped, PauseSet),
+)
 
 
 @asynccontextmanager
@@ -54,15 +59,18 @@ class _Chronicle:
             await asyncio.to_thread(self.catch_up)
 
     def catch_up(self) -> None:
-        disk, last = self._site.disk, self._site.cast.progress.seq
+        store, durable = self._site.cast.store, self._site.cast.progress.seq
         with self._reading:
-            try:
-                while self._seq < last and (page := disk.records(self._seq, PAGE_RECORDS)):
-                    for record in page:
-                        _tell(disk, record)
-                        self._seq = record.seq
-            except Mistake as mistake:
-                log.error("seq %d to %d are not logged: %s", self._seq + 1, last, mistake)
+            while self._seq < durable:
+                last = min(self._seq + PAGE_RECORDS, durable)
+                try:
+                    # Writing can block, so it comes after the transaction.
+                    with store.snapshot() as view:
+                        records = list(records_of(view, TOLD, self._seq, last))
+                    for record in records:
+                        _tell(store, record)
+                except Mistake as mistake:
+                    log.error("seq %d to %d are not all logged: %s", self._seq + 1, last, mistake)
                 self._seq = last
 
 

@@ -1,4 +1,4 @@
-"""Upkeep and operations, on a journal of 2,000 Facts and 200 pending Sources, times the scale."""
+"""Upkeep and operations, on a journal of 1,000 Facts and 100 pending Sources, times the scale."""
 
 import sys
 import time
@@ -10,8 +10,8 @@ from daemon import Daemon, ModelServer
 from history import BOTS, build
 from measure import disk_folder, median_ms
 
-FACTS = 2000
-PENDING = 200
+FACTS = 1000
+PENDING = 100
 SAMPLE_SECONDS = 0.3
 
 

@@ -1,13 +1,16 @@
+import asyncio
 import json
 import resource
 import subprocess
 import sys
 
-from daemon import script, until
+from daemon import TOKEN, script, until
 from prometheus_client.parser import text_string_to_metric_families
 
 from wakeful import __version__
 from wakeful.core.prompt import ModelError
+from wakeful.gateway.channels.refusals import refusals
+from wakeful.host import Host, load
 from wakeful.models.scripted import call
 
 
@@ -79,3 +82,20 @@ def test_the_command_imports_nothing_heavy(tmp_path):
     code = "import sys, wakeful.cli.main, wakeful.cli.status; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=tmp_path)
     assert not {"msgspec", "aiohttp", "yaml", "lmdb", "asyncio"} & set(loaded.split())
+
+
+def test_refused_senders_are_counted_and_named(daemon, monkeypatch):
+    async def refuse_and_ask():
+        async with Host(load(daemon.home)).running() as site:
+            for _ in range(3):
+                refusals(site).note("ada", "telegram", "senders", "77", "Eve\x1b[2J", 0)
+            daemon.env["WAKEFUL_URL"] = site.url
+            shown = await asyncio.to_thread(daemon.cli, "status")
+            return shown.stdout, await asyncio.to_thread(metrics, daemon)
+
+    monkeypatch.setenv("WAKEFUL_TOKEN", TOKEN)
+    shown, figures = asyncio.run(refuse_and_ask())
+    assert shown.splitlines()[-1].split() == [
+        *("ada", "77", "3", "channels.telegram.senders", "Eve\\x1b[2J")
+    ]
+    assert figures["channel_refusals_total", "ada", "telegram"] == 3

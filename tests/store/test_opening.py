@@ -156,3 +156,12 @@ def test_a_limit_on_address_space_makes_the_map_smaller(journal):
     command = [WAKEFUL, "journal", "verify", "--home", journal.path]
     done = subprocess.run(command, preexec_fn=limit, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_a_host_whose_journal_changes_under_it_exits_and_says_why(daemon):
+    last = daemon.start().get("/v1/status")["facts"]
+    with tampering(daemon.home / "data/journal") as (txn, trees):
+        txn.delete(seq_key(last), db=trees.facts)
+    assert daemon.refusal("/v1/bots/ada/messages", text="hello")[0] == 503
+    assert daemon.process.wait(60) == 1
+    assert "the Host had to stop: the journal is damaged at seq" in daemon.log.read_text()
