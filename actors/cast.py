@@ -107,5 +107,7 @@ class Cast:
         def note() -> None:
             if not self.death.done():
                 self.death.set_result(error)
+            self.door.is_open = False
+            self.door.give_up("the Host has to stop")
 
         self._loop.call_soon_threadsafe(note)
