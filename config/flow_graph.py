@@ -24,7 +24,8 @@ def load_flows(home: Path, problems: list[Problem]) -> dict[str, Flow]:
         with noting(problems):
             value_of(Node(str(path), 1, name), Name, ("the file's name",))
             flow, tree = load(path, Flow)
-            found = list(_names_exist(flow)) or [*_is_connected(flow), *_guards_fit(flow)]
+            found = [*_names_exist(flow), *_guards_have_a_clone(flow)]
+            found = found or [*_is_connected(flow), *_guards_fit(flow)]
             problems += (tree.problem_at(*finding) for finding in found)
             flows[name] = flow
     return flows
@@ -70,6 +71,13 @@ def _verdicts(state: FlowState) -> list[str]:
     return sorted(way.guard or "" for way in state.ways_out.values() if way.is_the_hosts)
 
 
+def _guards_have_a_clone(flow: Flow) -> Findings:
+    for name, state in () if flow.clone else flow.states.items():
+        for transition, way in state.ways_out.items():
+            if way.guard:
+                yield ("states", name, "transitions", transition), "a guard needs `clone: true`"
+
+
 def _guards_fit(flow: Flow) -> Findings:
     if flow.clone and flow.role != "coder":
         yield ("clone",), "only a coder works in a clone; add `role: coder`"
@@ -84,9 +92,7 @@ def _guards_fit(flow: Flow) -> Findings:
                 ("states", name, "transitions", transition),
                 _verdicts(flow.states[way.to]),
             )
-            if way.guard and not flow.clone:
-                yield keys, "a guard needs `clone: true`"
-            elif way.guard == "committed" and verdicts != [*VERDICTS]:
+            if way.guard == "committed" and verdicts != [*VERDICTS]:
                 guards = " and ".join(f"one with `guard: {verdict}`" for verdict in VERDICTS)
                 yield keys, f"it starts a review, so `{way.to}` needs two transitions: {guards}"
             elif verdicts and way.guard != "committed":
