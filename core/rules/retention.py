@@ -7,13 +7,14 @@ from math import ceil
 
 from ..facts.assignments import ApprovalSettled, AssignmentCreated, RequestSent
 from ..facts.sources import MessageSent, SourceAdmitted
-from ..facts.steps import Compacted, HarvestShown, RequestsShown
+from ..facts.steps import Compacted
 from ..reach.schedule_facts import SCHEDULES, ScheduleSet
 from ..record import Fact, Record, TurnFact
+from ..rows import Turn
 from ..setup import digest_of
 from ..state import State
 from ..table import Row, Table
-from ..tables import APPROVALS, ASSIGNMENTS, TURNS, cuts_index
+from ..tables import APPROVALS, ASSIGNMENTS, SOURCES, TURNS, cuts_index
 from ..view import View
 from ..words import DAY_SECONDS, HOST
 from ..world import World, duty
@@ -25,8 +26,6 @@ RECORDS_AT_ONCE = 1000
 PAUSE_SECONDS = 0.02
 # Text goes in batches, at most this share of the period late, and never more than a day.
 LATENESS = 1 / 24
-
-Inputs = HarvestShown | RequestsShown
 
 
 class Sweep(Row, frozen=True):
@@ -92,10 +91,24 @@ def _erase(world: World, records: list[Record]) -> int:
     """With the summaries that were made from them."""
     entries: defaultdict[str, list[int]] = defaultdict(list)
     for record in records:
-        if isinstance(record.fact, TurnFact) and (record.text or isinstance(record.fact, Inputs)):
-            entries[world.need(TURNS, record.fact.turn).transcript].append(record.seq)
-    summaries = [it for name, seqs in entries.items() for it in _summaries(world, name, seqs)]
+        if turn := _shown_in(world, record):
+            entries[turn.transcript] += record.seq, max(record.seq, turn.answer)
+    summaries = [
+        it for name, seqs in entries.items() for it in _summaries(world, name, sorted(seqs))
+    ]
     return erase(world, records + summaries, entries, HOST)
+
+
+def _shown_in(view: View, record: Record) -> Turn | None:
+    """The last Turn whose transcript took in the record's text."""
+    match fact := record.fact:
+        case TurnFact() if record.text:
+            return view.need(TURNS, fact.turn)
+        case SourceAdmitted() if not record.erased:
+            return view.get(TURNS, view.need(SOURCES, record.seq).turn)
+        case RequestSent() if record.text:
+            return view.get(TURNS, view.need(ASSIGNMENTS, fact.assignment).last_turn)
+    return None
 
 
 def _summaries(view: View, transcript: str, seqs: list[int]) -> Iterator[Record]:

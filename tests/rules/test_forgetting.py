@@ -8,6 +8,7 @@ from wakeful.core.rows import Origin
 from wakeful.core.rules.forgetting import ForgetConversation, ForgetSource
 from wakeful.core.rules.outcomes import RecordSummary
 from wakeful.core.rules.sources import Admit, RepairSource
+from wakeful.core.transcript import Transcript
 from wakeful.models.scripted import call
 
 SECRET = 'my "PIN" is\n4711-SECRET'
@@ -110,3 +111,18 @@ def test_retention_erases_by_age_with_the_summaries_and_then_rests(tmp_path):
     for _ in range(100):
         rig.wait(DAY)
     assert (holding(rig, "young"), rig.disk.last_seq()) == ([], seq)
+
+
+def test_retention_takes_a_source_out_of_a_transcript_that_is_younger_than_it(tmp_path):
+    rig = Rig(tmp_path, ada={"retention_days": 30})
+    rig.send("SECRET", addressed=False)
+    rig.wait(20 * DAY)
+    rig.send("young")
+    cached = Transcript.before(rig.disk, "ada/dm", 0)
+    rig.answer()
+    rig.send("younger")
+    summarise(rig, "There was a SECRET.")
+    rig.answer()
+    rig.wait(12 * DAY)
+    cached.catch_up(rig.disk)
+    assert holding(rig) == [] and "SECRET" not in str(cached.entries)
