@@ -6,8 +6,8 @@ A draft may never become a reply (rule 10), so it stays where it can be taken ba
 import asyncio
 import shutil
 import sys
-import textwrap
 from contextlib import suppress
+from textwrap import TextWrapper
 
 from prompt_toolkit import PromptSession, print_formatted_text
 from prompt_toolkit.application import run_in_terminal
@@ -90,7 +90,8 @@ class Screen:
         if talk.is_lost:
             parts.append((STYLES["remark"][1], "Waiting for the Host…\n"))
         elif talk.is_busy:
-            parts += [(STYLES["reply"][0], f"{self._bot}: "), ("", f"{_tail(talk.draft)}…\n")]
+            head = f"{self._bot}: "
+            parts += [(STYLES["reply"][0], head), ("", f"{_tail(talk.draft, len(head))}…\n")]
         self._drawn = talk.asked
         if self._drawn:
             ask = f"Allow {self._drawn}? y, n, or /deny REASON. All else is a message.\n"
@@ -111,6 +112,8 @@ class Screen:
         for line in lines:
             head_style, style = STYLES[line.voice]
             head, whole = safe(line.head), headed(line.head, line.text)
+            if line.voice != "approval":
+                whole = "\n".join(_wrapped(whole, shutil.get_terminal_size().columns - 1))
             print_formatted_text(FormattedText([(head_style, head), (style, whole[len(head) :])]))
         sys.stdout.flush()
 
@@ -126,10 +129,14 @@ def _aimed(line: str, asked: str) -> str:
     return line
 
 
-def _tail(draft: str) -> str:
+def _tail(draft: str, head: int) -> str:
     """As much of its end as fits above the prompt."""
     columns, rows = shutil.get_terminal_size()
-    room, width = max(rows - 6, 1), max(columns - 6, 10)
-    paragraphs = safe(draft[-room * width :]).split("\n")
-    lines = [line for it in paragraphs for line in textwrap.wrap(it, width) or [""]]
-    return "\n    ".join(lines[-room:])
+    room = max(rows - 6, 1)
+    return "\n".join(_wrapped(headed("", draft[-room * columns :]), columns - 2 - head)[-room:])
+
+
+def _wrapped(text: str, columns: int) -> list[str]:
+    wrapper = TextWrapper(max(columns, 20), subsequent_indent="    ", break_on_hyphens=False)
+    wrapper.break_long_words = False
+    return [line for it in text.split("\n") for line in wrapper.wrap(it) or [""]]

@@ -65,7 +65,7 @@ class Story:
             f"The same {pending} are pending, with the same ids and times.": after.sources
             == before.sources,
             "The same approval waits.": after.approvals == before.approvals,
-            f"No Turn has started: {BOT} has still had {len(after.turns)}.": after.turns
+            f"No Turn has started: the count is still {len(after.turns)}.": after.turns
             == before.turns,
         }
         for text, holds in checks.items():

@@ -86,6 +86,9 @@ def _send_and_wait(client: Client, bot: str, body: Json, arguments: Namespace) -
         if wait.concerns(happened):
             _print(narrator.tell(happened), happened, arguments.json)
     signal.alarm(0)
+    if wait.delegated:
+        later = f"`wakeful messages {bot}` will have the outcome; --follow waits for it"
+        note(f"The work went to {', '.join(sorted(wait.delegated))}. {later}.")
     return int(wait.failed)
 
 

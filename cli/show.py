@@ -10,18 +10,18 @@ from .command import JSON, argument, command
 from .listing import CONVERSATION, LISTING, print_list
 from .lists import approval_text
 from .output import count, headed, local_time, print_fields, print_json
-from .things import is_id, path_of
+from .things import KINDS, is_id, path_of
 
 
 @command(
-    argument("id", metavar="ID", help="src_…, turn_…, asg_…, apr_… or file_…"),
+    argument("id", metavar="ID", help=", ".join(f"{kind}_…" for kind in KINDS)),
     argument("--save", type=Path, metavar="PATH", help="write a file's bytes to this new file"),
     JSON,
 )
 def show(arguments: Namespace) -> None:
-    """Show a Source, Turn, Assignment, approval or file, uncut."""
+    """Show a Source, Turn, Assignment, approval, file, schedule or outbox entry, uncut."""
     id = arguments.id
-    kinds = ("file",) if arguments.save else ("src", "turn", "asg", "apr", "file")
+    kinds = ("file",) if arguments.save else tuple(KINDS)
     thing = Client(arguments.home).get(path_of(id, kinds))
     if arguments.save:
         _save(arguments.save, b64decode(thing["data"]))
@@ -38,7 +38,7 @@ def show(arguments: Namespace) -> None:
 
 def _readable(name: str, value: object) -> object:
     if isinstance(value, list):
-        return ", ".join(value)
+        return ", ".join(map(str, value))
     return local_time(value) if name.endswith("_at") and isinstance(value, str) else value
 
 

@@ -4,12 +4,14 @@ from ..core.errors import Mistake
 from .client import path
 
 # By an id's prefix: its collection, and what it is called.
-_KINDS = {
+KINDS = {
     "src": ("sources", "a Source"),
     "turn": ("turns", "a Turn"),
     "asg": ("assignments", "an Assignment"),
     "apr": ("approvals", "an approval"),
     "file": ("files", "a file"),
+    "sch": ("schedules", "a schedule"),
+    "out": ("outbox", "an outbox entry"),
 }
 
 
@@ -21,6 +23,6 @@ def is_id(word: str | None, kind: str) -> bool:
 def path_of(id: str, kinds: tuple[str, ...], *action: str) -> str:
     for kind in kinds:
         if is_id(id, kind):
-            return path(_KINDS[kind][0], id, *action)
-    wanted = " or ".join(f"{_KINDS[kind][1]} ({kind}_…)" for kind in kinds)
+            return path(KINDS[kind][0], id, *action)
+    wanted = " or ".join(f"{KINDS[kind][1]} ({kind}_…)" for kind in kinds)
     raise Mistake(f"{id!r} is not the id of {wanted}")

@@ -16,6 +16,8 @@ class Wait:
         self._open: set[str] = {source["id"]} if source["wake"] == "now" else set()
         self.is_over = not self._open
         self.failed = False
+        # Assignments that the Turn gave work to, and that are not waited for.
+        self.delegated: set[str] = set()
 
     def concerns(self, event: Json) -> bool:
         """Whether an event that `see` has had is of interest to the one who waits."""
@@ -45,8 +47,10 @@ class Wait:
             case {"type": "assignment_created" | "request_sent", "assignment": assignment}:
                 in_our_turn = any(id.startswith("turn_") for id in self._open)
                 is_here = assignment["conversation"] == self._conversation
-                if self._to_the_end and in_our_turn and is_here:
+                if in_our_turn and is_here and self._to_the_end:
                     self._take(assignment["id"])
+                elif in_our_turn and is_here:
+                    self.delegated.add(assignment["id"])
             case {"source": source} if source["assignment_id"] in self._ours:
                 if source["wake"] == "now":
                     self._take(source["id"])
