@@ -1,0 +1,99 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from wakeful.cli.commands import COMMANDS
+from wakeful.cli.main import run
+from wakeful.gateway import app  # noqa: F401  (registers the routes)
+from wakeful.gateway.api.routing import ROUTES
+
+COMMAND_OF = {
+    "GET /bots": "bots",
+    "GET /bots/{bot}": "bots",
+    "POST /bots/{bot}/messages": "send",
+    "GET /bots/{bot}/messages": "messages",
+    "POST /bots/{bot}/events": "event",
+    "GET /bots/{bot}/inbox": "inbox",
+    "POST /bots/{bot}/inbox/retry": "retry",
+    "POST /bots/{bot}/inbox/dismiss": "dismiss",
+    "GET /bots/{bot}/turns": "turns",
+    "GET /bots/{bot}/assignments": "assignments",
+    "GET /bots/{bot}/transcript": "transcript",
+    "GET /bots/{bot}/conversations": "conversation list",
+    "POST /bots/{bot}/conversations/reset": "conversation reset",
+    "POST /bots/{bot}/conversations/forget": "forget",
+    "POST /bots/{bot}/pause": "pause",
+    "POST /bots/{bot}/resume": "resume",
+    "POST /pause": "pause",
+    "POST /resume": "resume",
+    "POST /reload": "reload",
+    "GET /sources/{id}": "show",
+    "POST /sources/{id}/retry": "retry",
+    "POST /sources/{id}/dismiss": "dismiss",
+    "POST /sources/{id}/forget": "forget",
+    "GET /files/{id}": "show",
+    "GET /turns/{id}": "show",
+    "POST /turns/{id}/stop": "stop",
+    "GET /assignments/{id}": "show",
+    "GET /assignments/{id}/transcript": "transcript",
+    "POST /assignments/{id}/stop": "stop",
+    "POST /assignments/{id}/resume": "resume",
+    "GET /approvals": "approvals",
+    "GET /approvals/{id}": "show",
+    "POST /approvals/{id}": "allow",
+    "GET /status": "status",
+    "POST /login": "login",
+    "GET /schedules": "schedule list",
+    "GET /schedules/{id}": "show",
+    "POST /schedules/{id}/cancel": "schedule cancel",
+    "GET /outbox": "outbox list",
+    "GET /outbox/{id}": "show",
+    "POST /outbox/{id}/retry": "outbox retry",
+    "POST /outbox/{id}/dismiss": "outbox dismiss",
+    "GET /refusals": "outbox refused",
+    "GET /why/{id}": "journal why",
+    "GET /usage": "usage",
+    "GET /bots/{bot}/policy/test": "policy test",
+    "GET /sources/{id}/policy": "policy test",
+}
+
+
+def status_of(*words):
+    with pytest.raises(SystemExit) as ended:
+        run(list(words))
+    return ended.value.code
+
+
+def test_every_route_has_a_command():
+    routes = {f"{route.method} {route.path.removeprefix('/v1')}" for route in ROUTES}
+    assert routes == set(COMMAND_OF)
+
+
+@pytest.mark.parametrize("command", sorted(set(COMMAND_OF.values())))
+def test_each_of_those_commands_exists(command, capsys):
+    assert status_of(*command.split(), "--help") == 0
+    assert capsys.readouterr().out.startswith(f"usage: wakeful {command} [-h]")
+
+
+def test_the_manual_has_every_command():
+    manual = (Path(__file__).parents[2] / "docs/cli.md").read_text()
+    assert [it for it in COMMANDS if f"`{it} " not in manual and f"`{it}`" not in manual] == []
+
+
+@pytest.mark.parametrize(
+    ("words", "nearest"), [("sned", "send"), ("--home x conversation rest", "reset")]
+)
+def test_a_mistyped_command_gets_the_nearest(words, nearest, capsys):
+    assert status_of(*words.split()) == 2
+    assert f"Did you mean `{nearest}`?" in capsys.readouterr().err
+
+
+def test_a_client_command_imports_nothing_heavy():
+    names = "send", "status", "inbox", "show", "allow", "forget", "watch", "chat"
+    code = f"import sys, wakeful.cli.main as m; [*map(m.find, {names})]; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-P", "-c", code], text=True).split()
+    heavy = {"aiohttp", "asyncio", "lmdb", "msgspec", "prompt_toolkit", "rich", "yaml"}
+    assert "wakeful.cli.send" in loaded
+    assert heavy.isdisjoint(loaded)
