@@ -19,7 +19,7 @@ from .things import KINDS, is_id, path_of
     JSON,
 )
 def show(arguments: Namespace) -> None:
-    """Show a Source, Turn, Assignment, approval, file, schedule or outbox entry, uncut."""
+    """Show a Source, Turn, Assignment, approval, file or other thing by its id, uncut."""
     id = arguments.id
     kinds = ("file",) if arguments.save else tuple(KINDS)
     thing = Client(arguments.home).get(path_of(id, kinds))

@@ -92,6 +92,9 @@ class Talk:
         for line in lines:
             self._show(line)
 
+    def _remark(self, text: str) -> None:
+        self._show(remark(text))
+
     def _see(self, event: Json) -> None:
         if event["type"] == "approval_asked" and event["approval"]["id"] in self._approvals:
             return
@@ -134,29 +137,31 @@ class Talk:
                 return
         except Mistake as mistake:
             self.failed = True
-            self._show(remark(f"Not done: {mistake}"))
+            self._remark(f"Not done: {mistake}")
         self.answered.release()
 
-    def _send(self, text: str) -> None:
-        where, source = path("bots", self._bot, "messages"), None
-        while source is None:
+    def _admit(self, text: str) -> Json:
+        where = path("bots", self._bot, "messages")
+        is_told = False
+        while True:
             try:
-                source = admit(
-                    self._client, where, None, {"text": text}, lambda it: self._show(remark(it))
-                )
+                return admit(self._client, where, None, {"text": text}, self._remark)
             except Unreachable:
                 # Nothing of it was sent.
-                if not self.is_lost:
-                    self._see({"type": "lost"})
-                    self._changed()
+                if not is_told:
+                    is_told = True
+                    self._remark("Not sent yet: it goes when the Host is back, if you stay.")
                 time.sleep(RETRY_SECONDS)
+
+    def _send(self, text: str) -> None:
+        source = self._admit(text)
         self._say(self._narrator.sent(source))
         self._waits.append(Wait(self._client, source))
         self._finish_waits()
 
     def _command(self, name: str, rest: str) -> None:
         if name == "help":
-            self._show(remark(HELP))
+            self._remark(HELP)
         elif name == "quit":
             self.end()
         elif name == "stop":

@@ -11,6 +11,7 @@ KINDS = {
     "apr": ("approvals", "an approval"),
     "file": ("files", "a file"),
     "sch": ("schedules", "a schedule"),
+    "dlg": ("delegations", "a Delegation"),
     "out": ("outbox", "an outbox entry"),
 }
 

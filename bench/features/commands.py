@@ -1,4 +1,4 @@
-"""The client commands as processes, and the event stream, on 500 Sources for each unit of scale."""
+"""The client commands as processes, and the event stream, on 100 Sources for each unit of scale."""
 
 import subprocess
 import sys
@@ -14,7 +14,7 @@ from wakeful.cli.stream import follow
 
 from ..measure import disk_folder, median_ms
 
-SECONDS = 0.3
+SECONDS = 0.2
 SENDERS = 8
 
 
@@ -52,7 +52,7 @@ def _measure(daemon: Daemon, scale: int) -> dict[str, float]:
         list(takewhile(lambda event: event["type"] != "caught_up", events))
 
     with ThreadPoolExecutor(SENDERS) as pool:
-        list(pool.map(admit, range(500 * scale)))
+        list(pool.map(admit, range(100 * scale)))
     # The first model call loads the provider's library.
     daemon.cli("send", "Hello.", "--wait").check_returncode()
     return {

@@ -67,6 +67,7 @@ def test_a_line_typed_while_the_host_is_down_is_sent_once_it_is_back(daemon, mod
         daemon.kill()
         chat.shows("Lost the Host")
         chat.type("two\n/quit\n")
+        chat.shows("Not sent yet")
         daemon.start()
         assert chat.ends() == 0
         assert [chat.output.count(f"ada: reply {step}") for step in range(3)] == [1, 1, 0]

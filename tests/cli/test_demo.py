@@ -2,8 +2,11 @@ import os
 import re
 import signal
 
+import needs
 import pytest
+from browsing import chromium, press
 from daemon import until
+from playwright.sync_api import expect
 from terminal import Running
 
 from wakeful.cli.client import Client
@@ -47,6 +50,26 @@ def test_a_demo_that_is_cut_short_leaves_nothing(env, tmp_path, ending):
         demo.process.send_signal(ending)
         assert demo.ends() != 0
     until(lambda: not any(tmp_path.iterdir()), "the home to go")
+
+
+def test_the_web_demo_is_driven_by_clicking_across_a_kill(env, tmp_path):
+    program = needs.program("chromium")
+    with Running(env, "demo", "--web", "--no-browser") as demo, chromium(program) as browser:
+        demo.shows("In this terminal")
+        page = browser.new_page()
+        page.goto(re.search(r"http://\S+", demo.output)[0])
+        page.get_by_role("link", name="ada").first.click()
+        page.get_by_role("textbox", name="Message").fill("anything at all")
+        press(page, "Send")
+        allow = page.get_by_role("button", name="Allow", exact=True).first
+        expect(allow).to_be_visible()
+        demo.type("\n")
+        demo.shows("is up")
+        allow.click()
+        expect(page.get_by_text("One test broke the build").first).to_be_visible()
+        demo.type("q\n")
+        assert demo.ends() == 0
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_the_script_answers_any_message_any_number_of_times(tmp_path, monkeypatch, capsys):
