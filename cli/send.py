@@ -38,7 +38,7 @@ def send(arguments: Namespace) -> int:
     bot = client.bot(arguments.bot)
     if arguments.bot is None and arguments.text == bot:
         raise Mistake(f'the message is missing: wakeful send {bot} "TEXT"')
-    body = {"text": _text(arguments.text), "files": [_file(name) for name in arguments.file]}
+    body = {"text": text_in(arguments.text), "files": [_file(name) for name in arguments.file]}
     if arguments.wait or arguments.follow:
         return _send_and_wait(client, bot, body, arguments)
     if arguments.timeout:
@@ -55,7 +55,7 @@ def event(arguments: Namespace) -> None:
     bot = client.bot(arguments.bot)
     if arguments.bot is None and arguments.topic == bot:
         raise Mistake(f'the topic or the text is missing: wakeful event {bot} TOPIC "TEXT"')
-    body = {"topic": arguments.topic, "text": _text(arguments.text)}
+    body = {"topic": arguments.topic, "text": text_in(arguments.text)}
     source = admit(client, path("bots", bot, "events"), arguments.key, body, note)
     _print_source(source, arguments.json)
 
@@ -116,7 +116,7 @@ def _print(lines: Iterable[Line], happened: Json, as_json: bool) -> None:
         sys.stdout.flush()
 
 
-def _text(given: str) -> str:
+def text_in(given: str) -> str:
     raw = _read(sys.stdin.fileno()) if given == "-" else given.encode(errors="surrogateescape")
     try:
         text = raw.decode("utf-8-sig")

@@ -10,7 +10,7 @@ from . import ticket_reading as reading
 from .client import Client, Json, path
 from .command import Group, argument, command, flag
 from .output import note, print_json
-from .send import TEXT, _text
+from .send import TEXT, text_in
 from .stream import admit
 from .ticket_changes import (
     CHANGE,
@@ -51,7 +51,7 @@ SEEN_DELEGATION = argument(
 )
 def create(arguments: Namespace) -> None:
     """Open a ticket, and print its id."""
-    change(arguments, path("tickets"), "{id}", title=arguments.title, body=_text(arguments.body))
+    change(arguments, path("tickets"), "{id}", title=arguments.title, body=text_in(arguments.body))
 
 
 @command(
@@ -59,20 +59,20 @@ def create(arguments: Namespace) -> None:
 )
 def edit(arguments: Namespace) -> None:
     """Change a ticket's title or body."""
-    text = {"title": arguments.title, "body": arguments.body and _text(arguments.body)}
+    text = {"title": arguments.title, "body": arguments.body and text_in(arguments.body)}
     _change_case(arguments, "edit", "{id} is at version {version}.", **text)
 
 
 @command(ID, TEXT, *CHANGE)
 def comment(arguments: Namespace) -> None:
     """Comment on a ticket. It wakes the delegate."""
-    change(arguments, ticket_path(arguments, "comments"), "{id}", text=_text(arguments.text))
+    change(arguments, ticket_path(arguments, "comments"), "{id}", text=text_in(arguments.text))
 
 
 @command(ID, argument("reason", choices=get_args(Reason)), TEXT, EXPECT, *CHANGE)
 def close(arguments: Namespace) -> None:
     """Close a case with a reason and an explanation, or correct its closure."""
-    closure = {"reason": arguments.reason, "explanation": _text(arguments.text)}
+    closure = {"reason": arguments.reason, "explanation": text_in(arguments.text)}
     _change_case(arguments, "close", "{id} is closed as {closure[reason]}.", **closure)
 
 
@@ -127,7 +127,7 @@ def delegate(arguments: Namespace) -> None:
 @command(ID, TEXT, SEEN_DELEGATION, EXPECT, *CHANGE)
 def answer(arguments: Namespace) -> None:
     """Answer the delegate."""
-    _change_delegation(arguments, "answer", "Answered {id}.", text=_text(arguments.text))
+    _change_delegation(arguments, "answer", "Answered {id}.", text=text_in(arguments.text))
 
 
 @command(ID, SEEN_DELEGATION, EXPECT, *CHANGE)

@@ -15,6 +15,8 @@ from ..setup import digest_of
 from ..state import State
 from ..table import Row, Table
 from ..tables import APPROVALS, ASSIGNMENTS, SOURCES, TURNS, cuts_index
+from ..tickets.flow_facts import FlowMoved, MergeFact
+from ..tickets.flow_rows import MERGE_REQUESTS
 from ..view import View
 from ..words import DAY_SECONDS, HOST
 from ..world import World, duty
@@ -131,8 +133,10 @@ def _bot_of(view: View, record: Record) -> str | None:
         case ScheduleSet() if not fact.plan.name:
             # One that is active needs its text, and erases it when it ends.
             return None if view.need(SCHEDULES, record.seq).state == "active" else fact.plan.bot
-        case RequestSent():
+        case RequestSent() | FlowMoved():
             return view.need(ASSIGNMENTS, fact.assignment).bot
+        case MergeFact():
+            return view.need(MERGE_REQUESTS, fact.merge_request).bot
         case ApprovalSettled():
             return view.need(APPROVALS, fact.approval).bot
     return None

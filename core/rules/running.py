@@ -17,6 +17,8 @@ MAX_RESUMES = 3
 
 # Rules that bring rows into line with the settings, at a start and at each reload.
 ON_CONFIGURE: list[Callable[[World], None]] = []
+# For each subject that has work of its own outside the rules: whether some is under way.
+UNDER_WAY: list[Callable[[World], bool]] = []
 
 
 def look_at_everything(world: World) -> None:
@@ -96,7 +98,8 @@ class Look(Change, frozen=True):
         due, agenda = world.timers.next(), world.agenda
         is_owed = world.touched or agenda.stirred_bots or agenda.slot_freed
         is_due = due is not None and due <= world.now
-        return Outlook(bool(world.flights or is_owed or is_due), due)
+        is_busy = world.flights or is_owed or is_due or any(it(world) for it in UNDER_WAY)
+        return Outlook(bool(is_busy), due)
 
 
 class Stop(Change, frozen=True):

@@ -11,6 +11,7 @@ from ..facts.turns import TurnEnded
 from ..record import Effect, Record
 from ..rules import assignments
 from ..rules.control import stop_assignment
+from ..rules.running import UNDER_WAY
 from ..rules.turns import why_paused
 from ..tables import ASSIGNMENTS, TURNS
 from ..words import HOST
@@ -35,6 +36,9 @@ def _can_start(world: World, merge: MergeRequest) -> bool:
     """The Host never works in a clone beside its coder."""
     is_busy = world.need(ASSIGNMENTS, merge.assignment).in_turn
     return not (is_busy or world.draining or why_paused(world, merge.bot))
+
+
+UNDER_WAY.append(lambda world: any(_can_start(world, it) for it in world.live(MERGE_REQUESTS)))
 
 
 def _is_next(world: World, merge: MergeRequest) -> bool:
