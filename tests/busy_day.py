@@ -1,4 +1,4 @@
-"""A scripted morning that leaves something on each of the console's screens."""
+"""A scripted day that leaves something on each of the console's screens."""
 
 import re
 
@@ -39,8 +39,24 @@ FOUND = """The build is green again.
 QUESTION = "Should the old `/v0` routes answer **410**, or redirect to `/v1`?"
 
 
+GREETING = "Greet the whole world"
+CODING = [
+    call("write_file", path="greeting", content="hello, <b>world</b>\n"),
+    call("move_flow", transition="submit", note="Greet the world"),
+    report("completed", "The greeting is approved."),
+    say("Done."),
+]
+
+
 def answer(ask):
     news = ask.news
+    if "give_verdict" in ask.tools:
+        return call("give_verdict", verdict="approved", findings="It does **only** what was asked.")
+    if "move_flow" in ask.tools:
+        return CODING[ask.step]
+    if GREETING in news and "delegated it to you" in news:
+        task = {"title": GREETING, "instructions": "Edit `greeting`.", "flow": "coder-review"}
+        return call("create_assignment", **task, delegation_id=re.search(r"dlg_\d+", news)[0])
     if ask.from_assignment:
         return JOBS[ask.request.entries[0].text][ask.step]
     if "ci.failed" in news or "ship it" in news:
@@ -62,8 +78,8 @@ def answer(ask):
     return say(FOUND if "200 runs" in news else "Noted.")
 
 
-def play(daemon):
-    """Gives the path of each screen, by name. The Daemon is started, and has `BOTS`."""
+def morning(daemon):
+    """One job is done, and another waits for an approval. The Daemon is started, with `BOTS`."""
     daemon.model.script = answer
     for topic, text in ("ci.passed", "docs: 41 s"), ("ci.failed", "main: 1 of 812 tests failed"):
         daemon.post("/v1/bots/ada/events", topic=topic, text=text)
@@ -71,8 +87,14 @@ def play(daemon):
     until(lambda: daemon.items("/v1/bots/ada/inbox", kind="notice"), "its Notice")
     daemon.send("Thanks, ship it.")
     approval, turns = daemon.approval(), daemon.turns_ended(3)
-    daemon.restart()
     daemon.post("/v1/bots/ada/events", topic="ci.passed", text="main: 812 tests passed")
+    return approval, turns
+
+
+def play(daemon):
+    """The morning, a crash, and one more of each need. Gives the path of each screen, by name."""
+    approval, turns = morning(daemon)
+    daemon.restart()
     daemon.send("Draft the roadmap for March.", "grace")
     daemon.send("Good morning.", "linus")
     tag = daemon.post("/v1/tags", name="api")
@@ -90,6 +112,22 @@ def play(daemon):
         "turn": f"/turns/{turns[1]['id']}",
         "source": f"/sources/{reports[-1]['id']}",
         "ticket": f"/tickets/{ticket}",
+    }
+
+
+def code_review(daemon, repo):
+    """Adds the bot `ken`, whose change to `repo` is approved and not yet merged."""
+    ken = {"extends": "coder", "workspace": str(repo)}
+    daemon.configure(**BOTS, ken=ken)
+    daemon.post("/v1/reload")
+    ticket = daemon.post("/v1/tickets", title=GREETING)["id"]
+    daemon.post(f"/v1/tickets/{ticket}/delegations", bot="ken")
+    daemon.turns_ended(2, "ken")
+    (merge,) = daemon.items("/v1/merge-requests", verdict="approved")
+    return {
+        "coded": f"/tickets/{ticket}",
+        "coder": f"/assignments/{merge['assignment_id']}",
+        "merge": f"/merge-requests/{merge['id']}",
     }
 
 

@@ -24,7 +24,7 @@ ACTIONS = frozenset(
         *("create_ticket", "edit_ticket", "comment_on_ticket", "close_ticket", "reopen_ticket"),
         *("set_condition", "set_tags", "create_tag", "delegate_ticket"),
         *("answer_delegation", "release_delegation", "update_delegation"),
-        *("retry_delivery", "dismiss_delivery", "cancel_schedule"),
+        *("retry_delivery", "dismiss_delivery", "cancel_schedule", "merge", "abandon"),
     }
 )
 

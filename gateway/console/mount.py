@@ -13,14 +13,14 @@ from ...core.errors import Refusal
 from ..api.sources import get_file
 from ..guard import STATUS
 from ..site import SITE
-from . import bots, entrance, needs, schedules, tickets, timeline, work
+from . import bots, entrance, merge_requests, needs, schedules, tickets, timeline, work
 from .drafts import DRAFTS, Drafts, keeping_drafts
 from .forms import Form, read_form, submit
 from .responses import HEADERS, Links, html, plain_page, render, see_other
 from .visit import PAGES, Show, Visit
 
 # Importing one registers its pages.
-SCREENS = (needs, bots, timeline, work, tickets, schedules)
+SCREENS = (needs, bots, timeline, work, tickets, merge_requests, schedules)
 STATIC = Path(__file__).with_name("static")
 
 

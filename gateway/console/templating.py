@@ -11,7 +11,7 @@ from . import text
 
 # How each state, status or wake class is coloured. All others are neutral.
 _TONES = {
-    "good": "succeeded completed allowed done sent merged approve approved open met",
+    "good": "succeeded completed allowed done sent merged approved open met",
     "busy": "running observed inprogress now",
     "wait": "held paused awaiting_approval pending waiting blocked unreported unknown stalled"
     " required changes_requested",

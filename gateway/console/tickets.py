@@ -3,8 +3,10 @@
 from itertools import islice
 from typing import get_args
 
+from ...core import ids
 from ...core.errors import Refusal
 from ...core.tables import ASSIGNMENTS
+from ...core.tickets.flow_rows import FLOW_PLACES
 from ...core.tickets.history import show_event
 from ...core.tickets.rows import (
     DELEGATIONS,
@@ -21,6 +23,7 @@ from ...core.tickets.views import TagView, show_delegation, show_tag, show_ticke
 from ...core.tickets.words import CaseState, Reason
 from ...core.view import Disk
 from ...core.views import show_assignment
+from .merge_requests import merge_requests_of
 from .visit import Screen, Visit, page
 
 SHOWN = 30
@@ -82,4 +85,6 @@ def ticket(visit: Visit, id: str) -> Screen:
         older=history.older,
         past=[show_delegation(view, it) for it in past],
         work=[show_assignment(view, view.need(ASSIGNMENTS, id)) for id in work],
+        flows={ids.public(ids.ASSIGNMENT, id): view.get(FLOW_PLACES, id) for id in work},
+        merges=merge_requests_of(view, work),
     )

@@ -3,7 +3,7 @@
 import re
 import secrets
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
@@ -42,8 +42,6 @@ class Visit:
     proof: str
     form: Form
     refusal: Refusal | None
-    # With a form's id, its idempotency key.
-    nonce: str = field(default_factory=lambda: secrets.token_hex(12))
 
     @cached_property
     def links(self) -> Links:
@@ -88,6 +86,11 @@ class Visit:
 
     def was_refused(self, form_id: str) -> bool:
         return self.refusal is not None and self.form.one("_form") == form_id
+
+    def key_for(self, form_id: str) -> str:
+        """Its idempotency key: a new one, unless the last may yet be recorded."""
+        is_open = self.refusal is not None and self.refusal.code == "unavailable"
+        return (is_open and self.typed(form_id, "_key")) or secrets.token_hex(12)
 
     def typed(self, form_id: str, name: str, otherwise: str = "") -> str:
         return self.form.one(name) if self.was_refused(form_id) else otherwise

@@ -3,8 +3,13 @@
 from ...core import ids
 from ...core.rows import transcript_of
 from ...core.tables import ASSIGNMENTS, SOURCES, TURNS, reports_index, transcript_index
+from ...core.tickets.flow_rows import FLOW_PLACES
+from ...core.tickets.flow_views import show_flow
+from ...core.tickets.rows import BINDINGS
+from ...core.tickets.words import TICKET
 from ...core.views import show_assignment, show_source
 from ...inspector.why import Why, why
+from .merge_requests import merge_requests_of
 from .timeline import harvest_of
 from .transcript import live_of, steps_of, writing_in
 from .visit import Screen, Visit, page
@@ -19,12 +24,16 @@ def assignment(visit: Visit, id: str) -> Screen:
     transcript = transcript_of(row.bot, row.conversation, row.id)
     indexes = [transcript_index(transcript), reports_index(row.id)]
     prefix = ids.TURN if at and at.startswith(ids.TURN) else ids.SOURCE
-    turn = view.get(TURNS, row.last_turn)
+    turn, place = view.get(TURNS, row.last_turn), view.get(FLOW_PLACES, row.id)
+    binding = view.get(BINDINGS, row.id)
     return Screen(
         "assignment.html",
         assignment=show_assignment(view, row),
         steps=steps_of(visit, indexes, ids.parse(prefix, at) if at else 0),
         writing=writing_in(visit, transcript),
+        ticket_id=ids.public(TICKET, binding.ticket) if binding else None,
+        flow=show_flow(view, place) if place else None,
+        merges=merge_requests_of(view, [row.id]),
         approval_id=ids.optional(ids.APPROVAL, turn.approval if turn else 0),
     )
 

@@ -6,6 +6,7 @@ from axe_playwright_python.sync_playwright import Axe
 from browsing import DESKTOP, PHONE, press, sign_in
 from daemon import script
 from playwright.sync_api import expect
+from repositories import repository
 from rig import report
 
 from wakeful.models.scripted import call, say
@@ -29,7 +30,7 @@ def test_the_main_job_is_played_by_clicking_across_a_kill(browser, daemon, model
     expect(page.get_by_text("Nothing needs you")).to_be_visible()
     page.locator("#row-ada a").click()
     box = page.get_by_role("textbox", name="Message")
-    box.fill("DELEGATE")
+    box.fill("DELEGATE\nthe job")
     box.press("Enter")
     halfway = page.locator(".source", has_text="Halfway")
     expect(halfway).to_contain_text("<script>window.ran = 1</script>")
@@ -134,9 +135,10 @@ def test_a_ticket_is_worked_by_clicking_and_a_stale_edit_keeps_what_was_typed(br
     assert page.faults == []
 
 
-def test_every_screen_passes_axe_and_fits_its_width(browser, daemon):
+def test_every_screen_passes_axe_and_fits_its_width(browser, daemon, tmp_path):
     daemon.configure(**busy_day.BOTS)
     screens, found = busy_day.play(daemon.start()), []
+    screens |= busy_day.code_review(daemon, repository(tmp_path / "repo"))
     page = sign_in(browser, daemon)
     for name, path in (screens | {"refused": "/bots/nobody"}).items():
         page.goto(path)

@@ -1,13 +1,18 @@
 """Pages and forms, as a browser with no JavaScript has them."""
 
+import re
 from base64 import b64encode
+from pathlib import Path
 
 import busy_day
 from bs4 import BeautifulSoup
 from daemon import script, until
+from repositories import repository
 from rig import report
 from visiting import Visitor
 
+from wakeful.gateway import app
+from wakeful.gateway.console import forms
 from wakeful.models.scripted import call, say
 
 
@@ -109,3 +114,50 @@ def test_long_lists_are_paged_whole_and_a_flood_hides_no_report(daemon, model):
     assert [it["id"] for page in onward for it in page.select(".entry")] == entries
     backward = list(pages(visitor, f"/assignments/{job}", "Earlier steps"))[::-1]
     assert [it["id"] for page in backward for it in page.select(".entry")] == entries
+
+
+def test_a_merge_request_shows_its_flow_diff_and_verdict_and_is_merged(daemon, model, tmp_path):
+    model.script, repo = busy_day.answer, repository(tmp_path / "repo")
+    screens, visitor = busy_day.code_review(daemon.start(), repo), Visitor(daemon)
+    path, flow = screens["merge"], visitor.read(screens["coder"]).select(".path li")
+    assert [it.text for it in flow] == ["implement", "review", "hand-off"]
+    assert visitor.read(screens["coded"]).find(id="work").find("a", href=path)
+    page = visitor.read(path)
+    assert "approved" in page.find(id="reviews").text
+    changed = [it.text for it in page.select(".removed span, .added span")]
+    assert changed == ["-hello", "+hello, <b>world</b>"]
+
+    button = page.find("button", attrs={"name": "expected_commit"})
+    visitor.submit(path, button.parent["id"], expected_commit=button["value"])
+    until(lambda: "merged as" in visitor.read(path).text, "the merge")
+    assert (repo / "greeting").read_text() == "hello, <b>world</b>\n"
+
+
+def test_stopping_resuming_and_pausing_work_from_their_pages(daemon, model):
+    model.script = script(call("shell", command="true"))
+    daemon.start().send("DELEGATE")
+    job, visitor = daemon.approval()["assignment_id"], Visitor(daemon)
+    path = f"/assignments/{job}"
+    visitor.submit(path, f"stop_assignment-{job}")
+    assert daemon.get(f"/v1{path}")["activity"] == "stopped"
+    visitor.submit(path, f"resume_assignment-{job}", text="Try again.")
+
+    late = visitor.form("/", f"decide_approval-{daemon.approval()['id']}") | {"decision": "allow"}
+    visitor.submit("/bots", "pause_host")
+    daemon.post(f"/v1{path}/stop")
+    status, body, _ = visitor.request("/", late)
+    assert status == 409 and b"is already cancelled" in body
+    visitor.submit("/", "resume_host")
+    visitor.submit("/bots/ada", "pause_bot-ada")
+    assert daemon.get("/v1/bots/ada")["reason"] == "ada is paused"
+    visitor.submit("/", "resume_bot-ada")
+    assert daemon.get("/v1/bots/ada")["state"] != "paused"
+
+
+def test_the_templates_name_the_allowed_actions_and_each_is_one_route_of_the_api():
+    templates = Path(forms.__file__).with_name("templates").iterdir()
+    call_of_a_form = r'(?:folded_form\([^\n]*?, |\bform\()"([a-z_]+)"'
+    named = {name for it in templates for name in re.findall(call_of_a_form, it.read_text())}
+    assert named - {"sign_out"} == forms.ACTIONS
+    handlers = [it.handler.__name__ for it in app.ROUTES if it.method == "POST"]
+    assert sorted(it for it in handlers if it in named) == sorted(forms.ACTIONS)

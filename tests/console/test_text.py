@@ -3,6 +3,7 @@ from bs4 import BeautifulSoup
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from wakeful.gateway.console.merge_requests import lines_of
 from wakeful.gateway.console.templating import short
 from wakeful.gateway.console.text import exact, fields, markdown
 
@@ -42,3 +43,15 @@ def test_arguments_hide_nothing():
 )
 def test_a_count_is_cut_to_three_figures(count, shown):
     assert short(count) == shown
+
+
+def test_a_line_of_a_file_is_never_taken_for_a_diffs_own():
+    head = "diff --git a/q.sql b/q.sql\nindex 1..2\n--- a/q.sql\n+++ b/q.sql\n@@ -7,2 +9,2 @@\n"
+    lines = lines_of(head + "--- a comment\n+++ b\f@@ -1 +1\n same\n")
+    assert [(it.kind, it.old, it.new) for it in lines] == [
+        ("file", 0, 0),
+        ("note", 0, 0),
+        ("removed", 7, 0),
+        ("added", 0, 9),
+        ("same", 8, 10),
+    ]

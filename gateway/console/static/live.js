@@ -5,6 +5,7 @@ const SHORTEST_GAP_MS = 200;
 const LONGEST_GAP_MS = 2000;
 const RECONNECT_MS = 1000;
 const LOST = "The Host does not answer. Trying again…";
+const UNCONFIRMED = "The Host did not confirm this. It is safe to send it again.";
 
 const page = document.getElementById("page");
 const root = page.dataset.root;
@@ -28,9 +29,8 @@ const parse = async (response) =>
   localize(new DOMParser().parseFromString(await response.text(), "text/html"));
 
 function show(fresh) {
-  const newer = fresh.getElementById("page");
   document.title = fresh.title;
-  morph(page, newer);
+  morph(page, fresh.getElementById("page"));
 }
 
 // Gives a function that asks for `work` to be done: one at a time, and the more it is asked for,
@@ -128,16 +128,16 @@ async function send(form, submitter) {
     return location.assign(response.url);
   }
   const fresh = await parse(response);
-  if (response.status >= 500) throw new Error("the outcome is unknown");
   if (!fresh.getElementById("page")) {
-    return complain(form, fresh.getElementById("refusal")?.textContent ?? response.statusText);
+    return complain(form, fresh.getElementById("refusal")?.textContent ?? UNCONFIRMED);
   }
   formsAnswered += 1;
   document.querySelector("div#refusal")?.remove();
   for (const name of ["data-keep", "aria-busy"]) form.removeAttribute(name);
   // What was typed while the answer was on its way is the start of the next message.
-  const areas = [...form.querySelectorAll("textarea")].filter((it) => it.value !== body.get(it.name));
-  const ahead = areas.map((it) => [it, response.ok ? it.value.replace(body.get(it.name), "") : it.value]);
+  const ahead = [...form.querySelectorAll("textarea")]
+    .filter((it) => it.value !== body.get(it.name))
+    .map((it) => [it, response.ok ? it.value.replace(body.get(it.name), "") : it.value]);
   form.reset();
   if (response.ok) form.closest("details.action")?.removeAttribute("open");
   show(fresh);
@@ -152,9 +152,7 @@ document.addEventListener("submit", async (event) => {
   event.preventDefault();
   if (form.ariaBusy) return;
   form.ariaBusy = "true";
-  await send(form, event.submitter).catch(() =>
-    complain(form, "The Host did not confirm this. It is safe to send it again."),
-  );
+  await send(form, event.submitter).catch(() => complain(form, UNCONFIRMED));
   form.ariaBusy = null;
 });
 
