@@ -1,22 +1,25 @@
 """The console's pages and forms, for a bot with 500 Sources for each unit of scale.
 
-python -m wakeful.bench.features.console    compares its pages at 100 and at 100,000 Sources
+PYTHONPATH=tests python -m bench.features.console    compares 100 Sources with 100,000
 """
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
-from ..history import BOTS, Story
+sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from daemon import Daemon, ModelServer  # isort: skip (importing `history` puts it on the path)
+from daemon import Daemon, ModelServer
+from history import BOTS, Story
+from measure import disk_folder, median_ms
 from visiting import Visitor
 
-from ...core.rules.running import Stop
-from ...core.tickets.cases import CreateTicket
-from ...store.draft import drafting, put_in_place
-from ...store.journal import journal_folder
-from ..measure import disk_folder, median_ms
+from wakeful.core.rules.running import Stop
+from wakeful.core.tickets.cases import CreateTicket
+from wakeful.store.draft import drafting, put_in_place
+from wakeful.store.journal import journal_folder
 
 SECONDS = 0.2
 SOURCES_PER_TURN = 5
