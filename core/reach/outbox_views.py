@@ -2,7 +2,8 @@
 
 from datetime import datetime
 
-from msgspec import Struct
+from msgspec import Struct, json
+from msgspec.structs import replace
 
 from .. import ids
 from ..errors import Refusal
@@ -76,7 +77,11 @@ class RepairDelivery(Change, frozen=True):
 
     def remember(self, answer: object) -> str:
         # The answer holds the message's text, which must have no second copy.
-        return ""
+        assert isinstance(answer, DeliveryView)
+        return json.encode(replace(answer, text="")).decode()
 
     def recall(self, world: World, kept: Record) -> DeliveryView:
-        return show_delivery(world, world.find(DELIVERIES, self.id))
+        now = show_delivery(world, world.find(DELIVERIES, self.id))
+        if kept.erased:
+            return now
+        return replace(json.decode(kept.text, type=DeliveryView), text=now.text)

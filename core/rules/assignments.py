@@ -33,7 +33,7 @@ def start_if_owed(world: World, id: int) -> None:
         prompt = store_prompt(world, world.setup.kit(assignment.bot, assignment.role))
     else:
         # The Turn is held until the profile is back, and takes up its prompt then.
-        prompt = world.need(TURNS, assignment.last_turn).prompt
+        prompt = world.need(TURNS, assignment.last_turn or world.record(id).cause).prompt
     started = TurnStarted(
         *(assignment.bot, assignment.conversation, id, assignment.role, assignment.turns + 1),
         *(prompt, assignment.trusted, assignment.depth),

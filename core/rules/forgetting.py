@@ -12,8 +12,8 @@ from ..errors import Refusal
 from ..facts.assignments import RequestSent
 from ..facts.sources import MessageSent, SourceAdmitted, SourcesDismissed
 from ..facts.steps import Compacted, RequestsShown, TextErased, ToolFinished, TranscriptReset
-from ..record import Effect, Record
-from ..rows import transcript_of
+from ..record import Effect, Record, TurnFact
+from ..rows import Turn, transcript_of
 from ..tables import (
     ANSWERS_INDEX,
     APPROVALS,
@@ -87,6 +87,18 @@ def erase(world: World, records: Iterable[Record], transcripts: Collection[str],
     return len(seqs)
 
 
+def shown_in(view: View, record: Record) -> Turn | None:
+    """The last Turn whose transcript took in the record's text."""
+    match fact := record.fact:
+        case TurnFact() if record.text:
+            return view.need(TURNS, fact.turn)
+        case SourceAdmitted() if not record.erased:
+            return view.get(TURNS, view.need(SOURCES, record.seq).turn)
+        case RequestSent() if record.text:
+            return view.get(TURNS, view.need(ASSIGNMENTS, fact.assignment).last_turn)
+    return None
+
+
 def _answers_about(view: View, seqs: set[int]) -> list[int]:
     """The answers, kept under idempotency keys, that show any of these."""
     return [
@@ -134,19 +146,17 @@ class ForgetSource(Change, frozen=True):
         found, is_copy = [own], _copy_test(own)
         # A Report begins as the arguments of a call, and a Notice as the end of its Turn.
         since = origin.turn if origin.assignment else source.id
-        changed = {transcript_of(bot, conversation)} if source.observed_at else set()
+        changed = {turn.transcript} if (turn := shown_in(world, own)) else set()
         for record in _records(world, bot, conversation, since) if own.text else ():
             fact = record.fact
             if isinstance(fact, SourceAdmitted) and not fact.origin.assignment:
                 continue
-            turn = world.get(TURNS, record.cause)
+            turn = shown_in(world, record)
             if is_copy(record) or (
                 isinstance(fact, Compacted) and turn and turn.transcript in changed
             ):
                 found.append(record)
                 changed |= {turn.transcript} if turn else set()
-                if isinstance(fact, RequestSent):
-                    changed.add(transcript_of(bot, conversation, fact.assignment))
         return Forgotten(erase(world, found, changed, self.by), NOTE)
 
 

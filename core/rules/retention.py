@@ -10,17 +10,16 @@ from ..facts.sources import MessageSent, SourceAdmitted
 from ..facts.steps import Compacted
 from ..reach.schedule_facts import SCHEDULES, ScheduleSet
 from ..record import Fact, Record, TurnFact
-from ..rows import Turn
 from ..setup import digest_of
 from ..state import State
 from ..table import Row, Table
-from ..tables import APPROVALS, ASSIGNMENTS, SOURCES, TURNS, cuts_index
+from ..tables import APPROVALS, ASSIGNMENTS, TURNS, cuts_index
 from ..tickets.flow_facts import FlowMoved, MergeFact
 from ..tickets.flow_rows import MERGE_REQUESTS
 from ..view import View
 from ..words import DAY_SECONDS, HOST
 from ..world import World, duty
-from .forgetting import erase
+from .forgetting import erase, shown_in
 from .running import ON_CONFIGURE
 
 # One pass reads this many records, so that a long history delays no one.
@@ -93,24 +92,12 @@ def _erase(world: World, records: list[Record]) -> int:
     """With the summaries that were made from them."""
     entries: defaultdict[str, list[int]] = defaultdict(list)
     for record in records:
-        if turn := _shown_in(world, record):
+        if turn := shown_in(world, record):
             entries[turn.transcript] += record.seq, max(record.seq, turn.answer)
     summaries = [
         it for name, seqs in entries.items() for it in _summaries(world, name, sorted(seqs))
     ]
     return erase(world, records + summaries, entries, HOST)
-
-
-def _shown_in(view: View, record: Record) -> Turn | None:
-    """The last Turn whose transcript took in the record's text."""
-    match fact := record.fact:
-        case TurnFact() if record.text:
-            return view.need(TURNS, fact.turn)
-        case SourceAdmitted() if not record.erased:
-            return view.get(TURNS, view.need(SOURCES, record.seq).turn)
-        case RequestSent() if record.text:
-            return view.get(TURNS, view.need(ASSIGNMENTS, fact.assignment).last_turn)
-    return None
 
 
 def _summaries(view: View, transcript: str, seqs: list[int]) -> Iterator[Record]:

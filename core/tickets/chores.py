@@ -118,8 +118,7 @@ class Cloned(Ending, frozen=True):
 
     def settle(self, world: World, merge: MergeRequest) -> None:
         _emit(world, merge, facts.CloneMade(merge.id, self.target, self.base))
-        if merge.bot in world.setup.home.profiles:
-            assignments.start_if_owed(world, merge.assignment)
+        assignments.start_if_owed(world, merge.assignment)
 
 
 class Outgrown(Ending, frozen=True):
