@@ -55,7 +55,9 @@ class ChatServer:
         app = web.Application(client_max_size=60 << 20, middlewares=[self._noting_faults])
         app.router.add_get("/posted", self._list_posted)
         self.route(app.router)
-        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.01, handler_cancellation=True)
+        self._runner = web.AppRunner(
+            app, access_log=None, shutdown_timeout=0.01, handler_cancellation=True
+        )
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", self.port).start()
         self.port = self._runner.addresses[0][1]

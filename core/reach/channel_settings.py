@@ -21,8 +21,8 @@ MAX_FILE_BYTES = 20 << 20
 class Channel(Section, frozen=True):
     """A chat channel. Its `type` is its key in `channels`, unless that is set."""
 
-    token_env: EnvName
     type: Name | None = None
+    token_env: EnvName | None = None
     app_token_env: EnvName | None = None
     base_url: BaseUrl | None = None
     owners: tuple[Id, ...] = ()

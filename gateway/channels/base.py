@@ -97,10 +97,9 @@ class Adapter(ABC):
     drops_copies = False
 
     def __init__(self, settings: Channel) -> None:
-        self.token = secret(settings.token_env)
+        self.settings = settings
 
-    @abstractmethod
-    async def open(self) -> None:
+    async def open(self) -> None:  # noqa: B027
         """Sign in. It is called again after Trouble."""
 
     async def check(self) -> None:  # noqa: B027
@@ -118,12 +117,12 @@ class Adapter(ABC):
         """The time between messages to a chat, after a short burst."""
         return 1
 
-    @abstractmethod
-    async def close(self) -> None: ...
+    async def close(self) -> None:  # noqa: B027
+        """It is called even if `open` never succeeded."""
 
 
-def secret(variable: str) -> str:
-    value = os.environ.get(variable, "").strip()
+def secret(variable: str | None) -> str:
+    value = os.environ.get(variable or "", "").strip()
     if not value:
         raise Mistake(f"{variable} is not set; `export {variable}=...` where the Host runs")
     if not (value.isascii() and value.isprintable()) or set(value) & set(" \"'/?#"):

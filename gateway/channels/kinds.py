@@ -101,9 +101,8 @@ def check_channels(home: Home) -> None:
     for bot, profile in home.profiles.items():
         for name, channel in profile.channels.items():
             faults = list(_faults(channel.type or name, channel))
-            if (
-                first := users.setdefault(channel.token_env, f"{bot}'s {name}")
-            ) != f"{bot}'s {name}":
+            title = f"{bot}'s {name}"
+            if channel.token_env and (first := users.setdefault(channel.token_env, title)) != title:
                 cause = f"{first} has this token too, and each would miss messages; use another"
                 faults.append((("token_env",), cause))
             findings += [(bot, ("channels", name, *keys), cause) for keys, cause in faults]
@@ -116,6 +115,8 @@ def _faults(kind: str, channel: Channel) -> Iterator[tuple[Keys, str]]:
         if kind not in _plugins():
             yield (), f"there is no channel `{kind}`; {advice(kind, [*OURS, *_plugins()])}"
         return
+    if not channel.token_env:
+        yield (), "`token_env` is missing; add the variable that holds the bot's token"
     if kind == "slack" and not channel.app_token_env:
         yield (), "`app_token_env` is missing; add the variable that holds the xapp- token"
     for key in ID_LISTS:

@@ -48,13 +48,13 @@ class Message(Struct):
 class Slack(Adapter):
     def __init__(self, settings: Channel) -> None:
         super().__init__(settings)
-        self._app_token = secret(settings.app_token_env or "")
-        self._base_url = settings.base_url
+        self._app_token = secret(settings.app_token_env)
+        self._token = secret(settings.token_env)
         self._me = self._name = ""
 
     @cached_property
     def _api(self) -> Api:
-        return Api(self.token, self._base_url)
+        return Api(self._token, self.settings.base_url)
 
     async def open(self) -> None:
         me = await self._api.call("auth.test")

@@ -17,7 +17,18 @@ from telegram.request import HTTPXRequest
 
 from ...core.files import File
 from ...core.reach.splitting import units_in
-from .base import BUTTONS, Adapter, Attachment, Channel, Incoming, Parcel, Port, Press, Trouble
+from .base import (
+    BUTTONS,
+    Adapter,
+    Attachment,
+    Channel,
+    Incoming,
+    Parcel,
+    Port,
+    Press,
+    Trouble,
+    secret,
+)
 from .styling import runs_of
 from .telegram_updates import Callback, Message, Peer, Update
 
@@ -53,12 +64,12 @@ class Telegram(Adapter):
     def __init__(self, settings: Channel) -> None:
         super().__init__(settings)
         self._url = (settings.base_url or BASE_URL).rstrip("/")
-        self._variable = settings.token_env
+        self._token = secret(settings.token_env)
         self._http = HTTPXRequest(
             connect_timeout=10, read_timeout=ANSWER_SECONDS, media_write_timeout=ANSWER_SECONDS
         )
         self._bot = Bot(
-            self.token, f"{self._url}/bot", request=self._http, get_updates_request=self._http
+            self._token, f"{self._url}/bot", request=self._http, get_updates_request=self._http
         )
         self._me = Peer(0)
         self._offset: int | None = None
@@ -79,7 +90,7 @@ class Telegram(Adapter):
                 return Trouble("passing", said, seconds)
             case error.InvalidToken():
                 advice = "copy it again from @BotFather, and leave `/bot` out of any `base_url`"
-                return Trouble("passing", f"Telegram refused {self._variable}; {advice}")
+                return Trouble("passing", f"Telegram refused {self.settings.token_env}; {advice}")
             case error.Conflict():
                 return Trouble("passing", f"{said}. Only one program can use a token at a time")
             case error.BadRequest() | error.Forbidden() | error.ChatMigrated():
@@ -152,7 +163,7 @@ class Telegram(Adapter):
         if not (path := isinstance(found, dict) and found.get("file_path")):
             raise Trouble("failed", "Telegram does not offer it")
         try:
-            return await self._http.retrieve(f"{self._url}/file/bot{self.token}/{path}")
+            return await self._http.retrieve(f"{self._url}/file/bot{self._token}/{path}")
         except error.TelegramError:
             raise Trouble("passing", "Telegram did not hand it over") from None
 
