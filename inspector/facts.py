@@ -9,7 +9,7 @@ from ..core import ids
 from ..core.errors import Refusal
 from ..core.facts.sources import FileStored, MessageSent
 from ..core.record import Fact, Record, TurnFact
-from ..core.table import TABLES, Row
+from ..core.table import TABLES, Row, Table
 from ..core.tables import ASSIGNMENTS, TURNS
 from ..core.view import FORGOTTEN, View
 from ..core.views import moment
@@ -17,17 +17,24 @@ from ..core.views import moment
 Json = dict[str, Any]
 EXCERPT_CHARACTERS = 200
 _HEAD = "seq", "at", "type", "id", "cause", "text", "erased"
-# What the ids start with of the things that each type of Fact makes; learnt as types are met.
+# The things that have an id and no row.
 _PREFIXES: dict[type[Fact], str] = {MessageSent: ids.MESSAGE, FileStored: ids.FILE}
 
 
 def id_of(view: View, record: Record) -> str | None:
     """The public id of what a Fact made, if it made anything."""
-    kind = type(record.fact)
-    if kind not in _PREFIXES:
-        made = (it.prefix for it in TABLES.values() if it.prefix and view.get(it, record.seq))
-        _PREFIXES[kind] = next(made, "")
-    return ids.public(_PREFIXES[kind], record.seq) if _PREFIXES[kind] else None
+    table = _table_of(view, record)
+    prefix = table.prefix if table else _PREFIXES.get(type(record.fact))
+    return ids.public(prefix, record.seq) if prefix else None
+
+
+def row_made_by(view: View, record: Record) -> Row | None:
+    table = _table_of(view, record)
+    return view.get(table, record.seq) if table else None
+
+
+def _table_of(view: View, record: Record) -> Table[Any] | None:
+    return next((it for it in TABLES.values() if it.prefix and view.get(it, record.seq)), None)
 
 
 def find_record(view: View, name: str) -> Record:
@@ -41,11 +48,6 @@ def find_record(view: View, name: str) -> Record:
         if not prefix or id_of(view, record) == ids.public(prefix, record.seq):
             return record
     raise Refusal("not_found", f"the journal has no {name[:80]}; `wakeful journal log` lists ids")
-
-
-def row_made_by(view: View, record: Record) -> Row | None:
-    rows = (view.get(table, record.seq) for table in TABLES.values())
-    return next(filter(None, rows), None)
 
 
 def named(value: object) -> Any:
@@ -104,6 +106,8 @@ def _short(value: object) -> str:
         return ",".join(map(_short, value[:3])) + more
     if isinstance(value, Struct):
         return _short(getattr(value, value.__struct_fields__[0]))
+    if isinstance(value, bytes):
+        return f"({len(value)} bytes)"
     if isinstance(value, float):
         return f"{value:.10g}"
     return str(value).lower() if isinstance(value, bool) else str(value)
