@@ -75,10 +75,11 @@ def _coalescing_key(rule: Rule, arrival: Arrival) -> str:
     ]
     if not all(values):
         return ""
-    # Whatever the key, a Notice never hides a Report, one Assignment's Report another's, a later
-    # Report a question, nor an outsider's text an owner's.
-    apart = origin.kind, origin.assignment, origin.expects_reply, origin.trusted, origin.addressed
-    return blake2b(ascii((rule.name, apart, values)).encode(), digest_size=12).hexdigest()
+    # Whatever the key, a Notice never hides a Report, progress an outcome or a question, one
+    # Assignment another, nor an outsider's text an owner's.
+    sort = origin.kind, origin.status, origin.expects_reply, origin.assignment
+    key = rule.name, sort, origin.trusted, origin.addressed, values
+    return blake2b(ascii(key).encode(), digest_size=12).hexdigest()
 
 
 def _by_default(origin: Origin) -> Verdict:

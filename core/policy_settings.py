@@ -24,8 +24,8 @@ TimeOfDay = Annotated[
 KeyPart = Annotated[
     str,
     Meta(
-        pattern=r"^(topic|sender|status|payload(\.[^.]+)+)\Z",
-        description="`topic`, `sender`, `status` or `payload.` and a dotted path",
+        pattern=r"^(topic|sender|payload(\.[^.]+)+)\Z",
+        description="`topic`, `sender`, or `payload.` and a dotted path",
     ),
 ]
 Conversation = Annotated[str, Meta(min_length=1)]

@@ -22,7 +22,8 @@ class RuleFigures(Struct):
 
     sources: int = 0
     turns: int = 0
-    longest_wait_seconds: float = 0
+    # None if none of them was shown.
+    longest_wait_seconds: float | None = None
 
 
 class Figures(Struct, frozen=True):
@@ -57,7 +58,7 @@ class Tally:
         for source in (view.need(SOURCES, id) for id in ids):
             if source.admitted_at >= self._since and not source.retried:
                 rule, wait = self._rules[source.verdict.rule], at - source.admitted_at
-                rule.longest_wait_seconds = max(rule.longest_wait_seconds, wait)
+                rule.longest_wait_seconds = max(rule.longest_wait_seconds or 0, wait)
                 self._unshown -= 1
                 if source.verdict.wake != "passive":
                     self._longest_wait = max(self._longest_wait, wait)

@@ -120,9 +120,9 @@ def test_the_past_inbox_reads_few_facts_however_long_the_journal(rig, monkeypatc
     for _ in range(100):
         rig.send()
         rig.answer()
-    read, record = [], rig.disk.record
+    seq, read, record = int(rig.sources()[50].id[4:]), [], rig.disk.record
     monkeypatch.setattr(rig.disk, "record", lambda seq: read.append(seq) or record(seq))
-    assert len(list(inbox_at(rig.disk, "ada", int(rig.sources()[50].id[4:])))) == 1
+    assert len(list(inbox_at(rig.disk, "ada", seq))) == 1
     assert len(read) < 20
 
 

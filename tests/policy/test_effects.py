@@ -64,7 +64,7 @@ def test_sources_of_other_rules_or_trust_or_with_no_key_are_not_coalesced(tmp_pa
 
 @pytest.mark.parametrize("wake", ["now", "digest"])
 def test_a_paired_notice_neither_wakes_nor_hides_its_report_whatever_the_rule(tmp_path, wake):
-    rule = {"match": {"kind": ["report", "notice"]}, "wake": wake, "coalesce": "status"}
+    rule = {"match": {"kind": ["report", "notice"]}, "wake": wake, "coalesce": "sender"}
     rig = with_rules(tmp_path, rule)
     id = rig.delegate()
     rig.answer(report("completed", "THE_RESULT"), id)
@@ -76,15 +76,16 @@ def test_a_paired_notice_neither_wakes_nor_hides_its_report_whatever_the_rule(tm
     assert rig.order() is None and rig.sources(kind="notice")[0].wake == "passive"
 
 
-def test_one_assignments_report_never_hides_anothers(tmp_path):
+def test_progress_hides_neither_an_outcome_nor_another_assignments_report(tmp_path):
     rig = with_rules(
         tmp_path, {"match": {"kind": "report"}, "wake": "passive", "coalesce": "sender"}
     )
     first, second = rig.delegate(), rig.delegate()
+    rig.answer(report("failed", "OUTCOME"), first)
     for id, text in (first, "ONE"), (first, "TWO"), (second, "THREE"):
         rig.answer(report("progress", text), id)
     rig.send()
-    assert [it in rig.ask().news for it in ("ONE", "TWO", "THREE")] == [False, True, True]
+    assert [it in rig.ask().news for it in ("OUTCOME", "ONE", "TWO", "THREE")] == [1, 0, 1, 1]
 
 
 def test_a_rule_that_cools_down_wakes_once_more_at_the_end_even_after_a_restart(tmp_path):

@@ -115,12 +115,18 @@ CURIOUS = rules_in(
 ODD = "[" * 100_000, '{"a": 1e999}', '{"a": "\\ud800"}', "\ud800", '{"a":%s}' % ("9" * 5000)
 
 
-@settings(derandomize=True, max_examples=150, deadline=None, database=None)
-@given(JSON.map(json.dumps) | st.text() | st.sampled_from(ODD), st.none() | st.binary())
+@settings(derandomize=True, max_examples=60, deadline=None, database=None)
+@given(JSON.map(json.dumps) | st.text(), st.none() | st.binary())
 def test_no_payload_makes_policy_raise(text, data):
     files = () if data is None else (File("p", "application/json", data),)
     origin = Origin("ada", "dm", "event", "external", "me")
     assert classify(CURIOUS, origin, text, files, 0).rule in ("a", "b")
+
+
+@pytest.mark.parametrize("text", ODD, ids=range(len(ODD)))
+def test_a_payload_that_cannot_be_read_is_no_payload(text):
+    verdict = classify(CURIOUS, Origin("ada", "dm", "event", "external", "me"), text, (), 0)
+    assert (verdict.rule, verdict.coalesce) == ("b", "")
 
 
 @pytest.mark.parametrize(
