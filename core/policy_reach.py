@@ -10,7 +10,16 @@ from .words import Kind, ReportStatus
 
 STATUSES: dict[Kind, tuple[str, ...]] = {
     "report": get_args(ReportStatus),
-    "notice": ("completed", "unreported", "failed", "interrupted", "slot_free", "stopped"),
+    "notice": (
+        "completed",
+        "unreported",
+        "failed",
+        "interrupted",
+        "slot_free",
+        "stopped",
+        "merged",
+        "blocked",
+    ),
 }
 WITHOUT_TOPIC: tuple[Kind, ...] = "message", "report", "notice"
 MAX_CASES = 2000

@@ -1,16 +1,19 @@
 """The inspector's commands and routes on a journal of 2,000 Facts, and of ten times that."""
 
+import sys
 import time
 from functools import partial
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from daemon import Daemon, ModelServer
+from history import BOTS, build
+from measure import disk_folder, median_ms
 
 from wakeful.core import ids
 from wakeful.core.tables import turns_index
 from wakeful.store.journal import Store, journal_folder
-
-from ..history import BOTS, build
-from ..measure import disk_folder, median_ms
 
 FACTS = 2000
 SECONDS = 0.1
