@@ -17,6 +17,7 @@ from ..core.settings import Profile
 from ..gateway import hook_proofs
 from ..gateway.channels import kinds
 from ..host import load
+from ..inspector import idle_rules
 from ..models.connect import missing_key
 from ..tools import plugins, sandbox, skills
 from .check_live import Tried, try_all
@@ -24,7 +25,13 @@ from .command import JSON, argument, command, flag, positive
 from .output import safe
 
 LIVE_SECONDS = 60
-PROBLEMS = (skills.problems, plugins.problems, hook_proofs.problems, kinds.problems)
+PROBLEMS = (
+    skills.problems,
+    plugins.problems,
+    hook_proofs.problems,
+    kinds.problems,
+    idle_rules.problems,
+)
 
 
 class CheckedBot(Struct):
