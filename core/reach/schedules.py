@@ -1,6 +1,7 @@
 """Rule 22: firing schedules, cancelling them, and keeping those of the YAML in step with it."""
 
 from msgspec import json
+from msgspec.structs import replace
 
 from .. import ids
 from ..errors import Refusal
@@ -115,11 +116,11 @@ class CancelSchedule(Change, frozen=True):
         return show_schedule(world, world.find(SCHEDULES, self.id))
 
     def remember(self, answer: object) -> str:
-        # A cancelled schedule never changes, and its text must have no second copy.
+        # Only its state can change from now on, and its text must have no second copy.
         return ""
 
     def recall(self, world: World, kept: Record) -> ScheduleView:
-        return show_schedule(world, world.find(SCHEDULES, self.id))
+        return replace(show_schedule(world, world.find(SCHEDULES, self.id)), state="cancelled")
 
 
 @reacts_to(TextErased)
