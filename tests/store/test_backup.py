@@ -2,7 +2,7 @@ import os
 import signal
 
 import pytest
-from journals import contents, garble
+from durable import contents, garble
 
 from wakeful.core.errors import Damage, Mistake
 from wakeful.store.backup import backup, restore

@@ -11,7 +11,7 @@ from contextlib import suppress
 import lmdb
 import pytest
 from daemon import WAKEFUL
-from journals import DurableRig, garble, small_journal, tampering
+from durable import DurableRig, garble, small_journal, tampering
 
 from wakeful.core.errors import Damage, Mistake
 from wakeful.store.codec import seq_key

@@ -3,7 +3,7 @@ import random
 import signal
 
 import pytest
-from journals import DurableRig, contents, garble, seq_of
+from durable import DurableRig, contents, garble, seq_of
 
 from wakeful.core.errors import Damage, Mistake
 from wakeful.core.rules.forgetting import ForgetSource

@@ -2,7 +2,7 @@ import os
 import threading
 
 import pytest
-from journals import DurableRig, contents, garble, seq_of, tampering
+from durable import DurableRig, contents, garble, seq_of, tampering
 from msgspec.structs import replace
 
 from wakeful.core.errors import Damage, Mistake
