@@ -116,7 +116,7 @@ git diff-tree -p -M --no-ext-diff --no-textconv --ignore-submodules=none "$base"
 # In the repository. It holds the index's lock under a mark of its own and works on a copy, so that
 # after a kill it can tell its leftovers from those of the owner's git.
 LAND = f"""
-ref=refs/heads/$target lock=.git/index.lock copy=$PWD/.git/wakeful-index mark="wakeful $merge"
+ref=refs/heads/$target lock=.git/index.lock copy=$PWD/.git/wakeful-index mark="$branch $commit"
 if [ "$(cat "$lock" 2> /dev/null)" = "$mark" ]; then
     resumed=yes
     rm -f ".git/$ref.lock" .git/HEAD.lock .git/ORIG_HEAD.lock "$copy.lock"

@@ -119,11 +119,14 @@ class GitWork:
         return chores.Passed(onto, merged)
 
     async def _land(self) -> chores.Ending:
-        merge = self._merge
+        values = {"onto": self._merge.onto, "merge": self._merge.merge_commit}
+        landing = asyncio.create_task(self._run(self._repository, scripts.LAND, values))
         try:
-            await self._git(
-                self._repository, scripts.LAND, onto=merge.onto, merge=merge.merge_commit
-            )
+            await asyncio.shield(landing)
+        except asyncio.CancelledError:
+            # A Host that stops cleanly leaves no lock in the owner's repository.
+            await asyncio.gather(landing, return_exceptions=True)
+            raise
         except GitFailed as failure:
             if failure.exit_code != scripts.OVERTAKEN:
                 raise

@@ -37,6 +37,8 @@ def pass_fence(
             message = "work on a ticket needs `delegation_id`: that of the Delegation that you saw"
             raise Refusal("invalid", message)
         return None
+    if not ticket and not delegation_id.startswith(DELEGATION):
+        raise Refusal("invalid", "leave `delegation_id` out, unless the work is for a ticket")
     row = world.get(DELEGATIONS, ids.parse(DELEGATION, delegation_id))
     if not row or row.bot != turn.bot or ticket not in (0, row.ticket):
         raise Refusal("not_found", f"you hold no Delegation {delegation_id} for this work")

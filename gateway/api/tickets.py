@@ -57,7 +57,7 @@ class TicketQuery(Paging, frozen=True):
     q: Annotated[str, Meta(description="Whole words of its title or body.")] = ""
 
 
-@get("/v1/tickets")
+@get("/v1/tickets", in_thread=True)
 def list_tickets(view: Disk, query: TicketQuery) -> Page[TicketView]:
     """List tickets, filtered."""
     names = tuple(filter(None, map(str.strip, query.tag.split(","))))

@@ -10,6 +10,7 @@ from workplaces import needs_sandbox
 from wakeful.core.rules.control import SetPause
 from wakeful.core.tickets.cases import CloseTicket, SetCondition
 from wakeful.core.tickets.delegations import ReleaseDelegation
+from wakeful.core.tickets.merging import Merge
 
 
 @pytest.fixture(params=["none", "bubblewrap"])
@@ -235,3 +236,71 @@ def test_work_that_the_owner_merged_by_hand_counts_as_merged(tmp_path):
     shop.merge()
     assert shop.merge_request.state == "merged"
     assert git(shop.repo, "rev-list", "--count", "main") == "2"
+
+
+def test_the_lock_of_the_owners_own_git_is_left_alone(tmp_path):
+    shop = Workshop(tmp_path).approved()
+    (lock := shop.repo / ".git" / "index.lock").write_text("DIRC")
+    shop.merge()
+    assert "another git command" in shop.merge_request.trouble
+    assert (lock.read_text(), on_main(shop)) == ("DIRC", "hello")
+
+
+def test_a_submission_and_a_return_go_on_over_what_a_kill_left(tmp_path):
+    shop = Workshop(tmp_path)
+
+    def leave_locks():
+        lock = f"refs/heads/{shop.merge_request.branch}.lock"
+        for path in (shop.clone / ".git" / "index.lock", shop.clone / ".git" / lock):
+            path.touch()
+        for path in (shop.repo / ".git" / lock, shop.clone.parent / "merge" / "half"):
+            path.parent.mkdir(exist_ok=True)
+            path.touch()
+
+    leave_locks()
+    shop.approved()
+    commit(shop.repo, greeting="good day\n")
+    shop.work_on(shop.merge(until="return"))
+    leave_locks()
+    shop.restart()
+    shop.chores()
+    assert (shop.clone / "greeting").read_text().count("<<<<<<<") == 1
+    shop.approved().merge()
+    assert on_main(shop) == "hello, world"
+
+
+def test_two_merges_into_one_repository_are_each_checked_once_on_top_of_the_last(tmp_path):
+    shop = Workshop(tmp_path, tickets={"check": f"echo * >> {tmp_path}/runs"}).approved(a="a")
+    first = shop.merge_request
+    shop.coder = shop.start_coder()
+    shop.answer("started")
+    shop.chores()
+    shop.approved(b="b")
+    shop.do(Merge(first.id, first.commit))
+    shop.merge()
+    assert (tmp_path / "runs").read_text() == "a greeting notes\na b greeting notes\n"
+    assert (on_main(shop, "a"), on_main(shop, "b")) == ("a", "b")
+
+
+def test_a_shallow_repository_is_cloned_and_merged(tmp_path, sandbox):
+    shop = Workshop(tmp_path, start=False, sandbox=sandbox)
+    commit(shop.repo, notes="two\n")
+    git(tmp_path, "clone", "-q", "--depth=1", shop.repo.rename(tmp_path / "full").as_uri(), "repo")
+    shop.coder = shop.start_coder()
+    shop.answer("started")
+    shop.chores()
+    shop.approved().merge()
+    assert on_main(shop) == "hello, world"
+
+
+def test_a_coders_own_commits_from_the_sandboxed_shell_are_kept(tmp_path):
+    needs_sandbox()
+    shop = Workshop(tmp_path, sandbox="bubblewrap", tools={"shell": "allow"})
+    command = f"ls {shop.repo} || (echo hi > greeting && git commit -qam 'Say hi' && git gc -q)"
+    assert shop.run("shell", shop.coder, command=command)["exit_code"] == 0
+    assert shop.submit() is None
+    assert shop.run("shell", shop.reviewer, command="echo x > greeting")["exit_code"] != 0
+    shop.judge("approved")
+    shop.hand_off()
+    shop.merge()
+    assert git(shop.repo, "log", "-1", "--format=%an: %s", "main^2") == "ada: Say hi"
