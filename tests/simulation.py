@@ -13,6 +13,9 @@ from simulation_checks import Checks
 from simulation_ledger import DAY_SECONDS, check
 from simulation_model import Model
 from simulation_people import OWNER, People
+from simulation_reach import Reach
+from simulation_subject import Subject
+from simulation_tickets import Tickets
 
 from wakeful.core.effects import AskModel, Cancel, RunTool
 from wakeful.core.engine import Engine
@@ -24,6 +27,8 @@ from wakeful.core.rules.running import Drain, Interrupt, Reconfigure, Start, Sto
 from wakeful.core.transcript import Transcript
 from wakeful.store.memory import MemoryDisk
 
+# A seed has one subject beside the main job, so that it gets far into that.
+SUBJECTS = Subject, Tickets, Reach
 STEPS = 300
 MAX_CALM_STEPS = 5000
 
@@ -34,7 +39,7 @@ class Batch:
 
     commit: Commit
     answers: list
-    home: Home
+    homes: list[Home]
     at: float
 
 
@@ -42,12 +47,13 @@ class Simulation:
     """It plays the actors. Without `reloads` the home never changes; without `faults` the Host
     never stops; without `forgets` no text is erased."""
 
-    def __init__(self, seed, steps=STEPS, reloads=True, faults=True, forgets=True):
+    def __init__(self, seed, steps=STEPS, reloads=True, faults=True, forgets=True, subject=None):
         self.seed, self.steps, self.random = seed, steps, Random(seed)
         self.now, self.disk, self.forgets = NOON, MemoryDisk(), forgets
-        self.setup = homes.setup(self.random.randrange(homes.HOMES), homes.BOTS, forgets)
         self.people = People(self.random, self.disk, forgets)
-        self.model, self.checks = Model(self.random, self.people), Checks(self.disk)
+        self.subject = (subject or SUBJECTS[seed % len(SUBJECTS)])(self)
+        self.model, self.checks = Model(self.random, self.people, self.subject), Checks(self.disk)
+        self.setup = self._some_setup(homes.BOTS)
         # Requests with a key, which their senders may repeat.
         self.keyed = []
         # Each seed has its own weather, so that some are calm and some crash all the time.
@@ -67,6 +73,10 @@ class Simulation:
     @property
     def home(self):
         return self.setup.home
+
+    def _some_setup(self, bots):
+        number = self.random.randrange(homes.HOMES)
+        return homes.setup(number, bots, self.forgets, self.subject.name)
 
     def run(self):
         try:
@@ -94,14 +104,16 @@ class Simulation:
         if not (self.batches or self.is_unsettled):
             busy = self.retrying | {order.turn.id for order, _ in self.flights.values()}
             self.checks.at_rest(self.engine.world, self.home, self.now, busy)
+            self.subject.at_rest()
 
     # The Inbox and the Journal
 
     def start(self, paused=False):
         """All but the disk is lost."""
         self.engine = Engine(self.disk, self.setup, self.now)
-        self.batches, self.answers, self.full_steps = [], [], 0
+        self.batches, self.answers, self.errands, self.full_steps = [], [], {}, 0
         self.flights, self.cancelled, self.retrying, self.transcripts = {}, [], set(), {}
+        self.homes = [self.home]
         self.decide(Start("simulation", paused))
         self.settle()
 
@@ -118,8 +130,8 @@ class Simulation:
         due = self.engine.timers.next()
         if self.is_unsettled or (due is not None and due <= self.now):
             commit = self.engine.settle(self.now)
-            self.batches.append(Batch(commit, self.answers, self.home, self.now))
-            self.answers, self.is_unsettled = [], False
+            self.batches.append(Batch(commit, self.answers, self.homes, self.now))
+            self.answers, self.homes, self.is_unsettled = [], [self.home], False
             self._raise_faults()
 
     def _raise_faults(self):
@@ -132,16 +144,19 @@ class Simulation:
         whole = Commit()
         for batch in group:
             whole.extend(batch.commit)
-            self.checks.committed(batch.commit, batch.home, batch.at)
+            self.checks.committed(batch.commit, batch.homes, batch.at)
+            self.subject.ledger.read(batch.commit)
         self.disk.append(whole)
         return group
 
     def release(self, group):
         for batch in group:
-            for answered in batch.answers:
-                self.checks.answered(*answered)
+            for change, key, answer in batch.answers:
+                self.checks.answered(change, key, answer)
+                self.subject.answered(change, answer)
             for effect in batch.commit.effects:
                 self.carry_out(effect)
+                self.subject.heard(effect)
 
     def flush(self):
         self.settle()
@@ -167,6 +182,11 @@ class Simulation:
         """A call ends: at times one that was cancelled a moment too late."""
         if self.cancelled and self.random.random() < 0.3:
             self.decide(self.cancelled.pop())
+        elif self.errands and (not self.flights or self.random.random() < 0.5):
+            change = self.errands.pop(self.random.choice(list(self.errands)))
+            answer = self.decide(change)
+            check(not isinstance(answer, Exception), "the Host accepts its own", change, answer)
+            self.answers.append((change, "", answer))
         elif self.flights:
             order, outcome = self.flights.pop(self.random.choice(list(self.flights)))
             if isinstance(outcome, RecordTrouble) and outcome.trouble == "passing":
@@ -178,7 +198,7 @@ class Simulation:
     # The world outside
 
     def request(self):
-        change, key = self.people.change(), ""
+        change, key = self.random.choice([self.people, self.subject]).change(), ""
         if self.random.random() < 0.6:
             self.keyed.append((change, key := f"key-{len(self.keyed)}"))
         self.answers.append((change, key, self.decide(change, key)))
@@ -196,7 +216,8 @@ class Simulation:
 
     def reload(self, bots=None):
         bots = bots or (homes.BOTS if self.random.random() < 0.8 else homes.BOTS[1:])
-        self.setup = homes.setup(self.random.randrange(homes.HOMES), bots, self.forgets)
+        self.setup = self._some_setup(bots)
+        self.homes.append(self.home)
         self.decide(Reconfigure(self.setup))
 
     # Faults
@@ -241,23 +262,25 @@ class Simulation:
         for _ in range(MAX_CALM_STEPS):
             self.flush()
             self.check()
-            if self.flights:
+            if self.flights or self.errands:
                 self.land()
             elif (due := self.engine.timers.next()) is not None and self._is_work_left():
                 self.now = max(self.now + 0.001, due)
             else:
+                check(not self.subject.is_work_left(), "nothing is left waiting", self.subject.name)
                 self.checks.at_the_end(self.now + DAY_SECONDS)
                 return
         check(False, "the work comes to an end")
 
     def _is_work_left(self):
         ledger, later = self.checks.ledger, self.now + DAY_SECONDS
-        return ledger.live or any(ledger.waking(place, later) for place in list(ledger.pending))
+        will_wake = any(ledger.waking(place, later) for place in list(ledger.pending))
+        return ledger.live or will_wake or self.subject.is_work_left()
 
 
-def history(seed, **options):
-    """A finished run, with its `disk` (a MemoryDisk), last `home` and `now`."""
-    return Simulation(seed, **options).run()
+def history(seed, subject=Subject, **options):
+    """A finished run of the main job, with its `disk` (a MemoryDisk), last `home` and `now`."""
+    return Simulation(seed, subject=subject, **options).run()
 
 
 if __name__ == "__main__":

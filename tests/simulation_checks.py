@@ -29,12 +29,14 @@ class Checks:
     def __init__(self, disk):
         self.disk, self.ledger = disk, Ledger()
         self.replay = State(MemoryDisk())
+        # What the disk was at when its rows were last checked, so that a check is not repeated.
+        self.checked = self.rested = None
         self.acknowledged, self.first_answers, self.last_prompts = {}, {}, {}
         self.runs, self.source_names, self.forgotten = Counter(), {}, set()
 
-    def committed(self, commit, home, now):
-        """`home` and `now` are those of the moment at which it was decided."""
-        ledger = self.ledger
+    def committed(self, commit, homes, now):
+        """`homes` were in force while it was decided, the last of them at its end, `now`."""
+        ledger, home = self.ledger, homes[-1]
         slots_before = self._slots_held()
         ledger.read(commit)
         for record in commit.records:
@@ -44,7 +46,7 @@ class Checks:
                 self.last_prompts.clear()
         self.replay.disk.append(self.replay.cut() if commit.records else Commit())
         self.replay.synced(self.replay.disk.last_seq())
-        most = max(home.settings.max_running_assignments, slots_before)
+        most = max(slots_before, *(it.settings.max_running_assignments for it in homes))
         check(self._slots_held() <= most, "no more Assignments run than there are slots")
         voices = Counter(t.bot for t in ledger.live.values() if not (t.assignment or t.hold))
         check(max(voices.values(), default=0) <= 1, "a bot runs one Turn at a time", voices)
@@ -99,7 +101,7 @@ class Checks:
             if change != first_change:
                 is_refused = isinstance(answer, Refusal) and answer.code == "key_reused"
                 check(is_refused, "a key with other input is refused", key, answer)
-            elif not (isinstance(answer, Refusal) and self._has_forgotten()):
+            elif isinstance(change, Admit) or not self._has_forgotten():
                 is_same = not isinstance(answer, Refusal) and _plain(answer) == first_answer
                 check(is_same, "a repeated key gives the first answer", key, answer, first_answer)
         if isinstance(answer, Refusal):
@@ -113,24 +115,28 @@ class Checks:
         return any(record.erased for record in self.disk.facts)
 
     def after_each_step(self):
+        moment = self.disk.last_seq(), len(self.acknowledged)
+        if moment == self.checked:
+            return
+        self.checked = moment
         for id, text in self.acknowledged.items():
             record = self.disk.record(id) if self.disk.get(SOURCES, id) else None
             exists = record and (record.erased or record.text == text)
             check(exists, "an acknowledged Source exists", id)
         replayed = self.replay.disk
         for table in TABLES.values():
-            is_same = replayed.rows[table] == self.disk.rows[table]
-            check(is_same, "replay equals live state", table.name)
+            rows = self.disk.rows[table]
+            check(replayed.rows[table] == rows, "replay equals live state", table.name)
+            # They are equal, and comparing a row with itself next time costs nothing.
+            replayed.rows[table].update(rows)
         check(replayed.indexes == self.disk.indexes, "replay equals live state", "indexes")
 
     def at_rest(self, world, home, now, busy_turns):
         """All that was decided is on disk. `busy_turns` have a call, or a retry, under way."""
         ledger = self.ledger
-        for table in TABLES.values():
-            live = sorted(world.live(table), key=lambda row: row.id)
-            check(live == self.disk.live_rows(table), "replay equals live state", table.name)
-        for id, row in self.disk.rows[SOURCES].items():
-            check(row.state == ledger.sources[id].state, "a Source's state follows rule 5", row)
+        if self.rested != self.disk.last_seq():
+            self.rested = self.disk.last_seq()
+            self._compare_rows(world)
         for id, turn in ledger.live.items():
             may_wait = id in busy_turns or self._has_cause_to_wait(turn, home, now)
             check(may_wait, "no Turn waits without a cause", id, turn)
@@ -138,9 +144,19 @@ class Checks:
             check(not self._is_owed_a_turn(place, home, now), "what should wake, wakes", place)
         in_turn = {turn.assignment for turn in ledger.live.values()}
         unread = {id for id, requests in ledger.unread.items() if requests} - in_turn
+        unread.difference_update(ledger.awaiting_clones.values())
         check(not unread, "an unread request starts a Turn", unread)
         is_full = self._slots_held() >= home.settings.max_running_assignments
         check(is_full or not ledger.refused_a_slot, "a free slot is told", ledger.refused_a_slot)
+
+    def _compare_rows(self, world):
+        for table in TABLES.values():
+            if world.memory[table] or self.disk.rows[table]:
+                live = sorted(world.live(table), key=lambda row: row.id)
+                check(live == self.disk.live_rows(table), "replay equals live state", table.name)
+        sources, rows = self.ledger.sources, self.disk.rows[SOURCES].values()
+        wrong = [row for row in rows if row.state != sources[row.id].state]
+        check(not wrong, "a Source's state follows rule 5", wrong)
 
     def at_the_end(self, now):
         ledger = self.ledger
@@ -163,14 +179,14 @@ class Checks:
         for_person = any(ledger.sources[id].is_from_a_person for id in (*turn.sources, *waiting))
         return self._has_budget(turn.bot, home, now, for_person)
 
-    def _is_halted(self, bot, home):
+    def is_halted(self, bot, home):
         return bot not in home.profiles or self.ledger.is_paused(bot)
 
     def _voices(self, bot):
         return [t for t in self.ledger.live.values() if t.bot == bot and not t.assignment]
 
     def _has_cause_to_wait(self, turn, home, now):
-        if self._is_halted(turn.bot, home):
+        if self.is_halted(turn.bot, home):
             return bool(turn.hold)
         for approval in self.ledger.approvals.values():
             if approval.state == "pending" and approval.call in turn.open_calls:
@@ -183,7 +199,7 @@ class Checks:
 
     def _is_owed_a_turn(self, place, home, now):
         bot, conversation = place
-        if self._is_halted(bot, home) or any(
+        if self.is_halted(bot, home) or any(
             turn.hold in ("", "provider") or turn.conversation == conversation
             for turn in self._voices(bot)
         ):

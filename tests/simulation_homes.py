@@ -53,8 +53,33 @@ def _profile(random, forgets):
     }
 
 
+def _for_tickets(profile, random, bots):
+    ticket_tools = "create_ticket", "delegate_ticket", "close_ticket", "merge"
+    profile["tools"] |= dict.fromkeys(ticket_tools, "allow")
+    profile["tickets"] = {"flows": ["coder-review"], "see_all_in": ["*"]}
+    profile["limits"]["review_rounds"] = random.choice([1, 5])
+    profile["budget"]["tokens_per_day"] *= 10
+
+
+def _for_reach(profile, random, bots):
+    chat = {"type": "telegram", "token_env": "CHAT_TOKEN", "owners": ["1"], "chats": ["2"]}
+    profile["channels"] = {"chat": chat | {"split_at": 2000, "give_up_seconds": 600}}
+    profile["send_to"] = ["chat:2", *(f"bot:{bot}" for bot in bots)]
+    profile["limits"]["chain_turns"] = random.choice([1, 2, 50])
+    seconds, is_plain = random.choice([600, 20_000]), random.random() < 0.3
+    profile["schedules"] = [
+        {"name": "poll", "every_seconds": seconds, "text": "Look."},
+        {"name": "daily", "cron": "5 12 * * *", "text": "Noon.", "plain": is_plain},
+    ][: random.randint(1, 2)]
+    profile["policy"][:0] = [
+        {"name": "cool", "match": {"topic": "other"}, "wake": "now", "cooldown_seconds": 100},
+        {"name": "last", "match": {"kind": "event", "topic": "metric"}, "wake": "passive"}
+        | {"coalesce": ["topic"], "route": "dm", "route_outsiders": True},
+    ]
+
+
 @cache
-def setup(number, bots=BOTS, forgets=True):
+def setup(number, bots, forgets, subject):
     """The same home for the same number, in every process."""
     random = Random(f"home {number}")
     settings = {
@@ -64,5 +89,7 @@ def setup(number, bots=BOTS, forgets=True):
         "door": {"max_pending": random.choice([6, 100_000, 100_000])},
     }
     profiles = {bot: _profile(random, forgets) for bot in bots}
-    path = Path(_folder.name) / "-".join([str(number), str(forgets), *bots])
+    for profile in profiles.values() if subject else ():
+        {"tickets": _for_tickets, "reach": _for_reach}[subject](profile, random, bots)
+    path = Path(_folder.name) / "-".join([str(number), str(forgets), subject, *bots])
     return Kits(load_home(write_home(path, settings, **profiles)))

@@ -58,6 +58,7 @@ class Turn:
     # The last answer's calls that have no result yet.
     open_calls: list = field(default_factory=list)
     replies: int = 0
+    passed_on: bool = False
 
 
 @dataclass
@@ -69,19 +70,29 @@ class Approval:
     uses: int = 0
 
 
-class Ledger:
+class Reader:
+    """Each Fact goes to the method that is named after its type, if there is one."""
+
+    def read(self, commit):
+        for record in commit.records:
+            if reader := getattr(self, f"_{record.type}", None):
+                reader(record.fact, record)
+        self.end_of_commit()
+
+    def end_of_commit(self):
+        pass
+
+
+class Ledger(Reader):
     def __init__(self):
         self.sources, self.live, self.approvals, self.answers = {}, {}, {}, {}
         self.pending, self.unread = defaultdict(dict), defaultdict(list)
         self.numbers, self.spent = Counter(), Counter()
         self.paused, self.handled, self.texts, self.untrusted = set(), set(), set(), set()
         self.stopped_by, self.started_calls, self.owed_notices = {}, {}, {}
-        self.refused_a_slot = set()
+        self.refused_a_slot, self.awaiting_clones = set(), {}
 
-    def read(self, commit):
-        for record in commit.records:
-            if reader := getattr(self, f"_{record.type}", None):
-                reader(record.fact, record)
+    def end_of_commit(self):
         missing = {turn: owed for turn, owed in self.owed_notices.items() if owed}
         check(not missing, "a Turn's Notice is in the commit that ends it", missing)
         self.owed_notices.clear()
@@ -117,7 +128,7 @@ class Ledger:
         origin = fact.origin
         source = self.sources[record.seq] = Source(origin, fact.verdict, record.at)
         self.pending[source.place][record.seq] = source
-        if origin.kind in ("message", "event"):
+        if origin.kind in ("message", "event") and origin.author != "bot":
             check(record.text not in self.texts, "what is sent once is admitted once", record.seq)
             self.texts.add(record.text)
         elif origin.kind == "report":
@@ -204,6 +215,15 @@ class Ledger:
         self.stopped_by[fact.assignment] = fact.by
         self.unread.pop(fact.assignment, None)
 
+    def _merge_request_opened(self, fact, record):
+        self.awaiting_clones[record.seq] = fact.assignment
+
+    def _clone_made(self, fact, record):
+        del self.awaiting_clones[fact.merge_request]
+
+    def _turn_passed_on(self, fact, record):
+        self.live[fact.turn].passed_on = True
+
     def _turn_held(self, fact, record):
         self.live[fact.turn].hold = fact.hold
 
@@ -289,4 +309,4 @@ def _notices_for(turn, end):
         return ("stopped",) if end == "stopped" else ("failed", "interrupted")
     if any(report.status == "completed" for report in turn.reports):
         return ("completed",)
-    return () if turn.reports else ("unreported",)
+    return () if turn.reports or turn.passed_on else ("unreported",)

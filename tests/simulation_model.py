@@ -21,8 +21,8 @@ from wakeful.models.scripted import Ask, call, numbered, say
 class Model:
     """Once `is_calm`, it closes each Turn at its next step."""
 
-    def __init__(self, random, people):
-        self.random, self.people, self.is_calm = random, people, False
+    def __init__(self, random, people, subject):
+        self.random, self.people, self.subject, self.is_calm = random, people, subject, False
         self.trouble_rate = random.choice([0, 0.05, 0.1, 0.3])
 
     def step(self, order, transcript):
@@ -49,6 +49,7 @@ class Model:
 
     def result(self, order):
         result = self.random.choice([{"output": "ok"}, {"error": "no"}, {"output": "x" * 40_000}])
+        result = self.subject.result(order) or result
         return RecordResult(order.turn.id, order.flight, order.tool, result)
 
     def _answer(self, turn):
@@ -56,12 +57,15 @@ class Model:
         if random.random() < (0.25 if turn.assignment else 0.45):
             text = random.choice(["", *["an answer"] * 6, "at length " * 400])
             return Answer(text, cut=random.random() < 0.05)
-        make = self._assignment_call if turn.assignment else self._orchestrator_call
-        calls = [
-            self._bad_call() if random.random() < 0.07 else make(turn)
-            for _ in range(random.choice([1, 1, 1, 2, 3]))
-        ]
+        calls = [self._call(turn) for _ in range(random.choice([1, 1, 1, 2, 3]))]
         return together(*calls, text=random.choice(["", "", "an aside"]))
+
+    def _call(self, turn):
+        if self.random.random() < 0.07:
+            return self._bad_call()
+        if self.random.random() < 0.65 and (of_the_subject := self.subject.call(turn)):
+            return of_the_subject
+        return self._assignment_call(turn) if turn.assignment else self._orchestrator_call(turn)
 
     def _bad_call(self):
         name = self.random.choice(["shell", "create_assignment", "report_to_orchestrator", "nope"])
@@ -77,7 +81,7 @@ class Model:
                 *[call("create_assignment", title="job", instructions="Do the job.")] * 4,
                 *[call("send_assignment_request", assignment_id=id, text="And more.")] * 2,
                 call("stop_assignment", assignment_id=id),
-                call("inspect_assignment", assignment_id=id),
+                *[call("inspect_assignment", assignment_id=id)] * 2,
                 call("list_assignments"),
                 call("send_message", text="meanwhile"),
                 call("stay_silent"),

@@ -69,7 +69,8 @@ class People:
 
     def message(self):
         bot, conversation = self.place()
-        addressed, trusted = (conversation == "dm" or self.random.random() < 0.7 for _ in "12")
+        addressed = conversation == "dm" or self.random.random() < 0.7
+        trusted = conversation == "dm" or self.random.random() < 0.5
         origin = Origin(
             bot, conversation, "message", "human", OWNER, addressed=addressed, trusted=trusted
         )

@@ -1,6 +1,6 @@
 """Narrow cases that the simulation, or the reasoning behind it, has turned up."""
 
-from rig import Rig
+from rig import Rig, report
 
 from wakeful.core import compaction
 from wakeful.core.prompt import Input, Usage
@@ -60,3 +60,25 @@ def test_a_transcript_ends_with_input_when_its_last_call_is_forgotten(rig):
     rig.do(ForgetSource(secret.id, "owner"))
     rig.result({"saved": True}, "ada")
     assert isinstance(rig.ask().request.entries[-1], Input)
+
+
+def test_forgetting_a_report_reaches_a_kept_transcript_that_shows_its_copy(rig):
+    id = rig.delegate()
+    rig.answer(report("completed", "the door code is 4711"), id)
+    rig.answer(report("progress", "the door code is 4711"), id)
+    rig.answer(report("progress", "the door code is 4711"), id)
+    kept = Transcript.before(rig.disk, "ada/dm", 0)
+    rig.do(ForgetSource(rig.sources(status="progress")[0].id, "owner"))
+    kept.catch_up(rig.disk)
+    assert "4711" not in str(kept.entries)
+
+
+def test_retention_reaches_a_kept_transcript_that_was_shown_a_source_much_later(tmp_path):
+    rig = Rig(tmp_path, ada={"retention_days": 1})
+    rig.send("the door code is 4711", addressed=False)
+    rig.wait(80_000)
+    rig.send("hello")
+    kept = Transcript.before(rig.disk, "ada/dm", 0)
+    rig.wait(20_000)
+    kept.catch_up(rig.disk)
+    assert "hello" in str(kept.entries) and "4711" not in str(kept.entries)

@@ -14,7 +14,7 @@ from soak import full_disk, kills
 
 
 def facts_of(seed):
-    types = [record.type for record in simulation.history(seed).disk.facts]
+    types = [record.type for record in simulation.Simulation(seed).run().disk.facts]
     return len(types), types.count("host_started") - 1
 
 
