@@ -11,7 +11,7 @@ from ..core.record import Record
 from ..core.subjects import fact_types
 from ..core.view import View
 from ..inspector.facts import brief, excerpt, fact_json, find_record, id_of
-from ..inspector.log import Filter, chosen, last_seq_before
+from ..inspector.log import Filter, chosen, last_seq_before, rendered
 from ..store.journal import Store, journal_folder
 from .command import JSON, argument, command, flag
 from .moments import SINCE, clock, moment_in
@@ -51,11 +51,9 @@ def log(arguments: Namespace) -> None:
         if arguments.until is not None:
             until = last_seq_before(store, arguments.until)
         while True:
-            for record in chosen(store, wanted, after, until, tail):
-                if arguments.json:
-                    print_json(fact_json(store, record))
-                else:
-                    print(line_of(store, record))
+            records = chosen(store, wanted, after, until, tail)
+            for line in rendered(store, records, fact_json if arguments.json else line_of):
+                (print_json if arguments.json else print)(line)
             if not arguments.follow:
                 return
             sys.stdout.flush()

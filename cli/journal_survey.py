@@ -9,7 +9,7 @@ from ..core.errors import Mistake
 from ..core.view import View
 from ..core.views import show_source
 from ..inspector.facts import excerpt, fact_json, find_record
-from ..inspector.log import between, last_seq_before, no_progress
+from ..inspector.log import between, last_seq_before, no_progress, rendered
 from ..inspector.past import bots_in, inbox_at
 from ..inspector.redaction import Redactor
 from ..inspector.stats import stats as count
@@ -90,5 +90,5 @@ def export(arguments: Namespace) -> None:
     with Store(journal_folder(arguments.home)) as store, progress("Exporting") as report:
         after = last_seq_before(store, arguments.since)
         shown = no_progress if sys.stdout.isatty() else report
-        for record in between(store, after, store.last_seq(), shown):
-            print_json(to_json(store, record))
+        for fact in rendered(store, between(store, after, store.last_seq(), shown), to_json):
+            print_json(fact)

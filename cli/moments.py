@@ -8,6 +8,8 @@ from datetime import datetime, tzinfo
 from .command import argument
 
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+# Early in the year 9999, so that it is a date in every time zone.
+_LATEST = 253_371_000_000
 FORMS = "a date (2027-01-31), a time (2027-01-31T09:30, local unless it has a zone) or an age (2h)"
 
 
@@ -17,7 +19,7 @@ def moment_in(text: str, zone: tzinfo | None = None) -> float:
         return max(time.time() - float(age[1]) * _UNIT_SECONDS[age[2]], 0)
     try:
         typed = datetime.fromisoformat(text.strip())
-        return typed.replace(tzinfo=typed.tzinfo or zone).timestamp()
+        return min(typed.replace(tzinfo=typed.tzinfo or zone).timestamp(), _LATEST)
     except (ValueError, OverflowError):
         raise ArgumentTypeError(f"{text[:80]!r} is not {FORMS}") from None
 

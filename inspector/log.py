@@ -4,12 +4,15 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from itertools import islice
+from typing import TypeVar
 
 from msgspec import Struct
 
 from ..core.record import Record
 from ..core.view import Disk, View
 from .facts import bot_of
+
+T = TypeVar("T")
 
 # A record may hold megabytes, so pages are short.
 PAGE_RECORDS = 100
@@ -58,6 +61,16 @@ def backwards(
         start = max(end - PAGE_RECORDS, after)
         yield from reversed(disk.records(start, end - start))
         progress(until - start, until - after)
+
+
+def rendered(
+    disk: Disk, records: Iterator[Record], show: Callable[[View, Record], T]
+) -> Iterator[T]:
+    """A page shares one read, which is over before a slow reader of the output gets any of it."""
+    while page := list(islice(records, PAGE_RECORDS)):
+        with disk.snapshot() as view:
+            shown = [show(view, record) for record in page]
+        yield from shown
 
 
 def chosen(

@@ -4,9 +4,7 @@ import pytest
 from journals import cli, cli_json, output
 from rig import Rig, report
 
-from wakeful.config.home import load_home
 from wakeful.core.errors import Mistake
-from wakeful.inspector.idle_rules import problems
 
 
 def with_rules(path, *rules):
@@ -144,5 +142,4 @@ def test_check_names_the_file_and_line_of_a_rule_that_can_never_match(rig):
     (rig.path / "bots" / "ada.yaml").write_text(
         "sandbox: none\npolicy:\n- {name: all, wake: now}\n- {name: late, wake: silent}\n"
     )
-    [warning] = problems(load_home(rig.path))
-    assert "ada.yaml:4: policy[1]: the rule `late` can never match" in warning
+    assert "ada.yaml:4: policy[1]: the rule `late` can never match" in output(rig.path, "check")
