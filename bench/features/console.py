@@ -23,6 +23,7 @@ from wakeful.store.journal import journal_folder
 
 SECONDS = 0.2
 SOURCES_PER_TURN = 5
+SECONDS_PER_TURN = 600
 
 
 def _ms(act: Callable[[], object]) -> float:
@@ -40,6 +41,7 @@ def _write(story: Story, sources: int) -> dict[str, str]:
     for _ in range(sources // 2 // SOURCES_PER_TURN):
         for _ in range(SOURCES_PER_TURN - 1):
             story.event("ci.passed", story.text())
+        story.wait(SECONDS_PER_TURN)
         handled = story.send(story.text())
         story.answer(story.text(), "ada")
     for _ in range(sources // 2):
@@ -65,7 +67,8 @@ def _serving(sources: int) -> Iterator[tuple[Visitor, dict[str, str]]]:
         journal = journal_folder(daemon.home)
         journal.mkdir(mode=0o700, parents=True)
         with drafting(journal / "new.mdb") as draft:
-            pages = _write(Story(daemon.home, draft, time.time() - 2 * 86400), sources)
+            began = time.time() - sources // 2 // SOURCES_PER_TURN * SECONDS_PER_TURN
+            pages = _write(Story(daemon.home, draft, began), sources)
         put_in_place(journal / "new.mdb", journal)
         daemon.configure(**BOTS)
         try:
