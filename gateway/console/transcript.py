@@ -8,8 +8,8 @@ from ...core.tables import SOURCES, TURNS
 from ...core.views import SourceView, TurnView, show_source, show_turn
 from .visit import Visit
 
-SHOWN = 60
-LEAD_IN = 20
+SHOWN = 40
+LEAD_IN = 12
 
 
 class Step(Struct, frozen=True):

@@ -12,6 +12,10 @@ from rig import report
 from wakeful.models.scripted import call, say
 
 HOSTILE = "<script>window.ran = 1</script> ![x](http://127.0.0.1:9/x.png) [y](javascript:ran=1)"
+VIOLATIONS = """async () => {
+    const found = await axe.run({ resultTypes: ["violations"], preload: false });
+    return found.violations.map((it) => `${it.id}: ${it.nodes[0].html}`);
+}"""
 GROUND = {"light": "rgb(247, 247, 249)", "dark": "rgb(15, 16, 20)"}
 
 
@@ -140,6 +144,7 @@ def test_every_screen_passes_axe_and_fits_its_width(browser, daemon, tmp_path):
     screens, found = busy_day.play(daemon.start()), []
     screens |= busy_day.code_review(daemon, repository(tmp_path / "repo"))
     page = sign_in(browser, daemon)
+    page.add_init_script(Axe().axe_script)
     for name, path in (screens | {"refused": "/bots/nobody"}).items():
         page.goto(path)
         page.evaluate("document.querySelectorAll('details').forEach(it => it.open = true)")
@@ -147,10 +152,7 @@ def test_every_screen_passes_axe_and_fits_its_width(browser, daemon, tmp_path):
             page.set_viewport_size(viewport)
             page.emulate_media(color_scheme=theme)
             assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), name
-            found += [
-                (name, theme, it["id"], it["nodes"][0]["html"])
-                for it in Axe().run(page).response["violations"]
-            ]
+            found += [(name, theme, it) for it in page.evaluate(VIOLATIONS)]
     assert found == [] and page.faults == []
 
 
