@@ -59,12 +59,18 @@ class Why(Struct, frozen=True):
 
 def why(view: Disk, id: str, home: Home | None = None, now: float | None = None) -> Why:
     """`id` is a public id or a `seq`. With the home, it can tell a spent budget sooner."""
+    chain = chain_of(view, id)
+    return Why(chain.steps, standing_of(view, chain.steps[0].seq, home, now), chain.goes_on_at)
+
+
+def chain_of(view: Disk, id: str) -> Why:
+    """With no standing, for which a pending Source has to read all the others."""
     record = find_record(view, id)
-    standing, steps = standing_of(view, record.seq, home, now), [_step(view, record)]
+    steps = [_step(view, record)]
     while record.cause and len(steps) < MAX_STEPS:
         record = view.record(record.cause)
         steps.append(_step(view, record))
-    return Why(steps, standing, record.cause or None)
+    return Why(steps, None, record.cause or None)
 
 
 def _step(view: View, record: Record) -> Step:
