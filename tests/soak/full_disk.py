@@ -106,6 +106,7 @@ class Trial:
         self.fill()
         daemon.start()
         assert self.offer("to a Host that started on a full disk") == 503
+        assert daemon.said() == ["went on", "done"]
         self.make_room(turns=2)
 
         self.flood()
