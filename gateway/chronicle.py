@@ -15,21 +15,19 @@ from ..core.facts.assignments import ApprovalAsked, ApprovalSettled
 from ..core.facts.host import BudgetSpent, PauseSet
 from ..core.facts.sources import ChainStopped
 from ..core.facts.turns import TurnContinued, TurnEnded, TurnHeld, TurnResumed, TurnStarted
-from ..core.record import Record
+from ..core.record import Fact, Record
 from ..core.tables import APPROVALS, TURNS
 from ..core.view import View
-from ..store.sieve import records_of
 from .site import Site
 
 log = logging.getLogger("wakeful.journal")
 
 # Under load, one reading covers many commits, and comes after their answers.
 GATHER_SECONDS = 0.2
-PAGE_RECORDS = 500
-TOLD = (
+TOLD = {
     *(TurnStarted, TurnHeld, TurnContinued, TurnResumed, TurnEnded),
     *(ApprovalAsked, ApprovalSettled, BudgetSpent, ChainStopped, PauseSet),
-)
+}
 
 
 @asynccontextmanager
@@ -59,19 +57,25 @@ class _Chronicle:
             await asyncio.to_thread(self.catch_up)
 
     def catch_up(self) -> None:
-        store, durable = self._site.cast.store, self._site.cast.progress.seq
+        progress, tells_all = self._site.cast.progress, log.isEnabledFor(logging.INFO)
         with self._reading:
-            while self._seq < durable:
-                last = min(self._seq + PAGE_RECORDS, durable)
-                try:
-                    # Writing can block, so it comes after the transaction.
-                    with store.snapshot() as view:
-                        records = list(records_of(view, TOLD, self._seq, last))
-                    for record in records:
-                        _tell(store, record)
-                except Mistake as mistake:
-                    log.error("seq %d to %d are not all logged: %s", self._seq + 1, last, mistake)
-                self._seq = last
+            durable = progress.seq
+            try:
+                while self._seq < durable:
+                    records = progress.recent.records(self._seq)
+                    for record in [it for it in records if type(it.fact) in TOLD]:
+                        if tells_all or not _is_routine(record.fact):
+                            _tell(self._site.disk, record)
+                    self._seq += len(records)
+            except Mistake as mistake:
+                log.error("seq %d to %d are not all logged: %s", self._seq + 1, durable, mistake)
+                self._seq = durable
+
+
+def _is_routine(fact: Fact) -> bool:
+    return isinstance(fact, TurnStarted) or (
+        isinstance(fact, TurnEnded) and fact.state == "succeeded"
+    )
 
 
 def _tell(view: View, record: Record) -> None:

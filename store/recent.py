@@ -2,17 +2,17 @@
 
 from ..core.record import Commit, Record
 from ..core.table import Key, R, Table
-from ..core.view import PAGE, View
+from ..core.view import PAGE, Disk, View
 from .memory import page_of
 
-MAX_RECORDS = 4096
+MAX_RECORDS = 8192
 MAX_CHARACTERS = 2 << 20
 
 
 class Recent(View):
     """Its `scan` knows only the links made after `since`. One thread adds; any may read."""
 
-    def __init__(self, disk: View, since: int) -> None:
+    def __init__(self, disk: Disk, since: int) -> None:
         self.since = since
         self._disk = disk
         self._records: list[Record] = []
@@ -34,6 +34,11 @@ class Recent(View):
 
     def record(self, seq: int) -> Record:
         return self._records[seq - self.since - 1] if seq > self.since else self._disk.record(seq)
+
+    def records(self, after: int, limit: int = PAGE) -> list[Record]:
+        if after < self.since:
+            return self._disk.records(after, min(limit, self.since - after))
+        return self._records[after - self.since : after - self.since + limit]
 
     def get(self, table: Table[R], key: Key) -> R | None:
         return self._disk.get(table, key)
