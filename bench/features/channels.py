@@ -9,7 +9,9 @@ from chat_server import ChatServer
 from daemon import Daemon, ModelServer, until
 from rig import Rig
 
+from ...core.facts.sources import MessageSent
 from ...core.reach.outbox import Attempt, Due, RecordAttempt
+from ...core.world import Change, World
 from ..measure import disk_folder, median_ms
 
 SECONDS = 0.3
@@ -22,6 +24,13 @@ def _seconds(act: Callable[[], object]) -> float:
     began = time.perf_counter()
     act()
     return time.perf_counter() - began
+
+
+class _Say(Change, frozen=True):
+    text: str
+
+    def decide(self, world: World) -> None:
+        world.emit(MessageSent("ada", "telegram:1", "bot"), self.text)
 
 
 def _drain(rig: Rig) -> None:
@@ -39,13 +48,11 @@ def _round_trip_seconds(server: ChatServer, person: str, text: str) -> float:
 def run(scale: int) -> dict[str, float]:
     with disk_folder() as folder, ModelServer() as model:
         rig = Rig(folder / "rules", ada={"channels": {"telegram": {"owners": [1]}}})
-        rig.send(conversation="telegram:1")
         times = {
-            "reply split and queued, rules": _seconds(lambda: rig.answer(PARAGRAPH * 100 * scale))
+            "reply split and queued, rules": _seconds(lambda: rig.do(_Say(PARAGRAPH * 100 * scale)))
         }
         for _ in range(100 * scale):
-            rig.send(conversation="telegram:1")
-            rig.answer("A short reply.")
+            rig.do(_Say("A short reply."))
         times["outbox backlog sent, rules"] = _seconds(lambda: _drain(rig))
         daemon = Daemon(folder, model)
         with SERVERS[0]() as telegram, SERVERS[1]() as slack:

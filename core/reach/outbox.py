@@ -31,6 +31,7 @@ from .parcels import Parcel, is_forgotten, message_in, parcel_of, parts_of
 
 # `passing` and `failed` are definite: the service does not have the message.
 Result = Literal["sent", "passing", "failed", "unknown"]
+PAST_ITS_BOUND = " (for longer than `give_up_seconds`)"
 
 
 class Due(Effect, frozen=True):
@@ -102,9 +103,27 @@ class OpenChannel(Change, frozen=True):
     channel: str
 
     def decide(self, world: World) -> None:
-        for row in world.live(DELIVERIES):
-            if (row.bot, place_of(row.conversation)[0]) == (self.bot, self.channel):
-                world.touch(DELIVERIES, row.id)
+        for row in _live_on(world, self.bot, self.channel):
+            world.touch(DELIVERIES, row.id)
+
+
+class GiveUp(Change, frozen=True):
+    """The channel still cannot sign in, so what has waited past its bound fails."""
+
+    bot: str
+    channel: str
+    why: str
+
+    def decide(self, world: World) -> None:
+        for row in _live_on(world, self.bot, self.channel):
+            is_queued = world.need(DELIVERIES, row.id).state == "queued"
+            if is_queued and world.now > _last_moment(world, row):
+                _end(world, row, "failed", self.why + PAST_ITS_BOUND)
+
+
+def _live_on(world: World, bot: str, channel: str) -> list[Delivery]:
+    rows = world.live(DELIVERIES)
+    return [it for it in rows if (it.bot, place_of(it.conversation)[0]) == (bot, channel)]
 
 
 class Attempt(Change, frozen=True):
@@ -155,7 +174,7 @@ def _land(
     if may_repeat and until <= _last_moment(world, delivery):
         world.emit(DeliveryDeferred(delivery.id, until), why, delivery.id)
     elif result == "passing":
-        _end(world, delivery, "failed", f"{why}, for longer than `give_up_seconds`")
+        _end(world, delivery, "failed", why + PAST_ITS_BOUND)
     else:
         _end(world, delivery, result, why)
 

@@ -7,7 +7,7 @@ import time
 from ...core.errors import Mistake
 from ...core.reach.channel_settings import place_of
 from ...core.reach.deliveries import Delivery
-from ...core.reach.outbox import Attempt, OpenChannel, RecordAttempt
+from ...core.reach.outbox import Attempt, GiveUp, OpenChannel, RecordAttempt
 from ..site import Site
 from .base import Adapter, Channel, Trouble
 from .kinds import described, make_adapter
@@ -16,6 +16,7 @@ from .port import HostPort
 log = logging.getLogger(__name__)
 
 SEND_SECONDS = 300
+CANCEL_AGAIN_SECONDS = 0.2
 BURST = 3
 MAX_WHY_CHARACTERS = 500
 
@@ -43,42 +44,49 @@ class Link:
         self._title = f"{name} of {bot}"
         self._pace = Pace()
         self._sends: set[asyncio.Task[None]] = set()
-        # Set while it can send.
         self._adapter: Adapter | None = None
+        self._is_open = False
         self.task = asyncio.create_task(self._run())
 
     async def _run(self) -> None:
+        receiving = asyncio.create_task(self._keep_receiving())
         try:
-            adapter = await asyncio.to_thread(make_adapter, self._name, self.settings)
-        except Mistake as mistake:
-            log.error("%s is off: %s", self._title, mistake)
-            return
-        try:
-            await self._keep_receiving(adapter)
+            await asyncio.wait([receiving])
         finally:
-            self._adapter = None
+            # A cancellation that meets an error inside a library can be lost, so it is repeated.
+            while receiving.cancel():
+                await asyncio.wait([receiving], timeout=CANCEL_AGAIN_SECONDS)
+            self._is_open = False
             # A reload lets attempts end. At a stop, the Host has waited for them already.
             for send in () if self._site.door.is_open else self._sends:
                 send.cancel()
             await asyncio.gather(*self._sends, return_exceptions=True)
-            await adapter.close()
+            if self._adapter:
+                await self._adapter.close()
 
-    async def _keep_receiving(self, adapter: Adapter) -> None:
+    async def _opened(self) -> Adapter:
+        if self._adapter is None:
+            self._adapter = await asyncio.to_thread(make_adapter, self._name, self.settings)
+        if not self._is_open:
+            await self._adapter.open()
+            self._is_open = True
+            self._site.door.tell(OpenChannel(self._bot, self._name))
+            log.info("%s is connected", self._title)
+        return self._adapter
+
+    async def _keep_receiving(self) -> None:
         port = HostPort(self._site, self._bot, self._name)
         seconds, logged = 0.0, ""
         while True:
-            retry, began, asked_seconds = self._site.home.settings.retry, time.monotonic(), 0.0
-            why = ""
+            retry, began = self._site.home.settings.retry, time.monotonic()
+            why, asked_seconds = "", 0.0
             try:
-                if self._adapter is None:
-                    await adapter.open()
-                    self._adapter = adapter
-                    self._site.door.tell(OpenChannel(self._bot, self._name))
-                    log.info("%s is connected", self._title)
-                await adapter.receive(port)
+                await (await self._opened()).receive(port)
             except Exception as error:
                 why = described(self.settings, error)
                 asked_seconds = error.retry_after_seconds if isinstance(error, Trouble) else 0
+                if not self._is_open:
+                    self._site.door.tell(GiveUp(self._bot, self._name, self._reason(error)))
             if time.monotonic() - began > retry.max_seconds:
                 seconds, logged = 0, ""
             if why and why != logged and self._site.door.is_open:
@@ -86,8 +94,14 @@ class Link:
             seconds = min(2 * seconds or retry.first_seconds, retry.max_seconds)
             await asyncio.sleep(max(seconds, asked_seconds))
 
+    def _reason(self, error: Exception) -> str:
+        """For the journal."""
+        if isinstance(error, Mistake):
+            return described(self.settings, error)[:MAX_WHY_CHARACTERS]
+        return f"the adapter failed with {type(error).__name__}"
+
     def offer(self, delivery: Delivery) -> None:
-        if self._adapter:
+        if self._adapter and self._is_open:
             task = asyncio.create_task(self._deliver(self._adapter, delivery))
             self._sends.add(task)
             task.add_done_callback(self._sends.discard)
@@ -97,7 +111,7 @@ class Link:
         gap_seconds = adapter.gap_seconds(chat)
         while seconds := self._pace.wait_seconds(chat, gap_seconds):
             await asyncio.sleep(seconds)
-        parcel = self._adapter and await door.ask(Attempt(delivery.id, adapter.drops_copies))
+        parcel = self._is_open and await door.ask(Attempt(delivery.id, adapter.drops_copies))
         if not parcel:
             return
         self._pace.count(chat, gap_seconds)
@@ -106,10 +120,9 @@ class Link:
                 await adapter.send(chat, thread, parcel)
             outcome = RecordAttempt(delivery.id, "sent")
         except Trouble as trouble:
-            why = described(self.settings, trouble)[:MAX_WHY_CHARACTERS]
+            why = self._reason(trouble)
             outcome = RecordAttempt(delivery.id, trouble.kind, why, trouble.retry_after_seconds)
         except Exception as fault:
             log.error("%s failed while it sent: %s", self._title, described(self.settings, fault))
-            why = f"the adapter failed with {type(fault).__name__}"
-            outcome = RecordAttempt(delivery.id, "unknown", why)
+            outcome = RecordAttempt(delivery.id, "unknown", self._reason(fault))
         door.tell(outcome)

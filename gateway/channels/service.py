@@ -31,7 +31,7 @@ class _Links:
         }
         for key, link in list(self._links.items()):
             is_kept = key in wanted and _connection(wanted[key]) == _connection(link.settings)
-            if link.task.done() or not is_kept:
+            if not is_kept:
                 self._links.pop(key).task.cancel()
         for key in wanted.keys() - self._links.keys():
             link = self._links[key] = Link(self._site, *key, wanted[key])

@@ -73,7 +73,7 @@ def test_the_documented_plug_in_adds_a_channel(daemon, tmp_path):
     daemon.start()
     (sent,) = until(lambda: daemon.items("/v1/outbox", state="sent"))
     assert (tmp_path / f"ann.{sent['id']}.reply").read_text() == "noted"
-    assert "the adapter for `bad` cannot be loaded" in daemon.log.read_text()
+    until(lambda: "the adapter for `bad` cannot be loaded" in daemon.log.read_text())
 
 
 def test_the_host_imports_no_chat_library_by_itself():

@@ -187,6 +187,15 @@ def test_a_service_that_is_down_or_a_bad_token_does_not_hold_up_the_host(
     until(lambda: "copy" in caplog.text)
 
 
+def test_a_message_fails_in_the_end_if_its_channel_never_signs_in(host, server, monkeypatch):
+    monkeypatch.delenv("CHAT_TOKEN")
+    reminder = {"name": "once", "at": "2020-01-01T00:00:00Z", "text": "Stretch.", "plain": True}
+    host.configure({"schedules": [reminder]}, give_up_seconds=0.3)
+    (failed,) = host.start(connects=False).outbox()
+    assert (failed.state, failed.tries) == ("failed", 0)
+    assert "CHAT_TOKEN is not set" in host.facts("message_sent")[-1].text
+
+
 def test_a_reload_starts_and_ends_a_channel(host, server):
     host.configure({"channels": {}})
     host.start(connects=False)

@@ -1,6 +1,8 @@
 """What is particular to Telegram, and to Slack."""
 
+import asyncio
 import time
+from contextlib import suppress
 
 import pytest
 from daemon import script, until
@@ -75,6 +77,23 @@ def test_buttons_that_were_not_made_for_this_approval_decide_nothing(host, serve
     server.press(server.owner, asked, "Allow")
     until(lambda: server.told)
     assert host.approvals()[0].state == "pending"
+
+
+@telegram
+def test_the_host_stops_even_if_an_adapter_loses_a_cancellation(host, server, monkeypatch):
+    entered = []
+
+    async def receive(self, port):
+        entered.append(True)
+        with suppress(asyncio.CancelledError):
+            await asyncio.Future()
+        await asyncio.Future()
+
+    monkeypatch.setattr("wakeful.gateway.channels.telegram.Telegram.receive", receive)
+    host.start()
+    until(lambda: entered)
+    host.stop()
+    assert host.site.cast.door.is_open is False and len(entered) == 1
 
 
 @slack
