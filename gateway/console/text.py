@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from markdown_it import MarkdownIt
@@ -11,8 +12,10 @@ from markdown_it.token import Token
 from markupsafe import Markup, escape
 from msgspec import DecodeError, json
 
-# Past this, text is shown as it was written: parsing it would hold up the Host.
-MAX_MARKDOWN_CHARACTERS = 100_000
+# Past any of these, text is shown as it was written: it would hold up the Host or the browser.
+MAX_MARKDOWN_CHARACTERS = 32_000
+MAX_NESTING = 16
+MAX_HTML_CHARACTERS = 200_000
 _LINK = Markup('<a href="{}" target="_blank" rel="noopener noreferrer">')
 _UNUSUAL = re.compile(r"[^\n\t -~]")
 # Blanks that Unicode files under letters, marks or symbols.
@@ -49,13 +52,24 @@ class _Markdown(MarkdownIt):
         return url.lower().startswith(("https://", "http://", "mailto:"))
 
 
-_MARKDOWN = _Markdown("js-default", {"html": False, "breaks": True}, renderer_cls=_Renderer)
+_OPTIONS = {"html": False, "breaks": True, "maxNesting": MAX_NESTING}
+_MARKDOWN = _Markdown("js-default", _OPTIONS, renderer_cls=_Renderer)
 
 
 def markdown(text: str) -> Markup:
-    if len(text) > MAX_MARKDOWN_CHARACTERS:
-        return Markup('<p class="typed">{}</p>').format(text)
-    return Markup(_MARKDOWN.render(text))
+    html = _rendered(text) if len(text) <= MAX_MARKDOWN_CHARACTERS else None
+    return Markup('<p class="typed">{}</p>').format(text) if html is None else Markup(html)
+
+
+# A live page is rendered again and again, with mostly the same text.
+@lru_cache(256)
+def _rendered(text: str) -> str | None:
+    tokens = _MARKDOWN.parse(text)
+    # The parser drops what is nested deeper.
+    if any(token.level >= MAX_NESTING - 1 for token in tokens):
+        return None
+    html: str = _MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {})
+    return html if len(html) <= MAX_HTML_CHARACTERS else None
 
 
 def exact(text: str) -> Markup:

@@ -2,19 +2,27 @@
 
 from ...core import ids
 from ...core.rows import transcript_of
-from ...core.tables import ASSIGNMENTS, SOURCES, TURNS, reports_index, transcript_index
+from ...core.tables import (
+    ASSIGNMENTS,
+    SOURCES,
+    TURNS,
+    reports_index,
+    sources_index,
+    transcript_index,
+)
 from ...core.tickets.flow_rows import FLOW_PLACES
 from ...core.tickets.flow_views import show_flow
 from ...core.tickets.rows import BINDINGS
 from ...core.tickets.words import TICKET
 from ...core.views import show_assignment, show_source
-from ...inspector.why import Why, why
+from ...inspector.why import Why, chain_of, why
 from .merge_requests import merge_requests_of
 from .timeline import harvest_of
 from .transcript import live_of, steps_of, writing_in
 from .visit import Screen, Visit, page
 
 SOURCES_OF_A_TURN = 100
+BACKLOG = 300
 
 
 @page("/assignments/{id}")
@@ -56,5 +64,14 @@ def draft(visit: Visit, id: str) -> Screen:
 
 @page("/sources/{id}")
 def source(visit: Visit, id: str) -> Screen:
-    shown = show_source(visit.view, visit.view.find(SOURCES, id))
-    return Screen("source.html", source=shown, why=_why(visit, id))
+    view = visit.view
+    shown = show_source(view, view.find(SOURCES, id))
+    # To say what a pending Source waits for takes reading all the others.
+    is_slow = shown.state == "pending" and "standing" not in visit.query and _has_backlog(visit)
+    causes = chain_of(view, id) if is_slow else _why(visit, id)
+    return Screen("source.html", source=shown, why=causes)
+
+
+def _has_backlog(visit: Visit) -> bool:
+    pending = [sources_index(bot, "pending") for bot in visit.site.home.profiles]
+    return len(visit.view.scan_all(pending, limit=BACKLOG)) == BACKLOG

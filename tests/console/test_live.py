@@ -1,6 +1,7 @@
 """Live updates in Chromium: drafts, load, hidden tabs, and a TLS proxy in between."""
 
 import json
+import queue
 import socket
 import subprocess
 import time
@@ -55,7 +56,10 @@ def proxy(daemon, tmp_path):
             process.kill()
 
 
-def stream_slowly(model, gate, first, rest):
+def streamed(model):
+    """Gives a queue of the pieces that the model sends. None ends its answer."""
+    pieces = queue.Queue()
+
     class Handler(model.RequestHandlerClass):
         def do_POST(self):
             self.rfile.read(int(self.headers["Content-Length"]))
@@ -63,9 +67,9 @@ def stream_slowly(model, gate, first, rest):
             self.send_header("Content-Type", "text/event-stream")
             self.send_header("Connection", "close")
             self.end_headers()
-            self.emit({"delta": {"content": first}})
-            gate.wait()
-            self.emit({"delta": {"content": rest}, "finish_reason": "stop"})
+            for piece in iter(pieces.get, None):
+                self.emit({"delta": {"content": piece}})
+            self.emit({"delta": {}, "finish_reason": "stop"})
             self.wfile.write(b"data: [DONE]\n\n")
 
         def emit(self, choice):
@@ -74,10 +78,11 @@ def stream_slowly(model, gate, first, rest):
             )
 
     model.RequestHandlerClass = Handler
+    return pieces
 
 
-def test_a_reply_streams_as_markdown_through_a_tls_proxy(browser, daemon, model, gate, proxy):
-    stream_slowly(model, gate, "It is **nearly**", " done.")
+def test_a_reply_streams_as_markdown_through_a_tls_proxy(browser, daemon, model, proxy):
+    pieces = streamed(model)
     daemon.configure({"public_url": proxy})
     page = sign_in(browser, daemon.start(), ignore_https_errors=True)
     (cookie,) = page.context.cookies()
@@ -85,10 +90,15 @@ def test_a_reply_streams_as_markdown_through_a_tls_proxy(browser, daemon, model,
     page.locator("#row-ada a").click()
     page.get_by_role("textbox", name="Message").fill("How is it?")
     press(page, "Send")
+    expect(page.locator(".draft")).to_have_text("Working")
+    pieces.put("It is **nearly**")
     expect(page.locator(".draft strong")).to_have_text("nearly")
     page.reload()
     expect(page.locator(".draft")).to_have_text("It is nearly")
-    gate.set()
+    pieces.put(" done.")
+    expect(page.locator(".draft")).to_have_text("It is nearly done.")
+    pieces.put(None)
+    expect(page.locator("article[id^=msg_]")).to_be_visible()
     expect(page.locator(".message.bot .bubble")).to_have_text("It is nearly done.")
     expect(page.locator(".draft")).to_have_count(0)
 
@@ -128,6 +138,7 @@ def test_updates_disturb_nothing_come_seldom_and_stop_in_a_hidden_tab(browser, d
     expect(page.locator("details")).to_have_attribute("open", "")
 
     page.evaluate(HIDE, True)
+    page.evaluate("fetch('/healthz').then(() => null)")
     asked.clear()
     daemon.send("while hidden")
     until(lambda: daemon.items("/v1/bots/ada/inbox", text="while hidden", state="handled"))

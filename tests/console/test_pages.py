@@ -15,6 +15,7 @@ from wakeful.core.reach.outbox import Attempt, Due
 from wakeful.core.tickets.cases import CreateTicket, SetCondition
 from wakeful.gateway import app
 from wakeful.gateway.console import forms
+from wakeful.gateway.console.work import BACKLOG
 from wakeful.models.scripted import call, say
 from wakeful.store.draft import drafting, put_in_place
 from wakeful.store.journal import journal_folder
@@ -110,6 +111,11 @@ def test_long_lists_are_paged_whole_and_a_flood_hides_no_report(daemon, model):
     assert shown == {it["id"] for it in daemon.items("/v1/bots/ada/inbox?state=pending")}
     whole = inbox[0].select_one(".more a")["href"].partition("#")[0]
     assert "x" * 1000 not in inbox[0].text and "x" * 1000 in visitor.read(whole).text
+
+    for n in range(BACKLOG):
+        last = daemon.post("/v1/bots/ada/events", topic="ci.passed", text=f"run {n}")
+    on_request = visitor.read(f"/sources/{last['id']}").find(id="ask-standing").a["href"]
+    assert "passive" in visitor.read(on_request).find(id="standing").text
 
     first = daemon.items("/v1/bots/ada/inbox", kind="report")[0]["id"]
     entries = [f"entry-{it['seq']}" for it in daemon.items(f"/v1/assignments/{job}/transcript")]

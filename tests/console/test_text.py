@@ -30,6 +30,12 @@ def test_raw_html_is_text_and_an_image_is_a_link():
     assert (shown.strong.text, shown.a["href"]) == ("hi", "https://example.com/c")
 
 
+@pytest.mark.parametrize("depth", [1, 7, 8, 15, 16, 200])
+@pytest.mark.parametrize("mark", ["> ", "- ", "[", "*"])
+def test_deeply_nested_text_is_not_lost(mark, depth):
+    assert "needle" in markdown(mark * depth + "needle")
+
+
 def test_arguments_hide_nothing():
     assert exact("rm\u202e é\r\u00a0<\n") == (
         "rm<mark>U+202E</mark> é<mark>U+000D</mark><mark>U+00A0</mark>&lt;\n"
