@@ -28,7 +28,7 @@ soak: .venv/.package .venv/.dev
 lock:
 	$(PYTHON) -m venv --clear build/lock
 	build/lock/bin/pip --quiet install ".[dev,slack,telegram]"
-	build/lock/bin/pip freeze --exclude wakeful > requirements.lock
+	build/lock/bin/pip freeze --all --exclude pip --exclude wakeful > requirements.lock
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Wakeful needs Python 3.11 or later: try make PYTHON=python3.11")'
