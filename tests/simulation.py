@@ -257,6 +257,7 @@ class Simulation:
         if len(self.home.profiles) < len(homes.BOTS):
             self.reload(homes.BOTS)
         self.flush()
+        self.subject.calm_down()
         for bot in sorted(self.checks.ledger.paused):
             self.decide(SetPause(bot, False, OWNER))
         for _ in range(MAX_CALM_STEPS):

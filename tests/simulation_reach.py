@@ -4,6 +4,7 @@ from simulation_homes import BOTS
 from simulation_ledger import Reader, check
 from simulation_subject import Subject
 
+from wakeful.core import ids
 from wakeful.core.reach.deliveries import DELIVERIES
 from wakeful.core.reach.marks import MoveMark
 from wakeful.core.reach.outbox import Attempt, Due, RecordAttempt
@@ -68,6 +69,13 @@ class Reach(Subject):
             is_halted = simulation.checks.is_halted(plan.bot, simulation.home)
             may_wait = due is None or due > simulation.now or is_halted or plan.paced
             check(may_wait, "a schedule that is due fires", id)
+
+    def calm_down(self):
+        # They can bring more each day than a small budget pays for.
+        for row in self.simulation.disk.live_rows(SCHEDULES):
+            if row.plan.timing.repeats:
+                id = ids.public(SCHEDULES.prefix, row.id)
+                self.simulation.decide(CancelSchedule(id, "owner"))
 
     def is_work_left(self):
         return any(row.is_live for row in self.simulation.disk.rows[DELIVERIES].values())

@@ -30,5 +30,8 @@ class Subject:
     def at_rest(self):
         """Its checks for when all that was decided is on disk."""
 
+    def calm_down(self):
+        """Stop whatever would bring new work for ever."""
+
     def is_work_left(self):
         return False
