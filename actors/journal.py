@@ -46,6 +46,9 @@ class Journal(Actor):
             group, self._group = self._group, []
             self._commit(group)
 
+    def on_stop(self) -> None:
+        self._store.checkpoint()
+
     def _commit(self, group: list[Append]) -> None:
         commit = group[0].commit
         if len(group) > 1:

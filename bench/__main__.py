@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -80,6 +81,8 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=1, help="of the compared parts (default: 1)")
     parser.add_argument("--chart", type=Path, help="also draw the comparison, as SVG")
     arguments = parser.parse_args()
+    # An installed program starts from bytecode, and so do the peers.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     if unknown := set(arguments.parts) - set(COMPARED | ONCE):
         parser.error(f"there is no part {unknown.pop()}")
     runs: dict[str, list] = {}

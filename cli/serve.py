@@ -23,6 +23,8 @@ from .systemd import Notifier
 log = logging.getLogger(__name__)
 
 MAX_OPEN_FILES = 65_536
+# New objects between collections. The default, 700, is less than one busy commit makes.
+GC_OBJECTS = 20_000
 
 
 @command(flag("--paused", "start with all work held, until `wakeful resume`"))
@@ -57,6 +59,7 @@ async def _serve(home: Home, paused: bool, formatter: Formatter) -> None:
         death = site.cast.death
         death.add_done_callback(lambda _: signals.put_nowait(signal.SIGTERM))
         gc.freeze()
+        gc.set_threshold(GC_OBJECTS)
         gc.enable()
         log.info("serving %s at %s", home.path, site.url)
         systemd.tell("READY=1")

@@ -111,7 +111,7 @@ class Agenda:
         elif turn.id in self.slot_queue:
             del self.slot_queue[turn.id]
             self.slot_freed = True
-        if live and turn.hold not in ("approval", "slot"):
+        if live and turn.is_working:
             self.slots.add(turn.id)
         elif turn.id in self.slots:
             self.slots.remove(turn.id)

@@ -174,6 +174,11 @@ class Turn(Row, frozen=True):
         return self.ended_at is None
 
     @property
+    def is_working(self) -> bool:
+        """It runs, or is trying to. Only such a Turn has its bot's voice, or holds a slot."""
+        return self.hold in (None, "provider")
+
+    @property
     def transcript(self) -> str:
         return transcript_of(self.bot, self.conversation, self.assignment)
 

@@ -6,17 +6,20 @@ from typing import Any
 from msgspec.structs import replace
 
 from .agenda import Agenda
+from .errors import Damage
 from .record import Commit, Record, Write, index_changes
 from .table import TABLES, Key, R, Table
-from .view import PAGE, Disk, View
+from .view import PAGE, Disk, View, amended_scan
 
 Mark = tuple[int, int, int, int, int]
 
 
 class State(View):
-    def __init__(self, disk: Disk) -> None:
+    def __init__(self, disk: Disk, with_agenda: bool = True) -> None:
+        """A replay needs no Agenda, and so need not load the live rows."""
+        self._with_agenda = with_agenda
         self.disk = disk
-        self.seq = disk.last_seq()
+        self.seq = self._synced_seq = disk.last_seq()
         self.agenda = Agenda()
         self.memory: dict[Table[Any], dict[Key, Any]] = {table: {} for table in TABLES.values()}
         # The rows that have changed since the rules last looked.
@@ -24,7 +27,7 @@ class State(View):
         self.open = Commit()
         self._unsynced: deque[Commit] = deque()
         self._records: dict[int, Record] = {}
-        for table, rows in self.memory.items():
+        for table, rows in self.memory.items() if with_agenda else ():
             for row in disk.live_rows(table):
                 rows[row.id] = row
                 if table.watch:
@@ -36,6 +39,15 @@ class State(View):
         self.open.records.append(record)
         self._records[record.seq] = record
         record.fact.apply(self, record.seq, record.at)
+
+    def replay(self, record: Record) -> None:
+        """`apply`, for a record that was read from disk."""
+        try:
+            self.apply(record)
+        except (Damage, ValueError, LookupError) as error:
+            why = f"{error.where}: {error.what}" if isinstance(error, Damage) else repr(error)
+            what = f"the Fact does not follow from those before it ({why})"
+            raise Damage(f"seq {record.seq}", what) from None
 
     def add(self, table: Table[R], row: R) -> None:
         self._write(table, None, row)
@@ -51,7 +63,7 @@ class State(View):
         self.open.writes.append(Write(table, key, old, new, key in rows))
         rows[key] = new
         self.touched[table, key] = None
-        if table.watch:
+        if table.watch and self._with_agenda:
             table.watch(self.agenda, old, new)
 
     def link(self, index: str, id: int) -> None:
@@ -99,6 +111,7 @@ class State(View):
         """Drop from memory what the disk holds up to `seq`, unless it is live."""
         while self._unsynced and self._unsynced[0].records[-1].seq <= seq:
             commit = self._unsynced.popleft()
+            self._synced_seq = commit.records[-1].seq
             for record in commit.records:
                 del self._records[record.seq]
             for write in commit.writes:
@@ -114,7 +127,10 @@ class State(View):
 
     def get(self, table: Table[R], key: Key) -> R | None:
         row: R | None = self.memory[table].get(key)
-        return row or self.disk.get(table, key)
+        # A number is a `seq`, and the disk has no row of one that it has not reached.
+        if row or (isinstance(key, int) and key > self._synced_seq):
+            return row
+        return self.disk.get(table, key)
 
     def record(self, seq: int) -> Record:
         record = self._records.get(seq) or self.disk.record(seq)
@@ -127,13 +143,9 @@ class State(View):
         self, index: str, after: int = 0, limit: int = PAGE, newest_first: bool = False
     ) -> list[int]:
         listed = self._unsynced_entries(index)
-        found = set(self.disk.scan(index, after, limit + len(listed), newest_first))
-        for id, is_listed in listed.items():
-            if not is_listed:
-                found.discard(id)
-            elif not after or (id < after if newest_first else id > after):
-                found.add(id)
-        return sorted(found, reverse=newest_first)[:limit]
+        joined = sorted(id for id in listed if listed[id])
+        left = listed.keys() - joined
+        return amended_scan(self.disk.scan, joined, left, index, after, limit, newest_first)
 
     def _unsynced_entries(self, index: str) -> dict[int, bool]:
         listed: dict[Any, bool] = {}

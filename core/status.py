@@ -38,7 +38,7 @@ def show_bot(view: View, name: str, profile: Profile, live: list[Turn], now: flo
         state, reason = "held", view.text(stuck[0].reason)
     else:
         state, reason = "running" if any(not turn.hold for turn in live) else "idle", None
-    running = sum(1 for turn in live if turn.assignment and turn.hold not in ("approval", "slot"))
+    running = sum(1 for turn in live if turn.assignment and turn.is_working)
     tokens = round(counted_tokens(usage))
     return BotView(
         *(name, state, reason, bot.turns, running),

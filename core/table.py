@@ -11,7 +11,10 @@ if TYPE_CHECKING:
 
 
 class Row(Struct, frozen=True, array_like=True, gc=False):
-    """Its first field, `id`, is its key. Rows hold no text, only the `seq` of a Fact that does."""
+    """Its first field, `id`, is its key: a string, or the `seq` of a Fact.
+
+    Rows hold no text, only the `seq` of a Fact that does.
+    """
 
     id: Any
 

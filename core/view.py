@@ -1,7 +1,8 @@
 """Reading Facts, rows and indexes: the same calls on the disk and on the Inbox's state."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from . import ids
@@ -70,7 +71,7 @@ class Disk(View):
 
     @abstractmethod
     def live_rows(self, table: Table[R]) -> list[R]:
-        """The checkpoint: a table's live rows, in the order of their ids."""
+        """A table's live rows, in the order of their ids."""
 
     @abstractmethod
     def index_names(self, prefix: str, after: str = "", limit: int = PAGE) -> list[str]:
@@ -85,3 +86,36 @@ class Disk(View):
         while page := self.records(after):
             yield from page
             after = page[-1].seq
+
+
+def page_of(ids: list[int], after: int, limit: int, newest_first: bool) -> list[int]:
+    """`View.scan`, on a sorted list."""
+    if newest_first:
+        end = bisect_left(ids, after) if after else len(ids)
+        return ids[max(end - limit, 0) : end][::-1]
+    start = bisect_right(ids, after)
+    return ids[start : start + limit]
+
+
+def amended_scan(
+    scan: Callable[[str, int, int, bool], list[int]],
+    joined: list[int],
+    left: set[int],
+    index: str,
+    after: int,
+    limit: int,
+    newest_first: bool,
+) -> list[int]:
+    """`scan`, of an index that the ids in `joined` (sorted) and `left` have since changed."""
+    if not (joined or left):
+        return scan(index, after, limit, newest_first)
+    found: list[int] = []
+    start, count = after, limit
+    while len(found) < limit:
+        page = scan(index, start, count, newest_first)
+        found += [id for id in page if id not in left]
+        if len(page) < count:
+            break
+        start, count = page[-1], 2 * count
+    both = {*found, *page_of(joined, after, limit, newest_first)}
+    return sorted(both, reverse=newest_first)[:limit]

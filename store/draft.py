@@ -8,20 +8,13 @@ from pathlib import Path
 import lmdb
 
 from ..core.record import Commit
-from .codec import FORMAT_VERSION, seq_key
+from .codec import FORMAT_VERSION
 from .environment import DATA_FILE, explained, open_environment
 from .lock import opened
-from .pages import END_KEY
 from .snapshot import Snapshot, Trees
-from .writing import write_derived, write_facts
+from .writing import write_checkpoint, write_facts
 
 FORMAT_KEY = b"format"
-
-
-def write_commit(to: Snapshot, commit: Commit) -> None:
-    write_facts(to, commit)
-    write_derived(to, commit)
-    to.txn.put(END_KEY, seq_key(commit.records[-1].seq))
 
 
 class Draft(Snapshot):
@@ -35,7 +28,8 @@ class Draft(Snapshot):
 
     def append(self, commit: Commit) -> None:
         if commit.records:
-            write_commit(self, commit)
+            write_facts(self, commit)
+            write_checkpoint(self, commit, commit.records[-1].seq)
 
     def flush(self) -> None:
         self.txn.commit()

@@ -1,10 +1,12 @@
 """The journal of one home: opening it, appending to it and reading it."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from math import inf
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
 import lmdb
 
@@ -13,11 +15,13 @@ from ..core.record import Commit, Record
 from ..core.table import Key, R, Table
 from ..core.view import PAGE, Disk
 from .codec import FORMAT_VERSION
-from .draft import FORMAT_KEY, drafting, put_in_place, sync, write_commit
+from .draft import FORMAT_KEY, drafting, put_in_place, sync
 from .environment import DATA_FILE, explained, is_for_lack_of_room, open_environment
 from .lock import sharing
 from .pages import END_KEY, check_pages
 from .snapshot import Snapshot, Trees
+from .tail import Current, Tail, caught_up
+from .writing import write_checkpoint, write_facts
 
 T = TypeVar("T")
 
@@ -64,9 +68,17 @@ class Store(Disk):
     """Each read is a transaction of its own, and any thread may make one."""
 
     def __init__(self, folder: Path, writable: bool = False, guarded: bool = False) -> None:
-        """`guarded` is for a child process that reads it all: a damaged file can kill that."""
+        """`guarded` is for a child process that reads it all: a damaged file can kill that.
+
+        It sees the rows and indexes as the checkpoint has them.
+        """
         self.folder = folder
         self._readers_due = 0.0
+        self._guarded = guarded
+        # The writer's Tail is its own. A reader's comes by replay, as of an LMDB transaction.
+        self._tail: Tail | None = None
+        self._replayed: tuple[int, Tail | None] = 0, None
+        self._replaying = threading.Lock()
         if writable and not any((folder / name).exists() for name in (DATA_FILE, LOCK_FILE)):
             _create(folder)
         require_journal(folder)
@@ -84,8 +96,7 @@ class Store(Disk):
             except lmdb.Error as error:
                 raise explained(error, "opened") from None
             if writable:
-                self._read(check_end)
-                self.records(max(self.last_seq() - 1, 0))
+                self._tail = self._first_tail()
             self._parts = parts.pop_all()
 
     def _open_trees(self) -> Trees:
@@ -101,6 +112,16 @@ class Store(Disk):
             )
         return Trees(*(self.env.open_db(name.encode(), create=False) for name in Trees._fields))
 
+    def _first_tail(self) -> Tail:
+        try:
+            with self.env.begin() as txn:
+                view = Snapshot(txn, self.trees)
+                check_end(view)
+                view.records(max(view.last_seq() - 1, 0))
+                return caught_up(view, None)
+        except lmdb.Error as error:
+            raise explained(error, "read") from None
+
     def close(self) -> None:
         self._parts.close()
 
@@ -112,52 +133,103 @@ class Store(Disk):
 
     def append(self, commit: Commit) -> None:
         """Returns once all of it is on disk."""
+        tail = self._tail
+        assert tail
+        if tail.is_full_with(commit):
+            # The Facts alone may still fit.
+            with suppress(DiskFull):
+                self._checkpoint(tail, commit)
+                return
+        self._write(lambda to: write_facts(to, commit))
+        tail.add(commit)
+
+    def checkpoint(self) -> None:
+        """Leave the next start nothing to replay, if there is room."""
+        if self._tail and self._tail.seq > self._tail.checkpoint:
+            with suppress(DiskFull):
+                self._checkpoint(self._tail, Commit())
+
+    def _checkpoint(self, tail: Tail, commit: Commit) -> None:
+        whole, seq = tail.whole(), commit.records[-1].seq if commit.records else tail.seq
+        whole.extend(commit)
+
+        def write(to: Snapshot) -> None:
+            if commit.records:
+                write_facts(to, commit)
+            write_checkpoint(to, whole, seq)
+            tail.ended_by = to.txn.id()
+
+        try:
+            self._write(write)
+        except DiskFull:
+            tail.ended_by = inf
+            raise
+        self._tail = Tail(seq)
+
+    def _write(self, write: Callable[[Snapshot], None]) -> None:
         try:
             if (now := time.monotonic()) >= self._readers_due:
                 self._readers_due = now + READER_CHECK_SECONDS
                 self.env.reader_check()
             with self.env.begin(write=True) as txn:
-                write_commit(Snapshot(txn, self.trees), commit)
+                write(Snapshot(txn, self.trees))
         except lmdb.Error as error:
             if is_for_lack_of_room(error, self.folder / DATA_FILE):
                 raise DiskFull(str(error)) from None
             raise explained(error, "written") from None
 
+    def _begin(self) -> Snapshot:
+        tail = self._tail
+        seq = tail.seq if tail else 0
+        txn = self.env.begin()
+        if tail and txn.id() < tail.ended_by:
+            return Current(txn, self.trees, tail, seq)
+        if self._guarded:
+            return Snapshot(txn, self.trees)
+        with self._replaying:
+            id, tail = self._replayed
+            if tail is None or id != txn.id():
+                tail = caught_up(Snapshot(txn, self.trees), tail)
+                self._replayed = txn.id(), tail
+            return Current(txn, self.trees, tail, tail.seq)
+
     @contextmanager
     def snapshot(self) -> Iterator[Snapshot]:
         try:
-            with self.env.begin() as txn:
-                yield Snapshot(txn, self.trees)
+            view = self._begin()
+            with view.txn:
+                yield view
         except lmdb.Error as error:
             raise explained(error, "read") from None
 
-    def _read(self, read: Callable[..., T], *arguments: Any) -> T:
+    def _read(self, read: Callable[[Snapshot], T]) -> T:
         """`snapshot`, without the cost of a generator."""
         try:
-            with self.env.begin() as txn:
-                return read(Snapshot(txn, self.trees), *arguments)
+            view = self._begin()
+            with view.txn:
+                return read(view)
         except lmdb.Error as error:
             raise explained(error, "read") from None
 
     def last_seq(self) -> int:
-        return self._read(Snapshot.last_seq)
+        return self._read(lambda view: view.last_seq())
 
     def record(self, seq: int) -> Record:
-        return self._read(Snapshot.record, seq)
+        return self._read(lambda view: view.record(seq))
 
     def records(self, after: int = 0, limit: int = PAGE) -> list[Record]:
-        return self._read(Snapshot.records, after, limit)
+        return self._read(lambda view: view.records(after, limit))
 
     def get(self, table: Table[R], key: Key) -> R | None:
-        return self._read(Snapshot.get, table, key)
+        return self._read(lambda view: view.get(table, key))
 
     def live_rows(self, table: Table[R]) -> list[R]:
-        return self._read(Snapshot.live_rows, table)
+        return self._read(lambda view: view.live_rows(table))
 
     def scan(
         self, index: str, after: int = 0, limit: int = PAGE, newest_first: bool = False
     ) -> list[int]:
-        return self._read(Snapshot.scan, index, after, limit, newest_first)
+        return self._read(lambda view: view.scan(index, after, limit, newest_first))
 
     def index_names(self, prefix: str, after: str = "", limit: int = PAGE) -> list[str]:
-        return self._read(Snapshot.index_names, prefix, after, limit)
+        return self._read(lambda view: view.index_names(prefix, after, limit))

@@ -9,16 +9,7 @@ from msgspec.structs import replace
 from ..core.errors import Damage
 from ..core.record import Commit, Record, index_changes
 from ..core.table import Key, R, Table
-from ..core.view import PAGE, Disk
-
-
-def page_of(ids: list[int], after: int, limit: int, newest_first: bool) -> list[int]:
-    """`View.scan`, on a sorted list."""
-    if newest_first:
-        end = bisect_left(ids, after) if after else len(ids)
-        return ids[max(end - limit, 0) : end][::-1]
-    start = bisect_right(ids, after)
-    return ids[start : start + limit]
+from ..core.view import PAGE, Disk, page_of
 
 
 class MemoryDisk(Disk):

@@ -2,8 +2,7 @@
 
 from ..core.record import Commit, Record
 from ..core.table import Key, R, Table
-from ..core.view import PAGE, Disk, View
-from .memory import page_of
+from ..core.view import PAGE, Disk, View, page_of
 
 MAX_RECORDS = 8192
 MAX_CHARACTERS = 2 << 20

@@ -1,6 +1,6 @@
 """Reading every Fact from the first, and making the rows and indexes that follow from them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import lmdb
@@ -23,37 +23,47 @@ class Replay:
         self._draft = draft
         self._place = place
         self._keeps_text = keeps_text
-        self._state = State(draft)
+        self._state = State(draft, with_agenda=False)
         # For each `seq`, whether its text is gone and no Fact has yet said so.
         self._unexplained = bytearray(1)
 
     @contextmanager
-    def through(self, store: Store) -> Iterator[Snapshot]:
-        """Replay all of it, and give the moment that the draft has reached.
+    def until(self, store: Store, end: Callable[[Snapshot], int]) -> Iterator[Snapshot]:
+        """Replay up to a `seq`, which may move meanwhile, and give the moment of getting there.
 
         Each batch is a transaction of its own: a long one makes a live Host's file grow.
         """
         while True:
             with store.snapshot() as view:
-                if self._batch(view):
-                    continue
-                check_end(view)
-                if (seq := self._unexplained.find(1)) > 0:
-                    raise Damage(f"seq {seq}", "its text is erased, and no Fact says so")
-                self._place.seq = 0
-                yield view
-                return
+                if not self._batch(view, end):
+                    self._place.seq = 0
+                    yield view
+                    return
 
-    def _batch(self, view: Snapshot) -> bool:
+    def finish(self, view: Snapshot) -> None:
+        """Replay the rest of that moment."""
+        while self._batch(view, Snapshot.last_seq):
+            pass
+        check_end(view)
+        if (seq := self._unexplained.find(1)) > 0:
+            raise Damage(f"seq {seq}", "its text is erased, and no Fact says so")
+        self._place.seq = 0
+
+    def _batch(self, view: Snapshot, end: Callable[[Snapshot], int]) -> bool:
         """Whether more is left."""
         state, place, size_bytes = self._state, self._place, 0
         first = state.seq + 1
         place.seq = first
-        last = _last_seq(view, first)
+        try:
+            last = end(view)
+        except lmdb.Error:
+            # The last page is bad. Reading on finds the first record that it held.
+            last = first + BATCH_RECORDS
         for seq in range(first, min(last + 1, first + BATCH_RECORDS)):
             place.seq = seq
             record = _record(view, seq)
-            self._apply(record)
+            self._unexplained.append(record.erased)
+            state.replay(record if self._keeps_text else replace(record, text=""))
             if (size_bytes := size_bytes + len(record.text)) > BATCH_BYTES:
                 break
         commit = state.cut()
@@ -68,23 +78,6 @@ class Replay:
         state.touched.clear()
         place.step(len(commit.records))
         return state.seq < last
-
-    def _apply(self, record: Record) -> None:
-        self._unexplained.append(record.erased)
-        try:
-            self._state.apply(record if self._keeps_text else replace(record, text=""))
-        except (Damage, ValueError, LookupError) as error:
-            why = f"{error.where}: {error.what}" if isinstance(error, Damage) else repr(error)
-            what = f"the Fact does not follow from those before it ({why})"
-            raise Damage(f"seq {record.seq}", what) from None
-
-
-def _last_seq(view: Snapshot, first: int) -> int:
-    try:
-        return view.last_seq()
-    except lmdb.Error:
-        # The last page is bad. Reading on finds the first record that it held.
-        return first + BATCH_RECORDS
 
 
 def _record(view: Snapshot, seq: int) -> Record:

@@ -14,6 +14,7 @@ from .journal import LOCK_FILE, Store, journal_folder, require_journal
 from .lock import alone, owning
 from .pages import END_KEY, check_last_commit, check_pages
 from .replay import BATCH_BYTES, Replay
+from .snapshot import CHECKPOINT_KEY, Snapshot
 from .verify import Finding, count_facts, verify
 
 # What LMDB spends on an entry besides its bytes, about.
@@ -59,8 +60,9 @@ def _copy(folder: Path, file: Path, place: Place) -> None:
                     draft.flush()
                     place.step(count)
                     count = size_bytes = 0
-        if end := view.txn.get(END_KEY):
-            draft.txn.put(END_KEY, end)
+        for key in (END_KEY, CHECKPOINT_KEY):
+            if seq := view.txn.get(key):
+                draft.txn.put(key, seq)
 
 
 def compact(home: Path, report: Report = no_report) -> int:
@@ -87,9 +89,11 @@ def _rebuild(folder: Path, file: Path, place: Place) -> int:
     place.seq = 1
     with Store(folder, guarded=True) as store, drafting(file) as draft:
         place.total = count_facts(store)
-        with Replay(draft, place, keeps_text=True).through(store):
+        replay = Replay(draft, place, keeps_text=True)
+        with replay.until(store, Snapshot.last_seq) as view:
+            replay.finish(view)
             check_last_commit(folder / DATA_FILE)
-            return draft.last_seq()
+        return draft.last_seq()
 
 
 def _replace(home: Path, make: Callable[[Path, Path], int]) -> int:

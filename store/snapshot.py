@@ -12,6 +12,8 @@ from ..core.view import PAGE, Disk
 from .codec import decode_record, decode_row, index_prefix, row_key, seq_key, table_prefix
 
 MAX_KEY_BYTES = 511
+# The `seq` as of which the rows and indexes stand. It is there twice, in place of a checksum.
+CHECKPOINT_KEY = b"checkpoint"
 _LAST_ID = 2**64 - 1
 
 
@@ -19,7 +21,7 @@ class Trees(NamedTuple):
     """The journal's named databases. All but `facts` and `meta` follow from the Facts."""
 
     facts: Any
-    # The checkpoint: the rows of live work, which is all that a start reads.
+    # The rows of live work, which are the only ones that a start reads.
     live: Any
     rows: Any
     index: Any
@@ -27,6 +29,8 @@ class Trees(NamedTuple):
 
 
 class Snapshot(Disk):
+    """Every Fact; and the rows and indexes as of the checkpoint."""
+
     def __init__(self, txn: "lmdb.Transaction[bytes]", trees: Trees) -> None:
         self.txn = txn
         self.trees = trees
@@ -34,6 +38,12 @@ class Snapshot(Disk):
     def last_seq(self) -> int:
         cursor = self.txn.cursor(self.trees.facts)
         return int.from_bytes(cursor.key()) if cursor.last() else 0
+
+    def checkpoint(self) -> int:
+        value = self.txn.get(CHECKPOINT_KEY, b"")
+        if value[:8] != value[8:] or int.from_bytes(value[:8]) > self.last_seq():
+            raise Damage("the checkpoint", "its `seq` is garbled, or past the last record")
+        return int.from_bytes(value[:8])
 
     def record(self, seq: int) -> Record:
         value = self.txn.get(seq_key(seq), db=self.trees.facts)

@@ -1,7 +1,7 @@
 """Whether a journal is whole: its Facts, what follows from them, and LMDB's own pages."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -65,14 +65,28 @@ def _verify(folder: Path, scratch: Path, place: Place) -> int | Finding:
         # So that a kill leaves nothing large behind.
         scratch.unlink()
         place.total = 2 * count_facts(store)
-        with Replay(draft, place, keeps_text=False).through(store) as view:
+        replay = Replay(draft, place, keeps_text=False)
+        with replay.until(store, _checkpoint) as view:
+            finding = _finding_of(lambda: _compare(view, draft, place))
+            # Damage to the Facts comes first, since nothing can be rebuilt from them.
+            replay.finish(view)
             check_pages(folder / DATA_FILE)
-            try:
-                _compare(view, draft, place)
-                _walk_pages(store, place)
-            except Damage as damage:
-                return Finding(damage.where, damage.what, facts_are_whole=True)
-            return draft.last_seq()
+            return finding or _finding_of(lambda: _walk_pages(store, place)) or draft.last_seq()
+
+
+def _checkpoint(view: Snapshot) -> int:
+    try:
+        return view.checkpoint()
+    except Damage:
+        return view.last_seq()  # `_compare` reports it.
+
+
+def _finding_of(check: Callable[[], None]) -> Finding | None:
+    try:
+        check()
+    except Damage as damage:
+        return Finding(damage.where, damage.what, facts_are_whole=True)
+    return None
 
 
 def count_facts(store: Store) -> int:
@@ -81,6 +95,7 @@ def count_facts(store: Store) -> int:
 
 
 def _compare(found: Snapshot, due: Snapshot, place: Place) -> None:
+    found.checkpoint()
     names = "live", "rows", "index"
     total = sum(due.txn.stat(getattr(due.trees, name))["entries"] for name in names)
     for name in names:

@@ -5,22 +5,27 @@ from msgspec.structs import replace
 from ..core.errors import Damage
 from ..core.record import Commit, index_changes
 from .codec import encode_record, encode_row, index_prefix, row_key, seq_key
-from .snapshot import Snapshot
+from .pages import END_KEY
+from .snapshot import CHECKPOINT_KEY, Snapshot
 
 
 def write_facts(to: Snapshot, commit: Commit) -> None:
     put, facts = to.txn.put, to.trees.facts
-    expected, last = commit.records[0].seq - 1, to.last_seq()
+    expected, cursor = commit.records[0].seq - 1, to.txn.cursor(facts)
+    last = int.from_bytes(cursor.key()) if cursor.last() else 0
     if last != expected:
         raise Damage(f"seq {last}", f"it should end at seq {expected}; has it another writer?")
-    for record in commit.records:
-        put(seq_key(record.seq), encode_record(record), append=True, db=facts)
+    items = [(seq_key(record.seq), encode_record(record)) for record in commit.records]
+    cursor.putmulti(items, append=True)
+    put(END_KEY, items[-1][0])
     for seq in commit.erasures:
         erased = replace(to.record(seq), text="", erased=True)
         put(seq_key(seq), encode_record(erased), db=facts)
 
 
-def write_derived(to: Snapshot, commit: Commit) -> None:
+def write_checkpoint(to: Snapshot, commit: Commit, seq: int) -> None:
+    """`commit` has all that followed from the Facts between the last checkpoint and `seq`."""
+    to.txn.put(CHECKPOINT_KEY, seq_key(seq) * 2)
     put, delete = to.txn.put, to.txn.delete
     _, live, rows, index, _ = to.trees
     for table, key, old, new in commit.net_writes():
@@ -34,5 +39,5 @@ def write_derived(to: Snapshot, commit: Commit) -> None:
                     put(index_prefix(listing) + name[-8:], b"", db=index)
                 else:
                     delete(index_prefix(listing) + name[-8:], db=index)
-    for listing, id in commit.links:
-        put(index_prefix(listing) + seq_key(id), b"", db=index)
+    links = sorted([index_prefix(listing) + seq_key(id) for listing, id in commit.links])
+    to.txn.cursor(index).putmulti([(key, b"") for key in links])

@@ -36,6 +36,7 @@ class DurableRig(Rig):
         return self
 
     def __exit__(self, *_):
+        self.store.checkpoint()
         self.store.close()
 
 

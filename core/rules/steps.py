@@ -11,7 +11,7 @@ from . import calls, endings
 from .budget import may_spend, wait_for_budget
 from .harvest import Harvest
 from .slots import free_slots, no_slot_text
-from .turns import answers_a_person, go_on, has_the_voice, hold, store_prompt, why_paused
+from .turns import answers_a_person, go_on, hold, is_speaking, store_prompt, why_paused
 
 
 @duty(TURNS)
@@ -39,17 +39,20 @@ def serve_turn(world: World, id: int) -> float | None:
 def _must_wait(world: World, turn: Turn) -> bool:
     if turn.hold == "approval" and _awaits_person(world, turn):
         return True
-    if turn.hold in ("approval", "slot") and free_slots(world) <= 0:
-        hold(world, turn, "slot", no_slot_text(world))
-        return True
     if why := why_paused(world, turn.bot):
         hold(world, turn, "paused", why)
         return True
     if not world.setup.is_ready(turn.bot):
         return True
-    if turn.assignment or has_the_voice(turn):
+    if turn.is_working:
         return False
-    return any(map(has_the_voice, world.agenda.desks[turn.bot].turns.values()))
+    if not turn.assignment:
+        return is_speaking(world, turn.bot)
+    # One that its budget still holds does not queue for a slot.
+    if free_slots(world) > 0 or (turn.hold == "budget" and not may_spend(world, turn.bot, False)):
+        return False
+    hold(world, turn, "slot", no_slot_text(world))
+    return True
 
 
 def _awaits_person(world: World, turn: Turn) -> bool:

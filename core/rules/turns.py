@@ -39,9 +39,9 @@ def go_on(world: World, turn: Turn) -> None:
         world.emit(TurnContinued(turn.id))
 
 
-def has_the_voice(turn: Turn) -> bool:
-    """Rule 7: of a bot's live Turns, one at most runs or is trying to."""
-    return turn.hold in (None, "provider")
+def is_speaking(world: World, bot: str) -> bool:
+    """Rule 7: of an Orchestrator's live Turns, one at most is working."""
+    return any(turn.is_working for turn in world.agenda.desks[bot].turns.values())
 
 
 def answers_a_person(world: World, turn: Turn) -> bool:

@@ -11,7 +11,7 @@ from ..world import World
 from .budget import may_spend, wait_for_budget
 from .harvest import Harvest, causes, next_due, waiting_since
 from .messages import announce
-from .turns import answers_a_person, has_the_voice, store_prompt, why_paused
+from .turns import answers_a_person, is_speaking, store_prompt, why_paused
 
 # How many Turns in a row may go to people while other work is ready.
 PATIENCE_TURNS = 4
@@ -20,7 +20,7 @@ PATIENCE_TURNS = 4
 def serve_bot(world: World, bot: str) -> float | None:
     """Start the Turn that is owed, or give the time at which one may be."""
     desk = world.agenda.desks[bot]
-    if not (desk.can_wake or desk.turns) or any(map(has_the_voice, desk.turns.values())):
+    if not (desk.can_wake or desk.turns) or is_speaking(world, bot):
         return None
     if world.draining or why_paused(world, bot) or not world.setup.is_ready(bot):
         return None

@@ -38,10 +38,10 @@ def tried(rig, *policy, **profile):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_the_unchanged_profile_gives_the_recorded_turns_and_another_gives_some_answer(seed):
-    run = history(seed, reloads=False)
+    run, others = history(seed, reloads=False), homes.setup(seed, homes.BOTS, False, "").home
     for bot, profile in run.home.profiles.items():
         assert_unchanged(same := whatif(run.disk, run.home, bot, profile))
-        other = whatif(run.disk, run.home, bot, homes.setup(seed).home.profiles[bot])
+        other = whatif(run.disk, run.home, bot, others.profiles[bot])
         assert other.recorded == same.recorded and other.with_profile.never_shown >= 0
 
 

@@ -1,8 +1,9 @@
 import pytest
 from rig import Rig, report, together
 
+from wakeful.core.prompt import Usage
 from wakeful.core.rules.approvals import DecideApproval
-from wakeful.core.rules.control import ResumeAssignment, StopAssignment
+from wakeful.core.rules.control import ResumeAssignment, SetPause, StopAssignment
 from wakeful.models.scripted import call, say
 
 SHELL = call("shell", command="true")
@@ -151,3 +152,17 @@ def test_rule_28_a_bot_sees_only_this_conversations_assignments_and_sources(rig)
     rig.answer()
     rig.send()
     assert rig.use("inspect_assignment", assignment_id=job)["activity"] == "running"
+
+
+@pytest.mark.parametrize("held_by", ["a pause", "its budget"])
+def test_rule_13_a_held_bot_does_not_keep_slots_from_the_others(tmp_path, held_by):
+    rig = Rig(tmp_path, {"max_running_assignments": 1}, ada={}, bob={})
+    held = rig.delegate()
+    rig.do(SetPause("ada", held_by == "a pause", "owner"))
+    rig.answer(report("progress"), held, Usage(100 if held_by == "a pause" else 10_000_000))
+    other = rig.delegate("bob")
+    rig.do(SetPause("ada", False, "owner"))
+    rig.wait(86400)
+    assert list(rig.orders) == [rig.order(other).turn.id]
+    rig.answer("done", other)
+    assert rig.order(held)

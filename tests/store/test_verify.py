@@ -6,6 +6,8 @@ from durable import DurableRig, contents, garble, seq_of, tampering
 from msgspec.structs import replace
 
 from wakeful.core.errors import Damage, Mistake
+from wakeful.core.facts.sources import FileStored
+from wakeful.core.record import Commit, Record
 from wakeful.core.tables import SOURCES
 from wakeful.store import guarded, rewrite
 from wakeful.store.codec import encode_record, encode_row, row_key, seq_key
@@ -116,6 +118,8 @@ def test_a_flipped_byte_is_found_or_changes_nothing(journal):
 
 
 def test_no_flip_of_a_commit_number_hides_the_last_commit(journal):
+    with Store(journal.folder, writable=True) as store:
+        store.append(Commit([Record(store.last_seq() + 1, 0.0, 0, FileStored(), "{}")]))
     data, page_bytes = journal.file.read_bytes(), os.sysconf("SC_PAGE_SIZE")
     versions = [
         (
