@@ -12,7 +12,7 @@ from ..core.home import Home
 from ..core.record import Record
 from ..core.rows import Turn
 from ..core.rules.budget import has_room
-from ..core.rules.turns import has_the_voice, why_paused
+from ..core.rules.turns import why_paused
 from ..core.rules.waking import ready_conversations
 from ..core.tables import SOURCES, bot_row
 from ..core.view import View
@@ -76,7 +76,7 @@ class Recorded:
         """
         stage, bot = self.stage, self.stage.bot
         desk = stage.agenda.desks[bot]
-        if not desk.can_wake or any(map(has_the_voice, desk.turns.values())):
+        if not desk.can_wake or any(turn.is_working for turn in desk.turns.values()):
             return inf
         if why_paused(stage, bot):
             return inf

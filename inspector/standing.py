@@ -12,7 +12,6 @@ from ..core.home import Home
 from ..core.rows import Bot, Source, Turn
 from ..core.rules.budget import has_room
 from ..core.rules.harvest import causes
-from ..core.rules.turns import has_the_voice
 from ..core.settings import Budget
 from ..core.tables import SOURCES, TURNS, bot_row, host_row
 from ..core.view import Disk, View
@@ -79,7 +78,7 @@ def _of_pending(view: Disk, source: Source, home: Home | None, now: float) -> St
         summary = f"Today's budget is spent: it waits until {bot}'s is raised, or renews."
         return Standing("pending", summary, "budget", moment((day_of(now) + 1) * DAY_SECONDS))
     for turn in desk.turns.values():
-        if has_the_voice(turn) or turn.conversation == source.conversation:
+        if turn.is_working or turn.conversation == source.conversation:
             id = ids.public(ids.TURN, turn.id)
             summary = f"It waits for {bot} to finish {id}, which is {turn.state}."
             return Standing("pending", summary, "turn", turn_id=id)
