@@ -127,7 +127,7 @@ class State(View):
 
     def get(self, table: Table[R], key: Key) -> R | None:
         row: R | None = self.memory[table].get(key)
-        # A number is a `seq`, and the disk has no row of one that it has not reached.
+        # The disk has no row whose number is past its last `seq`.
         if row or (isinstance(key, int) and key > self._synced_seq):
             return row
         return self.disk.get(table, key)

@@ -122,7 +122,7 @@ class Current(Snapshot):
         for key in self._tail.keys(table):
             if row := self._tail.row(table, key, self._seq):
                 rows[key] = row
-        return [rows[key] for key in sorted(rows) if table.live(rows[key])]
+        return sorted(filter(table.live, rows.values()), key=lambda row: row.id)
 
     def scan(
         self, index: str, after: int = 0, limit: int = PAGE, newest_first: bool = False
