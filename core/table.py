@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class Row(Struct, frozen=True, array_like=True, gc=False):
-    """Its first field, `id`, is its key: a string, or a number no higher than its first Fact's `seq`.
+    """Its first field, `id`, is its key: a string, or a number up to its first Fact's `seq`.
 
     Rows hold no text, only the `seq` of a Fact that does.
     """
