@@ -15,6 +15,7 @@ from .base import Draft
 from .endpoint import Endpoint
 from .failures import StaleOpaque
 from .link import Link
+from .schemas import with_bounds_in_words
 from .transcript import acceptable, wire_name
 from .usage import check_prompt_was_read, completed
 from .wire import Json, encode, mended
@@ -77,6 +78,8 @@ class Provider(ABC):
         self, request: Request, origin: str | None, draft: Draft
     ) -> tuple[Answer, Usage]:
         sent = acceptable(request, origin, self.images)
+        if self.settings.base_url:
+            sent = with_bounds_in_words(sent)
         reader = self.reader(lambda piece: draft(mended(piece)) if piece else None)
         await self.link.post(self._body(sent), reader.take)
         answer, usage = reader.finish()

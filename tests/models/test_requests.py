@@ -131,3 +131,22 @@ def test_options_pass_through_and_the_requests_limit_wins(api):
     body = server.sent(Input("go"), prompt=PROMPT)
     assert (body["top_k"], body[name], "stream" in body) == (3, 500, False)
     assert server.sent(Input("go"), limit=70)[name] == 70
+
+
+def test_bounds_that_break_a_servers_grammar_are_sent_as_words(api):
+    odd = {"default": {"pattern": "data"}}
+    given = {
+        "pattern": {"type": "string", "pattern": r"\S", "description": "What to find."},
+        "default": {"anyOf": [{"items": {"maxLength": 8000}, "maxItems": 5000}]},
+        "odd": odd,
+    }
+    prompt = Prompt("", (ToolSchema("look", "Looks.", {"type": "object", "properties": given}),))
+    tools = Server(api).sent(Input("go"), prompt=prompt)["tools"]
+    [sent] = [it["properties"] for it in objects(tools) if "properties" in it]
+    many = {"items": {"description": "(maxLength: 8000)"}, "description": "(maxItems: 5000)"}
+    assert sent == {
+        "pattern": {"type": "string", "description": r"What to find. (pattern: \S)"},
+        "default": {"anyOf": [many]},
+        "odd": odd,
+    }
+    assert given["pattern"]["pattern"] == r"\S"
