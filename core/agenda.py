@@ -1,10 +1,39 @@
 """Live work, arranged for quick decisions. All of it follows from the live rows."""
 
 from collections import defaultdict
+from heapq import heappop, heappush
 
 from .rows import Source, Turn
 
 Sources = dict[int, Source]
+
+
+class Digest(Sources):
+    """One rule's Sources. Each keeps the bounds that it came with, so they need not agree."""
+
+    __slots__ = ("_dues",)
+
+    def __init__(self) -> None:
+        # A heap. A Source that has left stays in it until it comes to the top.
+        self._dues: list[tuple[float, int]] = []
+
+    def add(self, source: Source) -> None:
+        self[source.id] = source
+        heappush(self._dues, (source.due, source.id))
+
+    @property
+    def due(self) -> float:
+        while self._dues[0][1] not in self:
+            heappop(self._dues)
+        return self._dues[0][0]
+
+    def is_ripe(self, now: float) -> bool:
+        oldest, newest = next(iter(self.values())), next(reversed(self.values()))
+        return (
+            0 < oldest.verdict.count <= len(self)
+            or 0 < newest.verdict.count <= len(self)
+            or self.due <= now
+        )
 
 
 class Waiting:
@@ -16,7 +45,7 @@ class Waiting:
         self.all: Sources = {}
         self.people: Sources = {}
         self.waking: Sources = {}
-        self.digests: dict[str, Sources] = {}
+        self.digests: dict[str, Digest] = {}
         self.coalesced: dict[str, Sources] = {}
         # What a Turn left behind has waited since that Turn, so a backlog starves no one.
         self.served_seq = 0
@@ -26,7 +55,8 @@ class Waiting:
         if source.wakes_now:
             (self.people if source.origin.is_person else self.waking)[source.id] = source
         elif source.verdict.wake == "digest":
-            self.digests.setdefault(source.verdict.rule, {})[source.id] = source
+            rule = source.verdict.rule
+            (self.digests.get(rule) or self.digests.setdefault(rule, Digest())).add(source)
         if key := source.verdict.coalesce:
             self.coalesced.setdefault(key, {})[source.id] = source
 
@@ -44,7 +74,7 @@ class Waiting:
         return bool(self.people or self.waking or self.digests)
 
 
-def _leave(groups: dict[str, Sources], name: str, source: Source) -> None:
+def _leave(groups: dict[str, Sources] | dict[str, Digest], name: str, source: Source) -> None:
     del groups[name][source.id]
     if not groups[name]:
         del groups[name]

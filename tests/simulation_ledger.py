@@ -106,8 +106,9 @@ class Ledger(Reader):
             elif source.verdict.wake == "digest" and not source.is_paired:
                 digests[source.verdict.rule].append(id)
         for members in digests.values():
-            first = self.sources[min(members)]
-            if 0 < first.verdict.count <= len(members) or first.at + first.verdict.seconds <= now:
+            ends = self.sources[min(members)], self.sources[max(members)]
+            due = min(self.sources[id].at + self.sources[id].verdict.seconds for id in members)
+            if due <= now or any(0 < it.verdict.count <= len(members) for it in ends):
                 found += members
         return found
 

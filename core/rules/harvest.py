@@ -24,8 +24,7 @@ def causes(waiting: Waiting, now: float) -> list[Sources]:
     """The groups of Sources that wake the Conversation now, people's messages first."""
     found = [group for group in (waiting.people, waiting.waking) if group]
     for digest in waiting.digests.values():
-        oldest = _oldest(digest)
-        if 0 < oldest.verdict.count <= len(digest) or oldest.due <= now:
+        if digest.is_ripe(now):
             found.append(digest)
     return found
 
@@ -36,7 +35,7 @@ def waiting_since(groups: list[Sources]) -> int:
 
 def next_due(waiting: Waiting) -> float:
     """When a Conversation that holds only unripe digests becomes ready."""
-    return min(_oldest(digest).due for digest in waiting.digests.values())
+    return min(digest.due for digest in waiting.digests.values())
 
 
 class Harvest:

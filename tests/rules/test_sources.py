@@ -147,3 +147,33 @@ def test_a_backlog_shuts_out_passive_sources_then_events_and_never_a_person(tmp_
     assert refused(rig.event) == "overloaded"
     assert rig.send().state == "pending"
     assert len(rig.sources()) == 7
+
+
+def digest_after(**after):
+    return {
+        "policy": [{"name": "ci", "match": {"kind": "event"}, "wake": "digest", "after": after}]
+    }
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_rule_3_a_digest_wakes_when_any_of_its_sources_is_old_enough(tmp_path, restarts):
+    rig = Rig(tmp_path, ada=digest_after(seconds=86400))
+    for seconds in (60, 3600, 3600):
+        rig.event()
+        rig.configure(ada=digest_after(seconds=seconds))
+    if restarts:
+        rig.restart()
+    rig.wait(59)
+    assert rig.order() is None
+    rig.wait(1)
+    assert [len(it.source_ids) for it in rig.turns()] == [3]
+
+
+def test_rule_3_a_lower_count_holds_from_the_next_source_on(tmp_path):
+    rig = Rig(tmp_path, ada=digest_after(count=50))
+    rig.event()
+    rig.configure(ada=digest_after(count=3))
+    rig.event()
+    assert rig.order() is None
+    rig.event()
+    assert [len(it.source_ids) for it in rig.turns()] == [3]
