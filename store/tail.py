@@ -20,6 +20,8 @@ from .snapshot import Snapshot, Trees
 # These bound what a start, or a reader in another process, has to replay.
 MAX_RECORDS = 4096
 MAX_CHARACTERS = 8 << 20
+# One Fact can move any number of Sources.
+MAX_WRITES = 4 * MAX_RECORDS
 
 # A row as of a commit's last `seq`, and the version before it.
 Version = tuple[int, Row, "Version | None"]
@@ -32,7 +34,7 @@ class Tail:
         self.checkpoint = self.seq = checkpoint
         # The LMDB transaction that writes the next checkpoint, from which on this is out of date.
         self.ended_by = inf
-        self._characters = 0
+        self._characters = self._writes = 0
         self._commits: list[tuple[int, Commit]] = []
         self._rows: dict[Table[Any], dict[Key, Version]] = {}
         # Few commits are ever read by index, so this part is made when a reader asks.
@@ -42,14 +44,18 @@ class Tail:
         self._amendments: dict[str, tuple[int, list[int], set[int]]] = {}
 
     def is_full_with(self, commit: Commit) -> bool:
-        last = commit.records[-1].seq
-        return last - self.checkpoint >= MAX_RECORDS or self._characters >= MAX_CHARACTERS
+        return (
+            commit.records[-1].seq - self.checkpoint >= MAX_RECORDS
+            or self._characters >= MAX_CHARACTERS
+            or self._writes + len(commit.writes) >= MAX_WRITES
+        )
 
     def add(self, commit: Commit) -> None:
         seq = commit.records[-1].seq
         for write in commit.writes:
             rows = self._rows.get(write.table) or self._rows.setdefault(write.table, {})
             rows[write.key] = seq, write.new, rows.get(write.key)
+        self._writes += len(commit.writes)
         self._characters += sum([len(record.text) for record in commit.records])
         self._commits.append((seq, Commit(writes=commit.writes, links=commit.links)))
         self.seq = seq

@@ -72,3 +72,14 @@ def test_with_no_room_for_a_checkpoint_the_facts_are_still_written(tmp_path, mon
         with rig.store.snapshot() as view:
             assert view.checkpoint() == rig.disk.last_seq()
         assert_same(rig.store, rig.disk)
+
+
+def test_a_few_facts_that_move_many_rows_bring_a_checkpoint(tmp_path, monkeypatch):
+    with DurableRig(tmp_path) as rig:
+        for _ in range(20):
+            rig.event()
+        rig.store.checkpoint()
+        monkeypatch.setattr(tail, "MAX_WRITES", 20)
+        rig.answer()
+        with rig.store.snapshot() as view:
+            assert view.checkpoint() == rig.disk.last_seq()
