@@ -7,11 +7,14 @@ from daemon import script
 from hosting import eventually, in_loop
 from rig import MODEL, report, write_home
 
-from wakeful.actors import crew
+from wakeful.actors import cast, crew
+from wakeful.actors.journal import RETRY_SECONDS
 from wakeful.actors.orchestrator import Orchestrator
 from wakeful.core.errors import Refusal
 from wakeful.core.prompt import ModelError
+from wakeful.core.rows import Origin
 from wakeful.core.rules import endings
+from wakeful.core.rules.sources import Admit
 from wakeful.embed import Embedded, open_host, rehearse
 from wakeful.host import Host, load
 from wakeful.models.scripted import ScriptedModel, call, say
@@ -169,3 +172,28 @@ async def test_each_role_has_its_model_and_falls_back_in_order(tmp_path):
         await eventually(lambda: len(host.inbox("ada", "handled")) == 2)
     assert used[:2] == [("down", False), ("spare", False)]
     assert set(used) == {("down", False), ("spare", False), ("cheap", True)}
+
+
+@in_loop
+async def test_a_stop_on_a_full_disk_lets_out_nothing_that_was_not_written(tmp_path, monkeypatch):
+    asks = []
+
+    def full(store, commit):
+        raise DiskFull("No space left on device")
+
+    model = ScriptedModel(lambda ask: asks.append(ask) or say("hi"))
+    monkeypatch.setattr(cast, "LAST_COMMIT_SECONDS", 0.5)
+    async with hosted(write_home(tmp_path), lambda _: model) as (site, host):
+        with monkeypatch.context() as patch:
+            patch.setattr(Store, "append", full)
+            message = Admit(Origin("ada", "dm", "message", "human", "owner"), "hello")
+            first = site.door.ask(message, "key")
+            await eventually(lambda: not site.cast.has_room())
+            # It writes nothing, and its answer rests on the first one's commit.
+            repeated = site.door.ask(message, "key")
+            site.door.is_open = False
+            await asyncio.wait([first, repeated], timeout=3 * RETRY_SECONDS)
+        # Room that comes now must not let a later commit past the one that was dropped.
+    assert (first.done(), repeated.done(), asks) == (False, False, [])
+    async with open_host(tmp_path, script=script()) as host:
+        assert host.inbox("ada") == []
