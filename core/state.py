@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from .agenda import Agenda
 from .errors import Damage
-from .record import Commit, Record, Write, index_changes
+from .record import Commit, Record, Write
 from .table import TABLES, Key, R, Table
+from .unsynced import Unsynced
 from .view import PAGE, Disk, View, amended_scan
 
 Mark = tuple[int, int, int, int, int]
@@ -27,6 +28,9 @@ class State(View):
         self.open = Commit()
         self._unsynced: deque[Commit] = deque()
         self._records: dict[int, Record] = {}
+        # Each record that an unsynced Fact erases, with the `seq` of that Fact.
+        self._erased: dict[int, int] = {}
+        self._indexes: Unsynced | None = None
         for table, rows in self.memory.items() if with_agenda else ():
             for row in disk.live_rows(table):
                 rows[row.id] = row
@@ -72,6 +76,7 @@ class State(View):
 
     def erase(self, seq: int) -> None:
         self.open.erasures.append(seq)
+        self._erased.setdefault(seq, self.seq)
 
     def touch(self, table: Table[Any], key: Key) -> None:
         self.touched[table, key] = None
@@ -97,12 +102,18 @@ class State(View):
         for record in self.open.records[mark[0] :]:
             del self._records[record.seq]
             self.seq -= 1
+        for seq in self.open.erasures[mark[3] :]:
+            if self._erased.get(seq, 0) > self.seq:
+                del self._erased[seq]
         for part, length in zip(self.open.parts(), mark, strict=True):
             del part[length:]
+        if self._indexes and self._indexes.is_ahead():
+            self._indexes = None
 
     def cut(self) -> Commit:
         """Hand over what is accepted, to be written. It stays in sight until it is `synced`."""
         commit, self.open = self.open, Commit()
+        self._indexes = None
         if commit.records:
             self._unsynced.append(commit)
         return commit
@@ -114,6 +125,8 @@ class State(View):
             self._synced_seq = commit.records[-1].seq
             for record in commit.records:
                 del self._records[record.seq]
+            for erased in commit.erasures:
+                self._erased.pop(erased, None)
             for write in commit.writes:
                 rows = self.memory[write.table]
                 if rows.get(write.key) is write.new and not write.table.live(write.new):
@@ -134,24 +147,11 @@ class State(View):
 
     def record(self, seq: int) -> Record:
         record = self._records.get(seq) or self.disk.record(seq)
-        for commit in (*self._unsynced, self.open):
-            if seq in commit.erasures:
-                return replace(record, text="", erased=True)
-        return record
+        return replace(record, text="", erased=True) if seq in self._erased else record
 
     def scan(
         self, index: str, after: int = 0, limit: int = PAGE, newest_first: bool = False
     ) -> list[int]:
-        listed = self._unsynced_entries(index)
-        joined = sorted(id for id in listed if listed[id])
-        left = listed.keys() - joined
+        self._indexes = self._indexes or Unsynced(self._unsynced, self.open)
+        joined, left = self._indexes.amendments(index)
         return amended_scan(self.disk.scan, joined, left, index, after, limit, newest_first)
-
-    def _unsynced_entries(self, index: str) -> dict[int, bool]:
-        listed: dict[Any, bool] = {}
-        for commit in (*self._unsynced, self.open):
-            listed.update((id, True) for name, id in commit.links if name == index)
-            for write in commit.writes:
-                changes = index_changes(write.table, write.old, write.new)
-                listed.update((write.key, joins) for name, joins in changes if name == index)
-        return listed

@@ -151,10 +151,9 @@ class ForgetSource(Change, frozen=True):
             fact = record.fact
             if isinstance(fact, SourceAdmitted) and not fact.origin.assignment:
                 continue
-            turn = shown_in(world, record)
-            if is_copy(record) or (
-                isinstance(fact, Compacted) and turn and turn.transcript in changed
-            ):
+            copies = is_copy(record)
+            turn = shown_in(world, record) if copies or isinstance(fact, Compacted) else None
+            if copies or (turn and turn.transcript in changed):
                 found.append(record)
                 changed |= {turn.transcript} if turn else set()
         return Forgotten(erase(world, found, changed, self.by), NOTE)
