@@ -1,19 +1,12 @@
-"""A large, realistic journal, written by the real rules; and how a Host starts on it.
-
-python bench/history.py [HOME]    builds HOME if it has no journal, and measures its start
-"""
+"""A large, realistic journal, written by the real rules."""
 
 import itertools
 import random
-import statistics
-import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-
-from daemon import Daemon, ModelServer
-from measure import disk_folder, resident_mib
 from msgspec.structs import replace
 from rig import Rig, report, write_home
 
@@ -25,10 +18,10 @@ from wakeful.core.rules.approvals import DecideApproval
 from wakeful.core.rules.outcomes import RecordAnswer, RecordSummary
 from wakeful.core.rules.running import Stop
 from wakeful.core.rules.sources import RepairInbox
-from wakeful.core.tables import TURNS
+from wakeful.core.tables import TURNS, turns_index
 from wakeful.models.scripted import call, say
 from wakeful.store.draft import drafting, put_in_place
-from wakeful.store.journal import journal_folder
+from wakeful.store.journal import Store, journal_folder
 from wakeful.tools.kits import Kits
 
 PROFILE = {
@@ -43,7 +36,6 @@ WORDS = "the build test branch fails passes on main again after a change to pars
 SECONDS_PER_FACT = 15
 TURNS_PER_SUMMARY = 40
 FLUSH_FACTS = 5000
-STARTS = 7
 
 
 class Story(Rig):
@@ -103,56 +95,36 @@ class Story(Rig):
         self.answer("Done.", job)
 
 
-def build(home: Path, facts: int, pending: int = 0) -> None:
-    """A home with the bots in `BOTS`, at least `facts` Facts that end about now, and then
-    `pending` passive Sources. It owes nothing, so a start makes no model call."""
+@contextmanager
+def writing(home: Path, began: float) -> Iterator[Story]:
+    """A Story that becomes the journal of a home with the bots in `BOTS`."""
     folder = journal_folder(home)
-    if folder.exists():
-        raise SystemExit(f"{home} has a journal already")
     folder.mkdir(mode=0o700, parents=True)
-    began = time.time() - (facts + 1000) * SECONDS_PER_FACT
     with drafting(folder / "new.mdb") as draft:
-        story, flushed = Story(home, draft, began), 0
-        while (seq := story.engine.world.seq) < facts:
-            story.now = began + seq * SECONDS_PER_FACT
-            story.episode()
-            if seq - flushed > FLUSH_FACTS:
-                draft.flush()
-                flushed = seq
-        for bot in itertools.islice(itertools.cycle(BOTS), pending):
-            story.event("ci.passed", story.text(), bot)
+        story = Story(home, draft, began)
+        yield story
         story.do(Stop())
     put_in_place(folder / "new.mdb", folder)
 
 
-def _start(daemon):
-    began = time.perf_counter()
-    daemon.start()
-    seconds, mib = time.perf_counter() - began, resident_mib(daemon.process.pid)
-    # The first field is the main thread's time on a processor, which other programs do not add to.
-    cpu_seconds = int(Path(f"/proc/{daemon.process.pid}/schedstat").read_text().split()[0]) / 1e9
-    daemon.stop()
-    return seconds, cpu_seconds, mib
+def build(home: Path, facts: int, pending: int = 0) -> None:
+    """At least `facts` Facts that end about now, and then `pending` passive Sources.
+
+    The home owes nothing, so a start makes no model call.
+    """
+    began, flushed = time.time() - (facts + 1000) * SECONDS_PER_FACT, 0
+    with writing(home, began) as story:
+        while (seq := story.engine.world.seq) < facts:
+            story.now = began + seq * SECONDS_PER_FACT
+            story.episode()
+            if seq - flushed > FLUSH_FACTS:
+                story.disk.flush()
+                flushed = seq
+        for bot in itertools.islice(itertools.cycle(BOTS), pending):
+            story.event("ci.passed", story.text(), bot)
 
 
-def measure(home: Path) -> None:
-    if not journal_folder(home).exists():
-        began = time.process_time()
-        build(home, 1_000_000, 10_000)
-        print(f"built in {time.process_time() - began:.0f} s of CPU")
-    model = ModelServer()
-    with disk_folder() as folder:
-        daemons = {"empty": Daemon(folder / "empty", model), "full": Daemon(folder / "full", model)}
-        for daemon in daemons.values():
-            daemon.configure(**BOTS)
-        (daemons["full"].home / "data").symlink_to(home / "data")
-        rounds = [[_start(daemon) for daemon in daemons.values()] for _ in range(STARTS)]
-    for name, starts in zip(daemons, zip(*rounds, strict=True), strict=True):
-        seconds, cpu_seconds, mib = map(statistics.median, zip(*starts, strict=True))
-        print(f"{name}: {seconds * 1000:.0f} ms, {cpu_seconds * 1000:.0f} ms of CPU, {mib:.0f} MiB")
-    print(f"model calls: {len(model.asks)}")
-
-
-if __name__ == "__main__":
-    with disk_folder() as scratch:
-        measure(Path(sys.argv[1]).absolute() if sys.argv[1:] else scratch)
+def middle_turn(home: Path) -> str:
+    with Store(journal_folder(home)) as store:
+        seq = store.scan(turns_index("ada"), store.last_seq() // 2, limit=1)[0]
+    return ids.public(ids.TURN, seq)

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 WARM_UP_SHARE = 0.25
 READY_TIMEOUT_SECONDS = 60
 STOP_TIMEOUT_SECONDS = 10
+TYPICAL_SECONDS = 0.15
 
 
 class MeasureError(Exception):
@@ -76,6 +77,18 @@ def median_ms(sample: Callable[[], float], seconds: float) -> float:
 async def median_ms_async(sample: Callable[[], Awaitable[float]], seconds: float) -> float:
     """`median_ms` for a coroutine."""
     return _median_ms([await sample() for _ in _turns(seconds)])
+
+
+def once_ms(act: Callable[..., object], /, *arguments: object, **named: object) -> float:
+    """The time of one call."""
+    began = time.perf_counter()
+    act(*arguments, **named)
+    return (time.perf_counter() - began) * 1000
+
+
+def typical_ms(act: Callable[..., object], /, *arguments: object, **named: object) -> float:
+    """The median time of a call that may be repeated."""
+    return median_ms(lambda: once_ms(act, *arguments, **named) / 1000, TYPICAL_SECONDS)
 
 
 def _turns(seconds: float) -> Iterator[None]:

@@ -1,39 +1,17 @@
-"""The inspector's commands and routes on a journal of 2,000 Facts, and of ten times that."""
+"""The inspector's commands and routes."""
 
-import sys
-import time
-from functools import partial
-from pathlib import Path
+from ..history import BOTS, build, middle_turn
+from ..measure import once_ms, typical_ms
+from ..scratch import command, scratch_daemon
 
-sys.path.insert(0, str(Path(__file__).parent.parent))
-
-from daemon import Daemon, ModelServer
-from history import BOTS, build
-from measure import disk_folder, median_ms
-
-from wakeful.core import ids
-from wakeful.core.tables import turns_index
-from wakeful.store.journal import Store, journal_folder
-
-FACTS = 2000
-SECONDS = 0.1
-
-
-def _seconds(call, *arguments):
-    began = time.perf_counter()
-    answer = call(*arguments)
-    assert not getattr(answer, "returncode", 0), answer.stderr
-    return time.perf_counter() - began
+SIZE = "2,000 Facts"
 
 
 def run(scale: int) -> dict[str, float]:
-    with disk_folder() as folder, ModelServer() as model:
-        daemon = Daemon(folder, model)
-        build(daemon.home, FACTS * scale)
+    with scratch_daemon() as daemon:
+        build(daemon.home, 2000 * scale)
         daemon.configure(**BOTS)
-        with Store(journal_folder(daemon.home)) as store:
-            seq = store.scan(turns_index("ada"), store.last_seq() // 2, limit=1)[0]
-        turn = ids.public(ids.TURN, seq)
+        turn = middle_turn(daemon.home)
         commands = {
             "journal why": [turn],
             "journal show": [turn],
@@ -52,15 +30,10 @@ def run(scale: int) -> dict[str, float]:
             "policy test": "/v1/bots/ada/policy/test?topic=ci.passed",
         }
         figures = {
-            f"{name}, command": 1000 * _seconds(daemon.cli, *name.split(), *words)
+            f"{name}, command": once_ms(command, daemon, *name.split(), *words)
             for name, words in commands.items()
         }
-        try:
-            daemon.start()
-            return figures | {
-                f"{name}, HTTP": median_ms(partial(_seconds, daemon.get, path), SECONDS)
-                for name, path in routes.items()
-            }
-        finally:
-            daemon.kill()
-            model.shutdown()
+        daemon.start()
+        return figures | {
+            f"{it}, HTTP": typical_ms(daemon.get, path) for it, path in routes.items()
+        }

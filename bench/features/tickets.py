@@ -1,12 +1,10 @@
-"""Filtered pages and changes, over HTTP and from the command line, with 1,000 tickets a scale."""
+"""Filtered pages and changes, over HTTP and from the command line."""
 
 import random
 import time
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
-
-from daemon import Daemon, ModelServer
 
 from wakeful.core.engine import Engine
 from wakeful.core.tickets.cases import CloseTicket, CreateTicket, SetTags
@@ -16,12 +14,13 @@ from wakeful.host import load
 from wakeful.store.journal import Store, journal_folder
 from wakeful.tools.kits import Kits
 
-from ..measure import disk_folder, median_ms
+from ..measure import typical_ms
+from ..scratch import command, scratch_daemon
 
-SECONDS = 0.15
+SIZE = "1,000 tickets"
 VOCABULARY = 20_000
 # `odd` and `even`, as words and as tags, are each on half of the tickets and meet on five.
-PAGES = {
+_FILTERS = {
     "all": "",
     "state": "state=closed",
     "tag": "tag=odd",
@@ -32,6 +31,10 @@ PAGES = {
     "two words that seldom meet": "q=odd+even",
     "two tags that seldom meet": "tag=odd,even",
     "four filters that match none": "state=closed&tag=odd&delegate=sam&q=w1",
+}
+PAGES = {
+    f"ticket list ({name}), HTTP": f"/v1/tickets?limit=50&{query}"
+    for name, query in _FILTERS.items()
 }
 
 
@@ -51,35 +54,18 @@ def fill(home: Path, count: int) -> None:
                 do(Delegate(id, "", "sam", None))
             if sides == ["even"]:
                 do(CloseTicket(id, "completed", "Done.", 2))
-            if number % 1000 == 0:
+            if number % 1000 == 0 or number == count:
                 store.append(engine.settle(time.time()))
                 engine.world.synced(store.last_seq())
 
 
-def _seconds(act, *arguments, **body) -> float:
-    began = time.perf_counter()
-    act(*arguments, **body)
-    return time.perf_counter() - began
-
-
 def run(scale: int) -> dict[str, float]:
-    with disk_folder() as folder, ModelServer() as model:
-        daemon = Daemon(folder, model)
+    with scratch_daemon() as daemon:
         fill(daemon.home, 1000 * scale)
-        try:
-            daemon.start()
-            one = "/v1/tickets/" + daemon.get("/v1/tickets?limit=1")["items"][0]["id"]
-            timed = partial(partial, _seconds)
-            samples = {
-                f"ticket list, {name}, HTTP": timed(daemon.get, f"/v1/tickets?limit=50&{query}")
-                for name, query in PAGES.items()
-            } | {
-                "ticket show, HTTP": timed(daemon.get, one),
-                "ticket list, command": timed(daemon.cli, "ticket", "list", "w1"),
-                "ticket create, HTTP": timed(daemon.post, "/v1/tickets", title="w1 w2 w30 w400"),
-                "ticket comment, HTTP": timed(daemon.post, f"{one}/comments", text="Any news?"),
-            }
-            return {name: median_ms(sample, SECONDS) for name, sample in samples.items()}
-        finally:
-            daemon.kill()
-            model.shutdown()
+        one = "/v1/tickets/" + daemon.start().get("/v1/tickets?limit=1")["items"][0]["id"]
+        return {name: typical_ms(daemon.get, path) for name, path in PAGES.items()} | {
+            "ticket show, HTTP": typical_ms(daemon.get, one),
+            "ticket list, command": typical_ms(command, daemon, "ticket", "list", "w1"),
+            "ticket create, HTTP": typical_ms(daemon.post, "/v1/tickets", title="w1 w2 w30 w400"),
+            "ticket comment, HTTP": typical_ms(daemon.post, f"{one}/comments", text="Any news?"),
+        }

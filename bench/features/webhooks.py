@@ -3,12 +3,12 @@
 import time
 from functools import partial
 
-from daemon import Daemon, ModelServer
 from deliveries import HOOKS, SECRETS, bearer, github, push, standard, workflow_run
 
-from ..measure import disk_folder, median_ms
+from ..measure import TYPICAL_SECONDS, median_ms
+from ..scratch import scratch_daemon
 
-SECONDS = 0.4
+SIZE = "a push of 200 commits; an order of 10 lines"
 
 
 def run(scale: int) -> dict[str, float]:
@@ -20,9 +20,9 @@ def run(scale: int) -> dict[str, float]:
         "Standard Webhooks": ("shop", partial(standard, order)),
         "bearer": ("cron", partial(bearer, order)),
     }
-    with disk_folder() as folder, ModelServer() as model:
-        daemon = Daemon(folder, model)
-        daemon.configure(ada={"hooks": HOOKS, "policy": [{"name": "all", "wake": "silent"}]})
+    with scratch_daemon(
+        ada={"hooks": HOOKS, "policy": [{"name": "all", "wake": "silent"}]}
+    ) as daemon:
         daemon.env |= SECRETS
 
         def seconds(hook, make, expected=200):
@@ -32,13 +32,9 @@ def run(scale: int) -> dict[str, float]:
             assert status == expected, status
             return time.perf_counter() - began
 
-        try:
-            daemon.start()
-            forged = "repo", lambda id: github(push(200 * scale), secret="wrong"), 401
-            return {
-                f"webhook, {name}, HTTP": median_ms(partial(seconds, *how), SECONDS)
-                for name, how in (deliveries | {"forged": forged}).items()
-            }
-        finally:
-            daemon.kill()
-            model.shutdown()
+        daemon.start()
+        forged = "repo", lambda id: github(push(200 * scale), secret="wrong"), 401
+        return {
+            f"webhook ({name}), HTTP": median_ms(partial(seconds, *how), TYPICAL_SECONDS)
+            for name, how in (deliveries | {"forged": forged}).items()
+        }

@@ -65,3 +65,8 @@ def test_a_child_that_ends_before_it_is_ready_gives_no_figure():
     failure = pytest.raises(measure.MeasureError, match="ended before")
     with failure, measure.started([sys.executable, "-c", "pass"]):
         pass
+
+
+def test_one_call_is_timed_cold_and_a_typical_one_warm(spend):
+    assert measure.once_ms(spend, sender=1) == 1000
+    assert measure.typical_ms(spend, 1) == 125
