@@ -43,13 +43,13 @@ def peers(seconds: float) -> dict[str, dict]:
     return output_of(PEERS_PYTHON, "-m", "bench.peers", "--seconds", seconds)
 
 
-def features(seconds: float) -> dict[str, list[float]]:
+def features(seconds: float) -> dict[str, dict[str, list[float]]]:
     found = {}
     for path in sorted(Path(__file__).with_name("features").glob("[a-z]*.py")):
         print(f"  {path.stem}", file=sys.stderr)
         module = import_module(f"bench.features.{path.stem}")
         usual, tenfold = module.run(1), module.run(10)
-        found |= {name: [usual[name], tenfold[name]] for name in usual}
+        found[module.SIZE] = {name: [usual[name], tenfold[name]] for name in usual}
     return found
 
 

@@ -84,9 +84,7 @@ def markdown(figures: dict) -> str:
     tables = [_comparison(figures)] if {"core", "http", "rest", "peers"} & set(figures) else []
     if others := [[name, number(value)] for name, value in _others(figures)]:
         tables.append(table(["Measure", "Figure"], others))
-    if features := figures.get("features"):
-        rows = (
-            [name, number(usual), number(tenfold)] for name, (usual, tenfold) in features.items()
-        )
-        tables.append(table(["Feature, ms", "Usual size", "Ten times"], rows))
+    for size, features in figures.get("features", {}).items():
+        rows = ([name, *map(number, times)] for name, times in features.items())
+        tables.append(table([f"With {size}", "ms", "At ten times that"], rows))
     return "\n\n".join(tables)

@@ -63,10 +63,15 @@ def read_bytes(path: Path) -> bytes:
     raise Invalid(problem(str(path), 1, cause))
 
 
+def decode(data: bytes, errors: str = "strict") -> str:
+    """Text as editors save it: UTF-8 or UTF-16."""
+    return data.decode(json.detect_encoding(data), errors)
+
+
 def read_text(path: Path) -> str:
     data = read_bytes(path)
     try:
-        return "\n".join(data.decode(json.detect_encoding(data)).splitlines()).strip()
+        return "\n".join(decode(data).splitlines()).strip()
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise Invalid(problem(str(path), line, "not text; save the file as UTF-8")) from None

@@ -1,8 +1,9 @@
 """Small files that people edit and that must survive a crash."""
 
-import json
 import os
 from pathlib import Path
+
+from ..config.files import decode
 
 
 def read_text(path: Path, limit_bytes: int, errors: str = "strict") -> str:
@@ -12,11 +13,7 @@ def read_text(path: Path, limit_bytes: int, errors: str = "strict") -> str:
     if len(data) > limit_bytes:
         raise ValueError(f"it is over {limit_bytes} bytes; split it")
     try:
-        return (
-            data.decode(json.detect_encoding(data), errors)
-            .replace("\r\n", "\n")
-            .replace("\r", "\n")
-        )
+        return decode(data, errors).replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeError:
         raise ValueError("it is not UTF-8 text; save it as UTF-8") from None
 
