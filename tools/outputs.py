@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -99,4 +100,6 @@ def remove_forgotten(home: Path, view: View) -> None:
                 if path.exists():
                     disk.remove(path)
     if erasures:
-        disk.replace(mark, str(erasures[-1]).encode())
+        # On a full disk the Host goes on, and these are looked at again.
+        with suppress(OSError):
+            disk.replace(mark, str(erasures[-1]).encode())

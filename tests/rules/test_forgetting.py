@@ -1,3 +1,5 @@
+import errno
+
 import pytest
 from rig import Rig, report
 
@@ -10,6 +12,7 @@ from wakeful.core.rules.outcomes import RecordSummary
 from wakeful.core.rules.sources import Admit, RepairSource
 from wakeful.core.transcript import Transcript
 from wakeful.models.scripted import call
+from wakeful.tools.outputs import output_file, remove_forgotten
 
 SECRET = 'my "PIN" is\n4711-SECRET'
 DAY = 86400
@@ -126,3 +129,18 @@ def test_retention_takes_a_source_out_of_a_transcript_that_is_younger_than_it(tm
     rig.wait(12 * DAY)
     cached.catch_up(rig.disk)
     assert holding(rig) == [] and "SECRET" not in str(cached.entries)
+
+
+def test_a_forgotten_output_is_removed_on_a_full_disk_too(rig, tmp_path, monkeypatch):
+    def full(path, data):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    rig.send()
+    rig.use("list_assignments")
+    saved = output_file(tmp_path, rig.order().turn.answer, 0)
+    saved.parent.mkdir(parents=True)
+    saved.write_text("SECRET")
+    rig.do(ForgetConversation("ada", "dm", "owner"))
+    monkeypatch.setattr("wakeful.tools.disk.replace", full)
+    remove_forgotten(tmp_path, rig.disk)
+    assert not saved.exists()
