@@ -6,20 +6,11 @@ from typing import Any, get_args
 
 from .policy_matching import FLAG_FIELDS, GLOB_FIELDS, fits
 from .policy_settings import DAY_MINUTES, Hours, Match, Rule
-from .words import Kind, ReportStatus
+from .words import Kind, NoticeStatus, ReportStatus
 
 STATUSES: dict[Kind, tuple[str, ...]] = {
     "report": get_args(ReportStatus),
-    "notice": (
-        "completed",
-        "unreported",
-        "failed",
-        "interrupted",
-        "slot_free",
-        "stopped",
-        "merged",
-        "blocked",
-    ),
+    "notice": get_args(NoticeStatus),
 }
 WITHOUT_TOPIC: tuple[Kind, ...] = "message", "report", "notice"
 MAX_CASES = 2000

@@ -8,6 +8,11 @@ Wake = Literal["now", "digest", "passive", "silent"]
 Permission = Literal["allow", "ask", "deny"]
 Role = Literal["orchestrator", "worker", "coder", "reviewer"]
 ReportStatus = Literal["progress", "completed", "blocked", "failed"]
+NoticeStatus = Literal[
+    "completed", "unreported", "failed", "interrupted", "slot_free", "stopped", "merged", "blocked"
+]
+# `sent` is the Notice of a bot's own message to another Conversation, which no Policy sees.
+Status = Literal["", ReportStatus, NoticeStatus, "sent"]
 
 SourceState = Literal["pending", "observed", "handled", "needs_repair", "dismissed"]
 TurnState = Literal["running", "held", "succeeded", "failed", "stopped"]

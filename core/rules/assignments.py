@@ -5,7 +5,7 @@ from ..facts.steps import RequestsShown
 from ..facts.turns import TurnStarted
 from ..rows import Origin, Turn
 from ..tables import ASSIGNMENTS, TURNS
-from ..words import ITS_ORCHESTRATOR, Author, Kind, ReportStatus, Role
+from ..words import ITS_ORCHESTRATOR, Author, Kind, ReportStatus, Role, Status
 from ..world import World
 from .slots import has_slot, no_slot_text
 from .sources import admit
@@ -49,7 +49,7 @@ def origin_in(
     kind: Kind,
     author: Author,
     sender: str,
-    status: str,
+    status: Status,
     *,
     addressed: bool = True,
     expects_reply: bool = False,

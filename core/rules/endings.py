@@ -8,7 +8,7 @@ from ..facts.steps import Reminded
 from ..facts.turns import TurnEnded
 from ..rows import Turn
 from ..transcript import answer_in
-from ..words import HOST, ITS_ORCHESTRATOR
+from ..words import HOST, ITS_ORCHESTRATOR, NoticeStatus
 from ..world import World
 from . import calls
 from .assignments import origin_in, start_if_owed
@@ -84,7 +84,7 @@ def stop(world: World, turn: Turn, by: str) -> None:
 def _notice(
     world: World,
     turn: Turn,
-    status: str,
+    status: NoticeStatus,
     text: str,
     addressed: bool = True,
     related_report: int = 0,
