@@ -97,7 +97,7 @@ class Desk:
 class Agenda:
     def __init__(self) -> None:
         self.desks: defaultdict[str, Desk] = defaultdict(Desk)
-        # Assignments' Turns that hold a slot, and those that wait for one.
+        # The Turns and the clones under way that hold a slot, and the Turns that wait for one.
         self.slots: set[int] = set()
         self.slot_queue: dict[int, None] = {}
         # What has changed since the rules last looked.

@@ -165,7 +165,8 @@ class Checks:
 
     def _slots_held(self):
         turns = self.ledger.live.values()
-        return sum(bool(turn.assignment) and turn.hold in ("", "provider") for turn in turns)
+        working = sum(bool(turn.assignment) and turn.hold in ("", "provider") for turn in turns)
+        return working + len(self.ledger.awaiting_clones)
 
     def _has_budget(self, bot, home, now, for_person):
         most = home.profiles[bot].budget.tokens_per_day * (1 if for_person else 0.9)

@@ -222,6 +222,9 @@ class Ledger(Reader):
     def _clone_made(self, fact, record):
         del self.awaiting_clones[fact.merge_request]
 
+    def _merge_abandoned(self, fact, record):
+        self.awaiting_clones.pop(fact.merge_request, None)
+
     def _turn_passed_on(self, fact, record):
         self.live[fact.turn].passed_on = True
 

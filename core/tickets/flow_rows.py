@@ -1,6 +1,7 @@
 """The rows of Flows, merge requests and reviews, and where their clones are."""
 
 from .. import ids
+from ..agenda import Agenda
 from ..table import Row, Table
 from ..view import View
 from .rows import Actor
@@ -86,6 +87,15 @@ def reviews_index(merge_request: int) -> str:
     return f"review/{merge_request}"
 
 
+def _hold_a_slot(agenda: Agenda, old: MergeRequest | None, new: MergeRequest | None) -> None:
+    """Rule 13: while its clone is made, a coder has the slot that its first Turn will take."""
+    if new and new.chore == "clone":
+        agenda.slots.add(new.id)
+    elif old and old.chore == "clone":
+        agenda.slots.remove(old.id)
+        agenda.slot_freed = True
+
+
 FLOW_PLACES = Table("flow_place", FlowPlace)
 MERGE_REQUESTS = Table(
     "merge_request",
@@ -93,6 +103,7 @@ MERGE_REQUESTS = Table(
     MERGE_REQUEST,
     live=lambda row: row.chore is not None,
     indexes=lambda row: (merge_requests_index(row.state),),
+    watch=_hold_a_slot,
 )
 REVIEWS = Table("review", Review, indexes=lambda row: (reviews_index(row.merge_request),))
 

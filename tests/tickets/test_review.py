@@ -17,6 +17,24 @@ def shop(tmp_path):
     return Workshop(tmp_path)
 
 
+@pytest.mark.parametrize("ending", ["cloned", "abandoned"])
+def test_a_coder_holds_a_slot_while_its_clone_is_made(tmp_path, ending):
+    shop = Workshop(tmp_path, {"max_running_assignments": 2}, start=False)
+    coders = shop.start_coder(), shop.start_coder()
+    shop.restart()
+    task = {"title": "third", "instructions": "Wait.", "delegation_id": shop.delegation.id}
+    for choice in {}, {"flow": "coder-review"}:
+        refused = shop.use("create_assignment", **task, **choice)
+        assert (refused["running"], refused["limit"]) == (2, 2)
+    shop.answer("two are started")
+    if ending == "abandoned":
+        shop.do(Abandon(shop.merge_request.id))
+    shop.chores()
+    running = [coder for coder in coders if shop.order(coder)]
+    assert len(running) == (2 if ending == "cloned" else 1)
+    assert len(shop.sources(status="slot_free")) == 2 - len(running)
+
+
 def test_a_coder_that_waits_for_review_holds_no_slot_and_wakes_no_one(tmp_path):
     shop = Workshop(tmp_path, {"max_running_assignments": 1})
     shop.submit(greeting="hello, world\n")
