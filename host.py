@@ -66,13 +66,14 @@ class Host:
         async with AsyncExitStack() as parts:
             parts.enter_context(owning(home.path))
             listener = parts.enter_context(bind(home.settings.listen, "listen")) if listen else None
+            address = home.settings.hooks_listen
+            for_hooks = parts.enter_context(bind(address, "hooks_listen")) if address else None
             store = parts.enter_context(Store(journal_folder(home.path), writable=True))
             parts.push_async_callback(self._mcp.close)
             self._mcp.configure(home)
             cast = Cast(store, Kits(home, self._mcp), self._connect, self._now)
-            site = Site(
-                cast, token_for(home.data), self.reload, url_of(listener) if listener else ""
-            )
+            url = url_of(listener) if listener else ""
+            site = Site(cast, token_for(home.data), self.reload, url, for_hooks)
             await parts.enter_async_context(cast.running())
             self._cast = cast
             remove_forgotten(home.path, store)

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from .prompt import Usage
 from .table import Row
-from .words import ApprovalState, Author, Hold, Kind, Role, SourceState, TurnState, Wake
+from .words import ApprovalState, Author, Hold, Kind, Role, SourceState, Status, TurnState, Wake
 
 SOURCE_MOVES: dict[SourceState, set[SourceState]] = {
     "pending": {"observed", "needs_repair", "dismissed"},
@@ -52,7 +52,7 @@ class Origin(Struct, frozen=True, array_like=True, gc=False):
     author: Author
     sender: str
     topic: str = ""
-    status: str = ""
+    status: Status = ""
     # False for group talk with no mention, and for the Notice of the Orchestrator's own stop.
     addressed: bool = True
     expects_reply: bool = False

@@ -137,7 +137,7 @@ def mount(app: web.Application) -> None:
 @asynccontextmanager
 async def running(site: Site) -> AsyncIterator[None]:
     # app.py imports this module.
-    from .app import bind, serving, url_of
+    from .app import serving, url_of
 
     def log_problems(_: Reloaded | None = None) -> None:
         for problem in problems(site.home):
@@ -146,8 +146,7 @@ async def running(site: Site) -> AsyncIterator[None]:
     log_problems()
     async with AsyncExitStack() as parts:
         parts.enter_context(site.feed.listening(Reloaded, log_problems))
-        if address := site.home.settings.hooks_listen:
-            listener = parts.enter_context(bind(address, "hooks_listen"))
+        if listener := site.hooks_listener:
             app = web.Application(middlewares=[_one_request, guard])
             app[SITE] = site
             _add_route(app)

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from socket import socket
 
 from aiohttp import web
 
@@ -30,6 +31,8 @@ class Site:
     reload: Callable[[], Awaitable[None]]
     # Where the Host listens; empty if it does not.
     url: str = ""
+    # Bound to `hooks_listen`, if that is set.
+    hooks_listener: socket | None = None
 
     @property
     def home(self) -> Home:

@@ -111,9 +111,9 @@ def _not_ready(source: Source, waiting: Waiting) -> Standing:
     digest = waiting.digests[rule]
     oldest = next(iter(digest.values()))
     if oldest.verdict.cooldown_seconds:
-        return Standing("pending", f"Rule {rule} is cooling down.", "cooldown", moment(oldest.due))
+        return Standing("pending", f"Rule {rule} is cooling down.", "cooldown", moment(digest.due))
     summary = (
         f"It waits for the digest of rule {rule} in {where}, which has {len(digest)} of"
         f" {oldest.verdict.count} Sources, or for its age."
     )
-    return Standing("pending", summary, "digest", moment(oldest.due))
+    return Standing("pending", summary, "digest", moment(digest.due))

@@ -12,7 +12,7 @@ from ..core.policy_settings import Match, Rule
 from ..core.record import Record
 from ..core.rows import Origin, Verdict
 from ..core.view import View
-from ..core.words import DM, OWNER, Author, Kind, Wake
+from ..core.words import DM, OWNER, Author, Kind, Status, Wake
 
 Short = Annotated[str, Meta(max_length=200)]
 _AUTHORS: dict[Kind, Author] = {"message": "human", "event": "external", "report": "bot"}
@@ -25,7 +25,7 @@ class Described(Struct, frozen=True, forbid_unknown_fields=True):
     topic: Short = ""
     sender: Short = OWNER
     conversation: Short = DM
-    status: Short = ""
+    status: Status = ""
     text: str = ""
     addressed: bool = True
     expects_reply: bool = False

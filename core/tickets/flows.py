@@ -9,7 +9,7 @@ from ..rules import assignments
 from ..rules.sources import admit
 from ..tables import ASSIGNMENTS
 from ..view import View
-from ..words import HOST, ITS_ORCHESTRATOR
+from ..words import HOST, ITS_ORCHESTRATOR, NoticeStatus
 from ..world import World
 from .fence import why_fenced
 from .flow_facts import FlowMoved, MergeRequestOpened
@@ -91,7 +91,7 @@ def to_rework(world: World, coder: int) -> str:
 
 
 def notify(
-    world: World, merge: MergeRequest, status: str, text: str, by: Actor, cause: int
+    world: World, merge: MergeRequest, status: NoticeStatus, text: str, by: Actor, cause: int
 ) -> None:
     """A Notice about a merge request, for the coder's Orchestrator."""
     coder = world.need(ASSIGNMENTS, merge.assignment)

@@ -82,3 +82,11 @@ def test_a_provider_that_is_down_holds_the_turn_until_it_is_back(daemon, model):
     model.script = lambda ask: say("back")
     assert [it["state"] for it in daemon.turns_ended(1)] == ["succeeded"]
     assert [model.url in text for text in daemon.said("system")] == [True]
+
+
+def test_a_taken_port_for_hooks_is_refused_before_anything_is_journaled(daemon):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        daemon.configure({"hooks_listen": f"127.0.0.1:{taken.getsockname()[1]}"})
+        refused = daemon.cli("serve")
+    assert refused.returncode == 1 and "`hooks_listen`" in refused.stderr
+    assert not (daemon.home / "data/journal").exists()

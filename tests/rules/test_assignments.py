@@ -4,6 +4,7 @@ from rig import Rig, report, together
 from wakeful.core.prompt import Usage
 from wakeful.core.rules.approvals import DecideApproval
 from wakeful.core.rules.control import ResumeAssignment, SetPause, StopAssignment
+from wakeful.inspector.redaction import Redactor
 from wakeful.models.scripted import call, say
 
 SHELL = call("shell", command="true")
@@ -166,3 +167,11 @@ def test_rule_13_a_held_bot_does_not_keep_slots_from_the_others(tmp_path, held_b
     assert list(rig.orders) == [rig.order(other).turn.id]
     rig.answer("done", other)
     assert rig.order(held)
+
+
+def test_a_redacted_export_keeps_the_status_of_reports_and_notices(rig):
+    job = rig.delegate()
+    rig.answer(report("progress"), job)
+    rig.trouble("lasting", job)
+    facts = [it.fact for it in rig.disk.facts if it.type == "source_admitted"]
+    assert [Redactor().fields(it.origin)["status"] for it in facts] == ["", "progress", "failed"]
