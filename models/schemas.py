@@ -10,6 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from ..core.prompt import Request
+from .wire import Json
 
 BOUNDS = ("pattern", "maxLength", "maxItems")
 # Their keys are names, such as that of an argument called `pattern`.
@@ -27,7 +28,8 @@ def _worded(schema: Any) -> Any:
         return [_worded(it) for it in schema]
     if not isinstance(schema, dict):
         return schema
-    kept, words = {}, []
+    kept: Json = {}
+    words = []
     for key, value in schema.items():
         if key in BOUNDS:
             words.append(f"{key}: {value}")
