@@ -4,6 +4,7 @@ It is built from the parser's events, because PyYAML's own composer recurses in 
 """
 
 import re
+from codecs import BOM_UTF8
 from pathlib import Path
 
 import yaml
@@ -20,6 +21,7 @@ Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 NULLS = {"", "~", "null", "Null", "NULL"}
 CURLY = "\u2018\u2019\u201c\u201d\u201e"
 UNSEEN = "\u00a0\u202f\u200b\u2060\ufeff\u3000"
+RETYPE = "a no-break or invisible space; retype it as a plain space"
 
 
 class Node(Struct, gc=False):
@@ -75,6 +77,8 @@ def syntax_problem(error: yaml.MarkedYAMLError, data: bytes, file: str) -> Probl
         fix = "indent with spaces, not tabs"
     elif line.startswith(b"```"):
         fix = "remove the ``` lines that came with the copied text"
+    elif any(space.encode() in line.removeprefix(BOM_UTF8) for space in UNSEEN):
+        fix = RETYPE
     elif "escape" in said or "hexdecimal" in said:
         fix = "put text with backslashes in 'single quotes'"
     elif "simple key" in context:
@@ -189,4 +193,4 @@ def check_text(node: Node, text: str) -> None:
     if text[0] in CURLY and text[-1] in CURLY:
         raise Invalid(node.problem('curly quotes do not quote in YAML; use straight ones (")'))
     if text[0] in UNSEEN or text[-1] in UNSEEN or re.match(f"[\\w-]+:[{UNSEEN}]", text):
-        raise Invalid(node.problem("a no-break or invisible space; retype it as a plain space"))
+        raise Invalid(node.problem(RETYPE))

@@ -110,6 +110,7 @@ def test_files_from_windows_read_the_same(encoding):
         ("pets:\n\ta: 1", "spaces, not tabs"),
         ("text: \u201cci.*\u201d", "curly quotes"),
         ("pets:\n\u00a0\u00a0a: 1", "f:2: a no-break"),
+        ("count: 1\ntext:\u00a0a\npets: {}", "a no-break"),
         ("extra: {shell:deny}", "space after the colon"),
         ("text: 'open\ncount: 1\n", "f:1: not valid YAML"),
         ('text: "C:\\path"', "single quotes"),
