@@ -1,6 +1,5 @@
 """`wakeful check`."""
 
-import json
 import os
 from argparse import Namespace
 from collections.abc import Iterator
@@ -22,7 +21,7 @@ from ..models.connect import missing_key
 from ..tools import plugins, sandbox, skills
 from .check_live import Tried, try_all
 from .command import JSON, argument, command, flag, positive
-from .output import safe
+from .output import print_json, safe
 
 LIVE_SECONDS = 60
 PROBLEMS = (
@@ -90,7 +89,7 @@ def check(arguments: Namespace) -> int:
         result = Checked(False, invalid.problems)
     except Mistake as mistake:
         result = Checked(False, [Problem(str(arguments.home / "wakeful.yaml"), 1, str(mistake))])
-    print(json.dumps(msgspec.to_builtins(result), indent=2))
+    print_json(msgspec.to_builtins(result))
     return 0 if result.ok else 1
 
 

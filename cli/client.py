@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
@@ -10,6 +11,7 @@ from typing import Any
 from urllib.parse import SplitResult, quote, urlencode, urlsplit
 
 from ..core.errors import Mistake, Refusal
+from .command import only_bot
 
 Json = dict[str, Any]
 
@@ -38,13 +40,7 @@ class Client:
         """The bot that was named, or else the only one."""
         if name is not None:
             return name
-        names: list[str] = [bot["name"] for bot in self.get(path("bots"), limit=11)["items"]]
-        if not names:
-            raise Mistake("the home has no bot; write bots/NAME.yaml, then run `wakeful reload`")
-        if len(names) > 1:
-            more = ", …" if names[10:] else ""
-            raise Mistake(f"say which bot: {', '.join(names[:10])}{more}")
-        return names[0]
+        return only_bot(bot["name"] for bot in self.get(path("bots"), limit=11)["items"])
 
     def get(self, where: str, **query: object) -> Json:
         with self.request("GET", where, query) as response:
@@ -132,7 +128,12 @@ class Client:
             raise Unreachable(f"no Host has run on {self.home}; {self._advice()}") from None
 
     def _advice(self) -> str:
-        return f"start one with `wakeful serve --home {self.home}`"
+        if self._environ.get("WAKEFUL_URL"):
+            return "start it, or correct WAKEFUL_URL"
+        home = f"--home {shlex.quote(str(self.home))}"
+        if not self.home.exists():
+            return f"there is no such folder, so correct --home or run `wakeful init {home}`"
+        return f"start one with `wakeful serve {home}`"
 
 
 def _answer(response: HTTPResponse) -> Json:

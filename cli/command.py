@@ -1,8 +1,10 @@
 """How a command is declared. argparse keeps start-up close to a bare interpreter's."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
+
+from ..core.errors import Mistake
 
 Argument = Callable[[ArgumentParser], object]
 Run = Callable[[Namespace], int | None]
@@ -36,5 +38,17 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def only_bot(bots: Iterable[str]) -> str:
+    """The bot that is meant when none is named."""
+    names = list(bots)
+    if not names:
+        raise Mistake("the home has no bot; write bots/NAME.yaml, then run `wakeful reload`")
+    if len(names) > 1:
+        more = ", …" if names[10:] else ""
+        raise Mistake(f"say which bot: {', '.join(names[:10])}{more}")
+    return names[0]
+
+
 JSON = flag("--json", "print JSON, for scripts")
 BOT = argument("bot", metavar="BOT", nargs="?", help="may be left out if the home has one bot")
+ANY_BOT = argument("bot", metavar="BOT", nargs="?", help="default: every bot")

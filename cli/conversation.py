@@ -35,7 +35,7 @@ CONVERSATION: Group = {"list": list_conversations, "reset": reset}
 
 
 @command(
-    argument("id", metavar="SOURCE_ID", nargs="?"),
+    argument("id", metavar="SOURCE_ID", nargs="?", help="as `wakeful inbox` shows it"),
     argument("--bot", help="whose Conversation; may be left out if the home has one bot"),
     argument("--conversation", metavar="NAME", help="erase all of it, and its Assignments"),
 )

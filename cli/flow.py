@@ -9,7 +9,9 @@ from ..config.home import load_home
 from ..config.problems import advice
 from ..core.errors import Mistake
 from ..core.tickets.settings import Flow
+from .client import Json
 from .command import JSON, Group, argument, command
+from .listing import print_items
 from .output import print_json, print_table
 
 
@@ -17,10 +19,12 @@ from .output import print_json, print_table
 def list_flows(arguments: Namespace) -> None:
     """List the Flows: those built in, and those in the home's flows/."""
     flows = load_home(arguments.home).flows
-    if arguments.json:
-        print_json({"items": [{"name": name} | to_builtins(it) for name, it in flows.items()]})
-        return
-    rows = ((name, it.role, len(it.states), it.description) for name, it in flows.items())
+    items = [{"name": name} | to_builtins(it) for name, it in flows.items()]
+    print_items(items, arguments, _print_flows)
+
+
+def _print_flows(items: list[Json]) -> None:
+    rows = ((it["name"], it["role"], len(it["states"]), it["description"]) for it in items)
     print_table(("name", "role", "states", "description"), rows, "No Flows.")
 
 
@@ -39,7 +43,7 @@ def mermaid(flow: Flow) -> Iterator[str]:
             yield f"{ids[name]} --> [*]"
 
 
-@command(argument("name", metavar="FLOW"), JSON)
+@command(argument("name", metavar="FLOW", help="as `wakeful flow list` shows it"), JSON)
 def show(arguments: Namespace) -> None:
     """Print a Flow as a Mermaid diagram."""
     flows = load_home(arguments.home).flows

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..config.files import YAML, files_in
 from ..config.home import command_for
 from ..config.problems import Invalid, advice
-from ..config.starter import PROFILE, settings_text, write_new
+from ..config.starter import profile_text, settings_text, write_new
 from ..config.tree import Node
 from ..config.typed import decode, value_of
 from ..core.errors import Mistake
@@ -25,12 +25,14 @@ class Preset(NamedTuple):
     context_tokens: str | None = None
 
 
+# Too small a guess costs more summaries; too large a one loses the start of a prompt.
+LOCAL_WINDOW = "32768"
 PRESETS = {
     "openai": Preset("openai", "gpt-6.2-sol", None, "OPENAI_API_KEY"),
     "anthropic": Preset("anthropic", "claude-sonnet-5-6", None, "ANTHROPIC_API_KEY"),
-    "ollama": Preset("openai", None, "http://127.0.0.1:11434/v1", None, "32768"),
+    "ollama": Preset("openai", None, "http://127.0.0.1:11434/v1", None, LOCAL_WINDOW),
     "openrouter": Preset("openai", None, "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
-    "compatible": Preset("openai"),
+    "compatible": Preset("openai", context_tokens=LOCAL_WINDOW),
 }
 
 
@@ -39,6 +41,7 @@ PRESETS = {
     argument("--model", help="the provider's name for the model"),
     argument("--base-url", metavar="URL", help="a compatible server, such as vLLM or llama.cpp"),
     argument("--api-key-env", metavar="NAME", help="the environment variable that holds the key"),
+    argument("--context-tokens", metavar="N", help="the model's window, as its server runs it"),
     argument("--bot", default="ada", metavar="NAME", help="the first bot's name (default: ada)"),
 )
 def init(arguments: Namespace) -> None:
@@ -57,11 +60,11 @@ def init(arguments: Namespace) -> None:
 
     files = {home / "wakeful.yaml": settings_text(model)}
     if not files_in(home / "bots", YAML, [], only=bot):
-        files[home / "bots" / f"{bot}.yaml"] = PROFILE
+        files[home / "bots" / f"{bot}.yaml"] = profile_text()
     for path, text in files.items():
         write_new(path, text)
         print(f"Wrote {path}")
-    print(f"{bot} uses the model {model.model}.")
+    print(f"{bot} uses the model {model.model}, with a window of {model.context_tokens:,} tokens.")
     trouble = sandbox.trouble()
     print(f"\nThe shell tool will refuse to run. {trouble}" if trouble else "The sandbox works.")
     print_next_steps(arguments, model)
@@ -74,9 +77,9 @@ def chosen_model(arguments: Namespace) -> ModelSettings:
     preset = PRESETS[name]
     if arguments.base_url and not preset.base_url:
         # Another server has other models, and must not be sent the provider's key.
-        preset = Preset(preset.provider)
+        preset = Preset(preset.provider, context_tokens=LOCAL_WINDOW)
     given = preset._asdict()
-    for key in ("model", "base_url", "api_key_env"):
+    for key in ("model", "base_url", "api_key_env", "context_tokens"):
         given[key] = (getattr(arguments, key) or "").strip() or given[key]
     if name == "compatible" and not given["base_url"]:
         raise Mistake("add the server's address, such as --base-url http://127.0.0.1:8080/v1")
@@ -100,6 +103,8 @@ def print_next_steps(arguments: Namespace, model: ModelSettings) -> None:
     if (arguments.provider or "").lower() == "ollama":
         print("\nOllama's default context can be too short. Start it like this:")
         print(f"  OLLAMA_CONTEXT_LENGTH={model.context_tokens} ollama serve")
+    elif arguments.base_url and not arguments.context_tokens:
+        print("\nThat window is a guess. Set `context_tokens` in wakeful.yaml to the server's own.")
     chat = command_for(arguments.home, f"chat {arguments.bot}")
     print(f"\nOnce the Host runs, `{chat}` in another terminal talks to the bot. Next:")
     if model.api_key_env and not os.environ.get(model.api_key_env):

@@ -13,7 +13,8 @@ from ..core.view import View
 from ..inspector.facts import brief, excerpt, fact_json, find_record, id_of
 from ..inspector.log import Filter, chosen, last_seq_before, rendered
 from ..store.journal import Store, journal_folder
-from .command import JSON, argument, command, flag
+from .command import ANY_BOT, JSON, argument, command, flag
+from .journal_bot import chosen_bot
 from .moments import SINCE, clock, moment_in
 from .output import print_json, safe
 
@@ -29,7 +30,7 @@ def whole_number(text: str) -> int:
 @command(
     JSON,
     argument("--type", action="append", default=[], help="only this type; a glob; may repeat"),
-    argument("--bot", default="", help="only this bot's"),
+    ANY_BOT,
     argument("--about", metavar="ID", help="only this thing's Fact, and those that it caused"),
     argument("--grep", metavar="TEXT", default="", help="only those whose text has this"),
     argument("--after", metavar="SEQ", type=whole_number, default=0, help="start after this seq"),
@@ -44,7 +45,9 @@ def log(arguments: Namespace) -> None:
         raise Mistake("--follow has no end; leave out --until or --follow")
     with Store(journal_folder(arguments.home)) as store:
         about = find_record(store, arguments.about).seq if arguments.about else 0
-        wanted = Filter(known_types(arguments.type), arguments.bot, about, arguments.grep)
+        wanted = Filter(
+            known_types(arguments.type), chosen_bot(arguments, store), about, arguments.grep
+        )
         after, until, tail = arguments.after, store.last_seq(), arguments.tail
         if arguments.since:
             after = max(after, last_seq_before(store, arguments.since))

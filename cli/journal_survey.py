@@ -14,19 +14,19 @@ from ..inspector.past import bots_in, inbox_at
 from ..inspector.redaction import Redactor
 from ..inspector.stats import stats as count
 from ..store.journal import Store, journal_folder
-from .command import JSON, argument, command, flag
+from .command import ANY_BOT, JSON, argument, command, flag
+from .journal_bot import chosen_bot
 from .moments import FORMS, SINCE, clock, moment_in
 from .output import print_json, print_table
 from .progress import progress
 
-BOT = argument("--bot", default="", help="only this bot's")
 
-
-@command(BOT, SINCE, JSON)
+@command(ANY_BOT, SINCE, JSON)
 def stats(arguments: Namespace) -> None:
     """Count the Facts by type, and the Sources and Turns by topic and rule."""
     with Store(journal_folder(arguments.home)) as store, progress("Reading") as report:
-        counted = count(store, last_seq_before(store, arguments.since), arguments.bot, report)
+        after = last_seq_before(store, arguments.since)
+        counted = count(store, after, chosen_bot(arguments, store), report)
     if arguments.json:
         print_json(to_builtins(counted))
         return
@@ -49,14 +49,14 @@ def stats(arguments: Namespace) -> None:
 
 
 @command(
-    argument("--at", metavar="SEQ|TIME", help=f"a seq, an id, {FORMS}; default: now"), BOT, JSON
+    argument("--at", metavar="SEQ|TIME", help=f"a seq, an id, {FORMS}; default: now"), ANY_BOT, JSON
 )
 def state(arguments: Namespace) -> None:
     """Show the Inboxes as they were: each Source that was not yet handled or dismissed."""
     with Store(journal_folder(arguments.home)) as store:
         with store.snapshot() as view:
             seq = _seq_at(view, arguments.at)
-            bots = [arguments.bot] if arguments.bot else bots_in(view)
+            bots = [chosen_bot(arguments, store)] if arguments.bot else bots_in(view)
             sources = [source for bot in bots for source in inbox_at(view, bot, seq)]
         views = (show_source(store, source) for source in sources)
         if arguments.json:

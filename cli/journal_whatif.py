@@ -6,14 +6,14 @@ from pathlib import Path
 from msgspec import to_builtins
 
 from ..store.journal import Store, journal_folder
-from .command import JSON, argument, command
+from .command import BOT, JSON, argument, command, only_bot
 from .moments import SINCE, span
 from .output import print_json, print_table
 from .progress import progress
 
 
 @command(
-    argument("bot", metavar="BOT"),
+    BOT,
     argument("--profile", metavar="FILE", type=Path, help="default: the bot's own, as it is now"),
     SINCE,
     JSON,
@@ -26,9 +26,10 @@ def whatif(arguments: Namespace) -> None:
     from .profile_file import profile_in
 
     home = load_home(arguments.home)
-    profile = profile_in(home, arguments.bot, arguments.profile)
+    bot = arguments.bot or only_bot(home.profiles)
+    profile = profile_in(home, bot, arguments.profile)
     with Store(journal_folder(home.path)) as store, progress("Deciding again") as report:
-        result = compare(store, home, arguments.bot, profile, arguments.since, report)
+        result = compare(store, home, bot, profile, arguments.since, report)
     if arguments.json:
         print_json(to_builtins(result))
         return

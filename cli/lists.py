@@ -5,12 +5,12 @@ from typing import get_args
 
 from ..core.words import ApprovalState, SourceState
 from .client import Client, Json, path
-from .command import BOT, JSON, argument, command
+from .command import ANY_BOT, BOT, JSON, argument, command
 from .listing import CONVERSATION, LISTING, print_items, print_list
 from .output import exact, headed, local_time, print_table, safe
 
 
-@command(argument("bot", metavar="BOT", nargs="?", help="default: all"), JSON)
+@command(ANY_BOT, JSON)
 def bots(arguments: Namespace) -> None:
     """List the bots: how each stands, and today's tokens against its budget."""
     client, name = Client(arguments.home), arguments.bot

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from .client import Client, Json, path
-from .command import JSON, Group, argument, command, flag
+from .command import ANY_BOT, JSON, Group, argument, command, flag
 from .listing import print_items
 from .output import local_time, print_table
 
@@ -12,7 +12,7 @@ IDS = argument("ids", metavar="ID", nargs="+", help="as `wakeful outbox list` sh
 
 
 @command(
-    argument("--bot", help="only this bot's"),
+    ANY_BOT,
     argument("--state", choices=(*UNSETTLED, "sent", "dismissed")),
     flag("--all", "also those that are sent or dismissed"),
     JSON,

@@ -14,7 +14,7 @@ from ..core.tables import SOURCES
 from ..core.words import Kind
 from ..inspector.trial import Described, Trial, recorded_trial, trial
 from ..store.journal import Store, journal_folder
-from .command import JSON, Argument, Group, argument, command
+from .command import JSON, Argument, Group, argument, command, only_bot
 from .moments import FORMS, moment_in
 from .output import print_json, print_table, safe
 from .profile_file import profile_in
@@ -25,9 +25,9 @@ def _switch(name: str, sets: str, to: bool, help: str) -> Argument:
 
 
 @command(
-    argument("subject", metavar="BOT|SOURCE", help="a bot, or the id of a recorded Source"),
+    argument("subject", metavar="BOT|SOURCE", nargs="?", help="a bot, or a recorded Source's id"),
     argument("--kind", choices=get_args(Kind), help="default: event"),
-    argument("--topic"),
+    argument("--topic", help="an event's topic, or a schedule's name"),
     argument("--sender", help="default: owner"),
     argument("--conversation", help="default: dm"),
     argument("--status", help="a Report's or a Notice's"),
@@ -41,7 +41,8 @@ def _switch(name: str, sets: str, to: bool, help: str) -> Argument:
 )
 def test(arguments: Namespace) -> None:
     """Say which rule takes a Source, and why each earlier one does not. It needs no Host."""
-    home, bot = load_home(arguments.home), arguments.subject
+    home = load_home(arguments.home)
+    bot = arguments.subject or only_bot(home.profiles)
     options = {name: getattr(arguments, name) for name in Described.__struct_fields__}
     given = {name: value for name, value in options.items() if value is not None}
     if bot not in home.profiles and bot.startswith(f"{SOURCES.prefix}_"):

@@ -14,20 +14,21 @@ from ..core.setup import Kit
 from ..core.words import Role
 from ..tools.kits import Kits
 from ..tools.mcp import McpServers
-from .command import JSON, argument, command
+from .command import BOT, JSON, argument, command, only_bot
 from .output import count, note, print_json, safe
 
 
 @command(
-    argument("bot", metavar="BOT"),
+    BOT,
     argument("--role", choices=get_args(Role), default="orchestrator", help="default: %(default)s"),
     JSON,
 )
 def prompt(arguments: Namespace) -> None:
     """Print the system prompt and the tool schemas that a bot's model is sent."""
     home = load_home(arguments.home)
-    home.profile(arguments.bot)
-    kit = asyncio.run(_kit(home, arguments.bot, arguments.role))
+    bot = arguments.bot or only_bot(home.profiles)
+    home.profile(bot)
+    kit = asyncio.run(_kit(home, bot, arguments.role))
     if arguments.json:
         print_json(to_builtins(kit.prompt))
         return

@@ -3,12 +3,13 @@
 from argparse import Namespace
 
 from .client import Client, Json, path
-from .command import JSON, Group, argument, command, flag
+from .command import ANY_BOT, JSON, Group, argument, command, flag
+from .listing import print_items
 from .output import local_time, print_json, print_table
 
 
 @command(
-    argument("bot", nargs="?", metavar="BOT", help="default: every bot"),
+    ANY_BOT,
     flag("--all", "also those that have ended"),
     JSON,
 )
@@ -16,9 +17,10 @@ def list_schedules(arguments: Namespace) -> None:
     """List the active schedules."""
     state = None if arguments.all else "active"
     items = list(Client(arguments.home).items(path("schedules"), bot=arguments.bot, state=state))
-    if arguments.json:
-        print_json({"items": items, "next": None})
-        return
+    print_items(items, arguments, _print_schedules)
+
+
+def _print_schedules(items: list[Json]) -> None:
     heads = "id", "bot", "conversation", "name", "when", "next", "text"
     print_table(heads, map(_row, items), "No schedules.")
 

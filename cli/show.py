@@ -51,7 +51,11 @@ def _save(target: Path, data: bytes) -> None:
     print(f"Wrote {count(len(data), 'byte')} to {target}.")
 
 
-@command(argument("whose", metavar="BOT|ASSIGNMENT_ID", nargs="?"), CONVERSATION, *LISTING)
+@command(
+    argument("whose", metavar="BOT|ASSIGNMENT_ID", nargs="?", help="default: the only bot"),
+    CONVERSATION,
+    *LISTING,
+)
 def transcript(arguments: Namespace) -> None:
     """Show what an Assignment's or a Conversation's model was shown, said and called."""
     client, whose = Client(arguments.home), arguments.whose

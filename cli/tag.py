@@ -8,7 +8,7 @@ from .listing import print_items
 from .output import print_table
 from .ticket_changes import CHANGE, EXPECT, change, version_of
 
-NAME = argument("name", metavar="NAME")
+NAME = argument("name", metavar="NAME", help="one that no other tag has")
 OLD = argument("tag", metavar="TAG", help="its name or its id")
 
 

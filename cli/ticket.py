@@ -45,7 +45,7 @@ SEEN_DELEGATION = argument(
 
 
 @command(
-    argument("title", metavar="TITLE"),
+    argument("title", metavar="TITLE", help="one line"),
     argument("body", metavar="BODY", nargs="?", default="", help="- reads standard input"),
     *CHANGE,
 )
@@ -55,7 +55,11 @@ def create(arguments: Namespace) -> None:
 
 
 @command(
-    ID, argument("--title"), argument("--body", help="- reads standard input"), EXPECT, *CHANGE
+    ID,
+    argument("--title", help="one line"),
+    argument("--body", help="- reads standard input"),
+    EXPECT,
+    *CHANGE,
 )
 def edit(arguments: Namespace) -> None:
     """Change a ticket's title or body."""
@@ -89,7 +93,12 @@ def condition(arguments: Namespace) -> None:
     _change_case(arguments, "condition", said, state=arguments.state)
 
 
-@command(ID, argument("tags", metavar="TAG", nargs="+"), flag("--remove", "take them off"), *CHANGE)
+@command(
+    ID,
+    argument("tags", metavar="TAG", nargs="+", help="its name or its id"),
+    flag("--remove", "take them off"),
+    *CHANGE,
+)
 def tag(arguments: Namespace) -> None:
     """Add tags to a ticket, or remove them."""
     client, seen = Client(arguments.home), read_ticket(arguments)["tag_ids"]
@@ -101,7 +110,11 @@ def tag(arguments: Namespace) -> None:
 
 
 @command(
-    *(ID, argument("relation", choices=get_args(Relation)), argument("other", metavar="OTHER")),
+    *(
+        ID,
+        argument("relation", choices=get_args(Relation)),
+        argument("other", metavar="OTHER", help="the other ticket"),
+    ),
     *(flag("--remove", "take the relation away"), EXPECT, *CHANGE),
 )
 def relate(arguments: Namespace) -> None:
@@ -136,12 +149,20 @@ def release(arguments: Namespace) -> None:
     _change_delegation(arguments, "release", "Released {id}.")
 
 
-ACCOUNT = "waiting_reason", "progress", "next_action", "result"
+ACCOUNT = {
+    "waiting_reason": "with `waiting`, a question for whoever delegated",
+    "progress": "what has been done",
+    "next_action": "what comes next",
+    "result": "with `done`, the outcome",
+}
 
 
 @command(
     *(ID, argument("status", choices=get_args(Status))),
-    *(argument(f"--{name.replace('_', '-')}", metavar="TEXT") for name in ACCOUNT),
+    *(
+        argument(f"--{name.replace('_', '-')}", metavar="TEXT", help=help)
+        for name, help in ACCOUNT.items()
+    ),
     *(SEEN_DELEGATION, EXPECT, *CHANGE),
 )
 def update(arguments: Namespace) -> None:

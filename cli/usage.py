@@ -8,7 +8,8 @@ from msgspec import to_builtins
 
 from ..inspector.usage import By, Spent, spending, with_bot
 from ..store.journal import Store, journal_folder
-from .command import JSON, argument, command
+from .command import ANY_BOT, JSON, argument, command
+from .journal_bot import chosen_bot
 from .moments import moment_in
 from .output import print_json, print_table
 from .progress import progress
@@ -35,14 +36,14 @@ def groupings(text: str) -> list[str]:
         default=0,
         help="a date or a time, in UTC as a budget's days are, or an age (7d)",
     ),
-    argument("--bot", default="", help="only this bot's"),
+    ANY_BOT,
     JSON,
 )
 def usage(arguments: Namespace) -> None:
     """Show tokens and money, from the journal. It needs no Host."""
     by = arguments.by or ["bot"]
     with Store(journal_folder(arguments.home)) as store, progress("Reading") as report:
-        spent = spending(store, by, arguments.since, arguments.bot, report)
+        spent = spending(store, by, arguments.since, chosen_bot(arguments, store), report)
     if arguments.json:
         print_json(to_builtins(spent))
         return

@@ -4,7 +4,7 @@ import sys
 from argparse import Namespace
 
 from .client import Client, Json
-from .command import JSON, argument, command
+from .command import ANY_BOT, JSON, argument, command
 from .lists import kind_of
 from .narration import BACK, LOST
 from .output import exact, headed, note, print_json
@@ -14,7 +14,7 @@ _REMARKS = {"lost": LOST, "back": BACK, "ready": "Watching. Ctrl-C ends it."}
 
 
 @command(
-    argument("bot", metavar="BOT", nargs="?", help="default: all"),
+    ANY_BOT,
     argument("--after", type=int, metavar="SEQ", help="begin after this Fact (default: now)"),
     JSON,
 )

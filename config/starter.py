@@ -4,6 +4,7 @@ import json
 import os
 import re
 from pathlib import Path
+from zoneinfo import available_timezones
 
 from ..core.settings import ModelSettings
 
@@ -22,6 +23,7 @@ PROFILE = """\
 # A bot, named after this file. Every key is optional.
 persona: You are a careful, friendly assistant. Be brief.
 model: default
+timezone: UTC  # "remind me at nine" is read in it
 
 # Where its tools work. Without this line it has a folder of its own in the home.
 # workspace: ~/projects/example
@@ -48,6 +50,13 @@ def settings_text(model: ModelSettings) -> str:
     lines = [f"    {key}: {quoted(str(value))}" for key in keys if (value := getattr(model, key))]
     lines[-1] += "  # what the model, and its server, can hold"
     return SETTINGS.format(model="\n".join(lines))
+
+
+def profile_text() -> str:
+    """In this machine's time zone, so that a reminder comes at the hour that its owner meant."""
+    place = os.environ.get("TZ") or os.path.realpath("/etc/localtime")
+    zone = place.removeprefix(":").rpartition("/zoneinfo/")[2]
+    return PROFILE.replace("UTC", zone) if zone in available_timezones() else PROFILE
 
 
 def quoted(text: str) -> str:

@@ -1,11 +1,12 @@
 import subprocess
 import sys
+from argparse import ArgumentParser
 from pathlib import Path
 
 import pytest
 
 from wakeful.cli.commands import COMMANDS
-from wakeful.cli.main import run
+from wakeful.cli.main import find, run
 from wakeful.gateway import app  # noqa: F401  (registers the routes)
 from wakeful.gateway.api.routing import ROUTES
 
@@ -106,6 +107,25 @@ def test_every_route_has_a_command():
 def test_each_of_those_commands_exists(command, capsys):
     assert status_of(*command.split(), "--help") == 0
     assert capsys.readouterr().out.startswith(f"usage: wakeful {command} [-h]")
+
+
+def arguments_of_every_command():
+    for name in COMMANDS:
+        found = find(name)
+        for verb, command in found.items() if isinstance(found, dict) else [("", found)]:
+            parser = ArgumentParser()
+            yield from ((f"{name} {verb}".strip(), add(parser)) for add in command.arguments)
+
+
+def test_every_argument_is_explained():
+    silent = [(c, it.dest) for c, it in arguments_of_every_command() if not (it.help or it.choices)]
+    assert silent == []
+
+
+def test_a_bot_is_named_by_a_word_that_may_be_left_out():
+    named = {c: it.nargs for c, it in arguments_of_every_command() if it.dest == "bot"}
+    # `init` names a new bot, and the word after `forget` is a Source's id.
+    assert {command for command, nargs in named.items() if nargs != "?"} == {"init", "forget"}
 
 
 def test_the_manual_has_every_command():

@@ -49,6 +49,45 @@ def test_init_keeps_a_models_name_as_text(wakeful, home, name):
     assert load_home(home).settings.models["default"].model == name
 
 
+@pytest.mark.parametrize(
+    ("place", "zone"),
+    [
+        ("Asia/Tokyo", "Asia/Tokyo"),
+        (":/usr/share/zoneinfo/Europe/Paris", "Europe/Paris"),
+        ("no: zone", "UTC"),
+    ],
+)
+def test_init_gives_the_bot_the_machines_time_zone(wakeful, home, monkeypatch, place, zone):
+    monkeypatch.setenv("TZ", place)
+    wakeful("init")
+    assert load_home(home).profiles["ada"].timezone == zone
+
+
+@pytest.mark.parametrize(("words", "window"), [("", 32768), ("--context-tokens 8192", 8192)])
+def test_init_says_when_a_servers_window_is_a_guess(wakeful, home, words, window):
+    said = wakeful("init", "--base-url", LOCAL, "--model", "m", *words.split())[1]
+    assert load_home(home).settings.models["default"].context_tokens == window
+    assert ("is a guess" in said) == (not words)
+
+
+@pytest.mark.parametrize("words", ["prompt", "policy test"])
+def test_a_command_with_no_host_takes_the_only_bot(wakeful, home, words):
+    wakeful("init")
+    assert wakeful(*words.split()) == wakeful(*words.split(), "ada")
+    (home / "bots/bob.yaml").touch()
+    with pytest.raises(Mistake, match="say which bot: ada, bob"):
+        wakeful(*words.split())
+
+
+def test_a_client_with_no_home_is_told_to_write_one(wakeful, home, monkeypatch):
+    monkeypatch.delenv("WAKEFUL_URL", raising=False)
+    with pytest.raises(Mistake, match=f"wakeful init --home '{home}'"):
+        wakeful("status")
+    wakeful("init")
+    with pytest.raises(Mistake, match=f"wakeful serve --home '{home}'"):
+        wakeful("status")
+
+
 def test_init_ends_with_the_next_commands(wakeful, home):
     last = wakeful("init")[1].splitlines()[-2:]
     assert last == ["  export OPENAI_API_KEY=...", f"  wakeful serve --home '{home}'"]
@@ -67,6 +106,7 @@ def test_init_never_overwrites(wakeful, home):
     ("words", "said"),
     [
         ("--bot ../x", "--bot must be a name"),
+        ("--context-tokens lots", "--context-tokens must be"),
         ("--provider antropic", "did you mean `anthropic`"),
         ("--provider ollama", "add --model"),
         ("--model m --base-url localhost:80", "--base-url must be an http"),

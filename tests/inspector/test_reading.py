@@ -40,11 +40,20 @@ def test_the_log_has_every_fact_in_order_with_named_fields_and_its_text(busy):
     assert (facts[1]["id"], facts[1]["verdict"]["rule"]) == ("src_000002", "default:message")
 
 
+@pytest.mark.parametrize("command", ["usage", "journal log", "journal state", "journal stats"])
+def test_a_mistyped_bot_is_an_error_and_a_removed_one_is_not(busy, tmp_path, command):
+    with pytest.raises(Mistake, match="there is no bot 'adda'; did you mean `ada`"):
+        cli(busy, *command.split(), "adda")
+    before = cli_json(busy, *command.split(), "bob")
+    (tmp_path / "bots/bob.yaml").unlink()
+    assert cli_json(busy, *command.split(), "bob") == before
+
+
 def test_the_log_can_be_filtered(busy):
-    assert texts(busy, "--bot", "bob") == texts(busy, "--tail", 1) == ["two"]
+    assert texts(busy, "bob") == texts(busy, "--tail", 1) == ["two"]
     assert texts(busy, "--since", "2027-01-15T12:30Z") == texts(busy, "--grep", "TWO") == ["two"]
     assert texts(busy, "--until", "2027-01-15T12:30Z") == ["one"]
-    assert texts(busy, "--about", busy.turns()[0].id) == texts(busy, "-n", 1, "--bot", "ada")
+    assert texts(busy, "--about", busy.turns()[0].id) == texts(busy, "-n", 1, "ada")
     assert texts(busy, "--after", busy.disk.last_seq()) == texts(busy, "--tail", 0) == []
     with pytest.raises(Mistake, match="the types are"):
         texts(busy, "--type", "sauce")
@@ -64,7 +73,7 @@ def test_show_gives_a_fact_and_how_its_thing_stands_now(busy):
 
 
 def test_stats_count_the_turns_that_each_sort_of_source_woke(busy):
-    [stats] = cli_json(busy, "journal", "stats", "--bot", "bob")
+    [stats] = cli_json(busy, "journal", "stats", "bob")
     assert [(it["bot"], it["sources"], it["turns"]) for it in stats["sources"]] == [("bob", 1, 1)]
 
 
