@@ -63,12 +63,18 @@ def recall(home: Home, bot: str, conversation: str, limit_bytes: int) -> str:
     return whole if len(whole.encode()) <= limit_bytes else _index(visible, limit_bytes)
 
 
-def _visible(home: Home, bot: str, conversation: str) -> list[_Note]:
+def _visible(home: Home, bot: str, conversation: str, named: str | None = None) -> list[_Note]:
+    """All of them, or only those whose name or title is `named`."""
     places = ((folder(home, bot, conversation), False), (_shared_folder(home, bot), True))
-    return [
-        _Note(notes.name_of(path), shared, text)
+    unread = (
+        (_Note(notes.name_of(path), shared, ""), path)
         for place, shared in places
         for path in notes.paths(place)
+    )
+    return [
+        _Note(note.name, note.shared, text)
+        for note, path in unread
+        if named is None or named in (notes.key(note.name), notes.key(note.title))
         if (text := notes.shown(path))
     ]
 
@@ -92,10 +98,9 @@ def _read(place: Workplace, name: str) -> str:
     if not name.strip():
         limit_bytes = place.profile.limits.tool_output_bytes * 3 // 4  # leaves room for escapes
         return recall(place.home, place.bot, place.conversation, limit_bytes) or "No notes yet."
-    visible = _visible(place.home, place.bot, place.conversation)
-    wanted = notes.key(name)
-    if found := [n for n in visible if wanted in (notes.key(n.name), notes.key(n.title))]:
+    if found := _visible(place.home, place.bot, place.conversation, notes.key(name)):
         return _in_full(found)
+    visible = _visible(place.home, place.bot, place.conversation)
     names = ", ".join(note.title for note in visible) or "none"
     raise Refusal("not_found", f"there is no such note. Your notes: {names}")
 

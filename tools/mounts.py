@@ -73,6 +73,8 @@ class Mounts:
             return workspace in path.parents and not any(map(path.is_relative_to, hidden))
 
         frozen = {p for p in frozen if reachable(p) and os.path.exists(p) and real(p) == p}
+        # Bubblewrap reads the whole table of mounts for each one it adds, so none is made twice.
+        frozen = {path for path in frozen if frozen.isdisjoint(path.parents)}
         ways = {way for path in (*frozen, *hidden) for way in path.parents if reachable(way)}
         for path in frozen | ways:
             fd = open_at(workspace, path)

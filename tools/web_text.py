@@ -1,5 +1,6 @@
 """A program: `web_text.py html|text CHARSET URL` turns the body on its input into readable text."""
 
+import gc
 import re
 import resource
 import sys
@@ -55,6 +56,7 @@ class _Converter(MarkdownConverter):
 
 def main(kind: str, charset: str, url: str) -> None:
     resource.setrlimit(resource.RLIMIT_CPU, (_MAX_CPU_SECONDS, _MAX_CPU_SECONDS))
+    gc.disable()  # the page's tree lives until the end, so a collection would find nothing
     is_html = kind == "html"
     data, marked = EncodingDetector.strip_byte_order_mark(sys.stdin.buffer.read())
     declared = marked or charset or EncodingDetector.find_declared_encoding(data, is_html)

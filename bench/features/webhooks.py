@@ -8,7 +8,7 @@ from deliveries import HOOKS, SECRETS, bearer, github, push, standard, workflow_
 from ..measure import TYPICAL_SECONDS, median_ms
 from ..scratch import scratch_daemon
 
-SIZE = "a push of 200 commits; an order of 10 lines"
+SIZE = "a push of 200 commits, and an order of 10 lines"
 
 
 def run(scale: int) -> dict[str, float]:
