@@ -52,7 +52,7 @@ def serve_schedule(world: World, id: int) -> float | None:
     if world.now < (due := max(row.due, _paced_until(world, row.plan))):
         return due
     following = row.plan.timing.after(row.due, world.now)
-    if following is not None and _last_is_waiting(world, row):
+    if following is not None and not _was_missed(world, row.due) and _last_is_waiting(world, row):
         world.emit(ScheduleSkipped(id, following), cause=id)
     else:
         world.emit(ScheduleFired(id, _fire(world, row, row.due), following), cause=id)
@@ -76,6 +76,11 @@ def _paced_until(world: World, plan: Plan) -> float:
     return pace.fired_at + world.profile(plan.bot).limits.schedule_seconds
 
 
+def _was_missed(world: World, due: float) -> bool:
+    """It fell due while the Host was down, so it fires whatever became of the last one."""
+    return due < host_row(world).started_at
+
+
 def _last_is_waiting(world: World, row: Scheduled) -> bool:
     source = world.get(SOURCES, row.made) if row.made else None
     if source is None or source.is_silent:
@@ -88,8 +93,7 @@ def _last_is_waiting(world: World, row: Scheduled) -> bool:
 
 def _fire(world: World, row: Scheduled, due: float) -> int:
     plan, text = row.plan, world.text(row.id)
-    overdue = world.now - due > LATE_SECONDS
-    late = overdue or due < host_row(world).started_at
+    late = world.now - due > LATE_SECONDS or _was_missed(world, due)
     if plan.plain:
         if late:
             text += f"\n\n(Late: this was due {local_words(due, plan.timing.timezone)}.)"

@@ -92,6 +92,16 @@ def test_after_downtime_it_fires_once_marked_late_and_keeps_its_phase(tmp_path):
     assert [source.late for source in rig.sources()] == [False, True, False]
 
 
+def test_a_time_missed_in_a_downtime_fires_though_the_last_source_still_waits(tmp_path):
+    rig = Rig(tmp_path, ada=profile(every_seconds=900))
+    for _ in range(3):
+        rig.wait(900)
+    assert [source.state for source in rig.sources()] == ["observed", "pending"]
+    rig.restart(after_seconds=2000)
+    rig.wait(900)
+    assert [source.late for source in rig.sources()] == [False, False, True]
+
+
 def test_a_start_or_a_reload_with_the_same_yaml_writes_nothing(tmp_path):
     entries = [{"cron": "@daily"}, {"every_seconds": 60}, {"at": "2020-01-01 09:00"}]
     ada = {"schedules": [it | {"name": f"s{n}", "text": "x"} for n, it in enumerate(entries)]}
