@@ -65,9 +65,9 @@ def _followers_of_dm(
     turn = view.get(TURNS, message.turn) if message.turn else None
     if turn and turn.for_person and turn.conversation == DM:
         return []
-    # News that a chat could not be reached is not sent to that chat.
+    # News that a chat could not be reached goes to that chat only if there is no other.
     trouble = view.get(DELIVERIES, record.cause)
-    return [chat for chat in chats if not (trouble and trouble.conversation == chat)]
+    return [chat for chat in chats if not (trouble and trouble.conversation == chat)] or chats
 
 
 def why_closed(profile: Profile | None, conversation: str) -> str:

@@ -141,15 +141,15 @@ def test_a_rate_limit_is_waited_out_for_as_long_as_the_service_says(host, server
 def test_a_send_with_no_clear_answer_is_unknown_until_a_person_decides(host, server, mishap):
     server.mishaps = [mishap]
     replies(host, server, "maybe")
-    (unknown,) = host.outbox()
-    assert unknown.state == "unknown" and unknown.id in host.facts("message_sent")[-1].text
+    unknown, told = host.outbox(2)
+    assert (unknown.state, told.state) == ("unknown", "sent") and unknown.id in told.text
     host.stop()
     host.start()
     server.say(server.guest, "hello")
     server.to(server.guest)
-    assert len(server.to(server.owner)) == 1
+    assert [it.text == "maybe" for it in server.to(server.owner)] == [True, False]
     host.run(lambda: host.site.door.submit(RepairDelivery(unknown.id, "retry", "owner")))
-    assert len(server.to(server.owner, 2)) == 2
+    assert [it.text == "maybe" for it in server.to(server.owner, 3)] == [True, False, True]
 
 
 def test_a_refusal_that_lasts_fails_and_the_owner_hears_why(host, server):
@@ -191,7 +191,7 @@ def test_a_message_fails_in_the_end_if_its_channel_never_signs_in(host, server, 
     monkeypatch.delenv("CHAT_TOKEN")
     reminder = {"name": "once", "at": "2020-01-01T00:00:00Z", "text": "Stretch.", "plain": True}
     host.configure({"schedules": [reminder]}, give_up_seconds=0.3)
-    (failed,) = host.start(connects=False).outbox()
+    failed, _told = host.start(connects=False).outbox()
     assert (failed.state, failed.tries) == ("failed", 0)
     assert "CHAT_TOKEN is not set" in host.facts("message_sent")[-1].text
 

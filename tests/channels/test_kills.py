@@ -21,11 +21,15 @@ def test_each_message_is_admitted_once_and_each_part_is_sent_once_or_told(tmp_pa
         server.say(server.owner, "hello", **({"retried": True} if server.name == "slack" else {}))
 
     async def play(life):
-        await life.until(lambda: len(life.records("delivery_ended")) == 2)
+        await life.until(
+            lambda: len(life.records("delivery_ended")) == len(life.records("delivery_queued")) > 1
+        )
         with urlopen(f"{server.url}/posted") as answer:
             arrived = [it["text"] for it in json.load(answer)]
-        parts = deliveries(life.site.disk)
-        told = "".join(it.text for it in life.records("message_sent"))
+        # What follows the reply's two parts is the news that one of them is unknown.
+        parts, news = (rows := deliveries(life.site.disk))[:2], rows[2:]
+        assert len(news) == sum(it.state != "sent" for it in parts)
+        arrived, told = arrived[: len(arrived) - len(news)], "".join(arrived[-1:])
         assert arrived == [it.text for it in parts if it.state == "sent" or it.text in arrived]
         assert all(it.state == "sent" or it.id in told for it in parts)
         assert [it.state for it in parts].count("sent") >= 1

@@ -97,9 +97,9 @@ def test_an_attempt_that_a_kill_cut_is_unknown_and_told_until_a_person_decides(r
     attempt(rig)
     rig.restart()
     rig.restart()
-    assert texts(rig) == [(OWNER, "two")]
-    unknown = outbox(rig)[0]
     (told,) = rig.said("system")
+    assert texts(rig) == [(OWNER, "two"), (OWNER, told)]
+    unknown = outbox(rig)[0]
     assert unknown.state == "unknown" and f"wakeful outbox retry {unknown.id}" in told
     rig.do(RepairDelivery(unknown.id, "retry", "owner"))
     assert texts(rig) == [(OWNER, "one")]
@@ -137,6 +137,15 @@ def test_a_failed_part_takes_the_rest_with_it_and_failing_news_of_that_is_not_to
     attempt(rig, "failed", "blocked")
     assert "did not reach telegram:1: blocked" in attempt(rig, "failed", "blocked too").text
     assert [it.state for it in outbox(rig)] == ["failed"] * 4
+    assert len(rig.said("system")) == 1 and due(rig) == []
+
+
+@pytest.mark.parametrize("result", ["failed", "unknown"])
+def test_an_owner_with_one_chat_is_told_there_and_only_once(rig, result):
+    reply(rig)
+    attempt(rig, result, "it broke")
+    assert f"{OWNER}: it broke" in attempt(rig, result, "it broke again").text
+    assert [(it.conversation, it.state) for it in outbox(rig)] == [(OWNER, result)] * 2
     assert len(rig.said("system")) == 1 and due(rig) == []
 
 
