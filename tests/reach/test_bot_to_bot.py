@@ -107,7 +107,9 @@ def test_two_bots_that_answer_each_other_stop_at_the_bound_and_say_so_once(tmp_p
     rig.send("and again")
     _, said = chatter()
     rig.do(RepairInbox(re.search(r"retry --all (\w+)", said)[1], "retry", "owner"))
+    # That starts a chain in each Conversation that was stopped, and each has the bound.
     assert len(chatter()) == 3
+    assert max(turn.depth for turn in rig.disk.rows[TURNS].values()) == bound
 
 
 def test_a_question_cannot_go_round_a_circle_of_bots(tmp_path):
