@@ -11,7 +11,7 @@ from ...core.record import Effect
 from ..api import events
 from ..api.routing import post
 from ..guard import check_token
-from ..site import SITE, Site
+from ..site import SITE, Reloaded, Site
 from .responses import Links, plain_page, see_other
 from .sign_ins import BROWSER_SECONDS, LINK_SECONDS, SignIns
 
@@ -96,12 +96,15 @@ def sign_out(request: web.Request, proof: str) -> web.Response:
 
 
 async def follow(request: web.Request) -> web.StreamResponse:
-    """The event stream, for as long as the browser is signed in."""
-    proof = admit(request)
+    """The event stream, until the browser signs out or the settings are reloaded.
 
-    def end(gone: SignedOut) -> None:
-        if gone.proof == proof and request.transport:
+    A reload may write no Fact, and a page that has to connect again renews itself.
+    """
+    proof, feed = admit(request), request.app[SITE].feed
+
+    def end(news: SignedOut | Reloaded) -> None:
+        if request.transport and (isinstance(news, Reloaded) or news.proof == proof):
             request.transport.close()
 
-    with request.app[SITE].feed.listening(SignedOut, end):
+    with feed.listening(SignedOut, end), feed.listening(Reloaded, end):
         return await events.stream(request)

@@ -5,6 +5,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from browsing import DESKTOP, PHONE, press, sign_in
 from daemon import script
+from left_needs import leave_needs
 from playwright.sync_api import expect
 from repositories import repository
 from rig import report
@@ -141,7 +142,8 @@ def test_a_ticket_is_worked_by_clicking_and_a_stale_edit_keeps_what_was_typed(br
 
 def test_every_screen_passes_axe_and_fits_its_width(browser, daemon, tmp_path):
     daemon.configure(**busy_day.BOTS)
-    screens, found = busy_day.play(daemon.start()), []
+    awaited = {"awaited": f"/tickets/{leave_needs(daemon, tmp_path)}"}
+    screens, found = busy_day.play(daemon.start()) | awaited, []
     screens |= busy_day.code_review(daemon, repository(tmp_path / "repo"))
     page = sign_in(browser, daemon)
     page.add_init_script(Axe().axe_script)

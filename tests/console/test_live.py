@@ -146,3 +146,16 @@ def test_updates_disturb_nothing_come_seldom_and_stop_in_a_hidden_tab(browser, d
     assert asked == []
     page.evaluate(HIDE, False)
     expect(page.locator("#messages")).to_contain_text("while hidden")
+
+
+def test_a_reload_shows_at_once_though_it_writes_no_fact(browser, daemon):
+    page = sign_in(browser, daemon.start())
+    with page.expect_response("**/events"):
+        page.reload()
+    seq = page.locator("#page").get_attribute("data-seq")
+    for bot in "bob", "cy":
+        daemon.configure(**{bot: {}})
+        daemon.post("/v1/reload")
+        expect(page.locator(f"#row-{bot}")).to_be_visible()
+    expect(page.locator("#page")).to_have_attribute("data-seq", seq)
+    expect(page.locator("#connection")).to_be_empty()

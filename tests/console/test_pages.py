@@ -7,18 +7,15 @@ from pathlib import Path
 import busy_day
 from bs4 import BeautifulSoup
 from daemon import script, until
+from left_needs import leave_needs
 from repositories import repository
-from rig import Rig, report
+from rig import report
 from visiting import Visitor
 
-from wakeful.core.reach.outbox import Attempt, Due
-from wakeful.core.tickets.cases import CreateTicket, SetCondition
 from wakeful.gateway import app
 from wakeful.gateway.console import forms
 from wakeful.gateway.console.work import BACKLOG
 from wakeful.models.scripted import call, say
-from wakeful.store.draft import drafting, put_in_place
-from wakeful.store.journal import journal_folder
 
 
 def pages(visitor, path, link):
@@ -165,29 +162,14 @@ def test_stopping_resuming_and_pausing_work_from_their_pages(daemon, model):
 
 
 def test_an_unknown_delivery_and_an_awaited_condition_need_you(daemon, tmp_path):
-    telegram = {"telegram": {"token_env": "T", "owners": [1]}}
-    rig, journal = Rig(tmp_path / "rig", ada={"channels": telegram}), journal_folder(daemon.home)
-    journal.mkdir(parents=True)
-    with drafting(journal / "new.mdb") as rig.disk:
-        rig.restart()
-        rig.send(conversation="telegram:1")
-        rig.answer("Did this arrive?")
-        rig.do(Attempt(next(it for it in rig.effects if isinstance(it, Due)).delivery.id))
-        rig.configure(ada={"extends": "orchestrator"})
-        ticket = rig.do(CreateTicket("Ship it")).id
-        rig.do(SetCondition(ticket, "required", 1))
-        rig.send()
-        closure = {"reason": "completed", "explanation": "Shipped."}
-        rig.use("close_ticket", ticket_id=ticket, expected_version=2, **closure)
-        rig.answer()
-    put_in_place(journal / "new.mdb", journal)
-
+    ticket = leave_needs(daemon, tmp_path)
     visitor = Visitor(daemon.start())
     (delivery,) = daemon.items("/v1/outbox?state=unknown")
     assert "Did this arrive?" in visitor.read("/").find(id=delivery["id"]).text
     visitor.submit("/", f"retry_delivery-{delivery['id']}")
     assert "failed" in visitor.read("/").find(id=delivery["id"]).header.text
     visitor.submit("/", f"dismiss_delivery-{delivery['id']}")
+    assert "approval required" in visitor.read("/tickets").find(id=ticket).text
     visitor.submit("/", f"set_condition-met-{ticket}", state="met")
     assert "Nothing needs you" in visitor.read("/").text
 

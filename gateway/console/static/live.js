@@ -77,12 +77,16 @@ const redraft = throttled(async () => {
 
 let stream;
 let reconnection;
+let hasBeenReady = false;
+let failures = 0;
 
 function hear(message) {
   const event = JSON.parse(message.data);
   if (event.type === "ready") {
     // A page is whole in itself, so one new copy makes up for all that was missed.
-    if (`${event.seq}` !== page.dataset.seq || document.querySelector(".draft")) refresh();
+    const isBehind = hasBeenReady || `${event.seq}` !== page.dataset.seq;
+    if (isBehind || document.querySelector(".draft")) refresh();
+    [hasBeenReady, failures] = [true, 0];
     say("");
   } else if ("seq" in event) {
     refresh();
@@ -96,6 +100,9 @@ async function lose() {
   stream.close();
   // A stream does not tell why it failed.
   const response = await fetch(location.href, { method: "HEAD" }).catch(() => null);
+  // The Host also ends it when the settings are reloaded, which is nothing to warn of.
+  failures += 1;
+  if (response?.ok && failures === 1) return connect();
   const isSignedOut = response?.status === 401;
   say(isSignedOut ? "You are signed out. Run “wakeful login” to sign in again." : LOST);
   clearTimeout(reconnection);
