@@ -11,6 +11,8 @@ class Sandbox(Section, frozen=True):
     read_only: tuple[str, ...] = ()
     # Folders of programs: read-only too, and first on PATH.
     path: tuple[str, ...] = ()
+    # Whether a command may stage, commit and fetch in a repository outside the home.
+    write_git: bool = False
 
 
 SandboxChoice = Literal["none", "bubblewrap"] | Sandbox

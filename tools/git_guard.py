@@ -23,8 +23,11 @@ class Guard:
     must_not_appear: list[Path] = field(default_factory=list)
 
 
-def guard(workspace: Path, *, nested: bool) -> Guard:
-    """For the workspace's repository and, if `nested`, those in the folders directly in it."""
+def guard(workspace: Path, *, nested: bool, whole: bool) -> Guard:
+    """For the workspace's repository and, if `nested`, those in the folders directly in it.
+
+    Only guarding the `whole` of `.git` stops a `commondir`, and the staging of a submodule.
+    """
     found = Guard()
     folders = [workspace]
     if nested:
@@ -41,10 +44,12 @@ def guard(workspace: Path, *, nested: bool) -> Guard:
             found.read_only.append(real(git))
         elif os.path.isdir(git):
             _guard_repository(workspace, git, found)
+            found.read_only += [git] if whole else []
         elif os.path.isfile(git):
             target = os.fsdecode(_head(workspace, git)).removeprefix("gitdir:").strip()
             found.read_only += [git, real(git.parent / target.replace("\0", ""))]
     found.read_only = [p for p in found.read_only if workspace in p.parents]
+    found.must_not_appear = [] if whole else found.must_not_appear
     return found
 
 

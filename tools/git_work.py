@@ -193,6 +193,7 @@ class GitWork:
                 self._place(folder),
                 ["/bin/sh", "-c", _PRELUDE + script],
                 read_only=shown,
+                write_git=True,
                 env=env,
                 stdin=stdin,
                 max_stdout_bytes=most_bytes,

@@ -10,6 +10,8 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from msgspec import structs
+
 from ..core.errors import Refusal
 from ..core.tool_settings import Sandbox, SandboxChoice
 from . import git_guard
@@ -41,6 +43,7 @@ async def run(
     sandbox: SandboxChoice | None = None,
     read_only: Sequence[Path] = (),
     writable: bool = True,
+    write_git: bool = False,
     env: Mapping[str, str] | None = None,
     credentials: Mapping[str, str] | None = None,
     stdin: bytes = b"",
@@ -51,6 +54,7 @@ async def run(
 
     `credentials` are variables whose values are blanked in `output`. With `max_stdout_bytes`,
     standard output comes apart and unchanged, as `stdout`. Refuses if the sandbox cannot run.
+    `write_git` is for the Host's own scripts, whatever the profile says.
     """
     choice = sandbox or place.profile.sandbox
     credentials = credentials or {}
@@ -68,6 +72,7 @@ async def run(
         if choice == "none":
             return run_blocking(_unconfined(job), stop)
         settings = choice if isinstance(choice, Sandbox) else Sandbox()
+        settings = structs.replace(settings, write_git=True) if write_git else settings
         may_write = writable and place.role != "reviewer"
         with ExitStack() as files:
             try:
@@ -109,7 +114,7 @@ def _confined(
     hidden = [path for path in private if mounts.hide(path)]
     guard = git_guard.Guard()
     if writable:
-        guard = guarded(place, shown)
+        guard = guarded(place, shown, write_git=settings.write_git)
         inside = [path for path in hidden if workspace in path.parents]
         mounts.fix(workspace, guard.read_only, inside, files)
     isolation = _isolation(program, recent, network=settings.network)
@@ -125,13 +130,16 @@ def _confined(
     )
 
 
-def guarded(place: Workplace, shown: Sequence[Path] | None = None) -> git_guard.Guard:
+def guarded(
+    place: Workplace, shown: Sequence[Path] | None = None, *, write_git: bool = False
+) -> git_guard.Guard:
     """What no tool may change in the workspace. `shown` stands in for the profile's paths."""
     home, workspace = place.home.path, real(place.workspace)
     if shown is None:
         shown = _shown(place.profile.sandbox)
     # What a bot cloned into a folder of its own is its own to change or remove.
-    guard = git_guard.guard(workspace, nested=not workspace.is_relative_to(real(home)))
+    is_owners = not workspace.is_relative_to(real(home))
+    guard = git_guard.guard(workspace, nested=is_owners, whole=is_owners and not write_git)
     # The Host runs its own code unconfined, the keeper with the very next command.
     code = [real(sys.prefix), real(sys.base_prefix), *real(__file__).parents[:2]]
     guard.read_only += filter(None, (_inside(workspace, path) for path in (*shown, *code)))

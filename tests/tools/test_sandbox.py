@@ -146,8 +146,10 @@ def repository(path, *options):
 
 @pytest.mark.parametrize("where", [".", "project"])
 @pytest.mark.parametrize("options", [(), ("--template=",)])
-def test_a_command_can_commit_but_not_plant_a_hook_or_config(tmp_path, where, options):
-    place = workplace(tmp_path)
+def test_with_write_git_a_command_can_commit_but_not_plant_a_hook_or_config(
+    tmp_path, where, options
+):
+    place = workplace(tmp_path, sandbox={"write_git": True})
     repository(place.workspace / where, *options)
     tries = ["touch .git/hooks/pre-commit", "git config core.fsmonitor x", "echo >>.git/config"]
     tries += ["mv .git old", "mv .git/hooks .git/old", "rm .git/config", "mv ../project ../old"]
@@ -180,10 +182,25 @@ def test_a_git_file_is_read_only_and_a_git_symlink_is_refused(tmp_path):
         sh(place, "true")
 
 
-def test_the_profile_can_make_all_of_git_read_only(tmp_path):
-    place = workplace(tmp_path, sandbox={"read_only": [f"{tmp_path}/work/.git"]})
+@pytest.mark.parametrize("where", [".", "project"])
+def test_by_default_the_owners_repository_can_be_read_and_only_its_files_changed(tmp_path, where):
+    place = workplace(tmp_path)
+    repository(place.workspace / where)
+    fine = [
+        "git status",
+        "git diff",
+        "touch a",
+        "git init sub; git -C sub commit --allow-empty -m a",
+    ]
+    tries = ["echo .. >.git/commondir", "git add sub", "mv .git old", "mv ../project ../old"]
+    scripts = [f"cd {where}; {script}" for script in fine + tries]
+    assert succeeding(place, *scripts) == scripts[: len(fine)]
+
+
+def test_a_bot_can_commit_in_its_own_folder(tmp_path):
+    place = workplace(tmp_path, workspace="home/workspaces/ada")
     repository(place.workspace)
-    assert succeeding(place, "git status", "touch .git/x") == ["git status"]
+    assert sh(place, "touch a; git add a; git commit -m a").exit_code == 0
 
 
 @pytest.mark.parametrize(
