@@ -1,5 +1,8 @@
 """Whatever is in the checkpoint and whatever is in the Tail, every reader sees the same."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from durable import DurableRig
 from simulation import history
@@ -83,3 +86,28 @@ def test_a_few_facts_that_move_many_rows_bring_a_checkpoint(tmp_path, monkeypatc
         rig.answer()
         with rig.store.snapshot() as view:
             assert view.checkpoint() == rig.disk.last_seq()
+
+
+def test_readers_in_other_threads_each_see_one_moment_across_many_checkpoints(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(tail, "MAX_RECORDS", 7)
+    is_done = threading.Event()
+
+    def read(store):
+        while not is_done.is_set():
+            with store.snapshot() as view:
+                admitted = [it.seq for it in view.history() if it.type == "source_admitted"]
+                assert [row.id for row in view.live_rows(SOURCES)] == admitted
+                assert view.scan(sources_index("ada", "pending")) == admitted
+
+    passive = {"policy": [{"name": "all", "wake": "passive"}]}
+    with DurableRig(tmp_path, ada=passive) as rig, ThreadPoolExecutor() as pool:
+        readers = [pool.submit(read, rig.store) for _ in range(3)]
+        try:
+            for _ in range(100):
+                rig.event()
+        finally:
+            is_done.set()
+        for reader in readers:
+            reader.result()
