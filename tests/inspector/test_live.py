@@ -2,9 +2,11 @@ import json
 import subprocess
 
 from daemon import WAKEFUL, script, until
-from msgspec import to_builtins
+from msgspec import convert, to_builtins
 from rig import report
 
+from wakeful.core.prompt import Prompt, Request
+from wakeful.models.schemas import with_bounds_in_words
 from wakeful.models.scripted import say
 
 
@@ -60,7 +62,7 @@ def test_the_inspector_answers_beside_a_live_host_and_with_none(daemon, model):
         steps = lines(daemon, "journal", "prompt", turn["id"])
         assert steps[0]["step"] == 1
         for sent in steps:
-            received.remove(
-                [sent["system"], sent["tools"], [*map(list, words_of(sent["entries"]))]]
-            )
+            recorded = Request(convert(sent, Prompt), ())
+            prompt = json.loads(json.dumps(to_builtins(with_bounds_in_words(recorded).prompt)))
+            received.remove([*prompt.values(), [*map(list, words_of(sent["entries"]))]])
     assert (daemon.home / "data" / "journal" / "data.mdb").read_bytes() == journal
