@@ -65,6 +65,7 @@ ONCE: dict[str, Callable[[float], dict]] = {
     "commands": lambda seconds: uvloop.run(served.commands_ms(seconds)),
     "long_life": lambda _: output_of(sys.executable, "-m", "bench.long_life"),
     "features": features,
+    "history": lambda _: output_of(sys.executable, "-m", "bench.history_size"),
 }
 
 

@@ -84,6 +84,9 @@ def markdown(figures: dict) -> str:
     tables = [_comparison(figures)] if {"core", "http", "rest", "peers"} & set(figures) else []
     if others := [[name, number(value)] for name, value in _others(figures)]:
         tables.append(table(["Measure", "Figure"], others))
+    if history := figures.get("history"):
+        rows = ([name, *map(number, (a, b, b / a))] for name, (a, b) in history.items())
+        tables.append(table(["Growth with history", "Small", "Large", "Ratio"], rows))
     for size, features in figures.get("features", {}).items():
         rows = ([name, *map(number, times)] for name, times in features.items())
         tables.append(table([f"With {size}", "ms", "At ten times that"], rows))

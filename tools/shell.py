@@ -1,6 +1,7 @@
 """The `shell` tool, and the named shells of a profile."""
 
 import os
+import re
 from collections.abc import Iterable
 from functools import partial
 from typing import Annotated
@@ -16,6 +17,7 @@ from . import sandbox
 from .base import OutsideTool, Workplace
 
 # Models write bash, but a small system may have none. The shell is chosen where it will run.
+_GIT_IS_READ_ONLY = re.compile(r"\.git/.*Read-only file system")
 _SHELL = ("/bin/sh", "-c", 'command -v bash >/dev/null && exec bash -c "$0"; exec sh -c "$0"')
 
 
@@ -27,6 +29,7 @@ class Ran(Struct, omit_defaults=True):
     exit_code: int
     output: str
     timed_out: str | None = None
+    hint: str | None = None
 
 
 def tools(home: Home, bot: str) -> Iterable[Tool]:
@@ -106,5 +109,9 @@ def _credentials(shell: Shell) -> dict[str, str]:
 async def _run(shell: Shell, place: Workplace, call: Command) -> Ran:
     argv = _argv(shell, call.command)
     outcome = await sandbox.run(place, argv, sandbox=shell.sandbox, credentials=_credentials(shell))
-    note = f"killed after {place.profile.limits.tool_seconds:g} seconds"
-    return Ran(outcome.exit_code, outcome.output, note if outcome.timed_out else None)
+    ran = Ran(outcome.exit_code, outcome.output)
+    if outcome.timed_out:
+        ran.timed_out = f"killed after {place.profile.limits.tool_seconds:g} seconds"
+    elif outcome.exit_code and _GIT_IS_READ_ONLY.search(outcome.output[-2000:]):
+        ran.hint = ".git is read-only unless the owner sets `write_git: true` for this sandbox"
+    return ran

@@ -7,10 +7,10 @@ from pathlib import Path
 import needs
 import pytest
 import uvloop
-from workplaces import needs_sandbox, workplace
+from workplaces import call, needs_sandbox, workplace
 
 from wakeful.core.errors import Refusal
-from wakeful.tools import mounts, sandbox
+from wakeful.tools import mounts, sandbox, shell
 from wakeful.tools.sandbox_advice import advice
 
 
@@ -195,6 +195,12 @@ def test_by_default_the_owners_repository_can_be_read_and_only_its_files_changed
     tries = ["echo .. >.git/commondir", "git add sub", "mv .git old", "mv ../project ../old"]
     scripts = [f"cd {where}; {script}" for script in fine + tries]
     assert succeeding(place, *scripts) == scripts[: len(fine)]
+
+
+def test_a_blocked_commit_names_the_setting(tmp_path):
+    place = workplace(tmp_path)
+    repository(place.workspace)
+    assert "write_git" in call(shell, place, "shell", command="touch a; git add a").hint
 
 
 def test_a_bot_can_commit_in_its_own_folder(tmp_path):
