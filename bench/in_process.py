@@ -1,5 +1,6 @@
 """One work, with the Host in this process, as the peers are measured. It prints the figure."""
 
+import asyncio
 import sys
 import time
 from collections.abc import AsyncIterator
@@ -67,6 +68,32 @@ async def wake_ms(seconds: float, waiting: int = 0) -> float:
         return await measure.median_ms_async(sample, seconds)
 
 
+async def wake_ms_in_flood(seconds: float, flooded: str) -> float:
+    """Until the model is shown a person's message to bot0, while 32 senders flood with events."""
+    model = job.Instant()
+    model.replies_only = True
+    async with hosting(2, model) as host:
+
+        async def flood() -> None:
+            while True:
+                await host.event(flooded, "ci.passed", "A build passed.")
+
+        async def sample() -> float:
+            model.hears_message.clear()
+            began = time.perf_counter()
+            await host.send("bot0", MESSAGE)
+            await model.hears_message.wait()
+            return time.perf_counter() - began
+
+        senders = [asyncio.create_task(flood()) for _ in range(32)]
+        try:
+            return await measure.median_ms_async(sample, seconds)
+        finally:
+            assert not any(sender.done() for sender in senders), "the flood was refused"
+            for sender in senders:
+                sender.cancel()
+
+
 async def round_trips(bots: int, seconds: float) -> float:
     async with hosting(bots, job.Instant()) as host:
 
@@ -86,6 +113,8 @@ WORKS = {
     "admissions_1": lambda seconds: admissions(1, seconds),
     "wake_ms": wake_ms,
     "wake_ms_busy": lambda seconds: wake_ms(seconds, WAITING_ASSIGNMENTS),
+    "wake_ms_flood_other": lambda seconds: wake_ms_in_flood(seconds, "bot1"),
+    "wake_ms_flood_same": lambda seconds: wake_ms_in_flood(seconds, "bot0"),
     "round_trips_1": lambda seconds: round_trips(1, seconds),
     "round_trips_32": lambda seconds: round_trips(32, seconds),
 }

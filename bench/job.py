@@ -56,6 +56,7 @@ class Instant:
     def __init__(self) -> None:
         self.replies_only = self.slow = False
         self.called_at = 0.0
+        self.hears_message = asyncio.Event()
 
     async def answer(self, request: Request, draft: Draft) -> tuple[Answer, Usage]:
         self.called_at = time.perf_counter()
@@ -64,6 +65,8 @@ class Instant:
         if is_assignment and self.slow:
             await asyncio.Future()
         news = entries[-1].text if isinstance(entries[-1], Input) else None
+        if self.replies_only and tools and news and MESSAGE in news:
+            self.hears_message.set()
         answer = (
             Answer(REPLY) if self.replies_only else next_step(is_assignment, news, len(entries))
         )

@@ -69,6 +69,11 @@ def _others(figures: dict) -> Iterator[tuple[str, float]]:
             yield "Admissions through HTTP, 32 senders, as a multiple of that", share
         yield "Admissions a second, 32 senders, each with a key", core["admissions_32_keyed"]
         yield "Send to first model call beside 1,000 waiting Assignments, ms", core["wake_ms_busy"]
+        for which, bot in ("other", "another bot"), ("same", "the same bot"):
+            yield (
+                f"Send to first model call in a flood of events for {bot}, ms",
+                core[f"wake_ms_flood_{which}"],
+            )
     if crowd := figures.get("crowd"):
         yield "10,000 bots: start to ready, s", crowd["start_seconds"]
         yield "10,000 idle bots: MiB", crowd["idle_mib"]
