@@ -82,6 +82,8 @@ def index_changes(table: Table[Any], old: Row | None, new: Row) -> list[tuple[st
     """The indexes that a row joins (True) and leaves (False)."""
     if table.indexes is None:
         return []
-    before, after = table.indexes(old) if old else (), table.indexes(new)
+    if old is None:
+        return [(index, True) for index in table.indexes(new)]
+    before, after = table.indexes(old), table.indexes(new)
     joined = [(index, True) for index in after if index not in before]
     return joined + [(index, False) for index in before if index not in after]

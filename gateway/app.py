@@ -4,6 +4,8 @@ import logging
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
+from typing import Any
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
@@ -24,6 +26,7 @@ from .api import (
     work,
 )
 from .api.routing import ROUTES
+from .api.shortcuts import SHORTCUTS, Shortcuts
 from .console import mount as console
 from .guard import guard, json_response
 from .site import SITE, Closing, Site
@@ -57,10 +60,11 @@ async def _openapi(request: web.Request) -> web.Response:
 
 
 def make_app(site: Site) -> web.Application:
-    app = web.Application(middlewares=[guard])
+    app = web.Application()
     app[SITE] = site
+    shortcuts = app[SHORTCUTS] = Shortcuts(site)
     for route in ROUTES:
-        app.router.add_route(route.method, route.path, route.serve)
+        app.router.add_route(route.method, route.path, shortcuts.handler_for(route))
     app.router.add_get("/v1/events", events.get_events, allow_head=False)
     app.router.add_get("/v1/openapi.json", _openapi)
     app.router.add_get("/healthz", _health)
@@ -100,6 +104,10 @@ async def serving(
         keepalive_timeout=idle_seconds,
     )
     await runner.setup()
+    server: Any = runner.server
+    router = server.request_handler
+    handler = partial(app[SHORTCUTS].take, router) if SHORTCUTS in app else router
+    server.request_handler = partial(guard, app[SITE], handler)
     try:
         await web.SockSite(runner, listener, backlog=BACKLOG).start()
         yield

@@ -13,7 +13,7 @@ from yarl import URL
 
 from ..core.engine import explain
 from ..core.errors import Code, Damage, Refusal
-from .site import SITE, Site
+from .site import Site
 
 log = logging.getLogger(__name__)
 
@@ -60,12 +60,12 @@ def error_response(refusal: Refusal) -> web.Response:
     return response
 
 
-@web.middleware
-async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+async def guard(site: Site, handler: Handler, request: web.Request) -> web.StreamResponse:
+    """It stands before the whole app: as a middleware it would cost each request twice as much."""
     try:
         # A webhook proves itself by its signature, and comes under any name that a tunnel has.
-        if not request.path.startswith("/hooks/"):
-            _check_origin(request.app[SITE], request)
+        if (foreign := _foreign(site, request)) and not request.path.startswith("/hooks/"):
+            raise Refusal("forbidden", foreign)
         return await handler(request)
     except Refusal as refusal:
         return error_response(refusal)
@@ -81,14 +81,16 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         return error_response(Refusal("unavailable", explain(damage)))
 
 
-def _check_origin(site: Site, request: web.Request) -> None:
-    settings, host = site.home.settings, request.headers.get("Host", "localhost")
+def _foreign(site: Site, request: web.Request) -> str:
+    """Why its Host or Origin is not ours; empty if they are."""
+    settings, headers = site.cast.setup.home.settings, request.headers
+    host = headers.get("Host", "localhost")
     if not _is_ours(host, settings.listen, settings.public_url):
-        message = f"this Host is not {host[:100]!r}; behind a proxy, set `public_url`"
-        raise Refusal("forbidden", message)
-    origin = request.headers.get("Origin")
+        return f"this Host is not {host[:100]!r}; behind a proxy, set `public_url`"
+    origin = headers.get("Origin")
     if origin is not None and origin not in (f"http://{host}", str(URL(site.public_url).origin())):
-        raise Refusal("forbidden", "requests from other sites' pages are refused")
+        return "requests from other sites' pages are refused"
+    return ""
 
 
 @lru_cache(64)
@@ -113,8 +115,12 @@ def check_token(site: Site, request: web.Request) -> None:
 
 async def read_body(request: web.Request, most_bytes: int) -> bytes:
     """Stops reading at the limit, which may change at a reload."""
-    body, content = bytearray(), request.content
+    content = request.content
     try:
+        first = content.read_nowait()
+        if content.at_eof() and len(first) <= most_bytes:
+            return first
+        body = bytearray(first)
         while max(len(body), request.content_length or 0) <= most_bytes:
             if content.at_eof():
                 return bytes(body)

@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from aiohttp import web
-from aiohttp.typedefs import Handler
 from msgspec import Struct
 
 from ..core.errors import Mistake, Refusal
@@ -15,7 +14,7 @@ from ..core.rows import Origin
 from ..core.rules.sources import Admit
 from ..core.views import SourceView
 from ..core.words import Wake
-from .guard import guard, json_response
+from .guard import json_response
 from .hook_payloads import Event, github_event, other_event
 from .hook_proofs import check_proof, delivery_id, problems
 from .site import SITE, Reloaded, Site
@@ -117,12 +116,10 @@ def _event(hook: Hook, request: web.Request, body: bytes) -> Event:
     return other_event(body, request.content_type.endswith("json"), topic, name)
 
 
-@web.middleware
-async def _one_request(request: web.Request, handler: Handler) -> web.StreamResponse:
+async def _one_request(request: web.Request, response: web.StreamResponse) -> None:
     """A silent connection is soon closed, and a proxy must not be sending on it at that moment."""
-    response = await handler(request)
     response.force_close()
-    return response
+    response.headers["Connection"] = "close"
 
 
 def _add_route(app: web.Application) -> None:
@@ -147,7 +144,8 @@ async def running(site: Site) -> AsyncIterator[None]:
     async with AsyncExitStack() as parts:
         parts.enter_context(site.feed.listening(Reloaded, log_problems))
         if listener := site.hooks_listener:
-            app = web.Application(middlewares=[_one_request, guard])
+            app = web.Application()
+            app.on_response_prepare.append(_one_request)
             app[SITE] = site
             _add_route(app)
             await parts.enter_async_context(serving(app, listener, SILENCE_SECONDS))

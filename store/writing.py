@@ -26,18 +26,20 @@ def write_facts(to: Snapshot, commit: Commit) -> None:
 def write_checkpoint(to: Snapshot, commit: Commit, seq: int) -> None:
     """`commit` has all that followed from the Facts between the last checkpoint and `seq`."""
     to.txn.put(CHECKPOINT_KEY, seq_key(seq) * 2)
-    put, delete = to.txn.put, to.txn.delete
-    _, live, rows, index, _ = to.trees
+    delete, (_, live, rows, index, _) = to.txn.delete, to.trees
+    live_rows, other_rows = list[tuple[bytes, bytes]](), list[tuple[bytes, bytes]]()
+    entries = [index_prefix(listing) + seq_key(id) for listing, id in commit.links]
     for table, key, old, new in commit.net_writes():
         name, is_live = row_key(table, key), table.live(new)
-        put(name, encode_row(name, new), db=live if is_live else rows)
+        (live_rows if is_live else other_rows).append((name, encode_row(name, new)))
         if old is not None and table.live(old) != is_live:
             delete(name, db=rows if is_live else live)
-        if table.indexes:
-            for listing, joins in index_changes(table, old, new):
-                if joins:
-                    put(index_prefix(listing) + name[-8:], b"", db=index)
-                else:
-                    delete(index_prefix(listing) + name[-8:], db=index)
-    links = sorted([index_prefix(listing) + seq_key(id) for listing, id in commit.links])
-    to.txn.cursor(index).putmulti([(key, b"") for key in links])
+        for listing, joins in index_changes(table, old, new):
+            if joins:
+                entries.append(index_prefix(listing) + name[-8:])
+            else:
+                delete(index_prefix(listing) + name[-8:], db=index)
+    # In order, so that each put lands on the page of the last.
+    to.txn.cursor(live).putmulti(sorted(live_rows))
+    to.txn.cursor(rows).putmulti(sorted(other_rows))
+    to.txn.cursor(index).putmulti([(key, b"") for key in sorted(entries)])

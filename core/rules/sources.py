@@ -1,5 +1,6 @@
 """Rules 1 to 5: admitting Sources, and repairing them."""
 
+from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct, json
@@ -57,6 +58,13 @@ def check_name(what: str, name: str) -> None:
         raise Refusal("invalid", f"{what} must be one line of at most {MAX_NAME_BYTES} bytes")
 
 
+@lru_cache(1024)
+def _check_names(conversation: str, sender: str, topic: str) -> None:
+    check_name("a Conversation's name", conversation)
+    check_name("a sender", sender)
+    check_name("a topic", topic)
+
+
 class Admit(Change, frozen=True):
     """A Source from outside. Policy adds the verdict on its way to the Inbox."""
 
@@ -68,9 +76,7 @@ class Admit(Change, frozen=True):
     def decide(self, world: World) -> SourceView:
         origin = self.origin
         world.profile(origin.bot)
-        check_name("a Conversation's name", origin.conversation)
-        check_name("a sender", origin.sender)
-        check_name("a topic", origin.topic)
+        _check_names(origin.conversation, origin.sender, origin.topic)
         if origin.kind == "message" and not (self.files or self.text.strip()):
             raise Refusal("invalid", "a message needs some text")
         seq = admit(world, origin, self.text, self.files, self.verdict)

@@ -5,7 +5,7 @@ in its path. One for POST gives a Change, whose answer is the response, or it is
 """
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from inspect import iscoroutinefunction
 from typing import Annotated, Any, Generic, TypeVar, get_type_hints
@@ -18,7 +18,7 @@ from ...core.errors import Refusal
 from ...core.view import PAGE, View
 from ...core.words import OWNER
 from ..guard import check_token, json_response, read_body
-from ..site import SITE, Site
+from ..site import Site
 
 T = TypeVar("T")
 H = TypeVar("H", bound=Callable[..., Any])
@@ -64,10 +64,12 @@ class Route:
     in_thread: bool
     is_async: bool
 
-    async def serve(self, request: web.Request) -> web.Response:
-        site, hints = request.app[SITE], self.hints
+    async def serve(
+        self, site: Site, names: Mapping[str, str], request: web.Request
+    ) -> web.Response:
+        hints = self.hints
         check_token(site, request)
-        given: dict[str, Any] = dict(request.match_info)
+        given: dict[str, Any] = {**names}
         if "site" in hints:
             given["site"] = site
         if "query" in hints:
