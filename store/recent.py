@@ -5,7 +5,7 @@ from ..core.table import Key, R, Table
 from ..core.view import PAGE, Disk, View, page_of
 
 MAX_RECORDS = 8192
-MAX_CHARACTERS = 2 << 20
+MAX_CHARACTERS = 512 << 10
 
 
 class Recent(View):
