@@ -129,7 +129,7 @@ class Client:
 
     def _advice(self) -> str:
         if self._environ.get("WAKEFUL_URL"):
-            return "start it, or correct WAKEFUL_URL"
+            return "start it with `wakeful serve`, or correct WAKEFUL_URL"
         home = f"--home {shlex.quote(str(self.home))}"
         if not self.home.exists():
             return f"there is no such folder, so correct --home or run `wakeful init {home}`"

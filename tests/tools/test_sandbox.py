@@ -164,11 +164,11 @@ def test_hooks_and_config_kept_elsewhere_in_the_workspace_are_read_only_too(tmp_
     repository(place.workspace, "--template=")
     for folder in ("linked", "tools/hooks"):
         (place.workspace / folder).mkdir(parents=True)
-    (place.workspace / "shared").touch()
+    (place.workspace / "team").touch()
     (place.workspace / ".git/hooks").symlink_to("../linked")
     with open(place.workspace / ".git/config", "a") as config:
-        config.write("[core]\nhooksPath = tools/hooks\n[include]\npath = ../shared\n")
-    tries = ("touch linked/x", "rm .git/hooks", "touch tools/hooks/x", "mv tools t", "echo >shared")
+        config.write("[core]\nhooksPath = tools/hooks\n[include]\npath = ../team\n")
+    tries = ("touch linked/x", "rm .git/hooks", "touch tools/hooks/x", "mv tools t", "echo >team")
     assert succeeding(place, *tries, "touch tools/x") == ["touch tools/x"]
 
 
