@@ -61,7 +61,7 @@ def error_response(refusal: Refusal) -> web.Response:
 
 
 async def guard(site: Site, handler: Handler, request: web.Request) -> web.StreamResponse:
-    """It stands before the whole app: as a middleware it would cost each request twice as much."""
+    """It stands before the whole app, since a middleware brings another layer with it."""
     try:
         # A webhook proves itself by its signature, and comes under any name that a tunnel has.
         if (foreign := _foreign(site, request)) and not request.path.startswith("/hooks/"):

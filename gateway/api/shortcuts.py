@@ -1,4 +1,4 @@
-"""Remembers which route a path led to. aiohttp's routing is a tenth of the cost of an admission."""
+"""Remembers which route a path led to, which spares each admission aiohttp's routing."""
 
 from collections.abc import Awaitable
 from functools import partial

@@ -98,3 +98,10 @@ def test_past_the_rate_events_get_429_and_a_person_still_gets_in(host):
 def test_the_data_folder_is_the_owners_alone(host):
     data = host.home / "data"
     assert [path for path in [data, *data.rglob("*")] if path.stat().st_mode & 0o077] == []
+
+
+def test_a_path_that_was_served_before_still_checks_the_token_and_the_origin(host):
+    path = "/v1/bots/ada"
+    assert [host.request("GET", path)[0] for _ in range(2)] == [200, 200]
+    assert host.request("GET", path, headers={"Authorization": None})[0] == 401
+    assert host.request("GET", path, headers={"Origin": "http://page.example"})[0] == 403
