@@ -60,7 +60,8 @@ class Runner(Actor):
             return
         window = window_tokens(order.home, turn.bot, turn.role)
         plan = compaction.plan(transcript, turn, kit.size_bytes, window, order.overflowed)
-        self._errands.ask_model(order, plan or Request(kit.prompt, tuple(transcript.entries)))
+        work = plan or Request(kit.prompt, tuple(transcript.entries), memo=transcript.memo)
+        self._errands.ask_model(order, work)
 
     def instead_of_asking(self, order: AskModel, transcript: Transcript) -> Outcome | None:
         return None

@@ -1,6 +1,6 @@
 """What is sent to a model and what comes back, in no provider's dialect."""
 
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from msgspec import Struct
 
@@ -64,10 +64,18 @@ class Result(Struct, frozen=True, tag="result"):
 Entry = Input | Answer | Result
 
 
+class Memo(Struct, dict=True):
+    """Where a provider keeps what it has made of a transcript, so that it goes when that does."""
+
+    # Not a field, so a request is compared and encoded without it.
+    kept = cast(object, None)
+
+
 class Request(Struct, frozen=True):
     prompt: Prompt
     entries: tuple[Entry, ...]
     max_output_tokens: int | None = None
+    memo: Memo | None = None
 
 
 class Usage(Struct, frozen=True):

@@ -17,7 +17,7 @@ from .facts.steps import (
     TranscriptReset,
 )
 from .facts.turns import TurnEnded
-from .prompt import IMAGE_TOKENS, Answer, Entry, Input, Result, tokens_in
+from .prompt import IMAGE_TOKENS, Answer, Entry, Input, Memo, Result, tokens_in
 from .record import Record
 from .tables import cuts_index, transcript_index
 from .view import FORGOTTEN, View
@@ -73,6 +73,7 @@ class Transcript:
     def _clear(self) -> None:
         self.items: list[Item] = []
         self.entries: list[Entry] = []
+        self.memo = Memo()
         # The last record that it has taken in.
         self.seq = 0
         self._answer: Answer | None = None
