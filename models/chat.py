@@ -1,16 +1,17 @@
 """Chat Completions: Ollama, vLLM, llama.cpp, OpenRouter and most other servers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby, zip_longest
 
 import openai
 from msgspec import Struct, convert
 
-from ..core.prompt import Answer, Input, ModelError, Request, Result, Usage
+from ..core.prompt import Answer, Entry, Input, ModelError, Result, Usage
 from .base import Draft
 from .chat_deltas import Calls, joined, unknown
 from .failures import ended_early, filtered, reported
 from .link import DONE
+from .prepared import Prepared
 from .provider import Provider, Reader
 from .transcript import data_url
 from .usage import InputDetails, openai_usage
@@ -108,7 +109,7 @@ class Chat(Provider):
     client = openai.AsyncOpenAI
     reader = ChatReader
 
-    def fields(self, request: Request, max_output_tokens: int | None) -> Json:
+    def fields(self, sent: Prepared, max_output_tokens: int | None) -> Json:
         options = self.settings.options
         streamed = options.get("stream", True)
         fields = {"stream_options": {"include_usage": True} if streamed else None} | options
@@ -116,23 +117,22 @@ class Chat(Provider):
             # OpenAI's reasoning models refuse the older name, and Ollama knows no other.
             newer = not self.settings.base_url or "max_completion_tokens" in options
             fields["max_completion_tokens" if newer else "max_tokens"] = max_output_tokens
-        tools = [{"type": "function", "function": tool} for tool in request.prompt.tools]
-        return fields | {"tools": tools, "messages": list(_messages(request))}
+        tools = [{"type": "function", "function": tool} for tool in sent.prompt.tools]
+        system = [{"role": "system", "content": sent.prompt.system}] if sent.prompt.system else []
+        messages = [*system, *sent.earlier, *self.items(sent.recent)]
+        return fields | {"tools": tools, "messages": messages}
 
-
-def _messages(request: Request) -> Iterator[Json]:
-    if request.prompt.system:
-        yield {"role": "system", "content": request.prompt.system}
-    for _, run in groupby(request.entries, type):
-        entries = list(run)
-        # Many chat templates refuse two user messages in a row.
-        if inputs := [entry for entry in entries if isinstance(entry, Input)]:
-            yield {"role": "user", "content": _content(inputs)}
-        for entry in entries:
-            if isinstance(entry, Result):
-                yield {"role": "tool", "tool_call_id": entry.call_id, "content": entry.text}
-            elif isinstance(entry, Answer):
-                yield _assistant(entry)
+    def items(self, entries: Sequence[Entry]) -> Iterator[Json]:
+        for _, group in groupby(entries, type):
+            run = list(group)
+            # Many chat templates refuse two user messages in a row.
+            if inputs := [entry for entry in run if isinstance(entry, Input)]:
+                yield {"role": "user", "content": _content(inputs)}
+            for entry in run:
+                if isinstance(entry, Result):
+                    yield {"role": "tool", "tool_call_id": entry.call_id, "content": entry.text}
+                elif isinstance(entry, Answer):
+                    yield _assistant(entry)
 
 
 def _content(inputs: list[Input]) -> str | list[Json]:

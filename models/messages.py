@@ -1,6 +1,6 @@
 """Anthropic's Messages API, with prompt caching."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import groupby
 from typing import Any
@@ -8,10 +8,11 @@ from typing import Any
 import anthropic
 from msgspec import Struct, convert
 
-from ..core.prompt import Answer, Call, Entry, Input, ModelError, Request, Result, Usage
+from ..core.prompt import Answer, Call, Entry, Input, ModelError, Result, Usage
 from .base import Draft
 from .failures import ended_early, filtered
 from .layout import Layout, parts
+from .prepared import Prepared
 from .provider import Provider, Reader
 from .wire import Json, as_text, decode
 
@@ -126,7 +127,7 @@ class Messages(Provider):
     client = partial(anthropic.AsyncAnthropic, open_telemetry=False)
     reader = MessagesReader
 
-    def fields(self, request: Request, max_output_tokens: int | None) -> Json:
+    def fields(self, sent: Prepared, max_output_tokens: int | None) -> Json:
         fields = dict(self.settings.options)
         usual = min(DEFAULT_OUTPUT_TOKENS, self.settings.context_tokens // 4)
         thinking = fields.get("thinking")
@@ -135,24 +136,24 @@ class Messages(Provider):
         if max_output_tokens and max_output_tokens <= budget:
             del fields["thinking"]  # the API refuses a budget that the limit cannot hold
         fields["max_tokens"] = max_output_tokens or fields.get("max_tokens") or usual + budget
-        system = [{"type": "text", "text": request.prompt.system}] if request.prompt.system else []
+        system = [{"type": "text", "text": sent.prompt.system}] if sent.prompt.system else []
         tools = [
             {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
-            for tool in request.prompt.tools
+            for tool in sent.prompt.tools
         ]
-        messages = list(_messages(request.entries))
+        messages = list(self.items(sent.recent))
         if marker := fields.pop("cache_control", {"type": "ephemeral"}):
             # The cache looks only 20 blocks back from a marker, so the last request's end has one.
             ends = [message["content"] for message in messages if message["role"] == "user"][-2:]
             for blocks in filter(None, [system or tools, *ends]):
                 blocks[-1]["cache_control"] = marker
-        return fields | {"tools": tools, "system": system or None, "messages": messages}
+        every = [*sent.earlier, *messages]
+        return fields | {"tools": tools, "system": system or None, "messages": every}
 
-
-def _messages(entries: tuple[Entry, ...]) -> Iterator[Json]:
-    for is_answer, run in groupby(entries, lambda entry: isinstance(entry, Answer)):
-        content = [block for entry in run for block in _blocks(entry)]
-        yield {"role": "assistant" if is_answer else "user", "content": content}
+    def items(self, entries: Sequence[Entry]) -> Iterator[Json]:
+        for is_answer, run in groupby(entries, lambda entry: isinstance(entry, Answer)):
+            content = [block for entry in run for block in _blocks(entry)]
+            yield {"role": "assistant" if is_answer else "user", "content": content}
 
 
 def _blocks(entry: Entry) -> Iterator[Json]:

@@ -2,21 +2,20 @@
 
 import secrets
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from types import ModuleType
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from ..core.prompt import Answer, Call, ModelError, Request, Usage
+from ..core.prompt import Answer, Call, Entry, ModelError, Request, Usage
 from ..core.settings import ModelSettings
 from .base import Draft
 from .endpoint import Endpoint
 from .failures import StaleOpaque
 from .link import Link
-from .schemas import with_bounds_in_words
-from .transcript import acceptable, wire_name
+from .prepared import Prepared, Preparer
 from .usage import check_prompt_was_read, completed
 from .wire import Json, encode, mended
 
@@ -47,11 +46,16 @@ class Provider(ABC):
         self.settings = settings
         self.endpoint = Endpoint(settings)
         self.origin = f"{self.endpoint.url} {settings.model}"
-        self.images = settings.base_url is None if settings.images is None else settings.images
+        images = settings.base_url is None if settings.images is None else settings.images
+        self.preparer = Preparer(self.items, images, words_bounds=bool(settings.base_url))
         self.link = Link(self.endpoint, self.sdk, type(self).client)
 
     @abstractmethod
-    def fields(self, request: Request, max_output_tokens: int | None) -> Json:
+    def items(self, entries: Sequence[Entry]) -> Iterator[Json]:
+        """Entries in this dialect. No item may hold both an answer and another kind of entry."""
+
+    @abstractmethod
+    def fields(self, sent: Prepared, max_output_tokens: int | None) -> Json:
         """The request in this dialect, with the settings' options. Null fields are left out."""
 
     async def answer(self, request: Request, draft: Draft) -> tuple[Answer, Usage]:
@@ -77,22 +81,21 @@ class Provider(ABC):
     async def _exchange(
         self, request: Request, origin: str | None, draft: Draft
     ) -> tuple[Answer, Usage]:
-        sent = acceptable(request, origin, self.images)
-        if self.settings.base_url:
-            sent = with_bounds_in_words(sent)
         reader = self.reader(lambda piece: draft(mended(piece)) if piece else None)
-        await self.link.post(self._body(sent), reader.take)
-        answer, usage = reader.finish()
-        if self.settings.base_url:
-            check_prompt_was_read(usage, sent)
-        answer = replace(answer, calls=_settled(answer.calls, request), origin=self.origin)
+        with self.preparer.preparing(request, origin) as sent:
+            await self.link.post(self._body(sent, request.max_output_tokens), reader.take)
+            answer, usage = reader.finish()
+            if self.settings.base_url:
+                check_prompt_was_read(usage, sent.prompt.system, sent.entries, sent.characters)
+            answer = replace(answer, calls=_settled(answer.calls, sent), origin=self.origin)
+            usage = completed(usage, sent.prompt, sent.entries, answer)
         # The round trip leaves only what the journal can store.
-        return msgspec.json.decode(encode(answer), type=Answer), completed(usage, sent, answer)
+        return msgspec.json.decode(encode(answer), type=Answer), usage
 
-    def _body(self, request: Request) -> bytes:
-        limit = request.max_output_tokens or self.settings.max_output_tokens
-        fields = {"model": self.settings.model, "stream": True} | self.fields(request, limit)
-        unwanted = () if request.prompt.tools else TOOL_FIELDS
+    def _body(self, sent: Prepared, max_output_tokens: int | None) -> bytes:
+        limit = max_output_tokens or self.settings.max_output_tokens
+        fields = {"model": self.settings.model, "stream": True} | self.fields(sent, limit)
+        unwanted = () if sent.prompt.tools else TOOL_FIELDS
         return encode({k: v for k, v in fields.items() if v is not None and k not in unwanted})
 
     def _told(self, cause: str) -> str:
@@ -104,15 +107,11 @@ class Provider(ABC):
         return f"{self.endpoint.url}: {' '.join(line.split())}"
 
 
-def _settled(calls: tuple[Call, ...], request: Request) -> tuple[Call, ...]:
+def _settled(calls: tuple[Call, ...], sent: Prepared) -> tuple[Call, ...]:
     """The calls under their tools' real names, each with an id that is new to the transcript."""
-    if not calls:
-        return ()
-    names = {wire_name(tool.name): tool.name for tool in request.prompt.tools}
-    used = {call.id for e in request.entries if isinstance(e, Answer) for call in e.calls}
-    settled = []
+    settled: dict[str, Call] = {}
     for call in calls:
-        call_id = call.id if call.id.strip() and call.id not in used else secrets.token_hex(5)[:9]
-        used.add(call_id)
-        settled.append(Call(call_id, names.get(call.name, call.name), call.arguments or "{}"))
-    return tuple(settled)
+        is_new = call.id.strip() and call.id not in sent.call_ids and call.id not in settled
+        id = call.id if is_new else secrets.token_hex(5)[:9]
+        settled[id] = Call(id, sent.names.get(call.name, call.name), call.arguments or "{}")
+    return tuple(settled.values())

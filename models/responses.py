@@ -1,15 +1,16 @@
 """OpenAI's Responses API, with nothing stored by the provider."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import openai
 from msgspec import Struct, convert
 
-from ..core.prompt import Answer, Call, Entry, Input, Request, Result, Usage
+from ..core.prompt import Answer, Call, Entry, Input, Result, Usage
 from .base import Draft
 from .failures import ended_early, filtered, reported
 from .layout import Layout, parts
+from .prepared import Prepared
 from .provider import Provider, Reader
 from .transcript import data_url
 from .usage import InputDetails, openai_usage
@@ -114,7 +115,7 @@ class Responses(Provider):
     client = openai.AsyncOpenAI
     reader = ResponsesReader
 
-    def fields(self, request: Request, max_output_tokens: int | None) -> Json:
+    def fields(self, sent: Prepared, max_output_tokens: int | None) -> Json:
         fields = {"store": False, "include": ["reasoning.encrypted_content"]}
         fields |= self.settings.options
         if max_output_tokens:
@@ -127,11 +128,13 @@ class Responses(Provider):
                 "parameters": tool.parameters,
                 "strict": False,  # strict, the default, makes every argument required
             }
-            for tool in request.prompt.tools
+            for tool in sent.prompt.tools
         ]
-        items = [item for entry in request.entries for item in _items(entry)]
-        system = request.prompt.system or None
-        return fields | {"instructions": system, "tools": tools, "input": items}
+        items = [*sent.earlier, *self.items(sent.recent)]
+        return fields | {"instructions": sent.prompt.system or None, "tools": tools, "input": items}
+
+    def items(self, entries: Sequence[Entry]) -> Iterator[Json]:
+        return (item for entry in entries for item in _items(entry))
 
 
 def _items(entry: Entry) -> Iterator[Json]:

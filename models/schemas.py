@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ..core.prompt import Request
+from ..core.prompt import ToolSchema
 from .wire import Json
 
 BOUNDS = ("pattern", "maxLength", "maxItems")
@@ -18,9 +18,8 @@ NAMED = ("properties", "patternProperties", "$defs", "definitions")
 DATA = ("const", "default", "enum", "examples")
 
 
-def with_bounds_in_words(request: Request) -> Request:
-    tools = tuple(replace(it, parameters=_worded(it.parameters)) for it in request.prompt.tools)
-    return replace(request, prompt=replace(request.prompt, tools=tools))
+def with_bounds_in_words(tools: tuple[ToolSchema, ...]) -> tuple[ToolSchema, ...]:
+    return tuple(replace(it, parameters=_worded(it.parameters)) for it in tools)
 
 
 def _worded(schema: Any) -> Any:

@@ -7,9 +7,7 @@ import re
 import zlib
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
-from ..core.prompt import Answer, Call, Entry, Image, Input, Prompt, Request, Result
+from ..core.prompt import Answer, Call, Entry, Image, Input, Result
 from .wire import is_object
 
 EMPTY = "(empty)"
@@ -30,32 +28,31 @@ def data_url(image: Image) -> str:
     return f"data:{image.media_type};base64,{image.base64}"
 
 
-def acceptable(request: Request, origin: str | None, images: bool) -> Request:
-    """Only answers from `origin` keep their opaque part and their call ids."""
-    tools = tuple(replace(tool, name=wire_name(tool.name)) for tool in request.prompt.tools)
-    entries = _entries(request.entries, origin, images)
-    return Request(
-        Prompt(request.prompt.system if request.prompt.system.strip() else "", tools),
-        tuple(entries if tools else map(_without_calls, entries)),
-        request.max_output_tokens,
-    )
+class Acceptor:
+    """Takes a transcript in parts. Only answers from `origin` keep their opaque part and ids."""
 
+    def __init__(self, origin: str | None, images: bool, has_tools: bool) -> None:
+        self._origin, self._images, self._has_tools = origin, images, has_tools
+        self._used: set[str] = set()
+        self._owed: dict[str, list[str]] = {}
 
-def _entries(entries: tuple[Entry, ...], origin: str | None, images: bool) -> Iterator[Entry]:
-    used: set[str] = set()
-    owed: dict[str, list[str]] = {}
-    for entry in entries:
-        if isinstance(entry, Input):
-            yield _input(entry, images)
-        elif isinstance(entry, Result):
-            ids = owed.get(entry.call_id)
-            yield Result(ids.pop(0) if ids else entry.call_id, _filled(entry.text))
-        elif entry.calls or entry.text.strip():
-            own = entry.origin == origin
-            calls = tuple(_call(call, own, used) for call in entry.calls)
-            for before, after in zip(entry.calls, calls, strict=True):
-                owed.setdefault(before.id, []).append(after.id)
-            yield Answer(entry.text, calls, opaque=entry.opaque if own else None)
+    def accept(self, entries: tuple[Entry, ...]) -> list[Entry]:
+        accepted = self._entries(entries)
+        return list(accepted if self._has_tools else map(_without_calls, accepted))
+
+    def _entries(self, entries: tuple[Entry, ...]) -> Iterator[Entry]:
+        for entry in entries:
+            if isinstance(entry, Input):
+                yield _input(entry, self._images)
+            elif isinstance(entry, Result):
+                ids = self._owed.get(entry.call_id)
+                yield Result(ids.pop(0) if ids else entry.call_id, _filled(entry.text))
+            elif entry.calls or entry.text.strip():
+                own = entry.origin == self._origin
+                calls = tuple(_call(call, own, self._used) for call in entry.calls)
+                for before, after in zip(entry.calls, calls, strict=True):
+                    self._owed.setdefault(before.id, []).append(after.id)
+                yield Answer(entry.text, calls, opaque=entry.opaque if own else None)
 
 
 def _filled(text: str) -> str:

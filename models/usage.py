@@ -1,12 +1,12 @@
 """Usage that a server left out, and usage that shows it dropped part of the prompt."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..core.prompt import Answer, Entry, Input, ModelError, Request, Usage, tokens_in
+from ..core.prompt import Answer, Entry, Input, ModelError, Prompt, Usage, tokens_in
 from .wire import encode
 
 IMAGE_TOKENS = 1500
@@ -30,11 +30,11 @@ def openai_usage(sent: int | None, details: InputDetails | None, written: int | 
     return Usage(total, cached, details.cache_write_tokens or 0, written or 0)
 
 
-def completed(usage: Usage, request: Request, answer: Answer) -> Usage:
+def completed(usage: Usage, prompt: Prompt, entries: Sequence[Entry], answer: Answer) -> Usage:
     """Estimates what was not reported, so that a budget still runs down."""
     if usage.input_tokens <= 0:
-        images = sum(len(entry.images) for entry in request.entries if isinstance(entry, Input))
-        size_bytes = len(encode([request.prompt, list(_texts(request.entries))]))
+        images = sum(len(entry.images) for entry in entries if isinstance(entry, Input))
+        size_bytes = len(encode([prompt, list(texts_of(entries))]))
         usage = replace(usage, input_tokens=tokens_in(size_bytes) + images * IMAGE_TOKENS)
     if usage.output_tokens <= 0:
         size_bytes = len(encode([answer.text, answer.calls, answer.opaque]))
@@ -42,12 +42,13 @@ def completed(usage: Usage, request: Request, answer: Answer) -> Usage:
     return usage
 
 
-def check_prompt_was_read(usage: Usage, request: Request) -> None:
+def check_prompt_was_read(
+    usage: Usage, system: str, entries: Sequence[Entry], characters: int
+) -> None:
     read = usage.input_tokens + usage.cached_tokens  # a few servers count the two apart
-    texts = [request.prompt.system, *_texts(request.entries)]
-    if read <= 0 or read * 6 > sum(map(len, texts)):  # the usual case needs no count of words
+    if read <= 0 or read * 6 > characters:  # the usual case needs no count of words
         return
-    words = sum(len(WORD.findall(text)) for text in texts)
+    words = sum(len(WORD.findall(text)) for text in (system, *texts_of(entries)))
     if words > SMALL_PROMPT_WORDS and read < words * 0.7:
         raise ModelError(
             "lasting",
@@ -57,7 +58,7 @@ def check_prompt_was_read(usage: Usage, request: Request) -> None:
         )
 
 
-def _texts(entries: tuple[Entry, ...]) -> Iterator[str]:
+def texts_of(entries: Sequence[Entry]) -> Iterator[str]:
     for entry in entries:
         yield entry.text
         if isinstance(entry, Answer):

@@ -17,7 +17,9 @@ def encode(value: object) -> bytes:
     try:
         return msgspec.json.encode(value)
     except UnicodeEncodeError:
-        text = json.dumps(msgspec.to_builtins(value), ensure_ascii=False)
+        # The hook is for parts that are already encoded.
+        plain = msgspec.to_builtins(value, enc_hook=msgspec.json.decode)
+        text = json.dumps(plain, ensure_ascii=False)
         return msgspec.json.encode(json.loads(mended(text)))
 
 

@@ -184,7 +184,7 @@ def test_the_providers_own_endpoint_gets_the_usual_key_and_takes_images(api, mon
             await model.close()
         return model
 
-    assert asyncio.run(call()).images
+    assert asyncio.run(call()).preparer.images
     assert server.requests[0].headers["Authorization"] == f"Bearer {KEY}"
 
 

@@ -1,0 +1,107 @@
+"""A transcript as it is sent to one model, kept from call to call so that only the new costs work.
+
+It is kept in the request's Memo, so its text lives no longer than the transcript does.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import groupby
+from operator import is_
+
+from msgspec import Raw, Struct
+from msgspec.structs import replace
+
+from ..core.prompt import Answer, Entry, Memo, Prompt, Request, ToolSchema
+from .schemas import with_bounds_in_words
+from .transcript import Acceptor, wire_name
+from .usage import texts_of
+from .wire import Json, encode
+
+# A run is answers in a row, or all that lies between them. No API puts two runs in one message.
+# The last may still grow, and Anthropic's cache markers go on two of the last four.
+OPEN_RUNS = 4
+KEPT_OFFERS = 64
+
+
+class Offer(Struct, frozen=True):
+    """Tools as a server is told of them, and the real name for each name that it is told."""
+
+    tools: tuple[ToolSchema, ...]
+    names: dict[str, str]
+
+
+class Prepared:
+    """`earlier` and `recent` together are `entries`: the first encoded, the second not yet."""
+
+    def __init__(self, by: "Preparer", prompt: Prompt, origin: str | None) -> None:
+        offer = by.offer(prompt.tools)
+        self.prompt = Prompt(prompt.system if prompt.system.strip() else "", offer.tools)
+        self.names = offer.names
+        self.entries: list[Entry] = []
+        self.earlier: list[Raw] = []
+        self.recent: list[Entry] = []
+        self.characters = len(self.prompt.system)
+        # As the transcript has them, which need not be as they are sent.
+        self.call_ids: set[str] = set()
+        self._by, self._origin, self._given = by, origin, Request(prompt, ())
+        self._acceptor = Acceptor(origin, by.images, has_tools=bool(offer.tools))
+
+    def leads_to(self, by: "Preparer", request: Request, origin: str | None) -> bool:
+        """By identity, since equal objects can differ as JSON."""
+        given = self._given
+        return (
+            (by, origin) == (self._by, self._origin)
+            and request.prompt is given.prompt
+            and len(request.entries) >= len(given.entries)
+            and all(map(is_, request.entries, given.entries))
+        )
+
+    def extend(self, entries: tuple[Entry, ...]) -> None:
+        new = entries[len(self._given.entries) :]
+        self._given = replace(self._given, entries=entries)
+        self.call_ids.update(call.id for e in new if isinstance(e, Answer) for call in e.calls)
+        accepted = self._acceptor.accept(new)
+        self.entries += accepted
+        self.characters += sum(map(len, texts_of(accepted)))
+        unsettled = self.recent + accepted
+        runs = [len(list(run)) for _, run in groupby(isinstance(e, Answer) for e in unsettled)]
+        settled = sum(runs[:-OPEN_RUNS])
+        self.earlier += [Raw(encode(item)) for item in self._by.items(unsettled[:settled])]
+        self.recent = unsettled[settled:]
+
+
+class Preparer:
+    """For one model. `items` gives entries in its API's dialect."""
+
+    def __init__(
+        self, items: Callable[[Sequence[Entry]], Iterable[Json]], images: bool, words_bounds: bool
+    ) -> None:
+        self.items, self.images, self._words_bounds = items, images, words_bounds
+        self._offers: dict[bytes, Offer] = {}
+
+    @contextmanager
+    def preparing(self, request: Request, origin: str | None) -> Iterator[Prepared]:
+        """It is out of the Memo meanwhile, so no other call changes it or finds it half made."""
+        memo = request.memo or Memo()
+        prepared, memo.kept = memo.kept, None
+        if not (isinstance(prepared, Prepared) and prepared.leads_to(self, request, origin)):
+            prepared = Prepared(self, request.prompt, origin)
+        prepared.extend(request.entries)
+        try:
+            yield prepared
+        finally:
+            memo.kept = prepared
+
+    def offer(self, tools: tuple[ToolSchema, ...]) -> Offer:
+        """Kept by content, since most bots and all of a bot's Assignments have the same tools."""
+        key = encode(tools)
+        offer = self._offers.pop(key, None) or self._new_offer(tools)
+        if len(self._offers) >= KEPT_OFFERS:
+            del self._offers[next(iter(self._offers))]
+        self._offers[key] = offer
+        return offer
+
+    def _new_offer(self, tools: tuple[ToolSchema, ...]) -> Offer:
+        named = tuple(replace(tool, name=wire_name(tool.name)) for tool in tools)
+        names = {sent.name: tool.name for sent, tool in zip(named, tools, strict=True)}
+        return Offer(with_bounds_in_words(named) if self._words_bounds else named, names)
