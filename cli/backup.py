@@ -25,16 +25,17 @@ def backup(arguments: Namespace) -> None:
 
 @command(argument("folder", metavar="DIR", type=_folder, help="what `wakeful backup` made"))
 def restore(arguments: Namespace) -> None:
-    """Verify a backup and make a home from it. The home must be new or empty."""
+    """Verify a backup and make a home from it, paused. The home must be new or empty."""
     with progress("Restoring") as report:
         made = backups.restore(arguments.folder, arguments.home, report)
     moment = local_time(made.made_at.isoformat())
     print(safe(f"Restored {_contents(made)} to {arguments.home}, as they were at {moment}."))
     _say_what_is_left_out(made)
-    print(
-        "Work that was open then goes on, and may be done again. To look first, start with"
-        f" `{safe(command_for(arguments.home, 'serve --paused'))}`."
+    serve, status, resume = (
+        safe(command_for(arguments.home, words)) for words in ("serve", "status", "resume")
     )
+    print("The Host is paused, since it may repeat a tool call or a message made after the backup.")
+    print(f"  Start it:        {serve}\n  See what waits:  {status}\n  Let it go on:    {resume}")
 
 
 def _contents(made: backups.Manifest) -> str:

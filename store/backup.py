@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -10,12 +11,17 @@ from msgspec import Struct
 
 from .. import __version__
 from ..core.errors import Mistake
+from ..core.facts.host import PauseSet
+from ..core.record import Record
+from ..core.state import State
+from ..core.tables import host_row
+from ..core.words import OWNER
 from . import rewrite
 from .draft import sync
 from .environment import DATA_FILE
 from .folders import FOLDER, Copier, assembling, digest_of
 from .guarded import Report, no_report
-from .journal import LOCK_FILE, journal_folder, require_journal
+from .journal import LOCK_FILE, DiskFull, Store, journal_folder, require_journal
 from .verify import Finding, verify
 
 MANIFEST = "backup.json"
@@ -68,6 +74,7 @@ def _left_out(home: Path, target: Path) -> list[str]:
 
 
 def restore(source: Path, home: Path, report: Report = no_report) -> Manifest:
+    """The home's Host is paused: it cannot know which of its open work was done after that."""
     manifest = _manifest_in(source)
     taken = f"{home} is not empty, and a home is never overwritten; move it, or give another --home"
     if home.resolve().is_relative_to(source.resolve()):
@@ -84,8 +91,20 @@ def restore(source: Path, home: Path, report: Report = no_report) -> Manifest:
         found = verify(journal_folder(stage), report)
         if isinstance(found, Finding):
             raise Mistake(f"the backup's journal is damaged at {found.where}: {found.what}")
+        try:
+            _pause(journal_folder(stage))
+        except DiskFull:
+            raise Mistake(f"there is no room for {home}; free some and try again") from None
         (journal_folder(stage) / LOCK_FILE).unlink()
     return manifest
+
+
+def _pause(folder: Path) -> None:
+    with Store(folder, writable=True) as store:
+        state = State(store, with_agenda=False)
+        if not host_row(state).paused:
+            state.apply(Record(state.seq + 1, time.time(), 0, PauseSet("", True, OWNER), ""))
+            store.append(state.cut())
 
 
 def _manifest_in(source: Path) -> Manifest:

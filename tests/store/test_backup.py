@@ -1,12 +1,17 @@
 import os
 import signal
+import threading
 
 import pytest
+from daemon import until
 from durable import contents, garble
 
 from wakeful.core.errors import Damage, Mistake
+from wakeful.core.facts.host import PauseSet
 from wakeful.store.backup import backup, restore
 from wakeful.store.folders import Copier
+from wakeful.store.journal import DiskFull, Store
+from wakeful.store.verify import verify
 
 KEPT = [
     "prompts/common.md",
@@ -38,9 +43,32 @@ def test_a_restored_home_has_all_that_was_kept_for_its_owner_alone(journal, copy
     assert restore(copy, home).facts == len(journal.disk.facts)
     for name in [*KEPT, "wakeful.yaml", "bots/ada.yaml"]:
         assert (home / name).read_bytes() == (journal.path / name).read_bytes()
-    assert contents(home / "data/journal") == contents(journal.folder)
+    assert contents(copy / "data/journal") == contents(journal.folder)
     for root in (copy, home):
         assert not [path for path in (root, *root.rglob("*")) if path.stat().st_mode & 0o077]
+
+
+def test_a_restored_journal_is_the_backups_and_one_pause(journal, copy, tmp_path):
+    restore(copy, tmp_path / "first")
+    backup(tmp_path / "first", tmp_path / "of-paused")
+    restore(tmp_path / "of-paused", tmp_path / "second")
+    for folder in (tmp_path / "first/data/journal", tmp_path / "second/data/journal"):
+        with Store(folder) as store:
+            *before, last = store.records(limit=1000)
+        assert last.fact == PauseSet("", True, "owner")
+        with Store(journal.folder) as store:
+            assert before == store.records(limit=1000)
+        assert verify(folder) == last.seq
+
+
+def test_with_no_room_for_the_pause_no_home_is_made(copy, tmp_path, monkeypatch):
+    def full(*_):
+        raise DiskFull
+
+    monkeypatch.setattr(Store, "append", full)
+    with pytest.raises(Mistake, match="no room"):
+        restore(copy, tmp_path / "new")
+    assert not (tmp_path / "new").exists()
 
 
 def test_what_is_left_out_is_named(journal, tmp_path):
@@ -116,3 +144,23 @@ def test_a_host_goes_on_from_a_backup_of_a_live_one(daemon, tmp_path):
     assert daemon.cli("restore", tmp_path / "copy").returncode == 0
     assert daemon.start().send("hello", key="once") == sent
     assert (daemon.said(), len(daemon.model.asks)) == (["noted"], 1)
+
+
+def test_a_restored_host_does_nothing_until_it_is_resumed(daemon, tmp_path):
+    backed_up, answer = threading.Event(), daemon.model.script
+    daemon.model.script = lambda ask: backed_up.wait(60) and answer(ask)
+    daemon.start().send("hello")
+    until(lambda: daemon.model.asks, "the model call")
+    assert daemon.cli("backup", tmp_path / "copy").returncode == 0
+    backed_up.set()
+    daemon.turns_ended(1)
+    daemon.kill()
+    daemon.home.rename(tmp_path / "lost")
+    said = daemon.cli("restore", tmp_path / "copy").stdout
+    assert "The Host is paused" in said
+    daemon.start()
+    until(lambda: daemon.items("/v1/bots/ada/turns", state="held"), "the Turn to be held")
+    assert (daemon.said(), len(daemon.model.asks)) == ([], 1)
+    assert daemon.cli(*said.rpartition("wakeful ")[2].split()).returncode == 0
+    daemon.turns_ended(1)
+    assert (daemon.said(), len(daemon.model.asks)) == (["noted"], 2)
