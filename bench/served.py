@@ -67,19 +67,18 @@ class ChatServer:
 
     replies_only = False
     called_at = 0.0
-
-    class Body(msgspec.Struct):
-        messages: list[Message]
-        tools: list[dict] = []
+    answers = 0
 
     async def answer(self, request: web.Request) -> web.Response:
         raw = await request.read()
         self.called_at = time.perf_counter()
-        body = msgspec.json.decode(raw, type=self.Body)
-        last = body.messages[-1]
-        is_assignment = b'"name":"report_to_orchestrator","description"' in raw
+        self.answers += 1
+        # It shares the cores, so it reads only the tools, which come first, and the last message.
+        tools = raw[: raw.index(b'"messages":[')]
+        last = msgspec.json.decode(raw[raw.rindex(b'{"role":') : -len(b"]}")], type=Message)
+        is_assignment = b'"name":"report_to_orchestrator","description"' in tools
         news = last.content if last.role == "user" else None
-        answer = job.next_step(is_assignment, "" if self.replies_only else news, len(body.messages))
+        answer = job.next_step(is_assignment, "" if self.replies_only else news, self.answers)
         calls = [
             {"index": 0, "id": it.id, "function": {"name": it.name, "arguments": it.arguments}}
             for it in answer.calls

@@ -74,12 +74,14 @@ class Link:
         await self.client.close()
 
     async def _send(self, body: bytes) -> httpx2.Response:
+        headers = self.withheld | self.endpoint.credentials()
         send: Callable[[], Awaitable[httpx2.Response]] = partial(
             self.client.post,
             self.endpoint.url,
             cast_to=httpx2.Response,
             content=body,
-            options={"headers": self.withheld | self.endpoint.credentials()},
+            # With no key given, an SDK draws a random one, which it never sends.
+            options={"headers": headers, "idempotency_key": ""},
             stream=True,
         )
         may_reuse = time.monotonic() < self.pooled_until
@@ -101,6 +103,7 @@ async def _read(response: httpx2.Response, take: Callable[[Json], None]) -> None
             raise ModelError("lasting", "the answer is a web page. Check `base_url`.")
         take(_event(response.text))
         return
+    response.encoding = "utf-8"  # as every event stream is; reading it from the header is slow
     size = 0
     async for event in httpx2.EventSource(response, MAX_ANSWER_CHARACTERS):
         size += len(event.data)

@@ -5,7 +5,7 @@ import time
 import uvloop
 from provider_server import APIS, PROMPT, Server, saying
 
-from wakeful.core.prompt import Answer, Call, Input, Request, Result
+from wakeful.core.prompt import Answer, Call, Input, Memo, Request, Result
 
 from ..measure import TYPICAL_SECONDS, median_ms_async
 
@@ -32,8 +32,10 @@ def run(scale: int) -> dict[str, float]:
     for id in (f"call_{number}" for number in range(25 * scale)):
         looked = Answer(calls=(Call(id, "look", '{"at": "the log"}'),))
         entries += [Input(TEXT), looked, Result(id, TEXT), Answer(TEXT)]
+    long = (*entries, Input(TEXT))
     shapes = {
-        "long transcript": (Request(PROMPT, (*entries, Input(TEXT))), 1),
+        "long transcript": (Request(PROMPT, long), 1),
+        "long transcript, sent before": (Request(PROMPT, long, memo=Memo()), 1),
         "long answer": (Request(PROMPT, (Input(TEXT),)), 100 * scale),
     }
     return {
