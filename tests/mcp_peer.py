@@ -10,7 +10,21 @@ from pathlib import Path
 import uvicorn
 from mcp.server.mcpserver import Context, MCPServer
 
-server = MCPServer("peer")
+
+class Peer(MCPServer):
+    listings = 0
+
+    async def list_tools(self):
+        self.listings += 1
+        return await super().list_tools()
+
+
+server = Peer("peer")
+
+
+@server.tool()
+def listings() -> str:
+    return str(server.listings)
 
 
 @server.tool()

@@ -19,6 +19,7 @@ from .mcp_listing import Listed, Listing
 from .mcp_transport import Link
 
 _MAX_PAGES = 100
+_PING_SECONDS = 1
 # The server turned the request away. After any other error the tool may have run.
 _TURNED_AWAY = (types.METHOD_NOT_FOUND, types.INVALID_PARAMS)
 
@@ -36,6 +37,7 @@ class Connection:
         self._scope = anyio.CancelScope()
         self._client: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
         self._cause = "the connection closed"
+        self._answers_pings = True
         self._holder = asyncio.create_task(self._hold())
 
     async def _hold(self) -> None:
@@ -55,6 +57,26 @@ class Connection:
     async def close(self) -> None:
         self._scope.cancel()
         await asyncio.shield(self._holder)
+
+    async def check(self) -> None:
+        """Raises Mistake unless the server answers. One that fails a ping is asked for its list."""
+        self._answers_pings = self._answers_pings and await self._ping()
+        if not self._answers_pings:
+            await self.listing()
+
+    async def _ping(self) -> bool:
+        if self._holder.done() or not self._client.done():
+            return False
+        client = self._client.result()
+        try:
+            with anyio.fail_after(_PING_SECONDS):
+                if client.session.discover_result:  # these versions of the protocol have no ping
+                    await client.session.send_discover(client.protocol_version)
+                else:
+                    await client.session.send_ping()
+        except Exception:  # the listing that follows tells the cause
+            return False
+        return True
 
     async def listing(self) -> Listing:
         """Waits for the server to start and lists its tools, or raises Mistake."""

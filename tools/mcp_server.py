@@ -115,15 +115,16 @@ class Server:
             return self._connection  # a server that is busy with a call may not answer
         if self._connection:
             try:
-                listing = await self._connection.listing()
+                if relist:
+                    await self._adopt(await self._connection.listing())
+                else:
+                    await self._connection.check()
             except Mistake as mistake:
                 if self._sent:
                     return self._connection
                 log.warning("%s It is started again.", trouble(*self._where, mistake))
                 await self._connection.close()
             else:
-                if relist:
-                    await self._adopt(listing)
                 return self._connection
         self._connection = connection = await connect(*self._where)
         try:

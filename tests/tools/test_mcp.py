@@ -47,6 +47,25 @@ for line in sys.stdin:
 """
 OLD = [sys.executable, "-c", OLD_SERVER]
 
+# Says how often it was listed. Its argument is what it gives for a ping.
+COUNTING_SERVER = """
+import json, sys
+listings = 0
+for asked in map(json.loads, sys.stdin):
+    method = asked["method"]
+    listings += method == "tools/list"
+    result = {
+        "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}},
+                       "serverInfo": {"name": "counting", "version": "1"}},
+        "ping": {} if sys.argv[1] == "result" else None,
+        "tools/list": {"tools": [{"name": "listings", "inputSchema": {"type": "object"}}]},
+        "tools/call": {"content": [{"type": "text", "text": str(listings)}]},
+    }.get(method)
+    answer = {"error": {"code": -32601, "message": "no"}} if result is None else {"result": result}
+    if "id" in asked and (method, sys.argv[1]) != ("ping", "silence"):
+        print(json.dumps({"jsonrpc": "2.0", "id": asked["id"], **answer}), flush=True)
+"""
+
 
 def on_a_loop(test):
     return wraps(test)(lambda **fixtures: uvloop.run(test(**fixtures)))
@@ -176,6 +195,21 @@ async def test_a_call_times_out_and_a_deaf_server_is_replaced(tmp_path):
         with pytest.raises(Refusal, match="outcome unknown: no answer in 1 seconds"):
             await bot.call("old__hang")
         assert await bot.call("old__echo", content=[{"type": "text", "text": "hi"}]) == "hi"
+
+
+@pytest.mark.parametrize(("ping", "listings"), [("result", 1), ("error", 3), ("silence", 3)])
+@on_a_loop
+async def test_a_call_lists_the_tools_only_of_a_server_that_fails_a_ping(tmp_path, ping, listings):
+    command = [sys.executable, "-c", COUNTING_SERVER, ping]
+    async with bot_with(tmp_path, old={"command": command}) as bot:
+        await bot.call("old__listings")
+        assert await bot.call("old__listings") == str(listings)
+
+
+@on_a_loop
+async def test_a_call_does_not_list_the_tools_of_a_current_server(tmp_path):
+    async with bot_with(tmp_path, peer={"command": PEER}) as bot:
+        assert [await bot.call("peer__listings") for _ in range(2)] == ["1", "1"]
 
 
 @on_a_loop
