@@ -4,58 +4,61 @@ import gc
 import re
 import resource
 import sys
-from contextlib import suppress
-from urllib.parse import urljoin
 
-from bs4 import BeautifulSoup, Tag
+from bs4 import BeautifulSoup
 from bs4.dammit import EncodingDetector
-from markdownify import MarkdownConverter
+from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
 
 _UNREAD = ["script", "style", "template", "svg", "iframe", "nav"]
 _MAX_CPU_SECONDS = 60  # ends this process even if the Host is gone
+_MAX_MEMORY_BYTES = 1 << 30  # a small table can span billions of cells
 _MAX_TEXT_CHARS = 8 << 20
-_LONG_LIST_ITEMS = 200
+_MAX_DEPTH = 256  # nested quotations are slow to convert
+
+
+class _AltText:
+    """A model cannot fetch an image, so its address would only take room."""
+
+    def visit_image(self, context: object, source: str, alt: str, title: str) -> dict[str, str]:
+        return {"type": "custom", "output": alt}
 
 
 def markdown(html: str, url: str) -> str:
+    options = ConversionOptions(
+        base_url=url,
+        compact_tables=True,
+        exclude_selectors=_UNREAD,
+        extract_metadata=False,
+        # Some sites have all their text in `noscript`, or in a form.
+        hidden_content="all",
+        preprocessing=PreprocessingOptions(enabled=False),
+        max_depth=_MAX_DEPTH,
+    )
+    # The visitor's protocol lists every method, though each is optional.
+    result = convert(html, options, _AltText())  # type: ignore[arg-type]
+    if any(str(warning.kind) == "depth_limit_exceeded" for warning in result.warnings):
+        return _bare_text(html)
+    return f"{_title(html)}\n\n{result.content or ''}".strip()
+
+
+def _title(html: str) -> str:
+    """Asked for apart, since the converter would put every `meta` tag in the text with it."""
+    end = re.search(r"</title\s*>", html, re.I)
+    return (end and convert(html[: end.end()]).metadata.document.title) or ""
+
+
+def _bare_text(html: str) -> str:
+    """Tags that are never closed nest without end, and the converter drops what lies too deep."""
     page = BeautifulSoup(html, "html.parser")
     for element in page.find_all(_UNREAD):
         element.clear()
-    for numbered in page.find_all("ol"):
-        _number_if_long(numbered)
-    base = page.find("base", href=True)
-    for link in page.find_all("a", href=True):
-        with suppress(ValueError):  # a malformed link stays as it was written
-            root = urljoin(url, str(base["href"])) if base else url
-            link["href"] = urljoin(root, str(link["href"]))
-    converter = _Converter(heading_style="atx", escape_underscores=False, escape_asterisks=False)
-    try:
-        text = converter.convert_soup(page)
-    except RecursionError:  # tags that are never closed nest without end
-        text = page.get_text("\n", strip=True)
-    return re.sub(r"\n{3,}", "\n\n", text).strip()
-
-
-def _number_if_long(numbered: Tag) -> None:
-    """The converter counts back from each item, which takes quadratic time."""
-    items = numbered.find_all("li", recursive=False)
-    if len(items) > _LONG_LIST_ITEMS:
-        numbered.name = "ul"
-        start = str(numbered.get("start"))
-        for number, item in enumerate(items, int(start) if start.isdecimal() else 1):
-            item.insert(0, f"{number}. ")
-
-
-class _Converter(MarkdownConverter):
-    def convert_img(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        return str(el.get("alt") or "")
-
-    def convert_title(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        return f"{text.strip()}\n\n"
+    return page.get_text("\n", strip=True)
 
 
 def main(kind: str, charset: str, url: str) -> None:
     resource.setrlimit(resource.RLIMIT_CPU, (_MAX_CPU_SECONDS, _MAX_CPU_SECONDS))
+    if sys.platform == "linux":
+        resource.setrlimit(resource.RLIMIT_DATA, (_MAX_MEMORY_BYTES, _MAX_MEMORY_BYTES))
     gc.disable()  # the page's tree lives until the end, so a collection would find nothing
     is_html = kind == "html"
     data, marked = EncodingDetector.strip_byte_order_mark(sys.stdin.buffer.read())
@@ -64,7 +67,8 @@ def main(kind: str, charset: str, url: str) -> None:
         text = data.decode(declared or "utf-8", "replace")
     except (LookupError, ValueError):  # no such character set
         text = data.decode(errors="replace")
-    readable = markdown(text, url) if is_html else text
+    # Browsers pass over a NUL, which the converter takes for a sign of binary data.
+    readable = markdown(text.replace("\0", ""), url) if is_html else text
     sys.stdout.buffer.write(readable[:_MAX_TEXT_CHARS].encode(errors="replace"))
 
 

@@ -92,9 +92,14 @@ def test_a_page_becomes_markdown_with_whole_links(site):
         ("да".encode(), "text/plain; charset=nonsense", "да"),
         (b'{"a": "<b>"}', "application/ld+json", '{"a": "<b>"}'),
         (b"<div>" * 3000 + b"deep", "text/html", "deep"),
+        (b"<blockquote>" * 300 + b"<script>x</script>deep", "text/html", "deep"),
+        (b"a\0" * 50, "text/html", "a" * 50),
+        (b"<form>a</form><noscript>b</noscript><p hidden>c</p>", "text/html", "a\n\nb\n\nc"),
+        (b"<TITLE>a &amp; b</TITLE><meta name=x content=y><p>c", "text/html", "a & b\n\nc"),
+        (b"<base href=//a.test/b/><a href=c>d</a>", "text/html", "[d](http://a.test/b/c)"),
         (b"", "text/html", ""),
     ],
-    ids=range(6),
+    ids=range(11),
 )
 def test_text_is_read_as_it_was_sent(site, body, kind, text):
     assert fetch(site.page("/", body, kind)).text == text
