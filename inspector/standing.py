@@ -1,19 +1,20 @@
 """How a Source or a Turn stands now, and what it is waiting for."""
 
 import time
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
 
 from ..core import ids
-from ..core.agenda import Agenda, Desk, Waiting
+from ..core.agenda import Agenda, Waiting
 from ..core.home import Home
 from ..core.rows import Bot, Source, Turn
 from ..core.rules.budget import has_room
 from ..core.rules.harvest import causes
 from ..core.settings import Budget
-from ..core.tables import SOURCES, TURNS, bot_row, host_row
+from ..core.tables import SOURCES, TURNS, bot_row, host_row, sources_index
 from ..core.view import Disk, View
 from ..core.views import moment
 from ..core.words import DAY_SECONDS, day_of
@@ -63,21 +64,24 @@ def _of_pending(view: Disk, source: Source, home: Home | None, now: float) -> St
     if source.is_silent:
         summary = f"Rule {rule} made it silent: it waits until {bot} reads it on purpose."
         return Standing("pending", summary, "reading")
-    desk = _desk(view, bot)
-    waiting = desk.waiting[source.conversation]
-    if not causes(waiting, now):
-        return _not_ready(source, waiting)
+    if source.verdict.wake != "digest" and not source.wakes_now:
+        wake, where = source.verdict.wake, source.conversation
+        summary = f"Rule {rule} made it {wake}: it waits for a Turn in {where} for another reason."
+        return Standing("pending", summary, "next_turn")
+    if not _is_plainly_ready(view, source, now):
+        waiting = _waiting_with(source, view.live_rows(SOURCES))
+        if not causes(waiting, now):
+            return _in_digest(source, waiting)
     if host_row(view).paused or bot_row(view, bot).paused:
         who = "The Host" if host_row(view).paused else bot
         return Standing("pending", f"{who} is paused: it waits for `wakeful resume`.", "resume")
     if home and bot not in home.profiles:
         return Standing("pending", f"It waits until the home has a profile for {bot}.", "resume")
-    row = bot_row(view, bot)
-    budget = home.profiles[bot].budget if home else spent_budget(row, now)
-    if budget and not has_room(row, budget, now, for_person=bool(waiting.people)):
+    budget = home.profiles[bot].budget if home else spent_budget(bot_row(view, bot), now)
+    if budget and not _has_room(view, source, budget, now):
         summary = f"Today's budget is spent: it waits until {bot}'s is raised, or renews."
         return Standing("pending", summary, "budget", moment((day_of(now) + 1) * DAY_SECONDS))
-    for turn in desk.turns.values():
+    for turn in _turns_of(view, bot):
         if turn.is_working or turn.conversation == source.conversation:
             id = ids.public(ids.TURN, turn.id)
             summary = f"It waits for {bot} to finish {id}, which is {turn.state}."
@@ -94,20 +98,42 @@ def spent_budget(bot: Bot, now: float) -> Budget | None:
     return Budget(int(tokens), None if money == "None" else float(money))
 
 
-def _desk(view: Disk, bot: str) -> Desk:
-    agenda = Agenda()
-    for source in view.live_rows(SOURCES):
-        agenda.watch_source(None, source)
-    for turn in view.live_rows(TURNS):
-        agenda.watch_turn(None, turn)
-    return agenda.desks[bot]
+def _is_plainly_ready(view: Disk, source: Source, now: float) -> bool:
+    """Whether the oldest of a backlog wake its Conversation, so that the rest need no reading."""
+    if source.wakes_now:
+        return True
+    oldest = view.scan(sources_index(source.origin.bot, "pending"))
+    waiting = _waiting_with(source, (view.need(SOURCES, id) for id in oldest))
+    # Where a rule's count was changed, a later Source may undo what these say.
+    counts = ({it.verdict.count for it in group.values()} for group in causes(waiting, now))
+    return any(len(it) == 1 for it in counts)
 
 
-def _not_ready(source: Source, waiting: Waiting) -> Standing:
+def _has_room(view: Disk, source: Source, budget: Budget, now: float) -> bool:
+    bot = bot_row(view, source.origin.bot)
+    if has_room(bot, budget, now, for_person=False):
+        return True
+    return has_room(bot, budget, now, for_person=True) and bool(
+        _waiting_with(source, [source]).people
+        or _waiting_with(source, view.live_rows(SOURCES)).people
+    )
+
+
+def _waiting_with(source: Source, others: Iterable[Source]) -> Waiting:
+    """Those of `others` that wait in the Source's Conversation."""
+    agenda, bot, where = Agenda(), source.origin.bot, source.conversation
+    for other in others:
+        if other.conversation == where and other.origin.bot == bot:
+            agenda.watch_source(None, other)
+    return agenda.desks[bot].waiting.get(where) or Waiting()
+
+
+def _turns_of(view: Disk, bot: str) -> list[Turn]:
+    return [turn for turn in view.live_rows(TURNS) if turn.bot == bot and not turn.assignment]
+
+
+def _in_digest(source: Source, waiting: Waiting) -> Standing:
     rule, where = source.verdict.rule, source.conversation
-    if source.verdict.wake == "passive":
-        summary = f"Rule {rule} made it passive: it waits for a Turn in {where} for another reason."
-        return Standing("pending", summary, "next_turn")
     digest = waiting.digests[rule]
     oldest = next(iter(digest.values()))
     if oldest.verdict.cooldown_seconds:

@@ -64,7 +64,7 @@ def why(view: Disk, id: str, home: Home | None = None, now: float | None = None)
 
 
 def chain_of(view: Disk, id: str) -> Why:
-    """With no standing, for which a pending Source has to read all the others."""
+    """With no standing, for which a pending Source may have to read all the others."""
     record = find_record(view, id)
     steps = [_step(view, record)]
     while record.cause and len(steps) < MAX_STEPS:

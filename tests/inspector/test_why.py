@@ -6,6 +6,8 @@ from wakeful.core.errors import Refusal
 from wakeful.core.prompt import Usage
 from wakeful.core.rules.control import SetPause
 from wakeful.core.rules.sources import RepairInbox
+from wakeful.core.tables import SOURCES
+from wakeful.core.view import PAGE
 from wakeful.inspector.why import why
 
 RULES = [
@@ -66,6 +68,34 @@ def test_a_pending_source_says_what_it_is_waiting_for(rig):
     assert standing(rig, message).waits_for == "resume"
     rig.do(SetPause("ada", False, "owner"))
     assert standing(rig, message).waits_for == "budget"
+
+
+def test_a_source_in_a_backlog_is_explained_without_reading_all_of_it(rig, monkeypatch):
+    rig.do(SetPause("ada", True, "owner"))
+    sources = [rig.event("metric"), *(rig.event() for _ in range(20)), rig.send(conversation="b")]
+    live_rows = rig.disk.live_rows
+    monkeypatch.setattr(rig.disk, "live_rows", lambda it: live_rows(it) if it != SOURCES else 1 / 0)
+    assert [standing(rig, it).waits_for for it in sources] == ["next_turn", *["resume"] * 21]
+
+
+def test_a_digest_is_counted_past_the_first_page_of_a_backlog(rig):
+    rig.do(SetPause("ada", True, "owner"))
+    first = rig.event()
+    for _ in range(PAGE):
+        rig.event("metric")
+    assert "2 of 20" in standing(rig, rig.event()).summary
+    rig.send()
+    assert standing(rig, first).waits_for == "resume"
+
+
+def test_the_budgets_reserve_is_for_a_conversation_in_which_a_person_waits(rig):
+    rig.send()
+    rig.answer(usage=Usage(4900))
+    alarm = rig.event("alarm", conversation="b")
+    assert standing(rig, alarm).waits_for == "budget"
+    rig.send()
+    rig.send(conversation="b")
+    assert standing(rig, alarm).waits_for == "turn"
 
 
 def test_a_failed_turn_says_why_and_its_retry_says_that_a_person_woke_it(rig):
