@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,6 +15,10 @@ _REDIRECTS = ("commondir", "config.worktree")
 _GUARDED = ("config", "hooks", "modules", "worktrees", *_REDIRECTS)
 _NAMED_PATH = re.compile(rb'^[ \t]*(hookspath|path)[ \t]*=[ \t]*"?([^"\r\n#;\0]+)', re.I | re.M)
 _MAX_CONFIG_BYTES = 1 << 20
+MAX_DEPTH = 4
+MAX_FOLDERS = 100_000
+# Large, and a command can change the programs in them anyway.
+_NOT_ENTERED = (".venv", "node_modules")
 
 
 @dataclass
@@ -24,16 +29,12 @@ class Guard:
 
 
 def guard(workspace: Path, *, nested: bool, whole: bool) -> Guard:
-    """For the workspace's repository and, if `nested`, those in the folders directly in it.
+    """For the workspace's repository and, if `nested`, those up to MAX_DEPTH folders down.
 
     Only guarding the `whole` of `.git` stops a `commondir`, and the staging of a submodule.
     """
     found = Guard()
-    folders = [workspace]
-    if nested:
-        with os.scandir(workspace) as entries:
-            folders += [Path(e) for e in entries if e.is_dir(follow_symlinks=False)]
-    for git in (folder / ".git" for folder in folders):
+    for git in _gits(workspace, found) if nested else [workspace / ".git"]:
         if os.path.islink(git) and git.parent == workspace:
             raise Refusal(
                 "forbidden",
@@ -44,13 +45,47 @@ def guard(workspace: Path, *, nested: bool, whole: bool) -> Guard:
             found.read_only.append(real(git))
         elif os.path.isdir(git):
             _guard_repository(workspace, git, found)
-            found.read_only += [git] if whole else []
+            found.read_only += [git] if whole or not os.access(git, os.X_OK) else []
         elif os.path.isfile(git):
             target = os.fsdecode(_head(workspace, git)).removeprefix("gitdir:").strip()
             found.read_only += [git, real(git.parent / target.replace("\0", ""))]
     found.read_only = [p for p in found.read_only if workspace in p.parents]
     found.must_not_appear = [] if whole else found.must_not_appear
     return found
+
+
+def _gits(workspace: Path, found: Guard) -> Iterator[Path]:
+    """Past MAX_FOLDERS it refuses: were it to stop, a command could crowd a repository out."""
+    folders = [(str(workspace), MAX_DEPTH)]
+    for folder, levels_left in folders:
+        if len(folders) > MAX_FOLDERS:
+            raise Refusal(
+                "too_large",
+                f"{workspace} has over {MAX_FOLDERS:,} folders in its top {MAX_DEPTH} levels, too "
+                "many to search for git repositories to guard; name a smaller `workspace`",
+            )
+        try:
+            with suppress(FileNotFoundError):
+                os.lstat(f"{folder}/.git")
+                yield Path(folder, ".git")
+            if levels_left:
+                folders += _folders_in(folder, levels_left - 1)
+        except PermissionError:
+            if folder == str(workspace):
+                raise
+            # A command could open it again, and find what is in it unguarded.
+            found.read_only.append(Path(folder))
+        except (FileNotFoundError, NotADirectoryError):
+            continue  # it went after it was listed
+
+
+def _folders_in(folder: str, levels_left: int) -> list[tuple[str, int]]:
+    with os.scandir(folder) as entries:
+        return [
+            (entry.path, 0 if entry.name in _NOT_ENTERED else levels_left)
+            for entry in entries
+            if entry.is_dir(follow_symlinks=False) and entry.name != ".git"
+        ]
 
 
 def _guard_repository(workspace: Path, git: Path, found: Guard) -> None:

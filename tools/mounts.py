@@ -2,13 +2,15 @@
 
 import glob
 import os
+import stat
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 
+from ..core.errors import Refusal
 from .beneath import open_at, real
 
-_PROGRAMS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store")
+PROGRAMS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store")
 # /etc is shown by name, since file modes would hide nothing from a Host that is root.
 _ETC = """
     alternatives ca-certificates crypto-policies fonts group java*/*.cfg java*/*.properties
@@ -19,6 +21,8 @@ _ETC = """
 """
 _ETC_FOR_NETWORK = " gai.conf host.conf hosts resolv.conf"
 _TMP_BYTES = 2 << 30
+# Bubblewrap's time grows by the square of this.
+MAX_FIXED = 1000
 
 
 class Mounts:
@@ -36,7 +40,7 @@ class Mounts:
         # Root needs no capability to write the kernel's settings in /proc/sys.
         self._sealed = [Path("/dev"), Path("/proc")]
         self.fds: list[int] = []
-        for path in filter(Path.exists, map(Path, _PROGRAMS)):
+        for path in filter(Path.exists, map(Path, PROGRAMS)):
             self.show(path)
         for pattern in (_ETC + _ETC_FOR_NETWORK * network).split():
             for name in glob.glob(f"/etc/{pattern}"):
@@ -76,9 +80,17 @@ class Mounts:
         # Bubblewrap reads the whole table of mounts for each one it adds, so none is made twice.
         frozen = {path for path in frozen if frozen.isdisjoint(path.parents)}
         ways = {way for path in (*frozen, *hidden) for way in path.parents if reachable(way)}
+        if len(frozen | ways) > MAX_FIXED:
+            raise Refusal(
+                "too_large",
+                f"{workspace} has too many git repositories: guarding them takes over "
+                f"{MAX_FIXED:,} mounts; name a smaller `workspace`",
+            )
         for path in frozen | ways:
-            fd = open_at(workspace, path)
+            fd = open_at(workspace, path, os.O_PATH)  # it may not be readable
             files.callback(os.close, fd)
+            if stat.S_ISLNK(os.fstat(fd).st_mode):
+                raise OSError(f"{path} has become a symlink")
             self.fds.append(fd)
             read_only = path in frozen or not frozen.isdisjoint(path.parents)
             self._steps[path] = ["--ro-bind-fd" if read_only else "--bind-fd", str(fd)]

@@ -17,7 +17,7 @@ from ..core.tool_settings import Sandbox, SandboxChoice
 from . import git_guard
 from .base import Workplace
 from .beneath import private_folders, real, usable
-from .mounts import Mounts
+from .mounts import PROGRAMS, Mounts
 from .process import Job, Outcome, on_own_thread, run_blocking
 from .sandbox_advice import advice
 
@@ -86,9 +86,24 @@ async def run(
 
 def _unconfined(job: Job) -> Job:
     inherited = {name: os.environ[name] for name in _INHERITED_UNCONFINED if name in os.environ}
-    # A relative entry would let a file in the workspace stand in for an allowed program.
-    path = os.pathsep.join(filter(os.path.isabs, os.get_exec_path())) or _SYSTEM_PATH
-    return replace(job, env={"PATH": path, **inherited, **job.env})
+    return replace(job, env={"PATH": _search_path("none"), **inherited, **job.env})
+
+
+def _search_path(choice: SandboxChoice) -> str:
+    if choice == "none":
+        # A relative entry would let a file in the workspace stand in for an allowed program.
+        return os.pathsep.join(filter(os.path.isabs, os.get_exec_path())) or _SYSTEM_PATH
+    return os.pathsep.join([*(choice.path if isinstance(choice, Sandbox) else ()), _SYSTEM_PATH])
+
+
+def finds(choice: SandboxChoice, program: str, workspace: str) -> bool:
+    """Whether a command could start the program, judged without running one."""
+    folders = [workspace] if "/" in program else _search_path(choice).split(os.pathsep)
+    found = filter(None, (shutil.which(os.path.join(folder, program)) for folder in folders))
+    if choice == "none":
+        return any(found)
+    shown = [*map(real, (*PROGRAMS, workspace)), *map(real, _shown(choice))]
+    return any(real(path).is_relative_to(folder) for path in found for folder in shown)
 
 
 def _confined(
@@ -122,7 +137,7 @@ def _confined(
         job,
         argv=[*isolation, *mounts.arguments(), "--chdir", str(workspace), "--", *job.argv],
         env={
-            **_sandbox_env(place.bot, settings.path),
+            **_sandbox_env(place.bot, settings),
             **job.env,
         },
         pass_fds=mounts.fds,
@@ -157,8 +172,8 @@ def _inside(workspace: Path, path: Path) -> Path | None:
     return workspace / path.relative_to(entry) if entry else None
 
 
-def _sandbox_env(bot: str, programs: Sequence[str]) -> dict[str, str]:
-    env = {"PATH": os.pathsep.join([*programs, _SYSTEM_PATH]), "HOME": "/tmp"}
+def _sandbox_env(bot: str, settings: Sandbox) -> dict[str, str]:
+    env = {"PATH": _search_path(settings), "HOME": "/tmp"}
     # The owner's git identity is out of sight, and the repository's config cannot be written.
     for who in ("AUTHOR", "COMMITTER"):
         env |= {f"GIT_{who}_NAME": bot, f"GIT_{who}_EMAIL": f"{bot}@wakeful.invalid"}

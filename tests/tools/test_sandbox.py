@@ -10,7 +10,7 @@ import uvloop
 from workplaces import call, needs_sandbox, workplace
 
 from wakeful.core.errors import Refusal
-from wakeful.tools import mounts, sandbox, shell
+from wakeful.tools import git_guard, mounts, sandbox, shell
 from wakeful.tools.sandbox_advice import advice
 
 
@@ -76,7 +76,7 @@ def test_a_read_only_path_never_shows_the_home_around_a_workspace(tmp_path, work
 
 
 def test_a_home_among_the_systems_programs_is_hidden(tmp_path, monkeypatch):
-    monkeypatch.setattr(mounts, "_PROGRAMS", (*mounts._PROGRAMS, str(tmp_path / "usr")))
+    monkeypatch.setattr(mounts, "PROGRAMS", (*mounts.PROGRAMS, str(tmp_path / "usr")))
     place = workplace(tmp_path, home="usr/home")
     assert sh(place, f"find {tmp_path}/usr").output == f"{tmp_path}/usr\n{tmp_path}/usr/home\n"
 
@@ -144,7 +144,7 @@ def repository(path, *options):
     subprocess.run([needs.program("git"), "init", "-q", *options, path], check=True)
 
 
-@pytest.mark.parametrize("where", [".", "project"])
+@pytest.mark.parametrize("where", [".", "project", "a/b/c/project"])
 @pytest.mark.parametrize("options", [(), ("--template=",)])
 def test_with_write_git_a_command_can_commit_but_not_plant_a_hook_or_config(
     tmp_path, where, options
@@ -182,7 +182,7 @@ def test_a_git_file_is_read_only_and_a_git_symlink_is_refused(tmp_path):
         sh(place, "true")
 
 
-@pytest.mark.parametrize("where", [".", "project"])
+@pytest.mark.parametrize("where", [".", "project", "a/b/c/project"])
 def test_by_default_the_owners_repository_can_be_read_and_only_its_files_changed(tmp_path, where):
     place = workplace(tmp_path)
     repository(place.workspace / where)
@@ -195,6 +195,39 @@ def test_by_default_the_owners_repository_can_be_read_and_only_its_files_changed
     tries = ["echo .. >.git/commondir", "git add sub", "mv .git old", "mv ../project ../old"]
     scripts = [f"cd {where}; {script}" for script in fine + tries]
     assert succeeding(place, *scripts) == scripts[: len(fine)]
+
+
+def test_a_repository_in_a_repository_is_guarded_and_cannot_be_moved_out_of_reach(tmp_path):
+    place = workplace(tmp_path)
+    for where in (".", "vendor/lib"):
+        repository(place.workspace / where)
+    tries = ["touch vendor/lib/.git/hooks/x", "mv vendor node_modules", "mv vendor/lib vendor/b"]
+    assert succeeding(place, "touch vendor/lib/a", *tries) == ["touch vendor/lib/a"]
+
+
+def test_a_folder_that_cannot_be_searched_for_repositories_is_read_only(tmp_path, monkeypatch):
+    place, scandir = workplace(tmp_path), os.scandir
+    repository(place.workspace / "closed/project")
+
+    def denying(path):  # a file's mode would not stop root
+        if str(path).endswith("/closed"):
+            raise PermissionError
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", denying)
+    tries = ["chmod 700 closed", "touch closed/project/.git/hooks/x"]
+    assert succeeding(place, "touch a", *tries) == ["touch a"]
+
+
+@pytest.mark.parametrize("limit", [(git_guard, "MAX_FOLDERS"), (mounts, "MAX_FIXED")])
+def test_a_workspace_too_large_to_guard_is_refused(tmp_path, monkeypatch, limit):
+    place = workplace(tmp_path)
+    for number in range(5):
+        (place.workspace / f"group/{number}/.git").mkdir(parents=True)
+    monkeypatch.setattr(*limit, 5)
+    with pytest.raises(Refusal, match="name a smaller `workspace`"):
+        sh(place, "touch ran")
+    assert not (place.workspace / "ran").exists()
 
 
 def test_a_blocked_commit_names_the_setting(tmp_path):
