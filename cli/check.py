@@ -15,10 +15,10 @@ from ..core.home import Home
 from ..core.settings import Profile
 from ..gateway import hook_proofs
 from ..gateway.channels import kinds
-from ..host import load
+from ..gateway.loading import load
 from ..inspector import idle_rules
 from ..models.connect import missing_key
-from ..tools import plugins, sandbox, skills
+from ..tools import plugins, sandbox, shell, skills
 from .check_live import Tried, try_all
 from .command import JSON, argument, command, flag, positive
 from .output import print_json, safe
@@ -27,6 +27,7 @@ LIVE_SECONDS = 60
 PROBLEMS = (
     skills.problems,
     plugins.problems,
+    shell.problems,
     hook_proofs.problems,
     kinds.problems,
     idle_rules.problems,

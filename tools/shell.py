@@ -8,6 +8,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from ..config.home import invalid_profiles
 from ..core import allow_rules
 from ..core.errors import Refusal
 from ..core.home import Home
@@ -37,6 +38,26 @@ def tools(home: Home, bot: str) -> Iterable[Tool]:
     yield _tool("shell", Shell(sandbox=profile.sandbox, allow_commands=profile.allow_commands))
     for name, shell in profile.shells.items():
         yield _tool(name, shell)
+
+
+def problems(home: Home) -> list[str]:
+    """Each named shell whose program would not be found, as `file:line: cause`."""
+    found = [
+        (bot, ("shells", name, "program"), _missing(shell))
+        for bot, profile in home.profiles.items()
+        for name, shell in profile.shells.items()
+        if shell.program and not sandbox.finds(shell.sandbox, shell.program, profile.workspace)
+    ]
+    return [str(problem) for problem in invalid_profiles(home, found).problems] if found else []
+
+
+def _missing(shell: Shell) -> str:
+    if shell.sandbox == "none":
+        return f"the program {shell.program} is not found; install it, or give its whole path"
+    return (
+        f"the program {shell.program} is not found in the sandbox; "
+        "install it, or list the folder that really holds it under this shell's `sandbox.path`"
+    )
 
 
 def _tool(name: str, shell: Shell) -> Tool:
