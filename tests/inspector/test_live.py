@@ -5,7 +5,7 @@ from daemon import WAKEFUL, script, until
 from msgspec import convert, to_builtins
 from rig import report
 
-from wakeful.core.prompt import Prompt, Request
+from wakeful.core.prompt import Prompt
 from wakeful.models.schemas import with_bounds_in_words
 from wakeful.models.scripted import say
 
@@ -62,7 +62,8 @@ def test_the_inspector_answers_beside_a_live_host_and_with_none(daemon, model):
         steps = lines(daemon, "journal", "prompt", turn["id"])
         assert steps[0]["step"] == 1
         for sent in steps:
-            recorded = Request(convert(sent, Prompt), ())
-            prompt = json.loads(json.dumps(to_builtins(with_bounds_in_words(recorded).prompt)))
+            recorded = convert(sent, Prompt)
+            worded = Prompt(recorded.system, with_bounds_in_words(recorded.tools))
+            prompt = json.loads(json.dumps(to_builtins(worded)))
             received.remove([*prompt.values(), [*map(list, words_of(sent["entries"]))]])
     assert (daemon.home / "data" / "journal" / "data.mdb").read_bytes() == journal
