@@ -1,5 +1,6 @@
 """A long Conversation: searching it, paging through a cut result, compacting and erasing it."""
 
+import gc
 import time
 from pathlib import Path
 
@@ -59,6 +60,7 @@ async def _compaction_ms(home: Path) -> float:
         return say("We talked about the build.")
 
     async with open_host(home, script=answer) as host:
+        gc.collect()  # or one of the benchmark's whole heap may fall in this single sample
         began = time.perf_counter()
         await host.next_message("ada", (await host.send("ada", "And now?")).id)
         if not any(summaries):
