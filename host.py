@@ -5,17 +5,15 @@ import logging
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
-from pathlib import Path
 
 from .actors.cast import Cast
-from .config.home import load_home
 from .core.errors import Mistake
 from .core.home import Home
 from .core.rules.forgetting import Erased
 from .gateway import chronicle, git_chores, hooks
 from .gateway.app import bind, make_app, serving, url_of
 from .gateway.channels import service as channels
-from .gateway.channels.kinds import check_channels
+from .gateway.loading import load as load
 from .gateway.site import Reloaded, Site
 from .gateway.token import advertise, token_for
 from .models.connect import connect as connect_to_provider
@@ -24,7 +22,6 @@ from .store.journal import Store, journal_folder
 from .store.lock import owning
 from .tools.kits import Kits
 from .tools.mcp import McpServers
-from .tools.names import check_tool_names
 from .tools.outputs import remove_forgotten
 
 log = logging.getLogger(__name__)
@@ -36,13 +33,6 @@ SERVICES: tuple[Callable[[Site], AbstractAsyncContextManager[object]], ...] = (
     hooks.running,
     git_chores.running,
 )
-
-
-def load(path: Path) -> Home:
-    home = load_home(path)
-    check_tool_names(home)
-    check_channels(home)
-    return home
 
 
 class Host:
