@@ -68,8 +68,7 @@ class Engine:
             if world.touched:
                 touched, world.touched = world.touched, {}
                 for table, key in touched:
-                    if table in DUTIES:
-                        self._serve(DUTIES[table], table, key)
+                    self._serve(DUTIES[table], table, key)
             elif agenda.slot_freed:
                 agenda.slot_freed = False
                 serve_slots(world)

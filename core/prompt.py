@@ -26,19 +26,19 @@ class Prompt(Struct, frozen=True):
     tools: tuple[ToolSchema, ...] = ()
 
 
-class Image(Struct, frozen=True):
+class Image(Struct, frozen=True, gc=False):
     media_type: str
     base64: str
 
 
-class Input(Struct, frozen=True, tag="input"):
+class Input(Struct, frozen=True, gc=False, tag="input"):
     """User-role text: a harvest, a request, a reminder or a summary."""
 
     text: str
     images: tuple[Image, ...] = ()
 
 
-class Call(Struct, frozen=True):
+class Call(Struct, frozen=True, gc=False):
     """`arguments` is what the model wrote, which need not be JSON."""
 
     id: str
@@ -46,7 +46,7 @@ class Call(Struct, frozen=True):
     arguments: str
 
 
-class Answer(Struct, frozen=True, tag="answer"):
+class Answer(Struct, frozen=True, gc=False, tag="answer"):
     """`opaque` is what a provider needs back; only the `origin` that wrote it may be sent it."""
 
     text: str = ""
@@ -56,7 +56,7 @@ class Answer(Struct, frozen=True, tag="answer"):
     cut: bool = False
 
 
-class Result(Struct, frozen=True, tag="result"):
+class Result(Struct, frozen=True, gc=False, tag="result"):
     call_id: str
     text: str
 
@@ -78,7 +78,7 @@ class Request(Struct, frozen=True):
     memo: Memo | None = None
 
 
-class Usage(Struct, frozen=True):
+class Usage(Struct, frozen=True, gc=False):
     """`input_tokens` is all input: cached tokens and those written to a cache are parts of it."""
 
     input_tokens: int = 0

@@ -1,6 +1,5 @@
 """Facts, the records that carry them, and the commit that writes them."""
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
@@ -66,16 +65,12 @@ class Commit(Struct):
     def parts(self) -> tuple[list[Any], ...]:
         return self.records, self.writes, self.links, self.erasures, self.effects
 
+    def characters(self) -> int:
+        return sum([len(record.text) for record in self.records])
+
     def extend(self, later: "Commit") -> None:
         for mine, theirs in zip(self.parts(), later.parts(), strict=True):
             mine += theirs
-
-    def net_writes(self) -> Iterator[tuple[Table[Any], Key, Row | None, Row]]:
-        """Each row that changed, once: as it was before the commit and as it is after."""
-        last = {(write.table, write.key): write.new for write in self.writes}
-        for write in self.writes:
-            if (new := last.pop((write.table, write.key), None)) is not None:
-                yield write.table, write.key, write.old, new
 
 
 def index_changes(table: Table[Any], old: Row | None, new: Row) -> list[tuple[str, bool]]:

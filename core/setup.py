@@ -52,4 +52,4 @@ def permission_for(profile: Profile, tool: Tool) -> Permission:
 def window_tokens(home: Home, bot: str, role: Role) -> int:
     """The smallest window among the role's models, since any of them may get the request."""
     names = home.profiles[bot].model_names(role)
-    return min(home.settings.models[name].context_tokens for name in names)
+    return min([home.settings.models[name].context_tokens for name in names])

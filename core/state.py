@@ -1,6 +1,7 @@
 """The rows as the Inbox sees them: the disk, under what is accepted and not yet committed."""
 
 from collections import deque
+from collections.abc import Container
 from typing import Any
 
 from msgspec.structs import replace
@@ -16,6 +17,9 @@ Mark = tuple[int, int, int, int, int]
 
 
 class State(View):
+    # The tables whose rows are `touched` by a change.
+    dutiful: Container[Table[Any]] = ()
+
     def __init__(self, disk: Disk, with_agenda: bool = True) -> None:
         """A replay needs no Agenda, and so need not load the live rows."""
         self._with_agenda = with_agenda
@@ -27,7 +31,6 @@ class State(View):
         self.touched: dict[tuple[Table[Any], Key], None] = {}
         self.open = Commit()
         self._unsynced: deque[Commit] = deque()
-        self._records: dict[int, Record] = {}
         # Each record that an unsynced Fact erases, with the `seq` of that Fact.
         self._erased: dict[int, int] = {}
         self._indexes: Unsynced | None = None
@@ -41,7 +44,6 @@ class State(View):
         """The one way that state changes, live and in replay."""
         self.seq = record.seq
         self.open.records.append(record)
-        self._records[record.seq] = record
         record.fact.apply(self, record.seq, record.at)
 
     def replay(self, record: Record) -> None:
@@ -66,7 +68,8 @@ class State(View):
         rows, key = self.memory[table], new.id
         self.open.writes.append(Write(table, key, old, new, key in rows))
         rows[key] = new
-        self.touched[table, key] = None
+        if table in self.dutiful:
+            self.touched[table, key] = None
         if table.watch and self._with_agenda:
             table.watch(self.agenda, old, new)
 
@@ -99,9 +102,7 @@ class State(View):
                 del self.memory[write.table][write.key]
             if write.table.watch:
                 write.table.watch(self.agenda, write.new, write.old)
-        for record in self.open.records[mark[0] :]:
-            del self._records[record.seq]
-            self.seq -= 1
+        self.seq -= len(self.open.records) - mark[0]
         for seq in self.open.erasures[mark[3] :]:
             if self._erased.get(seq, 0) > self.seq:
                 del self._erased[seq]
@@ -123,8 +124,6 @@ class State(View):
         while self._unsynced and self._unsynced[0].records[-1].seq <= seq:
             commit = self._unsynced.popleft()
             self._synced_seq = commit.records[-1].seq
-            for record in commit.records:
-                del self._records[record.seq]
             for erased in commit.erasures:
                 self._erased.pop(erased, None)
             for write in commit.writes:
@@ -145,8 +144,17 @@ class State(View):
             return row
         return self.disk.get(table, key)
 
+    def need(self, table: Table[R], key: Key) -> R:
+        row: R | None = self.memory[table].get(key)
+        return row or super().need(table, key)
+
     def record(self, seq: int) -> Record:
-        record = self._records.get(seq) or self.disk.record(seq)
+        for commit in (self.open, *self._unsynced):
+            if commit.records and commit.records[0].seq <= seq <= commit.records[-1].seq:
+                record = commit.records[seq - commit.records[0].seq]
+                break
+        else:
+            record = self.disk.record(seq)
         return replace(record, text="", erased=True) if seq in self._erased else record
 
     def scan(

@@ -31,7 +31,7 @@ _REWRITES = Compacted | TranscriptReset | TextErased
 _decode_answer = json.Decoder(Answer).decode
 
 
-class Item(Struct, frozen=True):
+class Item(Struct, frozen=True, gc=False):
     record: Record
     entry: Entry
     tokens: int

@@ -31,6 +31,7 @@ class World(State):
 
     def __init__(self, disk: Disk, setup: Setup, now: float) -> None:
         super().__init__(disk)
+        self.dutiful = DUTIES
         self.setup = setup
         self.now = now
         # Set from SIGTERM on: what is under way may finish, and nothing else starts.

@@ -23,7 +23,7 @@ from .site import Site
 log = logging.getLogger("wakeful.journal")
 
 # Under load, one reading covers many commits, and comes after their answers.
-GATHER_SECONDS = 0.2
+GATHER_SECONDS = 0.05
 TOLD = {
     *(TurnStarted, TurnHeld, TurnContinued, TurnResumed, TurnEnded),
     *(ApprovalAsked, ApprovalSettled, BudgetSpent, ChainStopped, PauseSet),

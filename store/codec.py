@@ -1,6 +1,7 @@
 """The journal's format: how records, rows and index entries become bytes."""
 
 import struct
+from collections.abc import Callable
 from functools import cache
 from typing import Any, Union
 from zlib import crc32
@@ -25,8 +26,7 @@ _AnyFact: Any = Union[tuple(fact_types())]  # noqa: UP007
 _decode_fact = msgpack.Decoder(tuple[int, float, int, _AnyFact]).decode
 
 
-def seq_key(seq: int) -> bytes:
-    return seq.to_bytes(8)
+seq_key: Callable[[int], bytes] = struct.Struct(">Q").pack
 
 
 def encode_record(record: Record) -> bytes:
@@ -89,5 +89,9 @@ def decode_row(table: Table[R], key: bytes, value: bytes) -> R:
     raise Damage(f"{table.name} {shown}", what)
 
 
-def index_prefix(index: str) -> bytes:
-    return index.encode() + b"\0"
+def index_key(index: str, id: int) -> bytes:
+    return index.encode() + b"\0" + id.to_bytes(8)
+
+
+def index_entry(key: bytes) -> tuple[str, int]:
+    return key[:-9].decode(), int.from_bytes(key[-8:])

@@ -8,6 +8,7 @@ from pathlib import Path
 import lmdb
 
 from ..core.record import Commit
+from .changes import Changes
 from .codec import FORMAT_VERSION
 from .environment import DATA_FILE, explained, open_environment
 from .lock import opened
@@ -29,7 +30,7 @@ class Draft(Snapshot):
     def append(self, commit: Commit) -> None:
         if commit.records:
             write_facts(self, commit)
-            write_checkpoint(self, commit, commit.records[-1].seq)
+            write_checkpoint(self, Changes().with_commit(commit), commit.records[-1].seq)
 
     def flush(self) -> None:
         self.txn.commit()

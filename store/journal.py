@@ -17,6 +17,7 @@ from ..core.view import PAGE, Disk
 from .codec import FORMAT_VERSION
 from .draft import FORMAT_KEY, drafting, put_in_place, sync
 from .environment import DATA_FILE, explained, is_for_lack_of_room, open_environment
+from .headroom import Headroom
 from .lock import sharing
 from .pages import END_KEY, check_pages
 from .snapshot import Snapshot, Trees
@@ -97,6 +98,7 @@ class Store(Disk):
                 raise explained(error, "opened") from None
             if writable:
                 self._tail = self._first_tail()
+                self._headroom = Headroom(self.env, folder / DATA_FILE)
             self._parts = parts.pop_all()
 
     def _open_trees(self) -> Trees:
@@ -150,8 +152,8 @@ class Store(Disk):
                 self._checkpoint(self._tail, Commit())
 
     def _checkpoint(self, tail: Tail, commit: Commit) -> None:
-        whole, seq = tail.whole(), commit.records[-1].seq if commit.records else tail.seq
-        whole.extend(commit)
+        whole = tail.changes.with_commit(commit)
+        seq = commit.records[-1].seq if commit.records else tail.seq
 
         def write(to: Snapshot) -> None:
             if commit.records:
@@ -171,6 +173,7 @@ class Store(Disk):
             if (now := time.monotonic()) >= self._readers_due:
                 self._readers_due = now + READER_CHECK_SECONDS
                 self.env.reader_check()
+            self._headroom.keep()
             with self.env.begin(write=True) as txn:
                 write(Snapshot(txn, self.trees))
         except lmdb.Error as error:
@@ -180,10 +183,10 @@ class Store(Disk):
 
     def _begin(self) -> Snapshot:
         tail = self._tail
-        seq = tail.seq if tail else 0
+        moment = tail and tail.moment
         txn = self.env.begin()
-        if tail and txn.id() < tail.ended_by:
-            return Current(txn, self.trees, tail, seq)
+        if tail and moment and txn.id() < tail.ended_by:
+            return Current(txn, self.trees, tail, moment)
         if self._guarded:
             return Snapshot(txn, self.trees)
         with self._replaying:
@@ -191,7 +194,7 @@ class Store(Disk):
             if tail is None or id != txn.id():
                 tail = caught_up(Snapshot(txn, self.trees), tail)
                 self._replayed = txn.id(), tail
-            return Current(txn, self.trees, tail, tail.seq)
+            return Current(txn, self.trees, tail, tail.moment)
 
     @contextmanager
     def snapshot(self) -> Iterator[Snapshot]:

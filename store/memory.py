@@ -22,10 +22,10 @@ class MemoryDisk(Disk):
         self.facts += commit.records
         for seq in commit.erasures:
             self.facts[seq - 1] = replace(self.facts[seq - 1], text="", erased=True)
-        for table, key, old, new in commit.net_writes():
-            self.rows[table][key] = new
-            for index, joins in index_changes(table, old, new):
-                self._list(index, int(key), joins)
+        for write in commit.writes:
+            self.rows[write.table][write.key] = write.new
+            for index, joins in index_changes(write.table, write.old, write.new):
+                self._list(index, int(write.key), joins)
         for index, id in commit.links:
             self._list(index, id, joins=True)
 

@@ -1,32 +1,49 @@
-"""The newest durable Facts, kept in memory. Reading them from LMDB would give up the GIL."""
+"""The newest durable Facts, kept in memory, which spares most steps a read of LMDB."""
+
+from collections import defaultdict
 
 from ..core.record import Commit, Record
 from ..core.table import Key, R, Table
 from ..core.view import PAGE, Disk, View, page_of
 
-MAX_RECORDS = 8192
-MAX_CHARACTERS = 512 << 10
+# Of one half.
+MAX_RECORDS = 2048
+MAX_CHARACTERS = 256 << 10
 
 
 class Recent(View):
-    """Its `scan` knows only the links made after `since`. One thread adds; any may read."""
+    """Its `scan` knows only the links made after `since`. One thread adds; any may read.
+
+    It has two halves, so that what is new stays in sight when the older one is dropped.
+    """
 
     def __init__(self, disk: Disk, since: int) -> None:
-        self.since = since
+        self.since = self._middle = since
         self._disk = disk
         self._records: list[Record] = []
-        self._links: dict[str, list[int]] = {}
+        self._links: defaultdict[str, list[int]] = defaultdict(list)
+        self._older_links: dict[str, list[int]] = {}
         self._characters = 0
 
     def after(self, commit: Commit) -> "Recent":
-        """Itself with the commit added, or a fresh one if it is full or holds erased text."""
-        self._characters += sum([len(record.text) for record in commit.records])
-        if commit.erasures or self._characters > MAX_CHARACTERS or len(self._records) > MAX_RECORDS:
-            return Recent(self._disk, commit.records[-1].seq)
-        self._records += commit.records
+        """Itself with the commit added, or a new one if it is full or holds erased text."""
+        seq, characters = commit.records[-1].seq, commit.characters()
+        if commit.erasures or characters > MAX_CHARACTERS or len(commit.records) > MAX_RECORDS:
+            return Recent(self._disk, seq)
+        is_full = self._characters + characters > MAX_CHARACTERS or seq - self._middle > MAX_RECORDS
+        recent = self._newer_half() if is_full else self
+        recent._characters += characters
+        recent._records += commit.records
+        links = recent._links
         for index, id in commit.links:
-            self._links.setdefault(index, []).append(id)
-        return self
+            links[index].append(id)
+        return recent
+
+    def _newer_half(self) -> "Recent":
+        half = Recent(self._disk, self._middle)
+        half._records, half._older_links = self._records[self._middle - self.since :], self._links
+        half._middle = self.last_seq()
+        return half
 
     def last_seq(self) -> int:
         return self.since + len(self._records)
@@ -45,4 +62,7 @@ class Recent(View):
     def scan(
         self, index: str, after: int = 0, limit: int = PAGE, newest_first: bool = False
     ) -> list[int]:
-        return page_of(self._links.get(index, []), after, limit, newest_first)
+        ids = self._links.get(index, [])
+        if newest_first or after < self._middle:
+            ids = self._older_links.get(index, []) + ids
+        return page_of(ids, after, limit, newest_first)

@@ -75,7 +75,6 @@ class Replay:
         self._draft.append(commit)
         self._draft.flush()
         state.synced(state.seq)
-        state.touched.clear()
         place.step(len(commit.records))
         return state.seq < last
 

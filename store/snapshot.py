@@ -9,7 +9,7 @@ from ..core.errors import Damage
 from ..core.record import Record
 from ..core.table import Key, R, Table
 from ..core.view import PAGE, Disk
-from .codec import decode_record, decode_row, index_prefix, row_key, seq_key, table_prefix
+from .codec import decode_record, decode_row, index_key, row_key, seq_key, table_prefix
 
 MAX_KEY_BYTES = 511
 # The `seq` as of which the rows and indexes stand. It is there twice, in place of a checksum.
@@ -79,7 +79,7 @@ class Snapshot(Disk):
     def scan(
         self, index: str, after: int = 0, limit: int = PAGE, newest_first: bool = False
     ) -> list[int]:
-        cursor, prefix = self.txn.cursor(self.trees.index), index_prefix(index)
+        cursor, prefix = self.txn.cursor(self.trees.index), index_key(index, 0)[:-8]
         if len(prefix) + 8 > MAX_KEY_BYTES:
             return []
         if not newest_first:

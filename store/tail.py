@@ -5,16 +5,19 @@ Facts alone, and every few thousand Facts one commit also writes all that follow
 """
 
 import threading
-from bisect import bisect_right
+from bisect import bisect_left
 from math import inf
 from typing import Any
 
 import lmdb
+from msgspec import Struct
 
-from ..core.record import Commit, Record, index_changes
+from ..core.record import Commit, Record, Write, index_changes
 from ..core.state import State
-from ..core.table import Key, R, Row, Table
+from ..core.table import Key, R, Table
 from ..core.view import PAGE, amended_scan
+from .changes import Changes
+from .codec import index_entry
 from .snapshot import Snapshot, Trees
 
 # These bound what a start, or a reader in another process, has to replay.
@@ -23,25 +26,42 @@ MAX_CHARACTERS = 8 << 20
 # One Fact can move any number of Sources.
 MAX_WRITES = 4 * MAX_RECORDS
 
-# A row as of a commit's last `seq`, and the version before it.
-Version = tuple[int, Row, "Version | None"]
+# The place of a link or a write in the Tail, an id, and whether that joins the index or leaves it.
+Entry = tuple[int, int, bool]
+
+
+class Moment(Struct):
+    """The Tail after one commit. Only readers hold on to an earlier one, and to those after it."""
+
+    seq: int
+    # How many of the Tail's links, and of its writes to indexed tables, there were.
+    links: int = 0
+    listed: int = 0
+    # The next commit's writes, and the moment after it.
+    later: "tuple[list[Write], Moment] | None" = None
 
 
 class Tail:
-    """One thread adds commits. Any may read, each as of the `seq` at which it began."""
+    """One thread adds commits. Any may read, each as of the Moment at which it began."""
 
     def __init__(self, checkpoint: int) -> None:
-        self.checkpoint = self.seq = checkpoint
+        self.checkpoint = checkpoint
+        self.moment = Moment(checkpoint)
+        self.changes = Changes()
         # The LMDB transaction that writes the next checkpoint, from which on this is out of date.
         self.ended_by = inf
         self._characters = self._writes = 0
-        self._commits: list[tuple[int, Commit]] = []
-        self._rows: dict[Table[Any], dict[Key, Version]] = {}
+        self._listed: list[Write] = []
         # Few commits are ever read by index, so this part is made when a reader asks.
         self._lock = threading.Lock()
-        self._indexed = 0
-        self._entries: dict[str, list[tuple[int, int, bool]]] = {}
+        self._indexed = Moment(checkpoint)
+        self._links: dict[str, list[Entry]] = {}
+        self._moves: dict[str, list[Entry]] = {}
         self._amendments: dict[str, tuple[int, list[int], set[int]]] = {}
+
+    @property
+    def seq(self) -> int:
+        return self.moment.seq
 
     def is_full_with(self, commit: Commit) -> bool:
         return (
@@ -51,68 +71,71 @@ class Tail:
         )
 
     def add(self, commit: Commit) -> None:
-        seq = commit.records[-1].seq
-        for write in commit.writes:
-            rows = self._rows.get(write.table) or self._rows.setdefault(write.table, {})
-            rows[write.key] = seq, write.new, rows.get(write.key)
         self._writes += len(commit.writes)
-        self._characters += sum([len(record.text) for record in commit.records])
-        self._commits.append((seq, Commit(writes=commit.writes, links=commit.links)))
-        self.seq = seq
-
-    def whole(self) -> Commit:
-        whole = Commit()
-        for _, commit in self._commits:
-            whole.writes += commit.writes
-            whole.links += commit.links
-        return whole
-
-    def row(self, table: Table[R], key: Key, seq: int) -> R | None:
-        version: Any = self._rows.get(table, {}).get(key)
-        while version and version[0] > seq:
-            version = version[2]
-        return version[1] if version else None
-
-    def keys(self, table: Table[Any]) -> list[Key]:
-        return list(self._rows.get(table, ()))
+        self._characters += commit.characters()
+        self._listed += [write for write in commit.writes if write.table.indexes]
+        links = self.moment.links + len(commit.links)
+        moment = Moment(commit.records[-1].seq, links, len(self._listed))
+        # In this order: a reader that finds a newer row then finds the write that undoes it.
+        self.moment.later = commit.writes, moment
+        self.changes.add(commit)
+        self.moment = moment
 
     def index_names(self) -> list[str]:
         with self._lock:
             self._index()
-            return list(self._entries)
+            return list(self._links.keys() | self._moves.keys())
 
-    def amendments(self, index: str, seq: int) -> tuple[list[int], set[int]]:
+    def amendments(self, index: str, at: Moment) -> tuple[list[int], set[int]]:
         """The ids that have joined an index, sorted, and those that have left it."""
         with self._lock:
             self._index()
-            entries = self._entries.get(index, [])
-            if not (count := bisect_right(entries, seq, key=lambda entry: entry[0])):
+            links, moves = self._links.get(index, []), self._moves.get(index, [])
+            linked, moved = bisect_left(links, (at.links,)), bisect_left(moves, (at.listed,))
+            if not (count := linked + moved):
                 return [], set()
             known = self._amendments.get(index)
             if known is None or known[0] != count:
-                last = {id: joins for _, id, joins in entries[:count]}
+                last = {id: joins for _, id, joins in moves[:moved] + links[:linked]}
                 joined = sorted(id for id in last if last[id])
                 known = self._amendments[index] = count, joined, last.keys() - joined
             return known[1:]
 
     def _index(self) -> None:
-        for seq, commit in self._commits[self._indexed :]:
-            self._indexed += 1
-            for table, key, old, new in commit.net_writes():
-                for index, joins in index_changes(table, old, new):
-                    self._entries.setdefault(index, []).append((seq, int(key), joins))
-            for index, id in commit.links:
-                self._entries.setdefault(index, []).append((seq, id, True))
+        done, now = self._indexed, self.moment
+        if done.seq == now.seq:
+            return
+        for place in range(done.links, now.links):
+            index, id = index_entry(self.changes.links[place])
+            self._links.setdefault(index, []).append((place, id, True))
+        for place in range(done.listed, now.listed):
+            write = self._listed[place]
+            for index, joins in index_changes(write.table, write.old, write.new):
+                self._moves.setdefault(index, []).append((place, int(write.key), joins))
+        self._indexed = Moment(now.seq, now.links, now.listed)
 
 
 class Current(Snapshot):
-    """One moment of the journal: a transaction's checkpoint, under the Tail as far as `seq`."""
+    """One moment of the journal: a transaction's checkpoint, under the Tail as it was then."""
 
-    def __init__(self, txn: "lmdb.Transaction[bytes]", trees: Trees, tail: Tail, seq: int) -> None:
+    def __init__(
+        self, txn: "lmdb.Transaction[bytes]", trees: Trees, tail: Tail, moment: Moment
+    ) -> None:
         self.txn = txn
         self.trees = trees
         self._tail = tail
-        self._seq = seq
+        self._seq = moment.seq
+        self._moment = self._undone = moment
+        # The rows that have changed since, as they were.
+        self._earlier: dict[tuple[Table[Any], Key], Any] = {}
+
+    def _row(self, table: Table[R], key: Key) -> R | None:
+        row: R | None = self._tail.changes.rows.get(table, {}).get(key)
+        while self._undone.later:
+            writes, self._undone = self._undone.later
+            for write in writes:
+                self._earlier.setdefault((write.table, write.key), write.old)
+        return self._earlier.get((table, key), row) if self._earlier else row
 
     def last_seq(self) -> int:
         return self._seq
@@ -121,19 +144,19 @@ class Current(Snapshot):
         return super().records(after, max(min(limit, self._seq - after), 0))
 
     def get(self, table: Table[R], key: Key) -> R | None:
-        return self._tail.row(table, key, self._seq) or super().get(table, key)
+        return self._row(table, key) or super().get(table, key)
 
     def live_rows(self, table: Table[R]) -> list[R]:
         rows = {row.id: row for row in super().live_rows(table)}
-        for key in self._tail.keys(table):
-            if row := self._tail.row(table, key, self._seq):
+        for key in list(self._tail.changes.rows.get(table, ())):
+            if row := self._row(table, key):
                 rows[key] = row
         return sorted(filter(table.live, rows.values()), key=lambda row: row.id)
 
     def scan(
         self, index: str, after: int = 0, limit: int = PAGE, newest_first: bool = False
     ) -> list[int]:
-        joined, left = self._tail.amendments(index, self._seq)
+        joined, left = self._tail.amendments(index, self._moment)
         return amended_scan(super().scan, joined, left, index, after, limit, newest_first)
 
     def index_names(self, prefix: str, after: str = "", limit: int = PAGE) -> list[str]:
@@ -149,7 +172,7 @@ def caught_up(view: Snapshot, tail: Tail | None) -> Tail:
     if tail is None or tail.checkpoint != checkpoint or tail.seq > last:
         tail = Tail(checkpoint)
     if tail.seq < last:
-        state = State(Current(view.txn, view.trees, tail, tail.seq), with_agenda=False)
+        state = State(Current(view.txn, view.trees, tail, tail.moment), with_agenda=False)
         for record in view.history(tail.seq):
             state.replay(record)
         tail.add(state.cut())

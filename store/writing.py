@@ -1,10 +1,13 @@
 """Writing a commit into an LMDB transaction."""
 
+from itertools import repeat
+
 from msgspec.structs import replace
 
 from ..core.errors import Damage
 from ..core.record import Commit, index_changes
-from .codec import encode_record, encode_row, index_prefix, row_key, seq_key
+from .changes import Changes
+from .codec import encode_record, encode_row, index_key, row_key, seq_key
 from .pages import END_KEY
 from .snapshot import CHECKPOINT_KEY, Snapshot
 
@@ -23,23 +26,25 @@ def write_facts(to: Snapshot, commit: Commit) -> None:
         put(seq_key(seq), encode_record(erased), db=facts)
 
 
-def write_checkpoint(to: Snapshot, commit: Commit, seq: int) -> None:
-    """`commit` has all that followed from the Facts between the last checkpoint and `seq`."""
+def write_checkpoint(to: Snapshot, changes: Changes, seq: int) -> None:
+    """`changes` has all that followed from the Facts between the last checkpoint and `seq`."""
     to.txn.put(CHECKPOINT_KEY, seq_key(seq) * 2)
     delete, (_, live, rows, index, _) = to.txn.delete, to.trees
+    entries = changes.links.copy()
     live_rows, other_rows = list[tuple[bytes, bytes]](), list[tuple[bytes, bytes]]()
-    entries = [index_prefix(listing) + seq_key(id) for listing, id in commit.links]
-    for table, key, old, new in commit.net_writes():
-        name, is_live = row_key(table, key), table.live(new)
-        (live_rows if is_live else other_rows).append((name, encode_row(name, new)))
-        if old is not None and table.live(old) != is_live:
-            delete(name, db=rows if is_live else live)
-        for listing, joins in index_changes(table, old, new):
-            if joins:
-                entries.append(index_prefix(listing) + name[-8:])
-            else:
-                delete(index_prefix(listing) + name[-8:], db=index)
+    for table, changed in changes.rows.items():
+        for key, new in changed.items():
+            old = changes.before.get((table, key))
+            name, is_live = row_key(table, key), table.live(new)
+            (live_rows if is_live else other_rows).append((name, encode_row(name, new)))
+            if old is not None and table.live(old) != is_live:
+                delete(name, db=rows if is_live else live)
+            for listing, joins in index_changes(table, old, new):
+                if joins:
+                    entries.append(index_key(listing, new.id))
+                else:
+                    delete(index_key(listing, new.id), db=index)
     # In order, so that each put lands on the page of the last.
     to.txn.cursor(live).putmulti(sorted(live_rows))
     to.txn.cursor(rows).putmulti(sorted(other_rows))
-    to.txn.cursor(index).putmulti([(key, b"") for key in sorted(entries)])
+    to.txn.cursor(index).putmulti(zip(sorted(entries), repeat(b"")))

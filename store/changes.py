@@ -1,0 +1,36 @@
+"""What has followed from the Facts since the checkpoint: all that the next one has to write."""
+
+from collections import defaultdict
+from itertools import starmap
+from typing import Any
+
+from ..core.record import Commit
+from ..core.table import Key, Row, Table
+from .codec import index_key
+
+Rows = defaultdict[Table[Any], dict[Key, Any]]
+
+
+class Changes:
+    """It keeps only each row's last version: what is freed at once is reused from the cache."""
+
+    def __init__(self) -> None:
+        self.rows: Rows = defaultdict(dict)
+        # Those of them that the checkpoint has, as it has them.
+        self.before: dict[tuple[Table[Any], Key], Row] = {}
+        self.links: list[bytes] = []
+
+    def add(self, commit: Commit) -> None:
+        for write in commit.writes:
+            rows = self.rows[write.table]
+            if write.key not in rows and write.old is not None:
+                self.before[write.table, write.key] = write.old
+            rows[write.key] = write.new
+        self.links += starmap(index_key, commit.links)
+
+    def with_commit(self, commit: Commit) -> "Changes":
+        both = Changes()
+        both.rows.update((table, rows.copy()) for table, rows in self.rows.items())
+        both.before, both.links = self.before.copy(), self.links.copy()
+        both.add(commit)
+        return both

@@ -1,0 +1,30 @@
+import pytest
+from durable import DurableRig
+
+from wakeful.store import headroom
+from wakeful.store.journal import Store
+from wakeful.store.verify import verify
+
+
+def spare_bytes(rig):
+    used_bytes = (rig.store.env.info()["last_pgno"] + 1) * rig.store.env.stat()["psize"]
+    return rig.file.stat().st_size - used_bytes
+
+
+@pytest.mark.parametrize(("free_bytes", "most_growths"), [(1 << 40, 20), (1 << 20, 150)])
+def test_the_file_seldom_grows_in_a_commit_unless_the_disk_is_nearly_full(
+    tmp_path, monkeypatch, free_bytes, most_growths
+):
+    monkeypatch.setattr(headroom, "free_bytes", lambda path: free_bytes)
+    sizes, spares = set(), []
+    with DurableRig(tmp_path, ada={"policy": [{"name": "all", "wake": "passive"}]}) as rig:
+        rig.event(text="x" * headroom.LEAST_FILE_BYTES)
+        for _ in range(150):
+            rig.event(text="x" * 8000)
+            sizes.add(rig.file.stat().st_size)
+            spares.append(spare_bytes(rig))
+    assert most_growths / 3 < len(sizes) <= most_growths
+    assert max(spares) <= (max(sizes) // 3 if most_growths < 150 else 0)
+    assert verify(rig.folder) == rig.disk.last_seq()
+    with Store(rig.folder) as store:
+        assert store.records() == rig.disk.facts
