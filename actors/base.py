@@ -1,26 +1,26 @@
-"""What all of the Host's actors share: a quick mailbox, and an owner who hears of their death."""
+"""The two ways in which the Host's pykka actors run: on a thread each, or on the event loop."""
 
+import asyncio
+import signal
+from collections import deque
 from collections.abc import Callable
 from queue import SimpleQueue
+from threading import get_ident
 from types import TracebackType
 from typing import Any
 
 import pykka
 
 OnDeath = Callable[[BaseException], None]
+Ref = pykka.ActorRef[Any]
 
 
-class Actor(pykka.ThreadingActor):
-    # A Host that must exit at once is not kept alive by its actors; the journal is safe either way.
-    use_daemon_thread = True
+class Actor(pykka.Actor):
+    """Its owner hears of its death."""
 
     def __init__(self, on_death: OnDeath) -> None:
         super().__init__()
         self._on_death = on_death
-
-    @staticmethod
-    def _create_actor_inbox() -> Any:
-        return SimpleQueue()
 
     def on_failure(
         self,
@@ -32,7 +32,88 @@ class Actor(pykka.ThreadingActor):
         self._on_death(exception_value)
 
 
-Ref = pykka.ActorRef[Any]
+class ThreadActor(Actor, pykka.ThreadingActor):
+    """For an actor that waits for the disk."""
+
+    # A Host that must exit at once is not kept alive by its actors; the journal is safe either way.
+    use_daemon_thread = True
+
+    @staticmethod
+    def _create_actor_inbox() -> Any:
+        return SimpleQueue()
+
+
+class Drained(Exception):
+    """Leaves pykka's loop where a thread would wait for the next message."""
+
+
+class Mailbox:
+    """Has the event loop call `work` once there is a message."""
+
+    work: Callable[[], None]
+
+    def __init__(self) -> None:
+        self._envelopes: deque[Any] = deque()
+        self._loop, self._thread = asyncio.get_running_loop(), get_ident()
+        self._is_due = False
+
+    def put(self, envelope: Any, /) -> None:
+        if get_ident() != self._thread:
+            self._loop.call_soon_threadsafe(self.put, envelope)
+            return
+        self._envelopes.append(envelope)
+        if not self._is_due:
+            self._is_due = True
+            self._loop.call_soon(self.work)
+
+    def get(self) -> Any:
+        if self._envelopes:
+            return self._envelopes.popleft()
+        self._is_due = False
+        raise Drained
+
+    def empty(self) -> bool:
+        return not self._envelopes
+
+
+class LoopActor(Actor):
+    """Runs pykka's own loop on the event loop, for as long as its mailbox has messages.
+
+    Python runs one thread at a time, so an actor that only computes gains nothing from its own,
+    and each message would cost a wake of that thread.
+    """
+
+    actor_inbox: Mailbox
+
+    @staticmethod
+    def _create_actor_inbox() -> Mailbox:
+        return Mailbox()
+
+    @staticmethod
+    def _create_future() -> pykka.Future[Any]:
+        return pykka.ThreadingFuture()
+
+    def _start_actor_loop(self) -> None:
+        self.actor_inbox.work = self._work
+        self._actor_loop_setup()
+
+    def _work(self) -> None:
+        try:
+            self._actor_loop_running()
+        except Drained:
+            return
+        self._actor_loop_teardown()
+        # Its transcripts go now, and not when the cycle is collected.
+        del self.actor_inbox.work
+
+    def _handle_receive(self, message: Any) -> Any:
+        try:
+            return super()._handle_receive(message)
+        except (SystemExit, asyncio.CancelledError, KeyboardInterrupt) as leaving:
+            # pykka would stop every actor, and block the loop that they need for it.
+            if isinstance(leaving, KeyboardInterrupt):
+                asyncio.get_running_loop().call_soon(signal.default_int_handler, 0, None)
+            raise RuntimeError(f"{self} was interrupted") from leaving
 
 
 def tell(ref: Ref, message: object) -> None:

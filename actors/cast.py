@@ -51,7 +51,7 @@ class Cast:
         return not self.progress.is_stuck and self._room.is_left()
 
     def backlog(self) -> dict[str, int]:
-        """Each bot's pending Sources, without the silent ones. Any thread may ask."""
+        """Each bot's pending Sources, without the silent ones."""
         return {bot: desk.pending for bot, desk in self._desks.copy().items() if desk.pending}
 
     @asynccontextmanager

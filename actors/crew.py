@@ -35,7 +35,7 @@ class Crew:
         if found := idle.pop(turn.assignment or turn.bot, None):
             return found[0]
         if turn.assignment and idle:
-            # An idle Assignment's actor takes up another, which saves starting a thread.
+            # An idle Assignment's actor takes up another, which saves starting one.
             return idle.popitem()[1][0]
         return self._hire(turn, self._on_crash)
 
@@ -67,5 +67,5 @@ class Crew:
     def dismiss(self) -> None:
         idle = *self._idle_orchestrators.values(), *self._idle_assignments.values()
         runners = [runner for runner, _ in idle] + [runner for _, runner in self._busy.values()]
-        for stopped in [runner.stop(block=False) for runner in runners]:
-            stopped.get()
+        for runner in runners:
+            runner.stop(block=False)

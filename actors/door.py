@@ -6,13 +6,12 @@ from typing import Any
 
 from ..core.engine import explain
 from ..core.errors import Refusal
-from ..core.record import Effect
 from ..core.rules.sources import Admit
 from ..core.settings import Door as Limits
 from ..core.world import Change
 from .base import Ref, tell
 from .feed import Feed
-from .messages import Decide, Reply, Submission
+from .messages import Append, Decide, Reply, Submission
 
 
 class Door:
@@ -85,31 +84,37 @@ class Door:
             tell(self.policy, Decide(self._sources))
             self._sources = []
 
-    def synced(self, answers: list[tuple[Reply, object]], effects: list[Effect]) -> None:
+    def synced(self, group: list[Append]) -> None:
         """Called by the Journal, in its thread."""
-        if answers or effects or self._feed.bells:
-            self._loop.call_soon_threadsafe(self._deliver, answers, effects)
+        self._loop.call_soon_threadsafe(self._deliver, group)
 
     def stuck(self) -> None:
         """Called by the Journal, in its thread, while the disk is full."""
         self._loop.call_soon_threadsafe(self.give_up, "the Host's disk is full")
 
-    def _deliver(self, answers: list[tuple[Reply, object]], effects: list[Effect]) -> None:
+    def _deliver(self, group: list[Append]) -> None:
+        for append in group:
+            for runner, order in append.orders:
+                tell(runner, order)
+            self._answer(append.answers)
+        self._feed.ring()
+        for append in group:
+            for effect in append.effects:
+                self._feed.publish(effect)
+
+    def _answer(self, answers: list[tuple[Reply, object]]) -> None:
         others, events = self._waiting
         for reply, answer in answers:
             events.discard(reply)
             others.discard(reply)
             if reply.done():
                 continue
-            if isinstance(answer, Refusal):
-                reply.set_exception(answer)
-            elif isinstance(answer, Exception):
-                reply.set_exception(Refusal("unavailable", explain(answer)))
-            else:
+            if not isinstance(answer, Exception):
                 reply.set_result(answer)
-        self._feed.ring()
-        for effect in effects:
-            self._feed.publish(effect)
+            elif isinstance(answer, Refusal):
+                reply.set_exception(answer)
+            else:
+                reply.set_exception(Refusal("unavailable", explain(answer)))
 
     def give_up(self, why: str) -> None:
         """Answer those who wait for a commit that may never come."""

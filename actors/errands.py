@@ -30,8 +30,6 @@ GRACE_SECONDS = 2
 
 
 class Errands:
-    """The public methods are for actors' threads, except `close`."""
-
     def __init__(self, door: Door, feed: Feed, disk: Disk, models: Pool) -> None:
         self._door = door
         self._feed = feed
@@ -41,16 +39,18 @@ class Errands:
         self._tasks: dict[int, asyncio.Task[None]] = {}
 
     def ask_model(self, order: AskModel, work: Request | Plan) -> None:
-        self._loop.call_soon_threadsafe(self._start, order, lambda: self._ask_model(order, work))
+        self._start(order, lambda: self._ask_model(order, work))
 
     def run_tool(self, order: RunTool) -> None:
-        self._loop.call_soon_threadsafe(self._start, order, lambda: self._run_tool(order))
+        self._start(order, lambda: self._run_tool(order))
 
     def land(self, outcome: Outcome) -> None:
-        self._loop.call_soon_threadsafe(self._door.tell, outcome)
+        self._door.tell(outcome)
 
     def cancel(self, flight: int) -> None:
-        self._loop.call_soon_threadsafe(self._cancel, flight)
+        if task := self._tasks.get(flight):
+            task.cancel()
+            task.add_done_callback(lambda _: self._tasks.pop(flight, None))
 
     async def close(self) -> None:
         tasks = list(self._tasks.values())
@@ -58,11 +58,6 @@ class Errands:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
         await self._models.close()
-
-    def _cancel(self, flight: int) -> None:
-        if task := self._tasks.get(flight):
-            task.cancel()
-            task.add_done_callback(lambda _: self._tasks.pop(flight, None))
 
     def _start(self, order: Order, work: Callable[[], Awaitable[Outcome]]) -> None:
         self._tasks[order.flight] = self._loop.create_task(self._fly(order, work))

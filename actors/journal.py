@@ -3,11 +3,10 @@
 import logging
 import time
 
-from ..core.effects import Order
 from ..core.record import Commit
 from ..store.journal import DiskFull, Store
 from ..store.recent import Recent
-from .base import Actor, OnDeath, tell
+from .base import OnDeath, ThreadActor
 from .door import Door
 from .messages import Append
 
@@ -26,7 +25,7 @@ class Progress:
         self.is_stuck = False
 
 
-class Journal(Actor):
+class Journal(ThreadActor):
     def __init__(
         self,
         on_death: OnDeath,
@@ -63,12 +62,7 @@ class Journal(Actor):
         elif self._progress.is_stuck:
             # The Host is stopping, and what these rest on was never written.
             return
-        for append in group:
-            for runner, order in append.orders:
-                tell(runner, order)
-        answers = [answer for append in group for answer in append.answers]
-        effects = [effect for effect in commit.effects if not isinstance(effect, Order)]
-        self._door.synced(answers, effects)
+        self._door.synced(group)
 
     def _write(self, commit: Commit) -> bool:
         """Rule 26: on a full disk, keep the commit and try again until there is room."""

@@ -5,14 +5,14 @@ from asyncio import Future
 from msgspec import Struct
 
 from ..core.effects import Order
-from ..core.record import Commit
+from ..core.record import Commit, Effect
 from ..core.world import Change
 from .base import Ref
 
 Reply = Future[object]
 
 
-class Submission(Struct, frozen=True):
+class Submission(Struct):
     change: Change
     key: str = ""
     reply: Reply | None = None
@@ -40,3 +40,5 @@ class Append(Struct, frozen=True):
     commit: Commit
     answers: list[tuple[Reply, object]]
     orders: list[tuple[Ref, Order]]
+    # Those that are no orders.
+    effects: list[Effect]

@@ -12,12 +12,12 @@ from ..core.rules.outcomes import Outcome, RecordTrouble
 from ..core.setup import window_tokens
 from ..core.transcript import Transcript
 from ..core.view import Disk
-from .base import Actor, Ref
+from .base import LoopActor, Ref
 from .errands import Errands
 from .journal import Progress
 
 
-class Runner(Actor):
+class Runner(LoopActor):
     # How many transcripts stay in memory between steps.
     kept_transcripts = 1
 

@@ -2,14 +2,17 @@ import asyncio
 import threading
 from contextlib import asynccontextmanager
 
+import pykka
 import pytest
 from daemon import script
 from hosting import eventually, in_loop
 from rig import MODEL, report, write_home
 
 from wakeful.actors import cast, crew
+from wakeful.actors.inbox import MAX_WAIT_SECONDS
 from wakeful.actors.journal import RETRY_SECONDS
 from wakeful.actors.orchestrator import Orchestrator
+from wakeful.actors.runner import Runner
 from wakeful.core.errors import Refusal
 from wakeful.core.prompt import ModelError
 from wakeful.core.rows import Origin
@@ -27,10 +30,8 @@ async def hosted(path, connect):
         yield site, Embedded(site)
 
 
-def runner_threads():
-    return [
-        it for it in threading.enumerate() if it.name.startswith(("Orchestrator", "Assignment"))
-    ]
+def runners():
+    return pykka.ActorRegistry.get_by_class(Runner)
 
 
 @in_loop
@@ -57,13 +58,41 @@ async def test_nothing_leaves_before_its_commit_and_those_who_wait_share_one(tmp
 
 
 @in_loop
-async def test_an_idle_bot_costs_no_thread(tmp_path, monkeypatch):
+async def test_an_idle_bot_costs_no_actor(tmp_path, monkeypatch):
     monkeypatch.setattr(crew, "IDLE_SECONDS", 0.01)
-    async with rehearse(write_home(tmp_path), script(call("shell", command="true"))) as host:
+    play, seen = script(call("shell", command="true")), set()
+
+    def watching(ask):
+        seen.update(it.actor_class.__name__ for it in runners())
+        return play(ask)
+
+    async with rehearse(write_home(tmp_path), watching) as host:
         await host.send("ada", "DELEGATE")
         await host.settle()
-        assert host.approvals()
-        await eventually(lambda: not runner_threads())
+        assert host.approvals() and seen == {"Orchestrator", "Assignment"}
+        await eventually(lambda: not runners())
+
+
+@in_loop
+async def test_a_host_that_stops_in_mid_call_leaves_no_actor(tmp_path):
+    home = write_home(tmp_path, {"shutdown_seconds": 0.01})
+    async with open_host(home, script=lambda ask: asyncio.Future()) as host:
+        await host.send("ada", "hello")
+        await eventually(runners)
+    assert pykka.ActorRegistry.get_all() == []
+
+
+@in_loop
+async def test_a_timer_set_after_a_later_one_fires_at_its_own_time(tmp_path):
+    rules = [
+        {"name": name, "match": {"topic": name}, "wake": "digest", "after": {"seconds": seconds}}
+        for name, seconds in (("slow", 3600), ("quick", 0.05))
+    ]
+    async with open_host(write_home(tmp_path, ada={"policy": rules}), script=script()) as host:
+        await host.event("ada", "slow", "later")
+        source = await host.event("ada", "quick", "sooner")
+        await asyncio.wait_for(host.next_message("ada", source.id), MAX_WAIT_SECONDS / 2)
+        assert host.turns("ada")[0].woke_by == [source.id]
 
 
 @pytest.mark.parametrize(("crashes", "state"), [(1, "succeeded"), (100, "failed")])
