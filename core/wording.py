@@ -1,13 +1,12 @@
 """A harvest as the model reads it. It is made from the Sources each time, so it has no copy."""
 
 import re
-from base64 import b64encode
 from html import escape
 
 from . import ids
 from .facts.sources import SourceAdmitted
 from .facts.steps import HarvestShown, Shown
-from .files import read_file
+from .files import read_base64, read_label
 from .prompt import Image, Input
 from .rows import Origin
 from .view import FORGOTTEN, View
@@ -39,11 +38,11 @@ def _source(view: View, shown: Shown, here: set[int], images: list[Image]) -> st
         whole, text = len(text), text.encode()[: shown.cut_bytes].decode(errors="ignore")
         head += f' cut="{len(text)} of {whole} characters; read_inbox(id, offset) has the rest"'
     for seq in fact.files:
-        file = read_file(view, seq)
-        about = f"{file.name[:100]}, {file.media_type[:100]}, {len(file.data)} bytes"
+        file = read_label(view, seq)
+        about = f"{file.name[:100]}, {file.media_type[:100]}, {file.size_bytes} bytes"
         text += f"\n[{ids.public(ids.FILE, seq)}: {about}]"
         if file.is_image:
-            images.append(Image(file.media_type, b64encode(file.data).decode()))
+            images.append(Image(file.media_type, read_base64(view, seq)))
     # No text can close its own frame, or open one in another's name.
     return f"<source {head}>\n{_FRAME.sub('&lt;', text)}\n</source>"
 

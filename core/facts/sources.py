@@ -26,7 +26,17 @@ def move_sources(state: State, ids: Iterable[int], to: SourceState, **changes: A
 
 
 class FileStored(Fact, frozen=True, tag="file_stored"):
-    """Text: a File, as JSON."""
+    """Text: its name and its media type, as JSON. The next Fact has its bytes."""
+
+    size_bytes: int
+    is_image: bool
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        pass
+
+
+class FileFilled(Fact, frozen=True, tag="file_filled"):
+    """Text: the bytes, in Base64. They stand apart, so that naming a file does not read them."""
 
     def apply(self, state: State, seq: int, at: float) -> None:
         pass

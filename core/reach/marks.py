@@ -13,7 +13,7 @@ class Mark(Row, frozen=True):
     at: float
 
 
-MARKS = Table("mark", Mark)
+MARKS = Table("mark", Mark, live=lambda row: True)
 
 
 class ChannelRead(Fact, frozen=True, tag="channel_read"):

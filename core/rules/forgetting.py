@@ -12,6 +12,7 @@ from ..errors import Refusal
 from ..facts.assignments import RequestSent
 from ..facts.sources import MessageSent, SourceAdmitted, SourcesDismissed
 from ..facts.steps import Compacted, RequestsShown, TextErased, ToolFinished, TranscriptReset
+from ..files import file_records
 from ..record import Effect, Record, TurnFact
 from ..rows import Turn, transcript_of
 from ..tables import (
@@ -64,7 +65,7 @@ def erase(world: World, records: Iterable[Record], transcripts: Collection[str],
         if record.text:
             seqs.add(record.seq)
         if isinstance(record.fact, SourceAdmitted | MessageSent) and not record.erased:
-            seqs.update(record.fact.files)
+            seqs.update(*map(file_records, record.fact.files))
             source = world.get(SOURCES, record.seq)
             if source and source.state in ("pending", "needs_repair"):
                 sources.append(source.id)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ..errors import Refusal
 from ..facts.sources import SourceAdmitted, SourcesDismissed, SourcesRetried
-from ..files import File, store_files
+from ..files import RECORDS_PER_FILE, File, store_files
 from ..policy import classify
 from ..record import Record
 from ..rows import Origin, Verdict, transcript_of
@@ -101,7 +101,7 @@ class Admit(Change, frozen=True):
         return ""
 
     def recall(self, world: World, kept: Record) -> SourceView:
-        first = world.record(kept.cause + len(self.files))
+        first = world.record(kept.cause + RECORDS_PER_FILE * len(self.files))
         assert isinstance(first.fact, SourceAdmitted)
         return source_view(first.fact.source(first.seq, first.at), self.text)
 

@@ -5,7 +5,7 @@ from rig import Rig, report
 
 from wakeful.core.errors import Refusal
 from wakeful.core.files import File
-from wakeful.core.prompt import Usage
+from wakeful.core.prompt import Image, Usage
 from wakeful.core.rows import Origin
 from wakeful.core.rules.forgetting import ForgetConversation, ForgetSource
 from wakeful.core.rules.outcomes import RecordSummary
@@ -68,8 +68,9 @@ def test_forgetting_a_short_text_erases_nothing_that_merely_contains_it(rig):
 def test_forgetting_a_source_erases_its_files(rig):
     origin = Origin("ada", "dm", "message", "human", "owner")
     source = rig.do(Admit(origin, "", (File("SECRET.png", "image/png", b"\x89PNG"),)))
-    assert len(rig.ask().request.entries[0].images) == 1
+    assert rig.ask().request.entries[0].images == (Image("image/png", "iVBORw=="),)
     rig.do(ForgetSource(source.id, "owner"))
+    assert not any("iVBORw" in record.text for record in rig.disk.facts)
     assert holding(rig) == [] and rig.ask().request.entries[0].images == ()
 
 

@@ -2,8 +2,10 @@ import pytest
 from rig import Rig, report
 
 from wakeful.core.errors import Refusal
+from wakeful.core.files import File
+from wakeful.core.rows import Origin
 from wakeful.core.rules.control import SetPause, StopAssignment
-from wakeful.core.rules.sources import RepairInbox, RepairSource
+from wakeful.core.rules.sources import Admit, RepairInbox, RepairSource
 from wakeful.models.scripted import call
 
 
@@ -177,3 +179,14 @@ def test_rule_3_a_lower_count_holds_from_the_next_source_on(tmp_path):
     assert rig.order() is None
     rig.event()
     assert [len(it.source_ids) for it in rig.turns()] == [3]
+
+
+def test_a_prompt_names_a_file_without_reading_its_bytes(rig, monkeypatch):
+    origin = Origin("ada", "dm", "message", "human", "owner")
+    message = Admit(origin, "", (File("a.pdf", "application/pdf", b"%" * 90_000),) * 2)
+    source = rig.do(message, key="once")
+    assert rig.do(message, key="once") == source
+    read, record = [], rig.disk.record
+    monkeypatch.setattr(rig.disk, "record", lambda seq: read.append(record(seq)) or read[-1])
+    assert f"[{source.file_ids[1]}: a.pdf, application/pdf, 90000 bytes]" in rig.ask().news
+    assert sum(len(it.text) for it in read) < 1000

@@ -6,7 +6,7 @@ from durable import DurableRig, contents, garble, seq_of, tampering
 from msgspec.structs import replace
 
 from wakeful.core.errors import Damage, Mistake
-from wakeful.core.facts.sources import FileStored
+from wakeful.core.facts.sources import FileFilled
 from wakeful.core.record import Commit, Record
 from wakeful.core.tables import SOURCES
 from wakeful.store import guarded, rewrite
@@ -119,7 +119,7 @@ def test_a_flipped_byte_is_found_or_changes_nothing(journal):
 
 def test_no_flip_of_a_commit_number_hides_the_last_commit(journal):
     with Store(journal.folder, writable=True) as store:
-        store.append(Commit([Record(store.last_seq() + 1, 0.0, 0, FileStored(), "{}")]))
+        store.append(Commit([Record(store.last_seq() + 1, 0.0, 0, FileFilled(), "{}")]))
     data, page_bytes = journal.file.read_bytes(), os.sysconf("SC_PAGE_SIZE")
     versions = [
         (
