@@ -25,7 +25,7 @@ def backup(arguments: Namespace) -> None:
 
 @command(argument("folder", metavar="DIR", type=_folder, help="what `wakeful backup` made"))
 def restore(arguments: Namespace) -> None:
-    """Verify a backup and make a home from it, paused. The home must be new or empty."""
+    """Verify a backup and make a home from it. The home must be new or empty."""
     with progress("Restoring") as report:
         made = backups.restore(arguments.folder, arguments.home, report)
     moment = local_time(made.made_at.isoformat())
@@ -34,6 +34,9 @@ def restore(arguments: Namespace) -> None:
     serve, status, resume = (
         safe(command_for(arguments.home, words)) for words in ("serve", "status", "resume")
     )
+    if not backups.is_paused(arguments.home):
+        print(f"It has no work that would go on by itself. Start it with `{serve}`.")
+        return
     print("The Host is paused, since it may repeat a tool call or a message made after the backup.")
     print(f"  Start it:        {serve}\n  See what waits:  {status}\n  Let it go on:    {resume}")
 

@@ -12,9 +12,14 @@ from msgspec import Struct
 from .. import __version__
 from ..core.errors import Mistake
 from ..core.facts.host import PauseSet
+from ..core.reach.deliveries import DELIVERIES
+from ..core.reach.marks import MARKS
+from ..core.reach.schedule_facts import SCHEDULES
 from ..core.record import Record
+from ..core.rules.approvals import awaits_person
 from ..core.state import State
-from ..core.tables import host_row
+from ..core.tables import TURNS, host_row
+from ..core.tickets.flow_rows import MERGE_REQUESTS
 from ..core.words import OWNER
 from . import rewrite
 from .draft import sync
@@ -74,7 +79,7 @@ def _left_out(home: Path, target: Path) -> list[str]:
 
 
 def restore(source: Path, home: Path, report: Report = no_report) -> Manifest:
-    """The home's Host is paused: it cannot know which of its open work was done after that."""
+    """Work that would go on by itself may have been done after the backup, so it is paused."""
     manifest = _manifest_in(source)
     taken = f"{home} is not empty, and a home is never overwritten; move it, or give another --home"
     if home.resolve().is_relative_to(source.resolve()):
@@ -101,10 +106,24 @@ def restore(source: Path, home: Path, report: Report = no_report) -> Manifest:
 
 def _pause(folder: Path) -> None:
     with Store(folder, writable=True) as store:
-        state = State(store, with_agenda=False)
-        if not host_row(state).paused:
+        state = State(store)
+        if _goes_on_by_itself(state) and not host_row(state).paused:
             state.apply(Record(state.seq + 1, time.time(), 0, PauseSet("", True, OWNER), ""))
             store.append(state.cut())
+
+
+def _goes_on_by_itself(state: State) -> bool:
+    """A channel with a mark does: it reads again what came after that."""
+    return (
+        any(desk.can_wake for desk in state.agenda.desks.values())
+        or any(not awaits_person(state, turn) for turn in state.live(TURNS))
+        or any(state.memory[table] for table in (SCHEDULES, DELIVERIES, MERGE_REQUESTS, MARKS))
+    )
+
+
+def is_paused(home: Path) -> bool:
+    with Store(journal_folder(home)) as store:
+        return host_row(store).paused
 
 
 def _manifest_in(source: Path) -> Manifest:

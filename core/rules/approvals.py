@@ -10,6 +10,7 @@ from ..facts.assignments import ApprovalAsked, ApprovalSettled
 from ..facts.sources import MessageSent
 from ..rows import Approval, Turn
 from ..tables import APPROVALS
+from ..view import View
 from ..views import ApprovalView, show_approval
 from ..words import DM, HOST
 from ..world import Change, World, duty
@@ -33,8 +34,12 @@ def ask(world: World, turn: Turn, tool: str, arguments: dict[str, Any]) -> None:
     world.emit(MessageSent(turn.bot, DM, "system", turn.id, approval=seq), text, seq)
 
 
+def awaits_person(view: View, turn: Turn) -> bool:
+    return bool(turn.approval) and view.need(APPROVALS, turn.approval).state == "pending"
+
+
 def cancel(world: World, turn: Turn) -> None:
-    if turn.approval and world.need(APPROVALS, turn.approval).state == "pending":
+    if awaits_person(world, turn):
         world.emit(ApprovalSettled(turn.approval, "cancelled", HOST), cause=turn.approval)
 
 

@@ -5,9 +5,9 @@ from ..errors import Refusal
 from ..facts.steps import HarvestShown, RequestsShown
 from ..facts.turns import PromptChanged
 from ..rows import Turn
-from ..tables import APPROVALS, ASSIGNMENTS, TURNS
+from ..tables import ASSIGNMENTS, TURNS
 from ..world import World, duty
-from . import calls, endings
+from . import approvals, calls, endings
 from .budget import may_spend, wait_for_budget
 from .harvest import Harvest
 from .slots import free_slots, no_slot_text
@@ -37,7 +37,8 @@ def serve_turn(world: World, id: int) -> float | None:
 
 
 def _must_wait(world: World, turn: Turn) -> bool:
-    if turn.hold == "approval" and _awaits_person(world, turn):
+    if turn.hold == "approval" and approvals.awaits_person(world, turn):
+        _refuse_if_denied(world, turn)
         return True
     if why := why_paused(world, turn.bot):
         hold(world, turn, "paused", why)
@@ -55,16 +56,13 @@ def _must_wait(world: World, turn: Turn) -> bool:
     return True
 
 
-def _awaits_person(world: World, turn: Turn) -> bool:
-    if not turn.approval or world.need(APPROVALS, turn.approval).state != "pending":
-        return False
+def _refuse_if_denied(world: World, turn: Turn) -> None:
     if turn.bot in world.setup.home.profiles and world.setup.is_ready(turn.bot):
         try:
             calls.open_call(world, turn)
         except Refusal as refusal:
             # A new `deny` holds at once.
             calls.finish(world, turn, None, {"error": str(refusal)})
-    return True
 
 
 def _ask_model(world: World, turn: Turn) -> float | None:
@@ -74,7 +72,8 @@ def _ask_model(world: World, turn: Turn) -> float | None:
         why = f"it reached its limit of {turn.steps} steps (`limits.{setting}`)"
         endings.fail(world, turn, why)
         return None
-    if not may_spend(world, turn.bot, answers_a_person(world, turn)):
+    for_person = answers_a_person(world, turn)
+    if not may_spend(world, turn.bot, for_person):
         hold(world, turn, "budget", "today's budget is spent")
         return wait_for_budget(world, turn.bot)
     if turn.hold != "provider":
@@ -83,7 +82,8 @@ def _ask_model(world: World, turn: Turn) -> float | None:
     if backoff and world.now < backoff.until:
         return backoff.until
     # One step takes in one harvest, so what it is shown stays within the bounds.
-    if not turn.has_news or not may_spend(world, turn.bot, turn.for_person):
+    needs_a_person = for_person and not turn.for_person and not may_spend(world, turn.bot, False)
+    if not turn.has_news or needs_a_person:
         join(world, turn)
     kit = world.setup.kit(turn.bot, turn.role)
     if kit.digest != turn.prompt:

@@ -4,10 +4,13 @@ import threading
 
 import pytest
 from daemon import until
-from durable import contents, garble
+from durable import DurableRig, contents, garble
+from rig import Rig
 
 from wakeful.core.errors import Damage, Mistake
 from wakeful.core.facts.host import PauseSet
+from wakeful.core.reach.marks import MoveMark
+from wakeful.models.scripted import call
 from wakeful.store.backup import backup, restore
 from wakeful.store.folders import Copier
 from wakeful.store.journal import DiskFull, Store
@@ -48,17 +51,40 @@ def test_a_restored_home_has_all_that_was_kept_for_its_owner_alone(journal, copy
         assert not [path for path in (root, *root.rglob("*")) if path.stat().st_mode & 0o077]
 
 
-def test_a_restored_journal_is_the_backups_and_one_pause(journal, copy, tmp_path):
-    restore(copy, tmp_path / "first")
-    backup(tmp_path / "first", tmp_path / "of-paused")
-    restore(tmp_path / "of-paused", tmp_path / "second")
-    for folder in (tmp_path / "first/data/journal", tmp_path / "second/data/journal"):
-        with Store(folder) as store:
-            *before, last = store.records(limit=1000)
-        assert last.fact == PauseSet("", True, "owner")
-        with Store(journal.folder) as store:
-            assert before == store.records(limit=1000)
-        assert verify(folder) == last.seq
+def scheduling(rig):
+    rig.send()
+    rig.use("set_schedule", text="Call the vet.", in_seconds=60)
+    rig.answer()
+
+
+def awaiting_approval(rig):
+    rig.answer(call("shell", command="make"), rig.delegate())
+
+
+@pytest.mark.parametrize(
+    ("play", "is_paused"),
+    [
+        (Rig.send, True),
+        (Rig.event, True),
+        (Rig.delegate, True),
+        (scheduling, True),
+        (lambda rig: rig.do(MoveMark("ada", "slack", 1.0)), True),
+        (lambda rig: (rig.send(), rig.answer()), False),
+        (awaiting_approval, False),
+    ],
+)
+def test_a_restore_adds_one_pause_if_work_would_go_on_by_itself(tmp_path, play, is_paused):
+    with DurableRig(tmp_path / "home") as rig:
+        play(rig)
+    home = rig.path
+    for name in ("first", "second"):
+        backup(home, tmp_path / f"for-{name}")
+        restore(tmp_path / f"for-{name}", home := tmp_path / name)
+        with Store(home / "data/journal") as store:
+            records, count = store.records(), rig.disk.last_seq()
+        assert records[:count] == rig.disk.facts
+        assert [it.fact for it in records[count:]] == [PauseSet("", True, "owner")] * is_paused
+        assert verify(home / "data/journal") == len(records)
 
 
 def test_with_no_room_for_the_pause_no_home_is_made(copy, tmp_path, monkeypatch):
@@ -141,7 +167,7 @@ def test_a_host_goes_on_from_a_backup_of_a_live_one(daemon, tmp_path):
     assert "Left out: " in made.stdout, made.stderr
     daemon.kill()
     daemon.home.rename(tmp_path / "lost")
-    assert daemon.cli("restore", tmp_path / "copy").returncode == 0
+    assert "no work that would go on" in daemon.cli("restore", tmp_path / "copy").stdout
     assert daemon.start().send("hello", key="once") == sent
     assert (daemon.said(), len(daemon.model.asks)) == (["noted"], 1)
 
