@@ -7,12 +7,14 @@ import statistics
 import subprocess
 import sys
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
 import uvloop
 
 from . import chart, in_process, report, served
+from .peers.shape import WORKS as PEERS_WORKS
 
 PEERS_PYTHON = Path(".venv/peers/bin/python")
 
@@ -21,26 +23,40 @@ def output_of(*command: object) -> object:
     return json.loads(subprocess.check_output([str(word) for word in command]))
 
 
-def core(seconds: float) -> dict[str, float]:
-    works = in_process.WORKS
-    return {it: output_of(sys.executable, "-m", in_process.__name__, it, seconds) for it in works}
-
-
-def through_http(seconds: float) -> dict[str, float]:
-    return {
-        "admissions_32": uvloop.run(served.admissions(32, seconds)),
-        "admissions_1": uvloop.run(served.admissions(1, seconds)),
-        "wake_ms": uvloop.run(served.wake_ms(seconds)),
-        "round_trips_1": uvloop.run(served.round_trips(1, seconds)),
-        "round_trips_32": uvloop.run(served.round_trips(32, seconds)),
-    }
-
-
-def peers(seconds: float) -> dict[str, dict]:
-    if not PEERS_PYTHON.exists():
-        print("The peers are not set up: bench/peers/setup does that.", file=sys.stderr)
+def core(work: str, seconds: float) -> dict[str, float]:
+    if work not in in_process.WORKS:
         return {}
-    return output_of(PEERS_PYTHON, "-m", "bench.peers", "--seconds", seconds)
+    return {work: output_of(sys.executable, "-m", in_process.__name__, work, seconds)}
+
+
+THROUGH_HTTP = {
+    "admissions_1": partial(served.admissions, 1),
+    "empty_requests_32": partial(served.empty_requests, 32),
+    "admissions_32": partial(served.admissions, 32),
+    "wake_ms": served.wake_ms,
+    "round_trips_1": partial(served.round_trips, 1),
+    "round_trips_32": partial(served.round_trips, 32),
+}
+
+
+def through_http(work: str, seconds: float) -> dict[str, float]:
+    return {work: uvloop.run(THROUGH_HTTP[work](seconds))} if work in THROUGH_HTTP else {}
+
+
+def rest(work: str, seconds: float) -> dict[str, float]:
+    return uvloop.run(served.at_rest(100, seconds)) if work == "rest" else {}
+
+
+def peers(work: str, seconds: float) -> dict[str, dict]:
+    if work not in PEERS_WORKS or not PEERS_PYTHON.exists():
+        return {}
+    return output_of(PEERS_PYTHON, "-m", "bench.peers", "--seconds", seconds, "--work", work)
+
+
+def parts(work: str, seconds: float) -> dict[str, dict]:
+    if work not in report.PROFILED:
+        return {}
+    return {work: output_of(sys.executable, "-m", "bench.parts", work, seconds)}
 
 
 def features(seconds: float) -> dict[str, dict[str, list[float]]]:
@@ -53,13 +69,15 @@ def features(seconds: float) -> dict[str, dict[str, list[float]]]:
     return found
 
 
-# The parts that are compared with one another are repeated, in turn, and their medians taken.
-COMPARED: dict[str, Callable[[float], dict]] = {
-    "core": core,
+# A machine's speed drifts, so these take turns at each work, and are repeated for a median.
+COMPARED: dict[str, Callable[[str, float], dict]] = {
+    "parts": parts,
     "http": through_http,
+    "core": core,
+    "rest": rest,
     "peers": peers,
-    "rest": lambda seconds: uvloop.run(served.at_rest(100, seconds)),
 }
+WORKS = list(dict.fromkeys(["lmdb_commits", *THROUGH_HTTP, *in_process.WORKS, "rest"]))
 ONCE: dict[str, Callable[[float], dict]] = {
     "crowd": lambda seconds: uvloop.run(served.at_rest(10_000, seconds)),
     "commands": lambda seconds: uvloop.run(served.commands_ms(seconds)),
@@ -75,6 +93,17 @@ def median_of(runs: list) -> object:
     return statistics.median(runs) if isinstance(runs[0], int | float) else runs[0]
 
 
+def one_run(names: list[str], seconds: float) -> dict[str, dict]:
+    found: dict[str, dict] = {name: {} for name in names}
+    for work in WORKS:
+        print(f"measuring: {work}", file=sys.stderr)
+        for name in names:
+            for key, figure in COMPARED[name](work, seconds).items():
+                # Each peer's figures come one work at a time.
+                found[name][key] = found[name][key] | figure if key in found[name] else figure
+    return found
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(COMPARED | ONCE)} (default: all)")
@@ -86,11 +115,15 @@ def main() -> None:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     if unknown := set(arguments.parts) - set(COMPARED | ONCE):
         parser.error(f"there is no part {unknown.pop()}")
-    runs: dict[str, list] = {}
-    for name, part in [*list(COMPARED.items()) * arguments.runs, *ONCE.items()]:
-        if name in (arguments.parts or [name]):
-            print(f"measuring: {name}", file=sys.stderr)
-            runs.setdefault(name, []).append(part(arguments.seconds))
+    chosen = arguments.parts or [*COMPARED, *ONCE]
+    if "peers" in chosen and not PEERS_PYTHON.exists():
+        print("The peers are not set up: bench/peers/setup does that.", file=sys.stderr)
+    compared = [name for name in COMPARED if name in chosen]
+    made = [one_run(compared, arguments.seconds) for _ in range(arguments.runs) if compared]
+    runs = {name: [run[name] for run in made] for name in compared}
+    for name in filter(chosen.__contains__, ONCE):
+        print(f"measuring: {name}", file=sys.stderr)
+        runs[name] = [ONCE[name](arguments.seconds)]
     figures = {name: median_of(found) for name, found in runs.items()}
     Path("build").mkdir(exist_ok=True)
     Path("build/bench.json").write_text(json.dumps(runs, indent=1))

@@ -19,6 +19,12 @@ WORKS = {
     "idle_mib": ("100 idle bots, MiB", False),
     "idle_cpu_percent": ("100 idle bots, % of a core", False),
 }
+PROFILED = {
+    "round_trips_32": "Round trip, 32 bots",
+    "round_trips_1": "Round trip, 1 bot",
+    "admissions_32": "Admission, 32 senders",
+    "admissions_1": "Admission, 1 sender",
+}
 
 
 def number(value: float | None) -> str:
@@ -74,6 +80,8 @@ def _others(figures: dict) -> Iterator[tuple[str, float]]:
                 f"Send to first model call in a flood of events for {bot}, ms",
                 core[f"wake_ms_flood_{which}"],
             )
+    if http := figures.get("http"):
+        yield "aiohttp with an empty handler, 32 senders, a second", http["empty_requests_32"]
     if crowd := figures.get("crowd"):
         yield "10,000 bots: start to ready, s", crowd["start_seconds"]
         yield "10,000 idle bots: MiB", crowd["idle_mib"]
@@ -89,6 +97,10 @@ def markdown(figures: dict) -> str:
     tables = [_comparison(figures)] if {"core", "http", "rest", "peers"} & set(figures) else []
     if others := [[name, number(value)] for name, value in _others(figures)]:
         tables.append(table(["Measure", "Figure"], others))
+    if parts := figures.get("parts"):
+        names = parts["round_trips_32"]
+        rows = ([name, *(number(parts[work][name]) for work in PROFILED)] for name in names)
+        tables.append(table(["Part, µs", *PROFILED.values()], rows))
     if history := figures.get("history"):
         rows = ([name, *map(number, (a, b, b / a))] for name, (a, b) in history.items())
         tables.append(table(["Growth with history", "Small", "Large", "Ratio"], rows))

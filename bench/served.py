@@ -14,7 +14,7 @@ from pathlib import Path
 import msgspec
 from aiohttp import web
 
-from . import job, measure
+from . import empty_server, job, measure
 from .peers.shape import MESSAGE
 
 WAKEFUL = str(Path(sys.executable).with_name("wakeful"))
@@ -53,8 +53,18 @@ class Sender:
 
 async def admissions(senders: int, seconds: float) -> float:
     with measure.disk_folder() as home, serving(job.write_home(home, senders, job.RECORDING)):
-        links = [await Sender.to(home, number) for number in range(senders)]
-        return await measure.rate_tasks(lambda number: links[number].send(), senders, seconds)
+        return await _post_rate(home, senders, seconds)
+
+
+async def empty_requests(senders: int, seconds: float) -> float:
+    command = [sys.executable, "-m", empty_server.__name__]
+    with measure.disk_folder() as home, measure.started([*command, str(home)]):
+        return await _post_rate(home, senders, seconds)
+
+
+async def _post_rate(home: Path, senders: int, seconds: float) -> float:
+    links = [await Sender.to(home, number) for number in range(senders)]
+    return await measure.rate_tasks(lambda number: links[number].send(), senders, seconds)
 
 
 class Message(msgspec.Struct):

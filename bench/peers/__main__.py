@@ -19,8 +19,8 @@ from typing import NamedTuple
 
 from .. import measure
 from . import storage
+from .shape import WORKS
 
-TIMED_WORKS = ("admissions_32", "admissions_1", "wake_ms", "round_trips_1", "round_trips_32")
 STARTS = 3
 SETTLE_SECONDS = 2
 SPARE_SECONDS = 120
@@ -91,15 +91,16 @@ def at_rest(peer: Peer, store: storage.Storage, seconds: float) -> Iterator[tupl
             yield f"{prefix}idle_cpu_percent", percent
 
 
-def figures(peer: Peer, seconds: float) -> Iterator[tuple[str, float]]:
-    for work in TIMED_WORKS:
+def figures(peer: Peer, works: list[str], seconds: float) -> Iterator[tuple[str, float]]:
+    for work in works:
         with measure.disk_folder() as folder, peer.storage(folder) as store:
-            yield work, float(perform(peer, store.address, work, seconds))
-    with measure.disk_folder() as folder, peer.storage(folder) as store:
-        yield from at_rest(peer, store, seconds)
+            if work == "rest":
+                yield from at_rest(peer, store, seconds)
+            else:
+                yield work, float(perform(peer, store.address, work, seconds))
 
 
-def report(name: str, seconds: float) -> dict[str, object]:
+def report(name: str, works: list[str], seconds: float) -> dict[str, object]:
     result: dict[str, object] = {}
 
     def note(key: str, value: object) -> None:
@@ -116,7 +117,7 @@ def report(name: str, seconds: float) -> dict[str, object]:
         return result
     result["versions"] = found
     try:
-        for work, figure in figures(PEERS[name], seconds):
+        for work, figure in figures(PEERS[name], works, seconds):
             note(work, round(figure, 3))
     except measure.MeasureError as error:
         note("failed", str(error))
@@ -127,6 +128,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m bench.peers", description=__doc__)
     parser.add_argument("--seconds", type=float, default=3, help="for each work (default: 3)")
     parser.add_argument("--only", action="append", choices=PEERS, help="may be repeated")
+    parser.add_argument("--work", action="append", choices=WORKS, help="may be repeated")
     arguments = parser.parse_args()
     if not 0 < arguments.seconds < math.inf:
         parser.error("--seconds must be a number above 0")
@@ -136,7 +138,8 @@ def main() -> int:
             del os.environ[name]
     for stop in (signal.SIGINT, signal.SIGTERM):  # unwind, so that no server or folder is left
         signal.signal(stop, lambda number, _: sys.exit(128 + number))
-    results = {name: report(name, arguments.seconds) for name in arguments.only or PEERS}
+    works = arguments.work or list(WORKS)
+    results = {name: report(name, works, arguments.seconds) for name in arguments.only or PEERS}
     print(json.dumps(results, indent=2))
     return any("failed" in result for result in results.values())
 

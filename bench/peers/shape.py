@@ -4,6 +4,7 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
+WORKS = ("admissions_1", "admissions_32", "wake_ms", "round_trips_1", "round_trips_32", "rest")
 MESSAGE = "Please find out why last night's build failed, and tell me."
 
 # The model calls of one round trip. Each answer is durable before the next call.
