@@ -5,7 +5,7 @@ import pytest
 from rig import Rig
 
 from wakeful.core.errors import Refusal
-from wakeful.core.files import File
+from wakeful.core.files import MAX_FILES, File
 from wakeful.core.reach.channel_settings import MAX_FILE_BYTES
 from wakeful.core.rows import Origin
 from wakeful.core.rules.sources import Admit
@@ -50,6 +50,13 @@ def test_a_senders_file_name_is_never_a_path(rig, tmp_path, name):
     saved = use(rig, "save_file", file_id=receive(rig, name))
     (path,) = (tmp_path / "work/received").iterdir()
     assert path.read_bytes() == b"theirs" and saved.path == f"received/{path.name}"
+
+
+def test_each_of_the_most_files_that_come_together_can_be_saved(rig, tmp_path):
+    files = tuple(File(str(n), "text/plain", b"%d" % n) for n in range(MAX_FILES))
+    source = rig.do(Admit(Origin("ada", "dm", "message", "human", "owner"), "", files))
+    paths = [use(rig, "save_file", file_id=id).path for id in source.file_ids]
+    assert [(tmp_path / "work" / it).read_bytes() for it in paths] == [it.data for it in files]
 
 
 def test_saving_can_be_repeated_and_replaces_nothing(rig, tmp_path):
