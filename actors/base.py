@@ -7,7 +7,7 @@ from collections.abc import Callable
 from queue import SimpleQueue
 from threading import get_ident
 from types import TracebackType
-from typing import Any
+from typing import Any, cast
 
 import pykka
 
@@ -104,7 +104,7 @@ class LoopActor(Actor):
             return
         self._actor_loop_teardown()
         # Its transcripts go now, and not when the cycle is collected.
-        del self.actor_inbox.work
+        self.actor_inbox.work = lambda: None
 
     def _handle_receive(self, message: Any) -> Any:
         try:
@@ -114,6 +114,12 @@ class LoopActor(Actor):
             if isinstance(leaving, KeyboardInterrupt):
                 asyncio.get_running_loop().call_soon(signal.default_int_handler, 0, None)
             raise RuntimeError(f"{self} was interrupted") from leaving
+
+
+def stop_now(ref: Ref) -> None:
+    """Have a LoopActor take the messages that it has and stop, without waiting for the loop."""
+    ref.stop(block=False)
+    cast(Mailbox, ref.actor_inbox).work()
 
 
 def tell(ref: Ref, message: object) -> None:

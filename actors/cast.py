@@ -15,7 +15,7 @@ from ..models.pool import Connect, Pool
 from ..store.journal import Store
 from ..store.room import Room
 from .assignment import Assignment
-from .base import Ref, tell
+from .base import Ref, stop_now, tell
 from .door import Door
 from .errands import Errands
 from .feed import Feed
@@ -66,10 +66,12 @@ class Cast:
             yield
         finally:
             door.is_open = False
-            await self._errands.close()
-            for actor in (door.policy, door.inbox, journal):
-                await asyncio.to_thread(actor.stop)
+            # With no await, so that no cancellation leaves an actor at work on a closed store.
+            stop_now(door.policy)
+            stop_now(door.inbox)
+            journal.stop()
             door.give_up("the Host has stopped")
+            await self._errands.close()
 
     async def begin(self, paused: bool) -> None:
         """Serve what is owed, and open the door."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from ..core.effects import Order
 from ..core.rows import Turn
-from .base import Ref
+from .base import Ref, stop_now
 
 IDLE_SECONDS = 2.0
 
@@ -68,4 +68,4 @@ class Crew:
         idle = *self._idle_orchestrators.values(), *self._idle_assignments.values()
         runners = [runner for runner, _ in idle] + [runner for _, runner in self._busy.values()]
         for runner in runners:
-            runner.stop(block=False)
+            stop_now(runner)

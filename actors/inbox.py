@@ -3,14 +3,14 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from typing import assert_never
+from typing import Any, assert_never
 
 from ..core.effects import Cancel, Order
 from ..core.engine import Engine
 from ..core.rules.outcomes import Outcome
 from ..core.rules.running import Interrupt
 from .base import LoopActor, OnDeath, Ref, tell
-from .crew import IDLE_SECONDS, Crew, Hire
+from .crew import Crew, Hire
 from .journal import Progress
 from .messages import Append, Decide, Rebuild, Reply, Tick
 
@@ -75,8 +75,7 @@ class Inbox(LoopActor):
         engine.world.synced(self._progress.seq)
         while engine.faults:
             log.error("a fault was contained", exc_info=engine.faults.pop())
-        # An actor that a commit still has an order for is not stopped: that order may be a Cancel.
-        wait_seconds = IDLE_SECONDS if self._progress.is_stuck else self._crew.stop_idle()
+        wait_seconds = self._crew.stop_idle()
         if (due := engine.timers.next()) is not None:
             wait_seconds = min(max(due - now, 0), wait_seconds or MAX_WAIT_SECONDS)
         if wait_seconds is not None:
@@ -110,6 +109,10 @@ class Inbox(LoopActor):
                     crew.release(effect.turn.id)
             else:
                 append.effects.append(effect)
+
+    def on_failure(self, *failure: Any) -> None:
+        super().on_failure(*failure)
+        self.on_stop()
 
     def on_stop(self) -> None:
         if self._alarm:

@@ -32,8 +32,12 @@ class Runner(LoopActor):
         self._flight = 0
 
     def _crashed(self, on_crash: Callable[[Ref], None]) -> None:
-        self._errands.cancel(self._flight)
+        self.on_stop()
         on_crash(self.actor_ref)
+
+    def on_stop(self) -> None:
+        """Its Cancel may still wait for a slow commit, and would then find no one."""
+        self._errands.cancel(self._flight)
 
     def on_receive(self, message: AskModel | RunTool | Cancel) -> None:
         match message:
@@ -44,6 +48,7 @@ class Runner(LoopActor):
                 self._flight = message.flight
                 self._errands.run_tool(message)
             case Cancel():
+                self._flight = 0
                 self._errands.cancel(message.flight)
             case _:
                 assert_never(message)
