@@ -1,5 +1,6 @@
 """Zeros written past the journal's last page, so that a sync seldom has to record a longer file."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -28,8 +29,9 @@ class Headroom:
         step_bytes = min(used_bytes // 4, MOST_STEP_BYTES)
         self._due_bytes = used_bytes + step_bytes
         # The commit reports any trouble with the file, and does not need this.
-        with suppress(OSError), self._file.open("ab", buffering=0) as file:
+        with suppress(OSError), self._file.open("r+b", buffering=0) as file:
             if free_bytes(self._file) > AMPLE_BYTES:
-                pages = (self._due_bytes + step_bytes // 4 - file.tell()) // self._page_bytes
+                size_bytes = file.seek(0, os.SEEK_END)
+                pages = (self._due_bytes + step_bytes // 4 - size_bytes) // self._page_bytes
                 for _ in range(pages):
                     file.write(bytes(self._page_bytes))

@@ -28,3 +28,14 @@ def test_the_file_seldom_grows_in_a_commit_unless_the_disk_is_nearly_full(
     assert verify(rig.folder) == rig.disk.last_seq()
     with Store(rig.folder) as store:
         assert store.records() == rig.disk.facts
+
+
+def test_a_file_that_is_moved_away_from_its_writer_is_not_made_again_of_zeros(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(headroom, "free_bytes", lambda path: 1 << 40)
+    with DurableRig(tmp_path) as rig:
+        rig.file.rename(tmp_path / "moved.mdb")
+        for _ in range(2):
+            rig.event(text="x" * headroom.LEAST_FILE_BYTES)
+    assert not rig.file.exists()
