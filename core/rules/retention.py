@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import takewhile
 from math import ceil
 
 from ..facts.assignments import ApprovalSettled, AssignmentCreated, RequestSent
@@ -22,8 +21,9 @@ from ..world import World, duty
 from .forgetting import erase, shown_in
 from .running import ON_CONFIGURE
 
-# One pass reads this many records, so that a long history delays no one.
+# One pass reads this much, so that neither a long history nor large files delay anyone.
 RECORDS_AT_ONCE = 1000
+CHARACTERS_AT_ONCE = 16 << 20
 PAUSE_SECONDS = 0.02
 # Text goes in batches, at most this share of the period late, and never more than a day.
 LATENESS = 1 / 24
@@ -76,16 +76,24 @@ def sweep(world: World, name: str) -> float | None:
     if row and row.at == world.now:
         # Each commit has one pass at most.
         return world.now + PAUSE_SECONDS
-    records = world.disk.records(row.seq if row else 0, RECORDS_AT_ONCE)
-    old = list(takewhile(lambda record: record.at + period <= world.now, records))
-    if (
-        _erase(world, [it for it in old if _bot_of(world, it) in bots])
-        or len(old) == RECORDS_AT_ONCE
-    ):
+    old, oldest = _old_records(world, row.seq if row else 0, period)
+    if _erase(world, [it for it in old if _bot_of(world, it) in bots]) or oldest is None:
         world.emit(Swept(name, old[-1].seq))
-    oldest = records[len(old)].at if len(old) < len(records) else world.now
     batch_seconds = min(period * LATENESS, DAY_SECONDS)
-    return ceil((oldest + period) / batch_seconds) * batch_seconds
+    return ceil(((oldest or world.now) + period) / batch_seconds) * batch_seconds
+
+
+def _old_records(world: World, after: int, period: float) -> tuple[list[Record], float | None]:
+    """With the time of the oldest that is too young; or None, if the pass is full before that."""
+    old, characters = list[Record](), 0
+    for record in map(world.disk.record, range(after + 1, world.disk.last_seq() + 1)):
+        if record.at + period > world.now:
+            return old, record.at
+        old.append(record)
+        characters += len(record.text)
+        if len(old) == RECORDS_AT_ONCE or characters >= CHARACTERS_AT_ONCE:
+            return old, None
+    return old, world.now
 
 
 def _erase(world: World, records: list[Record]) -> int:

@@ -7,6 +7,7 @@ from wakeful.core.errors import Refusal
 from wakeful.core.files import File
 from wakeful.core.prompt import Image, Usage
 from wakeful.core.rows import Origin
+from wakeful.core.rules import retention
 from wakeful.core.rules.forgetting import ForgetConversation, ForgetSource
 from wakeful.core.rules.outcomes import RecordSummary
 from wakeful.core.rules.sources import Admit, RepairSource
@@ -130,6 +131,22 @@ def test_retention_takes_a_source_out_of_a_transcript_that_is_younger_than_it(tm
     rig.wait(12 * DAY)
     cached.catch_up(rig.disk)
     assert holding(rig) == [] and "SECRET" not in str(cached.entries)
+
+
+def test_retention_reads_no_young_file_and_few_old_ones_at_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(retention, "CHARACTERS_AT_ONCE", 10_000)
+    rig = Rig(tmp_path, ada={"retention_days": 30})
+    aside = Origin("ada", "dm", "message", "human", "owner", addressed=False)
+    for _ in range(10):
+        rig.do(Admit(aside, "", (File("SECRET.pdf", "application/pdf", bytes(6000)),)))
+    read, record, files_left = [], rig.disk.record, [10]
+    monkeypatch.setattr(rig.disk, "record", lambda seq: read.append(record(seq)) or read[-1])
+    rig.restart(after_seconds=DAY)
+    assert sum(len(it.text) for it in read) == 0
+    for seconds in (30 * DAY, *[1] * 10):
+        rig.wait(seconds)
+        files_left.append(len(holding(rig, "AAAA")))
+    assert files_left[1] >= 8 and files_left[-1] == 0 and holding(rig) == []
 
 
 def test_a_forgotten_output_is_removed_on_a_full_disk_too(rig, tmp_path, monkeypatch):
