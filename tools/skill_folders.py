@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 import yaml
@@ -104,7 +105,9 @@ def _fields(folder: Path, frontmatter: str) -> dict[str, yaml.Node]:
     return {key.value: value for key, value in node.value if isinstance(key, yaml.ScalarNode)}
 
 
+@lru_cache(maxsize=2 * MAX_SKILLS)
 def _compose(frontmatter: str) -> object:
+    """Kept, since each role of each bot reads the same skills, and does so on the event loop."""
     try:
         return yaml.compose(frontmatter, yaml.BaseLoader)
     except yaml.YAMLError:

@@ -1,4 +1,5 @@
 import pytest
+import yaml
 from workplaces import call, offered, workplace
 
 from wakeful.core.errors import Refusal
@@ -29,6 +30,16 @@ def release(place):
 def test_with_no_skills_there_is_no_tool(place):
     assert offered(skills, place) == {}
     assert skills.problems(place.home) == []
+
+
+def test_a_skill_is_parsed_again_only_if_it_has_changed(place, release, monkeypatch):
+    write(release)
+    first = listed(place)
+    with monkeypatch.context() as patch:
+        patch.delattr(yaml, "compose")
+        assert listed(place) == first
+    write(release, SKILL.replace("Cut", "Make"))
+    assert listed(place) == ["- release: Make a release, café style."]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
