@@ -9,7 +9,7 @@ from bs4 import BeautifulSoup
 from bs4.dammit import EncodingDetector
 from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
 
-_UNREAD = ["script", "style", "template", "svg", "iframe", "nav"]
+_UNREAD = ["script", "style", "template", "svg", "iframe"]
 _MAX_CPU_SECONDS = 60  # ends this process even if the Host is gone
 _MAX_MEMORY_BYTES = 1 << 30  # a small table can span billions of cells
 _MAX_TEXT_CHARS = 8 << 20
@@ -24,10 +24,14 @@ class _AltText:
 
 
 def markdown(html: str, url: str) -> str:
+    # Either of these, left open, would take the rest of the page with it.
+    html = re.sub(r"<iframe\b[^<>]*/>", "", html, flags=re.I)
+    ends = re.findall(r"<(/?)nav[\s/>]", html, re.I)
+    unread = _UNREAD if ends.count("") > ends.count("/") else [*_UNREAD, "nav"]
     options = ConversionOptions(
         base_url=url,
         compact_tables=True,
-        exclude_selectors=_UNREAD,
+        exclude_selectors=unread,
         extract_metadata=False,
         # Some sites have all their text in `noscript`, or in a form.
         hidden_content="all",
@@ -37,7 +41,7 @@ def markdown(html: str, url: str) -> str:
     # The visitor's protocol lists every method, though each is optional.
     result = convert(html, options, _AltText())  # type: ignore[arg-type]
     if any(str(warning.kind) == "depth_limit_exceeded" for warning in result.warnings):
-        return _bare_text(html)
+        return _bare_text(html, unread)
     return f"{_title(html)}\n\n{result.content or ''}".strip()
 
 
@@ -47,10 +51,10 @@ def _title(html: str) -> str:
     return (end and convert(html[: end.end()]).metadata.document.title) or ""
 
 
-def _bare_text(html: str) -> str:
+def _bare_text(html: str, unread: list[str]) -> str:
     """Tags that are never closed nest without end, and the converter drops what lies too deep."""
     page = BeautifulSoup(html, "html.parser")
-    for element in page.find_all(_UNREAD):
+    for element in page.find_all(unread):
         element.clear()
     return page.get_text("\n", strip=True)
 

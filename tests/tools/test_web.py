@@ -84,6 +84,13 @@ def test_a_page_becomes_markdown_with_whole_links(site):
     ]
 
 
+@pytest.mark.parametrize("left_open", ['<IFRAME src="/ad" />', "<nav>Home", "<nav></nav><nav/>"])
+def test_a_tag_that_is_left_open_does_not_take_the_rest_of_the_page(site, left_open):
+    html = f"<body><p>before</p>{left_open}<main><p>after</p></main></body>"
+    words = fetch(site.page("/", html.encode(), "text/html")).text.split()
+    assert (words[0], words[-1]) == ("before", "after")
+
+
 @pytest.mark.parametrize(
     ("body", "kind", "text"),
     [
