@@ -55,7 +55,7 @@ class SourceView(Struct, frozen=True):
 
 def source_view(source: Source, text: str) -> SourceView:
     origin = source.origin
-    # By position: each admission makes one, and keywords take twice as long.
+    # By position: each admission makes one, and keywords are matched one by one.
     return SourceView(
         ids.public(ids.SOURCE, source.id),
         origin.bot,

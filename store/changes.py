@@ -12,7 +12,7 @@ Rows = defaultdict[Table[Any], dict[Key, Any]]
 
 
 class Changes:
-    """It keeps only each row's last version: what is freed at once is reused from the cache."""
+    """It keeps only each row's last version, since holding the others slows every allocation."""
 
     def __init__(self) -> None:
         self.rows: Rows = defaultdict(dict)

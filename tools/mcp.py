@@ -22,12 +22,11 @@ class McpServers:
     def __init__(self, on_change: Callable[[], None]) -> None:
         self._on_change = on_change
         self._configured = False
-        # Replaced whole and never changed, so that other threads can read it.
         self._servers: dict[tuple[str, str], Server] = {}
         self._retiring: dict[asyncio.Task[None], Server] = {}
 
     def configure(self, home: Home) -> None:
-        """Call on the loop, before other threads are given `home`. Waits for no server."""
+        """Call before the Inbox is given `home`. Waits for no server."""
         old, servers = self._servers, {}
         for bot, profile in home.profiles.items():
             for name, entry in profile.mcp.items():

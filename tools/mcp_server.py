@@ -33,8 +33,6 @@ def trouble(home: Home, bot: str, name: str, mistake: Mistake) -> str:
 
 
 class Server:
-    """Used on the loop; `listing` and `ready` may be read from any thread."""
-
     def __init__(self, home: Home, bot: str, name: str, on_change: Callable[[], None]) -> None:
         self._where = (home, bot, name)
         self._on_change = on_change
