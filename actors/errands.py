@@ -10,9 +10,9 @@ from ..core.compaction import Plan
 from ..core.effects import AskModel, Order, RunTool
 from ..core.engine import explain
 from ..core.errors import Mistake, Refusal
+from ..core.prices import price_of
 from ..core.prompt import ModelError, Request
 from ..core.rows import Turn
-from ..core.rules.budget import price_of
 from ..core.rules.outcomes import Outcome, RecordAnswer, RecordResult, RecordSummary, RecordTrouble
 from ..core.view import Disk
 from ..core.world import Change

@@ -54,6 +54,8 @@ class Answer(Struct, frozen=True, gc=False, tag="answer"):
     origin: str = ""
     opaque: Any = None
     cut: bool = False
+    # Why it is not a whole answer, in words for the model, such as a finish that we do not know.
+    flaw: str = ""
 
 
 class Result(Struct, frozen=True, gc=False, tag="result"):
@@ -76,6 +78,8 @@ class Request(Struct, frozen=True):
     entries: tuple[Entry, ...]
     max_output_tokens: int | None = None
     memo: Memo | None = None
+    # How many rounds of tries have already failed for this step.
+    tries: int = 0
 
 
 class Usage(Struct, frozen=True, gc=False):
@@ -95,13 +99,38 @@ class Usage(Struct, frozen=True, gc=False):
         )
 
 
-Trouble = Literal["passing", "overflow", "lasting"]
+Trouble = Literal[
+    # It may pass, and may be this request's alone: a 500, a timeout, a stream that breaks off.
+    "passing",
+    # It may pass, and any request would meet it: no connection, 429, 503, a `Retry-After`.
+    "busy",
+    # The account's credit is spent.
+    "spent",
+    # The prompt is too long.
+    "overflow",
+    # The server refused the request in every form.
+    "rejected",
+    # The model or its content filter would not answer what it was shown.
+    "refused",
+    # Only a person can mend it: a wrong key, model or URL.
+    "lasting",
+]
 
 
 class ModelError(Exception):
-    """A model call that gave no answer. The message names the URL and holds no secret."""
+    """A model call that gave no answer. The message names the URL and holds no secret.
 
-    def __init__(self, trouble: Trouble, message: str, retry_after_seconds: float = 0) -> None:
+    `usage` is what the try cost all the same, if it reached a model.
+    """
+
+    def __init__(
+        self,
+        trouble: Trouble,
+        message: str,
+        retry_after_seconds: float = 0,
+        usage: Usage | None = None,
+    ) -> None:
         super().__init__(message)
         self.trouble: Trouble = trouble
         self.retry_after_seconds = retry_after_seconds
+        self.usage = usage or Usage()

@@ -17,10 +17,10 @@ from wakeful import __version__
 from wakeful.config.home import load_home
 from wakeful.core.effects import AskModel
 from wakeful.core.engine import Engine
+from wakeful.core.prices import price_of
 from wakeful.core.prompt import Answer, Usage
 from wakeful.core.record import Commit
 from wakeful.core.rows import Origin
-from wakeful.core.rules.budget import price_of
 from wakeful.core.rules.outcomes import RecordAnswer
 from wakeful.core.rules.running import Start, Stop
 from wakeful.core.rules.sources import Admit

@@ -3,7 +3,7 @@
 from ..facts.host import BudgetSpent
 from ..prompt import Usage
 from ..rows import Bot
-from ..settings import Budget, Prices
+from ..settings import Budget
 from ..tables import bot_row
 from ..words import DAY_SECONDS, DM, day_of
 from ..world import World
@@ -16,18 +16,6 @@ RESERVE = 0.1
 def counted_tokens(usage: Usage) -> float:
     fresh = usage.input_tokens - usage.cached_tokens
     return fresh + usage.cached_tokens * CACHED_WEIGHT + usage.output_tokens
-
-
-def price_of(usage: Usage, prices: Prices | None) -> float:
-    if prices is None:
-        return 0
-    parts = (
-        (usage.input_tokens - usage.cached_tokens - usage.cache_write_tokens, prices.input),
-        (usage.cached_tokens, prices.cached),
-        (usage.cache_write_tokens, prices.cache_write),
-        (usage.output_tokens, prices.output),
-    )
-    return sum(n * (prices.input if price is None else price) for n, price in parts) / 1e6
 
 
 def used_today(bot: Bot, now: float) -> tuple[Usage, float]:

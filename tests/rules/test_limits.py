@@ -1,7 +1,7 @@
 from rig import MODEL, Rig, report
 
+from wakeful.core.prices import price_of
 from wakeful.core.prompt import Usage
-from wakeful.core.rules.budget import price_of
 from wakeful.core.rules.control import SetPause, StopTurn
 from wakeful.core.rules.sources import RepairInbox
 from wakeful.core.settings import Prices
