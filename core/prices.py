@@ -1,7 +1,22 @@
 """What a model call costs in money."""
 
+from typing import Annotated
+
+from msgspec import Meta
+
 from .prompt import Usage
-from .settings import Prices
+from .section import Section
+
+Price = Annotated[float, Meta(ge=0)]
+
+
+class Prices(Section, frozen=True):
+    """Money for a million tokens. An unset cache price is the input price."""
+
+    input: Price
+    output: Price
+    cached: Price | None = None
+    cache_write: Price | None = None
 
 
 def price_of(usage: Usage, prices: Prices | None) -> float:

@@ -6,6 +6,7 @@ from msgspec import Meta
 
 from .mcp_settings import McpName, McpServer
 from .policy_settings import Rule
+from .prices import Price, Prices
 from .reach.channel_settings import Channel
 from .reach.settings import Conversation, Hook, Schedule
 from .section import Count, EnvName, Name, Seconds, Section
@@ -13,7 +14,6 @@ from .tickets.settings import Tickets
 from .tool_settings import Sandbox, Shell, Web
 from .words import Permission, Role
 
-Price = Annotated[float, Meta(ge=0)]
 Url = Annotated[str, Meta(pattern=r"^https?://[^\s/]+\S*\Z", description="an http(s):// URL")]
 Address = Annotated[
     str,
@@ -28,15 +28,6 @@ ModelChoice = str | Annotated[tuple[str, ...], Meta(min_length=1)]
 def host_and_port(address: str) -> tuple[str, int]:
     host, _, port = address.rpartition(":")
     return host.strip("[]"), int(port)
-
-
-class Prices(Section, frozen=True):
-    """Money for a million tokens. An unset cache price is the input price."""
-
-    input: Price
-    output: Price
-    cached: Price | None = None
-    cache_write: Price | None = None
 
 
 class ModelSettings(Section, frozen=True):

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import msgspec
 from msgspec import json
 
 from .. import results
+from ..arguments import parse_arguments
 from ..effects import RunTool
 from ..errors import Refusal
 from ..facts.steps import ToolFinished, ToolStarted
@@ -71,7 +71,7 @@ def take_next(world: World, turn: Turn) -> None:
         call, tool = open_call(world, turn)
         if turn.call_started and not tool.safe_to_repeat:
             raise Refusal("unavailable", OUTCOME_UNKNOWN)
-        given, arguments = _parse(call, tool)
+        given, arguments = parse_arguments(call, tool)
         if not _is_allowed(world, turn, tool, arguments):
             approvals.ask(world, turn, tool.name, given)
             return
@@ -89,18 +89,6 @@ def take_next(world: World, turn: Turn) -> None:
     # An Assignment's own workspace is recorded relative to the home, which may move.
     workspace = str(home.path / own) if own else home.profiles[turn.bot].workspace
     world.do(RunTool(turn, world.take_off(turn), home, tool, arguments, workspace))
-
-
-def _parse(call: Call, tool: Tool) -> tuple[dict[str, Any], object]:
-    try:
-        given = json.decode(call.arguments.strip() or "{}", type=dict[str, Any])
-        if tool.arguments is dict:
-            return given, given
-        # Models write null for an argument that they mean to leave out.
-        present = {name: value for name, value in given.items() if value is not None}
-        return given, msgspec.convert(present, tool.arguments, strict=False)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise Refusal("invalid", f"bad arguments for {tool.name}: {error}") from None
 
 
 def _is_allowed(world: World, turn: Turn, tool: Tool, arguments: object) -> bool:
