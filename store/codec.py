@@ -3,18 +3,17 @@
 import struct
 from collections.abc import Callable
 from functools import cache
-from typing import Any, Union
+from typing import Any
 from zlib import crc32
 
 import msgspec
 from msgspec import msgpack
 
 from ..core.errors import Damage
+from ..core.readback import UnreadableFact, any_fact, registered_facts
 from ..core.record import Fact, Record
-from ..core.subjects import fact_types
 from ..core.table import Key, R, Row, Table
-
-FORMAT_VERSION = 1
+from .formats import FORMAT_VERSION, upcast
 
 # A record: the Fact's checksum, its length and the text's checksum; then the Fact; then the text.
 _HEAD = struct.Struct(">III")
@@ -22,33 +21,41 @@ _HEAD = struct.Struct(">III")
 _ERASED = 0xFFFFFFFF
 
 _encode = msgpack.Encoder().encode
-_AnyFact: Any = Union[tuple(fact_types())]  # noqa: UP007
-_decode_fact = msgpack.Decoder(tuple[int, float, int, _AnyFact]).decode
+_AnyFact: Any = any_fact()
+_decode_fact = msgpack.Decoder(tuple[int, float, int, _AnyFact, int]).decode
+# In MessagePack, an array of five starts with this byte, and a small number is its own byte.
+_FIVE_ITEMS = 0x95
 
 
 seq_key: Callable[[int], bytes] = struct.Struct(">Q").pack
 
 
 def encode_record(record: Record) -> bytes:
-    fact = _encode((record.seq, record.at, record.cause, record.fact))
+    if type(record.fact) not in registered_facts():
+        raise UnreadableFact(f"{type(record.fact).__qualname__} is not a registered Fact")
+    fact = _encode((record.seq, record.at, record.cause, record.fact, FORMAT_VERSION))
     text = record.text.encode(errors="replace")
     return (
         _HEAD.pack(crc32(fact), len(fact), _ERASED if record.erased else crc32(text)) + fact + text
     )
 
 
-def decode_record(seq: int, value: bytes) -> Record:
+def decode_record(seq: int, value: bytes, with_text: bool = True) -> Record:
     fact: Fact
     try:
         fact_sum, length, text_sum = _HEAD.unpack_from(value)
         body, text = value[_HEAD.size : _HEAD.size + length], value[_HEAD.size + length :]
         if len(body) != length or crc32(body) != fact_sum:
             raise Damage(f"seq {seq}", "the Fact does not match its checksum")
-        found, at, cause, fact = _decode_fact(body)
-    except (struct.error, msgspec.DecodeError) as error:
+        if body[0] != _FIVE_ITEMS or body[-1] != FORMAT_VERSION:
+            body = _encode(upcast(msgpack.decode(body)))
+        found, at, cause, fact, _ = _decode_fact(body)
+    except (struct.error, msgspec.DecodeError, ValueError, LookupError, TypeError) as error:
         raise Damage(f"seq {seq}", f"the Fact cannot be read ({error})") from None
     if found != seq:
         raise Damage(f"seq {seq}", f"it holds the Fact of seq {found}")
+    if not with_text:
+        return Record(seq, at, cause, fact)
     if text_sum == _ERASED and not text:
         return Record(seq, at, cause, fact, "", erased=True)
     if crc32(text) != text_sum:

@@ -9,23 +9,22 @@ import lmdb
 
 from ..core.record import Commit
 from .changes import Changes
-from .codec import FORMAT_VERSION
 from .environment import DATA_FILE, explained, open_environment
 from .lock import opened
 from .snapshot import Snapshot, Trees
+from .stamps import stamp_format, stamp_rows
 from .writing import write_checkpoint, write_facts
-
-FORMAT_KEY = b"format"
 
 
 class Draft(Snapshot):
     """One write transaction after another: `flush` bounds the memory that they hold."""
 
     def __init__(self, env: lmdb.Environment) -> None:
-        self._env = env
+        self.env = env
         txn = env.begin(write=True)
         super().__init__(txn, Trees(*(env.open_db(name.encode(), txn) for name in Trees._fields)))
-        txn.put(FORMAT_KEY, str(FORMAT_VERSION).encode(), db=self.trees.meta)
+        stamp_format(self)
+        stamp_rows(self)
 
     def append(self, commit: Commit) -> None:
         if commit.records:
@@ -34,7 +33,7 @@ class Draft(Snapshot):
 
     def flush(self) -> None:
         self.txn.commit()
-        self.txn = self._env.begin(write=True)
+        self.txn = self.rows_txn = self.env.begin(write=True)
 
 
 @contextmanager

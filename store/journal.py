@@ -14,14 +14,16 @@ from ..core.errors import Damage, Mistake
 from ..core.record import Commit, Record
 from ..core.table import Key, R, Table
 from ..core.view import PAGE, Disk
-from .codec import FORMAT_VERSION
-from .draft import FORMAT_KEY, drafting, put_in_place, sync
+from .draft import Draft, drafting, put_in_place, sync
 from .environment import DATA_FILE, explained, is_for_lack_of_room, open_environment
+from .formats import FORMAT_VERSION
 from .headroom import Headroom
 from .lock import sharing
 from .pages import END_KEY, check_pages
-from .snapshot import Snapshot, Trees
+from .snapshot import Snapshot, Trees, Txn
+from .stamps import FORMAT_KEY, has_current_rows, readable_format, stamp_format
 from .tail import Current, Tail, caught_up
+from .upgrade import rebuilt_rows, replace_rows
 from .writing import write_checkpoint, write_facts
 
 T = TypeVar("T")
@@ -80,6 +82,7 @@ class Store(Disk):
         self._tail: Tail | None = None
         self._replayed: tuple[int, Tail | None] = 0, None
         self._replaying = threading.Lock()
+        self._rebuilt: Draft | None = None
         if writable and not any((folder / name).exists() for name in (DATA_FILE, LOCK_FILE)):
             _create(folder)
         require_journal(folder)
@@ -93,36 +96,62 @@ class Store(Disk):
                 if not guarded:
                     with self.env.begin():
                         check_pages(folder / DATA_FILE)
-                self.trees = self._open_trees()
+                format_version = self._format_version()
+                names = (name.encode() for name in Trees._fields)
+                self.trees = Trees(*(self.env.open_db(name, create=False) for name in names))
+                if not (writable or guarded or self._has_current_rows()):
+                    self._rebuilt = parts.enter_context(rebuilt_rows(self.env, self.trees, None))
             except lmdb.Error as error:
                 raise explained(error, "opened") from None
             if writable:
-                self._tail = self._first_tail()
+                self._tail = self._first_tail(format_version)
                 self._headroom = Headroom(self.env, folder / DATA_FILE)
             self._parts = parts.pop_all()
 
-    def _open_trees(self) -> Trees:
+    def _format_version(self) -> int:
         meta = self.env.open_db(b"meta", create=False)
         with self.env.begin() as txn:
-            found = txn.get(FORMAT_KEY, b"", db=meta)
-        if not (found.isdigit() and int(found)):
-            raise Damage(DATA_FILE, "it does not say which format it has")
-        if int(found) > FORMAT_VERSION:
-            raise Mistake(
-                f"the journal has format {int(found)}, and this Wakeful reads up to"
-                f" {FORMAT_VERSION}; upgrade Wakeful"
-            )
-        return Trees(*(self.env.open_db(name.encode(), create=False) for name in Trees._fields))
+            return readable_format(txn.get(FORMAT_KEY, b"", db=meta))
 
-    def _first_tail(self) -> Tail:
+    def _has_current_rows(self) -> bool:
+        with self.env.begin() as txn:
+            return has_current_rows(Snapshot(txn, self.trees))
+
+    def _first_tail(self, format_version: int) -> Tail:
+        """The writer's start. It upgrades the journal, unless the end of that is damaged."""
         try:
             with self.env.begin() as txn:
                 view = Snapshot(txn, self.trees)
                 check_end(view)
                 view.records(max(view.last_seq() - 1, 0))
-                return caught_up(view, None)
+                needs_rows = not has_current_rows(view)
+            if needs_rows or format_version < FORMAT_VERSION:
+                self._upgrade(needs_rows)
+            with self.env.begin() as txn:
+                return caught_up(Snapshot(txn, self.trees), None)
         except lmdb.Error as error:
             raise explained(error, "read") from None
+
+    def _upgrade(self, needs_rows: bool) -> None:
+        try:
+            if needs_rows:
+                replace_rows(self.env, self.trees, self.folder)
+            else:
+                with self.env.begin(write=True) as txn:
+                    stamp_format(Snapshot(txn, self.trees))
+        except lmdb.Error as error:
+            raise explained(error, "upgraded (has its disk room?)") from None
+
+    def _for_reader(self, txn: Txn) -> Snapshot:
+        """With the journal's rows if this version made them, or else with rows of its own."""
+        view = Snapshot(txn, self.trees)
+        if self._rebuilt is None:
+            if has_current_rows(view):
+                return view
+            # Another Wakeful has taken the journal over since this reader opened it.
+            raise Mistake("the journal was upgraded while it was read; run the command again")
+        trees = self._rebuilt.trees._replace(facts=self.trees.facts, meta=self.trees.meta)
+        return Snapshot(txn, trees, self._rebuilt.env.begin())
 
     def close(self) -> None:
         self._parts.close()
@@ -186,15 +215,16 @@ class Store(Disk):
         moment = tail and tail.moment
         txn = self.env.begin()
         if tail and moment and txn.id() < tail.ended_by:
-            return Current(txn, self.trees, tail, moment)
+            return Current(txn, self.trees, txn, tail, moment)
         if self._guarded:
             return Snapshot(txn, self.trees)
+        view = self._for_reader(txn)
         with self._replaying:
             id, tail = self._replayed
             if tail is None or id != txn.id():
-                tail = caught_up(Snapshot(txn, self.trees), tail)
+                tail = caught_up(view, tail)
                 self._replayed = txn.id(), tail
-            return Current(txn, self.trees, tail, tail.moment)
+            return Current(txn, view.trees, view.rows_txn, tail, tail.moment)
 
     @contextmanager
     def snapshot(self) -> Iterator[Snapshot]:

@@ -1,7 +1,7 @@
 """Reading the journal in one LMDB transaction."""
 
 from itertools import islice, takewhile
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import lmdb
 
@@ -15,6 +15,8 @@ MAX_KEY_BYTES = 511
 # The `seq` as of which the rows and indexes stand. It is there twice, in place of a checksum.
 CHECKPOINT_KEY = b"checkpoint"
 _LAST_ID = 2**64 - 1
+
+Txn: TypeAlias = "lmdb.Transaction[bytes]"
 
 
 class Trees(NamedTuple):
@@ -31,8 +33,10 @@ class Trees(NamedTuple):
 class Snapshot(Disk):
     """Every Fact; and the rows and indexes as of the checkpoint."""
 
-    def __init__(self, txn: "lmdb.Transaction[bytes]", trees: Trees) -> None:
+    def __init__(self, txn: "Txn", trees: Trees, rows_txn: "Txn | None" = None) -> None:
+        """`rows_txn` is for rows and indexes that were rebuilt in another file."""
         self.txn = txn
+        self.rows_txn = rows_txn or txn
         self.trees = trees
 
     def last_seq(self) -> int:
@@ -40,16 +44,23 @@ class Snapshot(Disk):
         return int.from_bytes(cursor.key()) if cursor.last() else 0
 
     def checkpoint(self) -> int:
-        value = self.txn.get(CHECKPOINT_KEY, b"")
+        value = self.rows_txn.get(CHECKPOINT_KEY, b"")
         if value[:8] != value[8:] or int.from_bytes(value[:8]) > self.last_seq():
             raise Damage("the checkpoint", "its `seq` is garbled, or past the last record")
         return int.from_bytes(value[:8])
 
     def record(self, seq: int) -> Record:
+        return decode_record(seq, self._stored(seq))
+
+    def record_without_text(self, seq: int) -> Record:
+        """Damage to the text does not stop this."""
+        return decode_record(seq, self._stored(seq), with_text=False)
+
+    def _stored(self, seq: int) -> bytes:
         value = self.txn.get(seq_key(seq), db=self.trees.facts)
         if value is None:
             raise Damage(f"seq {seq}", "the record is missing")
-        return decode_record(seq, value)
+        return value
 
     def records(self, after: int = 0, limit: int = PAGE) -> list[Record]:
         cursor = self.txn.cursor(self.trees.facts)
@@ -66,11 +77,12 @@ class Snapshot(Disk):
         name = row_key(table, key)
         if len(name) > MAX_KEY_BYTES:
             return None
-        value = self.txn.get(name, db=self.trees.rows) or self.txn.get(name, db=self.trees.live)
+        txn = self.rows_txn
+        value = txn.get(name, db=self.trees.rows) or txn.get(name, db=self.trees.live)
         return None if value is None else decode_row(table, name, value)
 
     def live_rows(self, table: Table[R]) -> list[R]:
-        cursor, prefix = self.txn.cursor(self.trees.live), table_prefix(table)
+        cursor, prefix = self.rows_txn.cursor(self.trees.live), table_prefix(table)
         if not cursor.set_range(prefix):
             return []
         items = takewhile(lambda item: item[0].startswith(prefix), cursor.iternext())
@@ -79,7 +91,7 @@ class Snapshot(Disk):
     def scan(
         self, index: str, after: int = 0, limit: int = PAGE, newest_first: bool = False
     ) -> list[int]:
-        cursor, prefix = self.txn.cursor(self.trees.index), index_key(index, 0)[:-8]
+        cursor, prefix = self.rows_txn.cursor(self.trees.index), index_key(index, 0)[:-8]
         if len(prefix) + 8 > MAX_KEY_BYTES:
             return []
         if not newest_first:
@@ -97,7 +109,7 @@ class Snapshot(Disk):
         return ids
 
     def index_names(self, prefix: str, after: str = "", limit: int = PAGE) -> list[str]:
-        cursor, start = self.txn.cursor(self.trees.index), prefix.encode()
+        cursor, start = self.rows_txn.cursor(self.trees.index), prefix.encode()
         names: list[str] = []
         # Every entry of an index sorts before its name and a byte of 1.
         while len(names) < limit and cursor.set_range(

@@ -9,7 +9,6 @@ from bisect import bisect_left
 from math import inf
 from typing import Any
 
-import lmdb
 from msgspec import Struct
 
 from ..core.record import Commit, Record, Write, index_changes
@@ -18,7 +17,7 @@ from ..core.table import Key, R, Table
 from ..core.view import PAGE, amended_scan
 from .changes import Changes
 from .codec import index_entry
-from .snapshot import Snapshot, Trees
+from .snapshot import Snapshot, Trees, Txn
 
 # These bound what a start, or a reader in another process, has to replay.
 MAX_RECORDS = 4096
@@ -118,10 +117,9 @@ class Tail:
 class Current(Snapshot):
     """One moment of the journal: a transaction's checkpoint, under the Tail as it was then."""
 
-    def __init__(
-        self, txn: "lmdb.Transaction[bytes]", trees: Trees, tail: Tail, moment: Moment
-    ) -> None:
+    def __init__(self, txn: Txn, trees: Trees, rows_txn: Txn, tail: Tail, moment: Moment) -> None:
         self.txn = txn
+        self.rows_txn = rows_txn
         self.trees = trees
         self._tail = tail
         self._seq = moment.seq
@@ -172,7 +170,8 @@ def caught_up(view: Snapshot, tail: Tail | None) -> Tail:
     if tail is None or tail.checkpoint != checkpoint or tail.seq > last:
         tail = Tail(checkpoint)
     if tail.seq < last:
-        state = State(Current(view.txn, view.trees, tail, tail.moment), with_agenda=False)
+        current = Current(view.txn, view.trees, view.rows_txn, tail, tail.moment)
+        state = State(current, with_agenda=False)
         for record in view.history(tail.seq):
             state.replay(record)
         tail.add(state.cut())

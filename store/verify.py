@@ -19,6 +19,7 @@ from .journal import Store, require_journal
 from .pages import check_pages
 from .replay import Replay
 from .snapshot import Snapshot
+from .stamps import has_current_rows
 
 STEP_ENTRIES = 50_000
 # Far more than LMDB's page walker needs, which takes no steps of its own.
@@ -95,6 +96,8 @@ def count_facts(store: Store) -> int:
 
 
 def _compare(found: Snapshot, due: Snapshot, place: Place) -> None:
+    if not has_current_rows(found):
+        return  # Another version made them, and this one never reads them.
     found.checkpoint()
     names = "live", "rows", "index"
     total = sum(due.txn.stat(getattr(due.trees, name))["entries"] for name in names)
@@ -128,7 +131,7 @@ def _tell_apart(is_index: bool, entry: Entry | None, due: Entry | None) -> None:
 
 
 def _row(table: bytes, entry: Entry) -> Any:
-    """Equal rows can differ as bytes: 0 and 0.0, or a field that a later version added."""
+    """Equal rows can differ as bytes: 0 and 0.0."""
     try:
         return decode_row(TABLES[table.decode()], *entry)
     except Damage:

@@ -11,11 +11,21 @@ from wakeful.core.subjects import fact_types
 from wakeful.core.table import TABLES
 from wakeful.core.tables import transcript_index
 from wakeful.core.transcript import Transcript
-from wakeful.store.codec import FORMAT_VERSION, decode_row
+from wakeful.store.codec import decode_row
+from wakeful.store.formats import FORMAT_VERSION
+from wakeful.store.journal import journal_folder
 
 FIXTURES = Path(__file__).parent / "fixtures"
 CURRENT = FIXTURES / f"format-{FORMAT_VERSION}"
 KINDS = {kind.__struct_config__.tag for kind in fact_types()}
+
+
+def unpack(packed, home):
+    """Make a kept journal the home's, and give its folder."""
+    folder = journal_folder(home)
+    folder.mkdir(parents=True)
+    (folder / "data.mdb").write_bytes(gzip.decompress(packed.read_bytes()))
+    return folder
 
 
 def expected_of(packed):
@@ -35,7 +45,7 @@ def describe(store):
     with store.snapshot() as view:
         rows = {}
         for tree in (view.trees.live, view.trees.rows):
-            for key, value in view.txn.cursor(tree):
+            for key, value in view.rows_txn.cursor(tree):
                 table = TABLES[key.partition(b"\0")[0].decode()]
                 row = decode_row(table, key, value)
                 rows[f"{table.name} {row.id}"] = _named(row)
@@ -55,7 +65,7 @@ def describe(store):
 
 
 def within(found, expected):
-    """`found`, without the fields that a later version has added."""
+    """`found`, without the fields, rows and indexes that a later version has added."""
     if isinstance(found, dict) and isinstance(expected, dict):
         return {name: within(found[name], expected[name]) for name in expected if name in found}
     if isinstance(found, list) and isinstance(expected, list) and len(found) == len(expected):
