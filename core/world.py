@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from msgspec import Struct, json
 
 from .errors import Refusal
+from .readback import check_readable
 from .record import Effect, Fact, Record, TurnFact
 from .rows import Turn
 from .settings import Profile
@@ -50,6 +51,7 @@ class World(State):
         if not cause and isinstance(fact, TurnFact):
             cause = fact.turn
         record = Record(seq, self.now, cause, fact, text)
+        check_readable(record)
         self.apply(record)
         for react in REACTIONS.get(type(fact), ()):
             react(self, record, fact)
