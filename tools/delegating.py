@@ -31,7 +31,7 @@ LISTED = 30
 INSPECTED_ENTRIES = 10
 INSPECTED_CHARACTERS = 500
 
-DelegationId = Annotated[str, Meta(description="Needed for work on a ticket.")]
+DelegationId = Annotated[str, Meta(description="Only for work on a ticket.")]
 
 
 def adopt(world: World, turn: Turn, assignment: int, delegation: Delegation | None) -> Turn:
@@ -51,7 +51,7 @@ class Create(Struct):
 
 @own_tool(Create)
 def create_assignment(world: World, turn: Turn, given: Create) -> object:
-    """Start background work. Returns at once; its Reports wake you when they matter."""
+    """Start background work, such as running a command. Its Report wakes you later."""
     delegation = pass_fence(world, turn, given.delegation_id)
     if not slots.has_slot(world):
         return slots.refuse_slot(world, turn)
@@ -164,7 +164,7 @@ class Report(Struct):
 
 @own_tool(Report, ASSIGNMENT_ROLES)
 def report_to_orchestrator(world: World, turn: Turn, given: Report) -> object:
-    """Tell your Orchestrator what happened. `progress` wakes no one; the others do."""
+    """Give your Orchestrator the result. `progress` wakes no one; the others do."""
     id = assignments.report(world, turn, given.status, given.summary, given.expects_reply)
     return {"report_id": ids.public(ids.SOURCE, id)}
 

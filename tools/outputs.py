@@ -1,6 +1,7 @@
 """A result too large for a model goes to a file, which `read_output` pages through."""
 
 import asyncio
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -20,6 +21,11 @@ from . import disk
 from .base import OutsideTool, TurnWorkplace
 
 MAX_SAVED_CHARACTERS = 16 << 20
+NOTHING_SAVED = (
+    "there is nothing more to read under that id. Only a result with a `cut` field has more, and"
+    " that field gives the id. Every other result is whole: go on with what it says."
+)
+_ID = re.compile(r"([0-9]{1,18})-([0-9]{1,6})")
 
 
 def output_file(home: Path, answer: int, call: int) -> Path:
@@ -53,26 +59,28 @@ def _as_text(name: str, value: object) -> str:
 
 
 class Read(Struct):
-    id: Annotated[str, Meta(pattern=r"^\d{1,18}-\d{1,6}$")]
+    id: Annotated[str, Meta(description="As the `cut` field gives it.")]
     offset: Annotated[int, Meta(ge=0)] = 0
 
 
 async def _read(place: TurnWorkplace, given: Read) -> object:
-    answer, call = map(int, given.id.split("-"))
+    if not (named := _ID.fullmatch(given.id.strip())):
+        raise Refusal("not_found", NOTHING_SAVED)
+    answer, call = map(int, named.groups())
     path = output_file(place.home.path, answer, call)
     fact = place.disk.record(answer).fact if path.exists() else None
     if (
         not isinstance(fact, ModelAnswered)
         or place.disk.need(TURNS, fact.turn).transcript != place.turn.transcript
     ):
-        raise Refusal("not_found", f"you have no saved output {given.id}")
+        raise Refusal("not_found", NOTHING_SAVED)
     text = (await asyncio.to_thread(path.read_bytes)).decode()
     return results.page(text, given.offset, results.limit_bytes(place.home, place.bot, place.role))
 
 
 READ_OUTPUT = OutsideTool(
     name="read_output",
-    description="Page through a tool's result that was cut.",
+    description="Only for a result that has a `cut` field: read the part that was left out.",
     arguments=Read,
     roles=EVERY_ROLE,
     default="allow",

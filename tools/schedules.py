@@ -23,7 +23,8 @@ from ..core.world import World
 ROLES: frozenset[Role] = frozenset({"orchestrator", "worker"})
 LISTED_CHARACTERS = 200
 
-Span = Annotated[int, Meta(ge=0, le=100 * 366 * 86400)]
+Span = Annotated[int, Meta(ge=0)]
+MAX_SPAN_SECONDS = 100 * 366 * 86400
 AT = "Local time: `17:30`, `tomorrow 09:00`, `friday 09:00` (the next) or `2030-01-31 09:00`."
 PLAIN = "Send the text as it is, without waking you. Best for a simple reminder."
 
@@ -40,6 +41,8 @@ class Wanted(Struct):
 
 def _timing(given: Wanted, zone: str, now: float) -> Timing:
     check_zone(zone)
+    if max(given.in_seconds, given.every_seconds) > MAX_SPAN_SECONDS:
+        raise ValueError("that is over a hundred years; give a shorter time, in seconds")
     ways = sum(map(bool, (given.at, given.in_seconds, given.cron)))
     if ways > 1 or (given.cron and given.every_seconds) or not (ways or given.every_seconds):
         raise ValueError("give one of `at`, `in_seconds`, `cron` and `every_seconds`")

@@ -5,8 +5,19 @@ from typing import Any
 
 from msgspec import json
 
+from ..core.arguments import NOT_BLANK
 from ..core.prompt import ToolSchema
 from ..core.tool import Tool
+
+# These tell a model nothing, and it would read them at every call. The arguments' type still
+# checks them.
+_OBVIOUS = (
+    ("default", ""),
+    ("default", 0),
+    ("minimum", 0),
+    ("minLength", 1),
+    ("pattern", NOT_BLANK),
+)
 
 
 def schema_of(tool: Tool) -> ToolSchema:
@@ -31,6 +42,7 @@ def _of_type(arguments: Any) -> dict[str, Any]:
             }
             return inline(rest, (*inside, name))
         plain = {key: inline(value, inside) for key, value in node.items()}
+        plain = {key: value for key, value in plain.items() if (key, value) not in _OBVIOUS}
         values = plain.get("enum")
         is_words = isinstance(values, list) and all(isinstance(value, str) for value in values)
         return {"type": "string"} | plain if is_words else plain

@@ -79,8 +79,8 @@ def _describe(shell: Shell) -> str:
     else:
         lines.append("Run a shell command in the workspace.")
     lines.append(
-        "Gives the exit code and output. Each call starts afresh, with no terminal or input, "
-        "and its background processes end with it."
+        "The result has its exit code and output. Each call starts afresh, with no terminal or "
+        "input, and its background processes end with it."
     )
     if shell.sandbox != "none":
         online = isinstance(shell.sandbox, Sandbox) and shell.sandbox.network
