@@ -12,6 +12,7 @@ from ..config.checks import models_used
 from ..config.problems import Invalid, Problem
 from ..core.errors import Mistake
 from ..core.home import Home
+from ..core.prices import Prices, plain
 from ..core.settings import Profile
 from ..gateway import hook_proofs
 from ..gateway.channels import kinds
@@ -47,6 +48,7 @@ class CheckedModel(Struct):
     provider: str
     model: str
     missing_key: str | None
+    prices: Prices | None
 
 
 class Checked(Struct):
@@ -97,7 +99,7 @@ def check(arguments: Namespace) -> int:
 def checked(home: Home) -> Checked:
     bots = [checked_bot(name, profile) for name, profile in home.profiles.items()]
     models = [
-        CheckedModel(name, model.provider, model.model, missing_key(model))
+        CheckedModel(name, model.provider, model.model, missing_key(model), plain(model.prices))
         for name, model in home.settings.models.items()
     ]
     trouble = sandbox.trouble() if any(bot.sandboxed for bot in bots) else None
@@ -128,7 +130,9 @@ def show(home: Path, result: Checked) -> None:
     print(f"The files in {home} are valid.")
     todo = []
     for model in result.models:
-        print(f"  model {model.name}: {model.model} ({model.provider})")
+        print(
+            f"  model {model.name}: {model.model} ({model.provider}); {price_words(model.prices)}"
+        )
         if model.missing_key:
             todo.append(f"Model {model.name}: {model.missing_key}")
     for bot in result.bots:
@@ -148,6 +152,13 @@ def show(home: Path, result: Checked) -> None:
         print("The sandbox works.")
     if todo := todo + result.warnings:
         print("", *map(safe, todo), sep="\n")
+
+
+def price_words(prices: Prices | None) -> str:
+    if prices is None:
+        return "no prices"
+    currency = f" {prices.currency}" if prices.currency else ""
+    return f"{prices.input:g}{currency} in and {prices.output:g} out, for a million tokens"
 
 
 def show_live(home: Home, seconds: int) -> int:

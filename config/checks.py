@@ -12,6 +12,7 @@ from ..core.reach.settings import BOT_PREFIX
 from ..core.reach.timing import check_zone
 from ..core.settings import Profile
 from ..core.words import Role
+from .known_prices import why_unpriced
 from .paths import absolute, paths_in
 from .problems import Keys, advice
 
@@ -41,8 +42,7 @@ def money_has_prices(home: Home, profile: Profile) -> Findings:
         return
     for _, name in models_used(profile):
         if (model := home.settings.models.get(name)) and not model.prices:
-            cause = f"the model `{name}` has no `prices` to count by; add them in wakeful.yaml"
-            yield ("budget", "money_per_day"), cause
+            yield ("budget", "money_per_day"), why_unpriced(home.settings, name)
 
 
 def names_are_unique(home: Home, profile: Profile) -> Findings:

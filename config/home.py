@@ -14,6 +14,7 @@ from ..core.settings import Profile, Settings
 from .checks import CHECKS
 from .files import YAML, files_in
 from .flow_graph import load_flows
+from .known_prices import with_known_prices
 from .lineage import Lineage
 from .paths import with_absolute_paths
 from .problems import Invalid, Keys, Problem
@@ -27,7 +28,7 @@ def load_home(path: Path) -> Home:
     path, problems = path.absolute(), list[Problem]()
     settings = None
     with noting(problems):
-        settings, _ = load(settings_file(path), Settings)
+        settings = with_known_prices(load(settings_file(path), Settings)[0], path)
     prompts, flows = load_prompts(path, problems), load_flows(path, problems)
     home = Home(path, settings or Settings(), {}, prompts, flows)
     lineage = Lineage(path, problems)
