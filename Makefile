@@ -4,7 +4,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 PACKAGES := actors cli config core demo gateway inspector models store tools
 
-.PHONY: demo test lint bench soak lock FORCE
+.PHONY: demo test lint bench eval soak lock FORCE
 
 demo: .venv/.package
 	@$(BIN)/wakeful demo
@@ -20,6 +20,10 @@ lint: .venv/.package .venv/.dev
 
 bench: .venv/.package .venv/.dev
 	PYTHONPATH=tests $(BIN)/python -m bench $(ARGS)
+
+# Calls a real model, so it runs only when asked for: make eval ARGS="--home ~/.wakeful"
+eval: .venv/.package
+	$(BIN)/python -m evals $(ARGS)
 
 soak: .venv/.package .venv/.dev
 	$(BIN)/python tests/soak/run.py $(ARGS)
