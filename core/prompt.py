@@ -56,6 +56,8 @@ class Answer(Struct, frozen=True, gc=False, tag="answer"):
     cut: bool = False
     # Why it is not a whole answer, in words for the model, such as a finish that we do not know.
     flaw: str = ""
+    # How the entries before it had to be made plainer for `origin` to take them.
+    plainer: tuple[str, ...] = ()
 
 
 class Result(Struct, frozen=True, gc=False, tag="result"):

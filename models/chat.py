@@ -6,22 +6,23 @@ from itertools import groupby, zip_longest
 import openai
 from msgspec import Struct, convert
 
-from ..core.prompt import Answer, Entry, Input, ModelError, Result, Usage
+from ..core.prompt import Answer, Entry, Input, Result, Usage
 from .base import Draft
 from .chat_deltas import Calls, joined, unknown
-from .failures import ended_early, filtered, reported
+from .endings import ended
+from .failures import GARBLED, refused, reported
 from .link import DONE
 from .prepared import Prepared
 from .provider import Provider, Reader
 from .transcript import data_url
 from .usage import InputDetails, openai_usage
-from .wire import Json
+from .wire import Json, encode
 
 NOT_OPAQUE = ("role", "content", "refusal", "tool_calls", "function_call", "annotations", "index")
-BROKEN_OFF = ("error", "abort", "network_error", "insufficient_system_resource")
 
 
 class Part(Struct):
+    type: str = "text"
     text: str = ""
 
 
@@ -36,12 +37,14 @@ class Choice(Struct):
     delta: Json | None = None
     message: Json | None = None
     finish_reason: str | None = None
+    native_finish_reason: str | None = None  # OpenRouter
     error: Json | str | None = None
 
 
 class Counts(Struct):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    total_tokens: int | None = None
     prompt_tokens_details: InputDetails | None = None
     prompt_cache_hit_tokens: int | None = None  # DeepSeek
 
@@ -55,6 +58,8 @@ class ChatReader(Reader):
     def __init__(self, draft: Draft) -> None:
         super().__init__(draft)
         self.text: list[str] = []
+        self.refusal: list[str] = []
+        self.thoughts: list[object] = []
         self.extras: list[Json] = []
         self.calls = Calls()
         self.counts = Counts()
@@ -71,6 +76,8 @@ class ChatReader(Reader):
             if choice.index:
                 continue
             self.reason = choice.finish_reason or self.reason
+            if choice.native_finish_reason and GARBLED.search(choice.native_finish_reason):
+                self.reason = choice.native_finish_reason
             if choice.delta is not None:
                 self._add(choice.delta)
             elif choice.message is not None and not self.extras:
@@ -79,29 +86,38 @@ class ChatReader(Reader):
 
     def _add(self, fields: Json) -> None:
         delta = convert(fields, Delta)
-        content = delta.content or delta.refusal or ""
-        text = content if isinstance(content, str) else "".join(part.text for part in content)
+        text = delta.content or ""
+        if not isinstance(text, str):
+            self.thoughts.append(fields["content"])
+            text = "".join(part.text for part in text if part.type in ("text", "output_text"))
+        if delta.refusal:
+            self.refusal.append(delta.refusal)
         self.text.append(text)
         self.draft(text)
         for piece in delta.tool_calls or ():
             self.calls.add(piece)
         self.extras.append(unknown(fields, NOT_OPAQUE))
 
-    def finish(self) -> tuple[Answer, Usage]:
-        if not self.reason or self.reason in BROKEN_OFF:
-            raise ended_early()
-        if self.reason == "content_filter":
-            raise filtered()
-        if self.reason == "model_context_window_exceeded":
-            raise ModelError("overflow", "the model's context window is full")
+    def finish(self) -> Answer:
+        if self.refusal:
+            raise refused("".join(self.refusal))
         made = self.calls.finish()
         on_message, on_calls = joined(self.extras), [extra for _, extra in made]
         opaque = {"message": on_message, "calls": on_calls} if on_message or any(on_calls) else None
         calls = tuple(call for call, _ in made)
-        answer = Answer("".join(self.text), calls, opaque=opaque, cut=self.reason == "length")
+        return ended(Answer("".join(self.text), calls, opaque=opaque), self.reason)
+
+    def usage(self) -> Usage:
         counts = self.counts
         details = counts.prompt_tokens_details or InputDetails(counts.prompt_cache_hit_tokens)
-        return answer, openai_usage(counts.prompt_tokens, details, counts.completion_tokens)
+        return openai_usage(
+            counts.prompt_tokens, details, counts.completion_tokens, counts.total_tokens
+        )
+
+    def written_bytes(self) -> int:
+        arguments = ["".join(call.arguments) for call in self.calls.all]
+        parts = ["".join(self.text + self.refusal), arguments, joined(self.extras), self.thoughts]
+        return sum(len(encode(part)) for part in parts if part)
 
 
 class Chat(Provider):
@@ -110,13 +126,20 @@ class Chat(Provider):
     reader = ChatReader
 
     def fields(self, sent: Prepared, max_output_tokens: int | None) -> Json:
-        options = self.settings.options
-        streamed = options.get("stream", True)
-        fields = {"stream_options": {"include_usage": True} if streamed else None} | options
-        if max_output_tokens:
-            # OpenAI's reasoning models refuse the older name, and Ollama knows no other.
-            newer = not self.settings.base_url or "max_completion_tokens" in options
-            fields["max_completion_tokens" if newer else "max_tokens"] = max_output_tokens
+        options, form = self.settings.options, sent.form
+        fields: Json = {}
+        if options.get("stream", True) and "extras" not in form:
+            fields["stream_options"] = {"include_usage": True}
+        # OpenRouter names Claude so, and caches it only when asked to.
+        if self.settings.model.lstrip("~").startswith("anthropic/") and "uncached" not in form:
+            fields["cache_control"] = {"type": "ephemeral"}
+        fields |= options
+        # OpenAI's reasoning models refuse the older name, and Ollama knows no other.
+        is_newer = not self.settings.base_url or "max_completion_tokens" in options
+        older, newer = fields.pop("max_tokens", None), fields.pop("max_completion_tokens", None)
+        if "unlimited" not in form:
+            name = "max_completion_tokens" if is_newer or "newer" in form else "max_tokens"
+            fields[name] = max_output_tokens or newer or older
         tools = [{"type": "function", "function": tool} for tool in sent.prompt.tools]
         system = [{"role": "system", "content": sent.prompt.system}] if sent.prompt.system else []
         messages = [*system, *sent.earlier, *self.items(sent.recent)]

@@ -6,6 +6,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from ..core.prompt import ModelError
 from ..core.settings import ModelSettings
+from .failures import Unserved
 
 OWN_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 USUAL_VARIABLES = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
@@ -61,7 +62,8 @@ class Endpoint:
         # People paste the whole endpoint, or end Anthropic's base in /v1 as they do OpenAI's.
         base = parts.path.rstrip("/").removesuffix(path)
         base = base.removesuffix("/v1") if path.startswith("/v1") else base
-        self.url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{base}{path}"
+        self.base = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{base}"
+        self.url = self.base + path
         self.query = dict(parse_qsl(parts.query))
         self.is_local = parts.scheme == "http" and (
             parts.hostname in ("localhost", "::1") or parts.hostname.startswith("127.")
@@ -75,7 +77,7 @@ class Endpoint:
     def credentials(self) -> dict[str, str]:
         """The headers that authorise a call."""
         if why := missing_key(self.settings):
-            raise ModelError("lasting", why)
+            raise Unserved("lasting", why)
         key = key_of(self.settings)
         if not key:
             return {"Authorization": f"Basic {self.basic}"} if self.basic else {}

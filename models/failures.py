@@ -1,4 +1,4 @@
-"""What a server's error means: try again, shorten the prompt, or tell a person."""
+"""What a server's error means: wait, try again, change the request, or tell a person."""
 
 import math
 import re
@@ -25,27 +25,50 @@ SPENT = re.compile(
     r"|spend(ing)?.limit|budget.{0,10}exceeded",
     re.IGNORECASE,
 )
-REFUSED = re.compile(
-    r"invalid|authentication|permission|not_found|policy|content_filter|image|mismatch|bad_?request",
+FILTERED = re.compile(
+    r"content.(filter|policy|management)|(usage|safety).polic|\bflagged|data_inspection",
     re.IGNORECASE,
 )
-STALE_OPAQUE = re.compile(r"signature|thinking.{0,3}block|encrypted.content", re.IGNORECASE)
+# The model wrote a call that the server could not read. Another try may well pass.
+GARBLED = re.compile(
+    r"tool_use_failed|output_parse_failed|error parsing tool call|malformed.function.call",
+    re.IGNORECASE,
+)
+# Gemini and xAI answer a wrong key with 400.
+WRONG_KEY = re.compile(
+    r"api.key.{0,3}(not valid|invalid)|(invalid|incorrect).api.key", re.IGNORECASE
+)
+NO_IMAGES = re.compile(r"support.{0,10}image|image.{0,20}not supported", re.IGNORECASE)
+# An error in a stream has no status, so its type stands for one.
+STATUS_OF_KIND = {
+    401: re.compile("authentication|permission|not_found", re.IGNORECASE),
+    429: re.compile("rate.?limit|overload|unavailable", re.IGNORECASE),
+    400: re.compile("invalid|image|mismatch|bad_?request", re.IGNORECASE),
+}
 FIXES = {
     401: "Check the key, and that `api_key_env` names its variable.",
     404: "Check `model` and `base_url`, which for Chat Completions usually ends in /v1.",
 }
 
 
-class StaleOpaque(ModelError):
-    """The server no longer accepts reasoning that it wrote earlier."""
+class Unserved(ModelError):
+    """No model worked on the request, so it cost nothing."""
+
+    # A bare 500, which is also how a chat template refuses a form of history.
+    is_crash = False
+
+
+class Garbled(ModelError):
+    """The server threw away what the model wrote."""
 
 
 def ended_early() -> ModelError:
     return ModelError("passing", "the answer ended before it was complete")
 
 
-def filtered() -> ModelError:
-    return ModelError("lasting", "the provider's content filter stopped the answer")
+def refused(why: str | None = None) -> ModelError:
+    said = f": {why.strip()}" if why and why.strip() else ""
+    return ModelError("refused", f"the model or its content filter refused to answer{said}")
 
 
 def reported(body: object, status: int = 0, retry_after_seconds: float = 0) -> ModelError:
@@ -59,14 +82,17 @@ def reported(body: object, status: int = 0, retry_after_seconds: float = 0) -> M
     cause += (f" ({kind})" if kind else "") + (f": {said}" if said else "")
     if not status and re.fullmatch(r"[45]\d\d", code := str(error.get("code"))):
         status = int(code)
-    trouble = _trouble(status, kind, cause)
-    if trouble == "lasting" and status == 400 and STALE_OPAQUE.search(cause):
-        return StaleOpaque(trouble, cause)
+    if "failed_generation" in error or GARBLED.search(cause):
+        return Garbled("passing", cause)
+    meant = status or next((n for n, kinds in STATUS_OF_KIND.items() if kinds.search(kind)), 0)
+    trouble = _trouble(meant, cause, retry_after_seconds)
     if 300 <= status < 400:
         cause += " (a redirect, which is not followed: set `base_url` to where it leads)"
     elif status in FIXES:
         cause = f"{cause.rstrip('.')}. {FIXES[status]}"
-    return ModelError(trouble, cause, retry_after_seconds)
+    failure = Unserved(trouble, cause, retry_after_seconds)
+    failure.is_crash = status == 500 and trouble == "passing"
+    return failure
 
 
 def _error_in(body: object) -> Json:
@@ -77,14 +103,20 @@ def _error_in(body: object) -> Json:
     return {"message": str(body)} if body else {}
 
 
-def _trouble(status: int, kind: str, cause: str) -> Trouble:
-    if SPENT.search(cause):
-        return "lasting"
+def _trouble(status: int, cause: str, wait_seconds: float) -> Trouble:
+    if status == 402 or SPENT.search(cause):
+        return "spent"
     if status == 413 or OVERFLOW.search(cause):
         return "overflow"
-    if status:
-        return "passing" if status in (408, 409, 429) or status >= 500 else "lasting"
-    return "lasting" if REFUSED.search(kind) else "passing"
+    if wait_seconds or status in (429, 503, 529) or "overloaded" in cause.lower():
+        return "busy"
+    if status < 500 and FILTERED.search(cause):
+        return "refused"
+    if WRONG_KEY.search(cause):
+        return "lasting"
+    if status in (400, 415, 422) or NO_IMAGES.search(cause):
+        return "rejected"
+    return "passing" if status in (0, 408, 409) or status >= 500 else "lasting"
 
 
 def retry_after_seconds(headers: Mapping[str, str]) -> float:

@@ -28,9 +28,9 @@ class Layout:
         self.calls.append(call)
         self.slots.append({"is": "call", "fields": fields})
 
-    def answer(self, cut: bool) -> Answer:
+    def answer(self) -> Answer:
         opaque = self.slots if any(slot["fields"] for slot in self.slots) else None
-        return Answer("".join(self.texts), tuple(self.calls), opaque=opaque, cut=cut)
+        return Answer("".join(self.texts), tuple(self.calls), opaque=opaque)
 
 
 def parts(answer: Answer) -> Iterator[tuple[str | Call | None, Json]]:

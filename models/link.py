@@ -13,12 +13,13 @@ import httpx2
 
 from ..core.prompt import ModelError
 from .endpoint import Endpoint
-from .failures import ended_early, reported, retry_after_seconds
+from .failures import Unserved, ended_early, reported, retry_after_seconds
 from .wire import Json, decode
 
 CONNECT_SECONDS = 30
 KEEP_ALIVE_SECONDS = 4  # llama.cpp and uvicorn close an idle connection at five
 MAX_ANSWER_CHARACTERS = 256 << 20
+MAX_LISTING_BYTES = 8 << 20
 PLAIN_HEADERS = {"accept", "content-type", "user-agent", "anthropic-version"}
 HANG_UPS = (aiohttp.ServerDisconnectedError, ConnectionResetError, BrokenPipeError)
 DONE: Json = {"type": "[DONE]"}
@@ -51,7 +52,7 @@ class Link:
 
     async def post(self, body: bytes, take: Callable[[Json], None]) -> None:
         """Passes each event to `take`. An answer that is not streamed is one event."""
-        seconds = self.endpoint.settings.timeout_seconds
+        seconds, response = self.endpoint.settings.timeout_seconds, None
         try:
             async with asyncio.timeout(seconds):
                 response = await self._send(body)
@@ -65,10 +66,41 @@ class Link:
             raise reported(error.body, error.status_code, wait_seconds) from None
         except (self.sdk.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError) as error:
             cause = f"the connection failed: {_in_words(_reason(error))}"
-            raise ModelError("passing", cause) from None
+            if response is not None:
+                raise ModelError("passing", cause) from None
+            # A server that hangs up on a request may do so for that request alone.
+            is_hang_up = isinstance(_reason(error), HANG_UPS)
+            raise Unserved("passing" if is_hang_up else "busy", cause) from None
         except TimeoutError:
             cause = f"no complete answer in {seconds:g} s (`timeout_seconds`)"
             raise ModelError("passing", cause) from None
+
+    async def get(self, url: str) -> object:
+        """The JSON at a URL of this server, or None if it has none. Raises if it is not up."""
+        options = {"headers": self.withheld | self.endpoint.credentials()}
+        try:
+            response = await self.client.get(
+                url, cast_to=httpx2.Response, options=options, stream=True
+            )
+            try:
+                body = bytearray()
+                async for piece in response.aiter_bytes():
+                    body += piece
+                    if len(body) > MAX_LISTING_BYTES:
+                        return None
+                return decode(body.decode())
+            finally:
+                await response.aclose()
+        except self.sdk.APIStatusError as error:
+            if error.status_code in (429, 502, 503, 504):
+                raise Unserved("busy", f"HTTP {error.status_code}") from None
+            return None
+        except (self.sdk.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError):
+            raise Unserved("busy", "the connection failed") from None
+        except (ValueError, RecursionError):
+            return None
+        finally:
+            self.pooled_until = time.monotonic() + KEEP_ALIVE_SECONDS
 
     async def close(self) -> None:
         await self.client.close()
@@ -100,7 +132,7 @@ async def _read(response: httpx2.Response, take: Callable[[Json], None]) -> None
     if not kind.startswith("text/event-stream"):
         await response.aread()
         if "html" in kind:
-            raise ModelError("lasting", "the answer is a web page. Check `base_url`.")
+            raise Unserved("lasting", "the answer is a web page. Check `base_url`.")
         take(_event(response.text))
         return
     response.encoding = "utf-8"  # as every event stream is; reading it from the header is slow
@@ -123,7 +155,7 @@ def _event(text: str) -> Json:
     except (ValueError, RecursionError):
         raise ended_early() from None
     if not isinstance(event, dict):
-        raise ModelError("lasting", "the answer is not a JSON object. Check `base_url`.")
+        raise Unserved("lasting", "the answer is not a JSON object. Check `base_url`.")
     if event.get("error") or "error" in (event.get("type"), event.get("object")):
         raise reported(event)
     return event

@@ -8,15 +8,18 @@ from typing import Any
 import anthropic
 from msgspec import Struct, convert
 
-from ..core.prompt import Answer, Call, Entry, Input, ModelError, Result, Usage
+from ..core.prompt import Answer, Call, Entry, Input, Result, Usage
 from .base import Draft
-from .failures import ended_early, filtered
+from .endings import ended
+from .forms import Form
 from .layout import Layout, parts
 from .prepared import Prepared
 from .provider import Provider, Reader
-from .wire import Json, as_text, decode
+from .wire import Json, as_text, decode, encode
 
 DEFAULT_OUTPUT_TOKENS = 16_384
+CLAUDE_OUTPUT_TOKENS = 64_000  # it thinks unasked, and inside this limit
+SMALL_OUTPUT_TOKENS = 4096
 DELTA_FIELDS = ("text", "thinking", "signature", "partial_json")
 Counts = dict[str, Any]
 
@@ -88,27 +91,27 @@ class MessagesReader(Reader):
         self.blocks[index] = block
         self.draft(convert(block, Block).text)
 
-    def finish(self) -> tuple[Answer, Usage]:
-        reason = self.ending.stop_reason
-        if not reason:
-            raise ended_early()
-        if reason == "model_context_window_exceeded":
-            raise ModelError("overflow", "the context window filled up during the answer")
-        answer = self._layout().answer(cut=reason == "max_tokens")
-        if reason == "refusal":  # it may have broken off a call, so no call is made
-            why = (self.ending.stop_details or StopDetails()).explanation
-            answer = Answer("\n\n".join(filter(None, (answer.text.strip(), why))))
-            if not answer.text:
-                raise filtered()
+    def finish(self) -> Answer:
+        why = (self.ending.stop_details or StopDetails()).explanation
+        return ended(self._layout().answer(), self.ending.stop_reason or "", why)
+
+    def usage(self) -> Usage:
         cached = self.counts.get("cache_read_input_tokens", 0)
         written = self.counts.get("cache_creation_input_tokens", 0)
         sent = self.counts.get("input_tokens", 0) + cached + written
-        return answer, Usage(sent, cached, written, self.counts.get("output_tokens", 0))
+        # The count at the start of a stream is of its first token or two.
+        output = self.counts.get("output_tokens", 0) if self.ending.stop_reason else 0
+        return Usage(sent, cached, written, output)
+
+    def written_bytes(self) -> int:
+        parts = [*self.blocks.values(), *map("".join, self.pieces.values())]
+        return sum(len(encode(part)) for part in parts)
 
     def _layout(self) -> Layout:
         for (index, field), pieces in self.pieces.items():
             raw = self.blocks[index]
             raw[field] = as_text(raw.get(field)) + "".join(pieces)
+        self.pieces = {}
         layout = Layout()
         for raw in self.blocks.values():
             block = convert(raw, Block)
@@ -128,27 +131,39 @@ class Messages(Provider):
     reader = MessagesReader
 
     def fields(self, sent: Prepared, max_output_tokens: int | None) -> Json:
-        fields = dict(self.settings.options)
-        usual = min(DEFAULT_OUTPUT_TOKENS, self.settings.context_tokens // 4)
-        thinking = fields.get("thinking")
-        budget = thinking.get("budget_tokens") if isinstance(thinking, dict) else None
-        budget = budget if isinstance(budget, int) else 0
-        if max_output_tokens and max_output_tokens <= budget:
-            del fields["thinking"]  # the API refuses a budget that the limit cannot hold
-        fields["max_tokens"] = max_output_tokens or fields.get("max_tokens") or usual + budget
+        fields = self._limited(sent.form, max_output_tokens)
         system = [{"type": "text", "text": sent.prompt.system}] if sent.prompt.system else []
         tools = [
             {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
             for tool in sent.prompt.tools
         ]
         messages = list(self.items(sent.recent))
-        if marker := fields.pop("cache_control", {"type": "ephemeral"}):
+        marker = fields.pop("cache_control", {"type": "ephemeral"})
+        if marker and "uncached" not in sent.form:
             # The cache looks only 20 blocks back from a marker, so the last request's end has one.
             ends = [message["content"] for message in messages if message["role"] == "user"][-2:]
             for blocks in filter(None, [system or tools, *ends]):
                 blocks[-1]["cache_control"] = marker
         every = [*sent.earlier, *messages]
         return fields | {"tools": tools, "system": system or None, "messages": every}
+
+    def _limited(self, form: Form, max_output_tokens: int | None) -> Json:
+        """The options, with the output limit that this API requires."""
+        fields = dict(self.settings.options)
+        thinking = fields.get("thinking")
+        budget = thinking.get("budget_tokens") if isinstance(thinking, dict) else None
+        budget = budget if isinstance(budget, int) else 0
+        if budget and "newer" in form:
+            fields["thinking"], budget = {"type": "adaptive"}, 0
+        is_roomy = "claude" in self.settings.model and not budget
+        most = CLAUDE_OUTPUT_TOKENS if is_roomy else DEFAULT_OUTPUT_TOKENS
+        usual = min(most, self.settings.context_tokens // 4)
+        limit = max_output_tokens or fields.get("max_tokens") or usual + budget
+        if "unlimited" in form:
+            limit = min(limit, SMALL_OUTPUT_TOKENS)
+        if budget and (limit <= budget or "unlimited" in form):
+            del fields["thinking"]  # the API refuses a budget that the limit cannot hold
+        return fields | {"max_tokens": limit}
 
     def items(self, entries: Sequence[Entry]) -> Iterator[Json]:
         for is_answer, run in groupby(entries, lambda entry: isinstance(entry, Answer)):

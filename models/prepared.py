@@ -12,7 +12,9 @@ from msgspec import Raw, Struct
 from msgspec.structs import replace
 
 from ..core.prompt import Answer, Entry, Memo, Prompt, Request, ToolSchema
-from .schemas import with_bounds_in_words
+from .forms import Form
+from .images import Fitted, fit_all
+from .schemas import mended, simplified, with_bounds_in_words
 from .transcript import Acceptor, wire_name
 from .usage import texts_of
 from .wire import Json, encode
@@ -33,9 +35,16 @@ class Offer(Struct, frozen=True):
 class Prepared:
     """`earlier` and `recent` together are `entries`: the first encoded, the second not yet."""
 
-    def __init__(self, by: "Preparer", prompt: Prompt, origin: str | None) -> None:
-        offer = by.offer(prompt.tools)
-        self.prompt = Prompt(prompt.system if prompt.system.strip() else "", offer.tools)
+    def __init__(self, by: "Preparer", prompt: Prompt, form: Form) -> None:
+        tools = tuple(tool for tool in prompt.tools if tool.name not in form.left_out)
+        offer = by.offer(tools, is_simple="schemas" in form)
+        system = prompt.system if prompt.system.strip() else ""
+        if form.left_out:
+            names = ", ".join(sorted(form.left_out))
+            system += f"\n\nYour model's server refuses these tools, so you lack them: {names}."
+        self.prompt = Prompt(system, offer.tools)
+        self.form = form
+        self.fitted: Fitted = {}
         self.names = offer.names
         self.entries: list[Entry] = []
         self.earlier: list[Raw] = []
@@ -43,24 +52,25 @@ class Prepared:
         self.characters = len(self.prompt.system)
         # As the transcript has them, which need not be as they are sent.
         self.call_ids: set[str] = set()
-        self._by, self._origin, self._given = by, origin, Request(prompt, ())
-        self._acceptor = Acceptor(origin, by.images, has_tools=bool(offer.tools))
+        self.acceptor = Acceptor(by.origin, form, by.images, has_tools=bool(offer.tools))
+        self._by, self._given = by, Request(prompt, ())
 
-    def leads_to(self, by: "Preparer", request: Request, origin: str | None) -> bool:
+    def leads_to(self, by: "Preparer", request: Request, form: Form) -> bool:
         """By identity, since equal objects can differ as JSON."""
         given = self._given
         return (
-            (by, origin) == (self._by, self._origin)
+            (by, form) == (self._by, self.form)
             and request.prompt is given.prompt
             and len(request.entries) >= len(given.entries)
             and all(map(is_, request.entries, given.entries))
         )
 
-    def extend(self, entries: tuple[Entry, ...]) -> None:
+    def extend(self, entries: tuple[Entry, ...], fitted: Fitted) -> None:
+        self.fitted = fitted
         new = entries[len(self._given.entries) :]
         self._given = replace(self._given, entries=entries)
         self.call_ids.update(call.id for e in new if isinstance(e, Answer) for call in e.calls)
-        accepted = self._acceptor.accept(new)
+        accepted = self.acceptor.accept(new, fitted)
         self.entries += accepted
         self.characters += sum(map(len, texts_of(accepted)))
         unsettled = self.recent + accepted
@@ -74,34 +84,48 @@ class Preparer:
     """For one model. `items` gives entries in its API's dialect."""
 
     def __init__(
-        self, items: Callable[[Sequence[Entry]], Iterable[Json]], images: bool, words_bounds: bool
+        self,
+        items: Callable[[Sequence[Entry]], Iterable[Json]],
+        origin: str,
+        images: bool,
+        words_bounds: bool,
     ) -> None:
         self.items, self.images, self._words_bounds = items, images, words_bounds
+        self.origin = origin
         self._offers: dict[bytes, Offer] = {}
 
+    async def fit_images(self, request: Request) -> Fitted:
+        if not self.images:
+            return {}
+        kept = request.memo.kept if request.memo else None
+        return await fit_all(request.entries, kept.fitted if isinstance(kept, Prepared) else {})
+
     @contextmanager
-    def preparing(self, request: Request, origin: str | None) -> Iterator[Prepared]:
+    def preparing(self, request: Request, form: Form, fitted: Fitted) -> Iterator[Prepared]:
         """It is out of the Memo meanwhile, so no other call changes it or finds it half made."""
         memo = request.memo or Memo()
         prepared, memo.kept = memo.kept, None
-        if not (isinstance(prepared, Prepared) and prepared.leads_to(self, request, origin)):
-            prepared = Prepared(self, request.prompt, origin)
-        prepared.extend(request.entries)
+        if not (isinstance(prepared, Prepared) and prepared.leads_to(self, request, form)):
+            prepared = Prepared(self, request.prompt, form)
+        prepared.extend(request.entries, fitted)
         try:
             yield prepared
         finally:
             memo.kept = prepared
 
-    def offer(self, tools: tuple[ToolSchema, ...]) -> Offer:
+    def offer(self, tools: tuple[ToolSchema, ...], is_simple: bool = False) -> Offer:
         """Kept by content, since most bots and all of a bot's Assignments have the same tools."""
-        key = encode(tools)
-        offer = self._offers.pop(key, None) or self._new_offer(tools)
+        key = encode([tools, is_simple])
+        offer = self._offers.pop(key, None) or self._new_offer(tools, is_simple)
         if len(self._offers) >= KEPT_OFFERS:
             del self._offers[next(iter(self._offers))]
         self._offers[key] = offer
         return offer
 
-    def _new_offer(self, tools: tuple[ToolSchema, ...]) -> Offer:
-        named = tuple(replace(tool, name=wire_name(tool.name)) for tool in tools)
+    def _new_offer(self, tools: tuple[ToolSchema, ...], is_simple: bool) -> Offer:
+        shape = simplified if is_simple else mended
+        named = tuple(
+            ToolSchema(wire_name(t.name), t.description, shape(t.parameters)) for t in tools
+        )
         names = {sent.name: tool.name for sent, tool in zip(named, tools, strict=True)}
         return Offer(with_bounds_in_words(named) if self._words_bounds else named, names)

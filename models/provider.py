@@ -12,10 +12,14 @@ from msgspec.structs import replace
 from ..core.prompt import Answer, Call, Entry, ModelError, Request, Usage
 from ..core.settings import ModelSettings
 from .base import Draft
+from .endings import UNREADABLE_CALL
 from .endpoint import Endpoint
-from .failures import StaleOpaque
+from .failures import Garbled, Unserved
+from .forms import Form
+from .ladder import Ladder, Taken
 from .link import Link
 from .prepared import Prepared, Preparer
+from .reasoning import Drafter, lone_closing, without_reasoning
 from .usage import check_prompt_was_read, completed
 from .wire import Json, encode, mended
 
@@ -33,8 +37,16 @@ class Reader(ABC):
     def take(self, event: Json) -> None: ...
 
     @abstractmethod
-    def finish(self) -> tuple[Answer, Usage]:
-        """Raises ModelError unless the answer is complete."""
+    def finish(self) -> Answer:
+        """Raises ModelError unless the answer came to an end."""
+
+    @abstractmethod
+    def usage(self) -> Usage:
+        """What the server has reported so far."""
+
+    @abstractmethod
+    def written_bytes(self) -> int:
+        """The size of what the model has written so far, with its reasoning."""
 
 
 class Provider(ABC):
@@ -47,8 +59,12 @@ class Provider(ABC):
         self.endpoint = Endpoint(settings)
         self.origin = f"{self.endpoint.url} {settings.model}"
         images = settings.base_url is None if settings.images is None else settings.images
-        self.preparer = Preparer(self.items, images, words_bounds=bool(settings.base_url))
+        self.preparer = Preparer(
+            self.items, self.origin, images, words_bounds=bool(settings.base_url)
+        )
         self.link = Link(self.endpoint, self.sdk, type(self).client)
+        self.ladder = Ladder(self.origin)
+        self._starts_in_reasoning = False
 
     @abstractmethod
     def items(self, entries: Sequence[Entry]) -> Iterator[Json]:
@@ -59,38 +75,65 @@ class Provider(ABC):
         """The request in this dialect, with the settings' options. Null fields are left out."""
 
     async def answer(self, request: Request, draft: Draft) -> tuple[Answer, Usage]:
-        try:
-            try:
-                return await self._exchange(request, self.origin, draft)
-            except StaleOpaque:
-                # Reasoning is signed for one account and one history. After a new key or a
-                # summary it would be refused for ever, and the call works without it.
-                if not any(isinstance(e, Answer) and e.opaque for e in request.entries):
+        costs: list[Usage] = []
+        fitted = await self.preparer.fit_images(request)
+
+        async def send(asked: Request, form: Form, refused: set[int]) -> Taken | None:
+            with self.preparer.preparing(asked, form, fitted) as sent:
+                body = self._body(sent, asked.max_output_tokens)
+                if refused and hash(body) in refused:
+                    return None
+                try:
+                    # The ladder's own small requests are not for the person to see.
+                    heard = draft if asked is request else lambda _: None
+                    answer = await self._exchange(sent, body, heard, costs)
+                except Unserved:
+                    refused.add(hash(body))
                     raise
-                return await self._exchange(request, None, draft)
-        except msgspec.ValidationError as error:
-            failure = ModelError("lasting", f"the answer is not in this API's form: {error}")
+                return Taken(answer, sent.acceptor.unchanged)
+
+        try:
+            return await self.ladder.answer(request, send), sum(costs, Usage())
         except ModelError as error:
-            failure = error
+            trouble, cause, wait_seconds = error.trouble, str(error), error.retry_after_seconds
         # Raised out here, it has no earlier exception attached that could hold a secret.
-        raise ModelError(failure.trouble, self._told(str(failure)), failure.retry_after_seconds)
+        raise ModelError(trouble, self._told(cause), wait_seconds, sum(costs, Usage()))
 
     async def close(self) -> None:
         await self.link.close()
 
     async def _exchange(
-        self, request: Request, origin: str | None, draft: Draft
-    ) -> tuple[Answer, Usage]:
-        reader = self.reader(lambda piece: draft(mended(piece)) if piece else None)
-        with self.preparer.preparing(request, origin) as sent:
-            await self.link.post(self._body(sent, request.max_output_tokens), reader.take)
-            answer, usage = reader.finish()
-            if self.settings.base_url:
-                check_prompt_was_read(usage, sent.prompt.system, sent.entries, sent.characters)
-            answer = replace(answer, calls=_settled(answer.calls, sent), origin=self.origin)
-            usage = completed(usage, sent.prompt, sent.entries, answer)
+        self, sent: Prepared, body: bytes, draft: Draft, costs: list[Usage]
+    ) -> Answer:
+        """One request. Whatever it cost is added to `costs`, however it ends."""
+        drafter = Drafter(lambda piece: draft(mended(piece)), self._starts_in_reasoning)
+        reader = self.reader(lambda piece: drafter.add(piece) if piece else None)
+        is_free = False
+        try:
+            await self.link.post(body, reader.take)
+            answer = reader.finish()
+        except Garbled:
+            answer = Answer(flaw=UNREADABLE_CALL)
+        except msgspec.ValidationError as error:
+            raise ModelError("lasting", f"the answer is not in this API's form: {error}") from None
+        except Unserved as error:
+            if reader.written_bytes():  # a model did work on it, so its form was not the cause
+                raise ModelError(error.trouble, str(error), error.retry_after_seconds) from None
+            is_free = reader.usage() == Usage()
+            raise
+        finally:
+            usage = reader.usage()
+            if not is_free:
+                written_bytes = 0 if usage.output_tokens > 0 else reader.written_bytes()
+                costs.append(completed(usage, sent.prompt, sent.entries, written_bytes))
+        if self.settings.base_url:
+            check_prompt_was_read(usage, sent.prompt.system, sent.entries, sent.characters)
+        self._starts_in_reasoning |= lone_closing(answer.text) > 0
+        text = without_reasoning(answer.text)
+        drafter.finish(text)
+        answer = replace(answer, text=text, calls=_settled(answer.calls, sent), origin=self.origin)
         # The round trip leaves only what the journal can store.
-        return msgspec.json.decode(encode(answer), type=Answer), usage
+        return msgspec.json.decode(encode(answer), type=Answer)
 
     def _body(self, sent: Prepared, max_output_tokens: int | None) -> bytes:
         limit = max_output_tokens or self.settings.max_output_tokens

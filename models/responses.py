@@ -8,19 +8,21 @@ from msgspec import Struct, convert
 
 from ..core.prompt import Answer, Call, Entry, Input, Result, Usage
 from .base import Draft
-from .failures import ended_early, filtered, reported
+from .endings import ended
+from .failures import ended_early, refused, reported
 from .layout import Layout, parts
 from .prepared import Prepared
 from .provider import Provider, Reader
 from .transcript import data_url
 from .usage import InputDetails, openai_usage
-from .wire import Json, as_text
+from .wire import Json, as_text, encode
 
 MIN_OUTPUT_TOKENS = 16
 ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 
 
 class Content(Struct):
+    type: str = ""
     text: str | None = None
     refusal: str | None = None
 
@@ -36,6 +38,7 @@ class Item(Struct):
 class Counts(Struct):
     input_tokens: int | None = None
     output_tokens: int | None = None
+    total_tokens: int | None = None
     input_tokens_details: InputDetails | None = None
 
 
@@ -63,46 +66,70 @@ class ResponsesReader(Reader):
         super().__init__(draft)
         self.items: list[Json] = []
         self.response: Response | None = None
-        self.drafted = False
+        self.deltas: list[str] = []
+        self.is_commentary = False
 
     def take(self, event: Json) -> None:
         if "output" in event:
             self.response = convert(event, Response)
             return
         news = convert(event, Event)
-        if news.type in ("response.output_text.delta", "response.refusal.delta"):
-            self.drafted = True
-            self.draft(convert(news.delta, str))
+        if isinstance(news.delta, str):
+            self.deltas.append(news.delta)
+            if news.type == "response.output_text.delta" and not self.is_commentary:
+                self.draft(news.delta)
+        elif news.type == "response.output_item.added" and news.item:
+            self.is_commentary = news.item.get("phase") == "commentary"
         elif news.type == "response.output_item.done" and news.item:
             self.items.append(news.item)
         elif news.type in ENDINGS:
             self.response = news.response or Response()
             self.response.status = self.response.status or news.type.removeprefix("response.")
 
-    def finish(self) -> tuple[Answer, Usage]:
+    def finish(self) -> Answer:
         response = self.response
         if response and response.error:
             raise reported(response.error)
         if not response or response.status not in (None, "completed", "incomplete"):
             raise ended_early()
-        if response.incomplete_details and response.incomplete_details.reason == "content_filter":
-            raise filtered()
         layout = Layout()
-        for item in max(self.items, response.output or [], key=len):
+        for item in self._output():
             _place(item, layout)
-        answer = layout.answer(cut=response.status == "incomplete")
-        if not self.drafted:
-            self.draft(answer.text)
-        counts = response.usage or Counts()
-        usage = openai_usage(counts.input_tokens, counts.input_tokens_details, counts.output_tokens)
-        return answer, usage
+        if response.status != "incomplete":
+            return layout.answer()
+        return ended(
+            layout.answer(), (response.incomplete_details or Incomplete()).reason or "length"
+        )
+
+    def usage(self) -> Usage:
+        counts = (self.response and self.response.usage) or Counts()
+        return openai_usage(
+            counts.input_tokens,
+            counts.input_tokens_details,
+            counts.output_tokens,
+            counts.total_tokens,
+        )
+
+    def written_bytes(self) -> int:
+        parts = ("".join(self.deltas), self._output())
+        return max(len(encode(part)) if part else 0 for part in parts)
+
+    def _output(self) -> list[Json]:
+        return max(self.items, (self.response and self.response.output) or [], key=len)
 
 
 def _place(raw: Json, layout: Layout) -> None:
     item = convert(raw, Item)
     fields = {key: raw[key] for key in ("id", "phase") if raw.get(key)}
     if item.type == "message":
-        layout.text("".join(c.text or c.refusal or "" for c in item.content or ()), fields)
+        content = item.content or ()
+        if why := "".join(part.refusal or "" for part in content):
+            raise refused(why)
+        text = "".join(part.text or "" for part in content if part.type != "reasoning_text")
+        if raw.get("phase") == "commentary":  # the model wants it back, but it is not the answer
+            layout.keep(_said(text, fields))
+        else:
+            layout.text(text, fields)
     elif item.type == "function_call":
         layout.call(Call(item.call_id or "", item.name or "", as_text(item.arguments)), fields)
     elif item.type == "reasoning" and (raw.get("encrypted_content") or item.content):
@@ -116,9 +143,11 @@ class Responses(Provider):
     reader = ResponsesReader
 
     def fields(self, sent: Prepared, max_output_tokens: int | None) -> Json:
-        fields = {"store": False, "include": ["reasoning.encrypted_content"]}
-        fields |= self.settings.options
-        if max_output_tokens:
+        include = None if "extras" in sent.form else ["reasoning.encrypted_content"]
+        fields: Json = {"store": False, "include": include} | self.settings.options
+        if "unlimited" in sent.form:
+            fields["max_output_tokens"] = None
+        elif max_output_tokens:
             fields["max_output_tokens"] = max(max_output_tokens, MIN_OUTPUT_TOKENS)
         tools = [
             {

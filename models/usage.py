@@ -22,24 +22,31 @@ class InputDetails(Struct):
     cache_write_tokens: int | None = None
 
 
-def openai_usage(sent: int | None, details: InputDetails | None, written: int | None) -> Usage:
+def openai_usage(
+    sent: int | None, details: InputDetails | None, written: int | None, in_all: int | None
+) -> Usage:
     details = details or InputDetails()
     total, cached = sent or 0, details.cached_tokens or 0
     if cached > total:  # this server counts cached tokens apart
         total += cached
-    return Usage(total, cached, details.cache_write_tokens or 0, written or 0)
+    # Some servers count reasoning only in the total.
+    written = max(written or 0, (in_all or 0) - total if total else 0)
+    return Usage(total, cached, details.cache_write_tokens or 0, written)
 
 
-def completed(usage: Usage, prompt: Prompt, entries: Sequence[Entry], answer: Answer) -> Usage:
+def completed(usage: Usage, prompt: Prompt, entries: Sequence[Entry], written_bytes: int) -> Usage:
     """Estimates what was not reported, so that a budget still runs down."""
     if usage.input_tokens <= 0:
         images = sum(len(entry.images) for entry in entries if isinstance(entry, Input))
-        size_bytes = len(encode([prompt, list(texts_of(entries))]))
-        usage = replace(usage, input_tokens=tokens_in(size_bytes) + images * IMAGE_TOKENS)
+        sent = tokens_in(size_bytes(prompt, entries)) + images * IMAGE_TOKENS
+        usage = replace(usage, input_tokens=sent)
     if usage.output_tokens <= 0:
-        size_bytes = len(encode([answer.text, answer.calls, answer.opaque]))
-        usage = replace(usage, output_tokens=tokens_in(size_bytes))
+        usage = replace(usage, output_tokens=tokens_in(written_bytes))
     return usage
+
+
+def size_bytes(prompt: Prompt, entries: Sequence[Entry]) -> int:
+    return len(encode([prompt, list(texts_of(entries))]))
 
 
 def check_prompt_was_read(

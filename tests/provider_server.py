@@ -93,6 +93,11 @@ def calling(api, *calls):
     return messages_events(thought, *blocks, stop="tool_use")
 
 
+def refusing(is_odd, status=400):
+    """A rule for a server that refuses some requests, and never says why."""
+    return lambda body: web.json_response({"error": "no"}, status=status) if is_odd(body) else None
+
+
 class Server:
     """A reply is a list of events, a response, or a handler. With none left, it says ok."""
 
@@ -100,15 +105,22 @@ class Server:
         self.api, self.url, self.settings = api, url, settings
         self.replies, self.requests, self.bodies, self.drafts = [], [], [], []
         self.port = 0
+        # What it answers to a GET, by path; and a rule that gives its reply to a request's body.
+        self.pages, self.rule = {}, None
 
     @property
     def body(self):
         return json.loads(self.bodies[-1])
 
     async def handle(self, request):
+        if request.method == "GET":
+            page = self.pages.get(request.path)
+            return web.json_response(page, status=200 if page else 404)
         self.requests.append(request)
         self.bodies.append(await request.read())
-        reply = self.replies.pop(0) if self.replies else saying(self.api, "ok")
+        reply = self.rule and self.rule(self.body)
+        if reply is None:
+            reply = self.replies.pop(0) if self.replies else saying(self.api, "ok")
         if isinstance(reply, list):
             return stream(reply)
         return reply if isinstance(reply, web.Response) else await reply(request)

@@ -41,6 +41,19 @@ def test_a_stream_that_ends_early_is_never_an_answer(api):
     assert Server(api).error([*events[:1], '{"half']).trouble == "passing"
 
 
+def test_what_a_broken_stream_wrote_is_estimated(api):
+    ending = {"chat": -3, "responses": -2, "messages": -2}[api]
+    usage = Server(api).error(saying(api, *["word " * 100] * 40)[:ending]).usage
+    assert usage.input_tokens > 0
+    assert 4000 < usage.output_tokens < 8000
+
+
+def test_reasoning_in_tags_is_neither_answer_nor_draft(api):
+    server = Server(api)
+    answer, _ = server.ask(saying(api, "<th", "ink>tired</thi", "nk>\n\n", "Four", "."))
+    assert (answer.text, server.drafts) == ("Four.", ["Four", "."])
+
+
 def test_calls_get_ids_that_are_new_to_the_transcript(api):
     earlier = Answer(calls=(Call("old", "look", "{}"),))
     request = Request(PROMPT, (Input("go"), earlier, Result("old", "seen")))
@@ -73,7 +86,7 @@ def test_missing_usage_is_estimated(api):
 @pytest.mark.parametrize("text", [PROSE, "机器人连续工作了好几个月" * 4000], ids=["latin", "han"])
 def test_a_prompt_cut_in_silence_is_an_error_that_names_the_fix(api, text):
     error = Server(api).error(saying(api, "ok", sent=4096), request=Request(PROMPT, (Input(text),)))
-    assert error.trouble == "lasting"
+    assert (error.trouble, error.usage.input_tokens) == ("lasting", 4096)
     assert "cut the prompt" in str(error)
     assert "context_tokens" in str(error)
 

@@ -1,6 +1,7 @@
 """What is particular to one API."""
 
 import pytest
+from aiohttp import web
 from provider_server import Server, chat_events, messages_events, responses_events
 
 from wakeful.core.prompt import Answer, Call, Input, Result, Usage
@@ -86,7 +87,7 @@ def test_responses_stores_nothing_and_returns_items_in_their_order():
     body = server.sent(Input("go"), answer, Result("c", "seen"))
     assert body["input"][1:-1] == [thought, said, call]
     assert (body["store"], body["include"]) == (False, ["reasoning.encrypted_content"])
-    assert "Looking." not in str(answer.opaque)
+    assert answer.text == ""
 
 
 def test_messages_returns_blocks_in_their_order_and_counts_cached_input():
@@ -139,8 +140,9 @@ REFUSAL = {"type": "message", "content": [{"type": "refusal", "refusal": "No."}]
         ("messages", messages_events([{"type": "text", "text": "No."}], stop="refusal")),
     ],
 )
-def test_a_refusal_is_the_answers_text(api, events):
-    assert Server(api).ask(events)[0].text == "No."
+def test_a_refusal_is_an_error_with_its_explanation(api, events):
+    error = Server(api).error(events)
+    assert (error.trouble, str(error).endswith(": No.")) == ("refused", True)
 
 
 FILTERED = {"status": "incomplete", "incomplete_details": {"reason": "content_filter"}}
@@ -150,15 +152,90 @@ TOO_LONG = {"code": "context_length_exceeded", "message": "Too much."}
 @pytest.mark.parametrize(
     ("api", "events", "trouble"),
     [
-        ("chat", chat_events({"content": "So"}, finish="content_filter"), "lasting"),
+        ("chat", chat_events({"content": "So"}, finish="content_filter"), "refused"),
         ("chat", chat_events({"content": "So"}, finish="error"), "passing"),
         ("chat", chat_events({"content": 7}), "lasting"),
-        ("responses", responses_events(**FILTERED), "lasting"),
+        ("responses", responses_events(**FILTERED), "refused"),
         ("responses", responses_events(status="failed", error=TOO_LONG), "overflow"),
         ("responses", responses_events(status="failed", error={"code": "server_error"}), "passing"),
-        ("messages", messages_events(stop="refusal"), "lasting"),
+        ("messages", messages_events(stop="refusal"), "refused"),
         ("messages", messages_events(stop="model_context_window_exceeded"), "overflow"),
     ],
 )
 def test_an_answer_that_was_stopped_is_an_error(api, events, trouble):
-    assert Server(api).error(events).trouble == trouble
+    error = Server(api).error(events)
+    assert error.trouble == trouble
+    # A response that failed with nothing written and nothing counted never reached a model.
+    assert (error.usage.input_tokens > 0) == ("response.failed" not in str(events))
+
+
+@pytest.mark.parametrize("finish", ["stop", "STOP", "eos", "eos_token", "end_turn", "tool_calls"])
+def test_a_synonym_of_stop_is_no_flaw(finish):
+    answer, _ = Server("chat").ask(chat_events({"content": "So"}, finish=finish))
+    assert (answer.text, answer.flaw, answer.cut) == ("So", "", False)
+
+
+GROQ = {"error": {"code": "tool_use_failed", "message": "Failed", "failed_generation": "<f"}}
+
+
+@pytest.mark.parametrize(
+    ("api", "reply", "told"),
+    [
+        ("chat", chat_events(finish="function_call_filter: MALFORMED_FUNCTION_CALL"), "malformed"),
+        ("chat", chat_events({"content": "So"}, finish="tired"), "'tired'"),
+        ("chat", [GROQ], "malformed"),
+        ("chat", web.json_response(GROQ, status=400), "malformed"),
+        ("messages", messages_events(stop="pause_turn"), "'pause_turn'"),
+        (
+            "responses",
+            responses_events(status="incomplete", incomplete_details={"reason": "x"}),
+            "'x'",
+        ),
+    ],
+)
+def test_an_unknown_finish_or_an_unreadable_call_is_a_flaw(api, reply, told):
+    server = Server(api)
+    answer, usage = server.ask(reply)
+    assert (told in answer.flaw, usage.input_tokens > 0, len(server.bodies)) == (True, True, 1)
+
+
+def test_tokens_that_only_the_total_has_count_as_output():
+    counts = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 100}
+    assert Server("chat").ask(chat_events({"content": "So"}, usage=counts))[1] == Usage(
+        10, 0, 0, 90
+    )
+
+
+def test_a_broken_stream_costs_what_it_had_reported():
+    counts = {"prompt_tokens": 2500, "completion_tokens": 4000}
+    chunk = {"choices": [{"delta": {"content": "word " * 4000}}], "usage": counts}
+    assert Server("chat").error([chunk]).usage == Usage(2500, 0, 0, 4000)
+
+
+def test_thinking_parts_and_commentary_are_neither_answer_nor_draft():
+    server = Server("chat")
+    parts = [
+        {"type": "thinking", "thinking": [{"text": "hm"}]},
+        {"type": "reasoning", "text": "hm"},
+    ]
+    answer, _ = server.ask(chat_events({"content": [*parts, {"type": "text", "text": "Four."}]}))
+    assert (answer.text, server.drafts) == ("Four.", ["Four."])
+    server, events, items = Server("responses"), [], []
+    for phase, text in (("commentary", "Adding."), ("final_answer", "Four.")):
+        item = {"type": "message", "phase": phase}
+        events.append({"type": "response.output_item.added", "item": item})
+        events.append({"type": "response.output_text.delta", "delta": text})
+        items.append(item | {"content": [{"type": "output_text", "text": text}]})
+    answer, _ = server.ask(events + responses_events(*items))
+    assert (answer.text, server.drafts) == ("Four.", ["Four."])
+
+
+def test_claude_has_room_to_think():
+    assert Server("messages", model="claude-x", context_tokens=10**6).sent()["max_tokens"] == 64_000
+
+
+def test_claude_through_openrouter_is_cached():
+    assert Server("chat", model="anthropic/claude-x").sent()["cache_control"] == {
+        "type": "ephemeral"
+    }
+    assert "cache_control" not in Server("chat", model="openai/gpt").sent()

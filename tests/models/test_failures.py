@@ -12,7 +12,7 @@ import pytest
 from aiohttp import web
 from provider_server import APIS, HELLO, Server, saying, settings_for
 
-from wakeful.core.prompt import ModelError
+from wakeful.core.prompt import ModelError, Usage
 from wakeful.models import endpoint
 from wakeful.models.connect import connect, missing_key
 from wakeful.models.failures import reported, retry_after_seconds
@@ -38,17 +38,23 @@ def failure(api, **settings):
     ("status", "kind", "message", "trouble"),
     [
         (500, "", "boom", "passing"),
-        (529, "overloaded_error", "Overloaded", "passing"),
-        (0, "overloaded_error", "Overloaded", "passing"),
-        (429, "rate_limit_exceeded", "Add a payment method at /account/billing.", "passing"),
-        (429, "", "You exceeded your current quota. Please retry in 20s.", "passing"),
-        (429, "insufficient_quota", "You exceeded your current quota", "lasting"),
-        (400, "invalid_request_error", "Your credit balance is too low", "lasting"),
-        (402, "", "Pay first", "lasting"),
+        (529, "overloaded_error", "Overloaded", "busy"),
+        (0, "overloaded_error", "Overloaded", "busy"),
+        (503, "", "Loading model", "busy"),
+        (429, "rate_limit_exceeded", "Add a payment method at /account/billing.", "busy"),
+        (429, "", "You exceeded your current quota. Please retry in 20s.", "busy"),
+        (429, "insufficient_quota", "You exceeded your current quota", "spent"),
+        (400, "invalid_request_error", "Your credit balance is too low", "spent"),
+        (402, "", "Pay first", "spent"),
         (401, "", "Incorrect API key", "lasting"),
-        (0, "invalid_request_error", "Bad field", "lasting"),
-        (0, 403, "Flagged", "lasting"),
-        (400, "", "max_tokens: 99999 > 64000, the maximum allowed", "lasting"),
+        (400, "", "API key not valid. Please pass a valid API key.", "lasting"),
+        (404, "", "No such model", "lasting"),
+        (0, "invalid_request_error", "Bad field", "rejected"),
+        (422, "", "Extra inputs are not permitted", "rejected"),
+        (404, "", "No endpoints found that support image input", "rejected"),
+        (400, "", "max_tokens: 99999 > 64000, the maximum allowed", "rejected"),
+        (0, 403, "Flagged", "refused"),
+        (400, "content_filter", "The prompt was filtered", "refused"),
         (400, "context_length_exceeded", "", "overflow"),
         (400, "", "Your input exceeds the context window of this model.", "overflow"),
         (400, "", "This model's maximum context length is 4096 tokens.", "overflow"),
@@ -62,8 +68,12 @@ def failure(api, **settings):
         (413, "", "", "overflow"),
     ],
 )
-def test_an_error_is_passing_lasting_or_an_overflow(status, kind, message, trouble):
+def test_each_error_has_its_kind(status, kind, message, trouble):
     assert reported({"error": {"code": kind, "message": message}}, status).trouble == trouble
+
+
+def test_any_retry_after_means_that_the_server_is_busy():
+    assert reported("boom", 500, 3).trouble == "busy"
 
 
 def test_retry_after_is_read_in_each_form():
@@ -78,7 +88,8 @@ def test_a_rate_limit_is_tried_once_and_names_its_url_cause_and_wait(api):
     server = Server(api)
     body = {"error": {"message": "Slow down"}}
     error = server.error(web.json_response(body, status=429, headers={"Retry-After": "7"}))
-    assert (error.trouble, error.retry_after_seconds, len(server.requests)) == ("passing", 7, 1)
+    assert (error.trouble, error.retry_after_seconds, len(server.requests)) == ("busy", 7, 1)
+    assert error.usage == Usage()
     assert str(error) == f"{server.requests[0].url}: HTTP 429: Slow down"
 
 
@@ -86,15 +97,15 @@ def test_a_rate_limit_is_tried_once_and_names_its_url_cause_and_wait(api):
 def test_an_error_inside_a_stream_is_not_an_answer(api):
     event = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
     error = Server(api).error([*saying(api, "Hel")[:1], event])
-    assert (error.trouble, "Overloaded" in str(error)) == ("passing", True)
+    assert (error.trouble, "Overloaded" in str(error)) == ("busy", True)
 
 
 @every_api
-def test_no_connection_is_passing(api):
+def test_no_connection_is_busy_and_costs_nothing(api):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         error = failure(api, base_url=f"http://127.0.0.1:{unheard.getsockname()[1]}")
-    assert (error.trouble, "refused" in str(error)) == ("passing", True)
+    assert (error.trouble, "refused" in str(error), error.usage) == ("busy", True, Usage())
 
 
 @every_api
@@ -109,7 +120,7 @@ def test_a_dropped_connection_is_passing(api, status):
         request.transport.close()
         return response
 
-    assert Server(api).error(drop).trouble == "passing"
+    assert Server(api).error(drop).trouble == ("busy" if status == 503 else "passing")
 
 
 @every_api
@@ -131,6 +142,7 @@ def test_a_kept_connection_that_the_server_closed_costs_no_try(api):
 def test_a_silent_server_times_out(api):
     error = Server(api, timeout_seconds=0.1).error(lambda request: asyncio.Event().wait())
     assert (error.trouble, "timeout_seconds" in str(error)) == ("passing", True)
+    assert error.usage.input_tokens > 0
 
 
 @every_api
