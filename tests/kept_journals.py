@@ -49,6 +49,9 @@ def describe(store):
                 table = TABLES[key.partition(b"\0")[0].decode()]
                 row = decode_row(table, key, value)
                 rows[f"{table.name} {row.id}"] = _named(row)
+        # A journal that was not stopped cleanly has rows that are newer than its checkpoint.
+        for table, changed in view._tail.changes.rows.items():
+            rows |= {f"{table.name} {key}": _named(row) for key, row in changed.items()}
         transcripts = view.index_names(transcript_index(""))
         return {
             "facts": [_named(record) | {"type": record.type} for record in view.history()],

@@ -1,0 +1,83 @@
+import subprocess
+import sys
+
+import pytest
+from durable import DurableRig
+
+from wakeful.core.facts.host import PauseSet
+from wakeful.core.facts.steps import TextErased
+from wakeful.core.readback import UnreadableFact
+from wakeful.core.record import Commit, Fact, Record
+from wakeful.core.rows import Origin
+from wakeful.core.rules.sources import Admit
+from wakeful.core.tables import host_row
+from wakeful.core.world import Change
+from wakeful.store.journal import Store
+from wakeful.store.verify import verify
+
+PAUSE = PauseSet("", True, "owner")
+
+
+class Stranger(PauseSet, frozen=True, tag=None):
+    """It has no tag, so that other tests do not take it for a kind of Fact."""
+
+
+class Emit(Change, frozen=True):
+    fact: Fact
+    text: str = ""
+
+    def decide(self, world):
+        world.emit(PAUSE)
+        world.emit(self.fact, self.text)
+
+
+UNREADABLE = {
+    "unregistered": Emit(Stranger("", True, "owner")),
+    "wrong type": Emit(PauseSet("", True, None)),
+    "no such type": Emit(PauseSet("", True, object())),
+    "huge number": Emit(TextErased((2**64,), (), "owner")),
+    "surrogate in a field": Emit(PauseSet("", True, "\ud800")),
+    "surrogate in the text": Emit(PAUSE, "é\ud800"),
+    "bytes for text": Emit(PAUSE, b"text"),
+    "no such word": Admit(Origin("ada", "dm", "event", "nobody", "ci"), "hello"),
+}
+
+
+@pytest.mark.parametrize("change", UNREADABLE.values(), ids=UNREADABLE)
+def test_a_fact_that_could_not_be_read_back_costs_only_its_change(tmp_path, change):
+    with DurableRig(tmp_path) as rig:
+        before = rig.engine.world.seq
+        assert isinstance(rig.engine.decide(change, rig.now), UnreadableFact)
+        assert (rig.engine.world.seq, host_row(rig.engine.world).paused) == (before, False)
+        rig.engine.faults.clear()
+        rig.send("héllo")
+        rig.answer("hi")
+    assert rig.said() == ["hi"]
+    assert verify(rig.folder) == len(rig.disk.facts)
+
+
+def test_the_store_itself_refuses_an_unregistered_fact(journal):
+    last = len(journal.disk.facts)
+    with Store(journal.folder, writable=True) as store, pytest.raises(UnreadableFact):
+        store.append(Commit([Record(last + 1, 0.0, 0, Stranger("", True, "owner"))]))
+    assert verify(journal.folder) == last
+
+
+REGISTERED = """
+import importlib, pkgutil
+from wakeful import core
+from wakeful.core.subjects import fact_types
+from wakeful.core.table import TABLES
+known = {*fact_types(), *TABLES}
+for module in pkgutil.walk_packages(core.__path__, "wakeful.core."):
+    importlib.import_module(module.name)
+import wakeful.host
+print({*fact_types(), *TABLES} - known)
+"""
+
+
+def test_the_subjects_alone_register_every_fact_and_table(tmp_path):
+    """Otherwise a Host would know some that a reader of its journal does not."""
+    command = [sys.executable, "-c", REGISTERED]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("set()\n", "")

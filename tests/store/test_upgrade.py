@@ -1,0 +1,291 @@
+import json
+import os
+import resource
+import signal
+import tarfile
+from contextlib import contextmanager
+from itertools import count
+from typing import Literal
+
+import pytest
+from daemon import script, until
+from durable import garble, tampering
+from journals import output
+from kept_journals import FIXTURES, describe
+from msgspec import defstruct, msgpack
+from rig import report
+
+from wakeful.core.errors import Damage, Mistake
+from wakeful.core.facts.host import HostStarted, PauseSet
+from wakeful.core.record import Record
+from wakeful.core.state import State
+from wakeful.core.table import TABLES, Row, Table
+from wakeful.core.tables import APPROVALS, host_row
+from wakeful.models.scripted import call, say
+from wakeful.store import backup, formats, rewrite, stamps, upgrade
+from wakeful.store.codec import decode_record, encode_record, seq_key
+from wakeful.store.draft import Draft
+from wakeful.store.journal import Store, journal_folder
+from wakeful.store.verify import verify
+
+CURRENT_STAMPS = {b"format": b"%d" % formats.FORMAT_VERSION, b"rows": stamps.ROWS_VERSION}
+JOB = report("progress"), call("shell", command="false"), report("completed", "done"), say("bye")
+
+
+def unpacked(name, folder):
+    """The first release made both: a home that was killed while an approval waited; its backup."""
+    with tarfile.open(FIXTURES / "format-1-home" / f"{name}.tar.gz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder / name
+
+
+@pytest.fixture
+def home(tmp_path):
+    return unpacked("home", tmp_path)
+
+
+@pytest.fixture
+def folder(home):
+    return journal_folder(home)
+
+
+def stored(folder, tree):
+    with Store(folder, guarded=True) as store, store.snapshot() as view:
+        return dict(view.txn.cursor(getattr(view.trees, tree)))
+
+
+def read(folder, writable=False):
+    with Store(folder, writable) as store:
+        return describe(store)
+
+
+def pause(store):
+    state = State(store)
+    state.apply(Record(state.seq + 1, 1.0, 0, PauseSet("", True, "owner")))
+    store.append(state.cut())
+
+
+def test_a_released_homes_waiting_approval_goes_on(home, daemon, model):
+    settings = json.loads((home / "wakeful.yaml").read_text())
+    settings["listen"] = f"127.0.0.1:{daemon.port}"
+    settings["models"]["default"]["base_url"] = model.url
+    (home / "wakeful.yaml").write_text(json.dumps(settings))
+    model.script = script(*JOB)
+    approval = daemon.start().approval()
+    assert (daemon.said()[-1], model.asks) == ("started", [])
+    assert daemon.send("DELEGATE", key="the-job")["id"] in daemon.turns_ended(2)[1]["source_ids"]
+
+    daemon.post(f"/v1/approvals/{approval['id']}", decision="allow")
+    until(lambda: daemon.items("/v1/bots/ada/inbox", kind="notice", status="completed"), "the end")
+    daemon.turns_ended(3)
+    assert (home / "workspaces/ada/count").read_text() == "ran\n"
+    assert daemon.said()[-2:] == ["started", "noted"]
+    assert daemon.stop() == 0
+    assert daemon.cli("journal", "verify").returncode == 0
+
+
+def test_an_upgrade_stamps_the_journal_and_rewrites_no_record(folder):
+    facts = stored(folder, "facts")
+    assert stored(folder, "meta") == {b"format": b"1"}
+    found = read(folder, writable=True)
+    assert (stored(folder, "meta"), stored(folder, "facts")) == (CURRENT_STAMPS, facts)
+    assert [fact["text"] for fact in found["facts"] if fact["erased"]][:1] == [""]
+    assert verify(folder) == len(facts)
+    assert sorted(os.listdir(folder)) == ["data.mdb", "lock.mdb"]
+
+
+def test_an_earlier_format_is_stamped_even_if_its_rows_are_current(journal):
+    with tampering(journal.folder) as (txn, trees):
+        txn.put(b"format", b"1", db=trees.meta)
+    Store(journal.folder, writable=True).close()
+    assert stored(journal.folder, "meta") == CURRENT_STAMPS
+
+
+def test_rows_of_another_version_are_never_read(journal):
+    described = read(journal.folder)
+    with tampering(journal.folder) as (txn, trees):
+        txn.put(b"rows", b"another", db=trees.meta)
+        txn.put(b"gone\0row", b"of a table that is no more", db=trees.rows)
+        txn.drop(trees.index, delete=False)
+        for key, _ in list(txn.cursor(trees.live)):
+            txn.put(key, b"another shape", db=trees.live)
+    assert verify(journal.folder) == len(journal.disk.facts)
+    assert read(journal.folder) == described
+    assert read(journal.folder, writable=True) == described
+    assert verify(journal.folder) == len(journal.disk.facts)
+
+
+def test_current_rows_are_not_made_again(journal, monkeypatch):
+    monkeypatch.setattr(upgrade, "_scratch", None)
+    assert read(journal.folder) == read(journal.folder, writable=True)
+
+
+@pytest.mark.parametrize("words", ["usage", "journal state", "journal log", "journal verify"])
+def test_a_reader_answers_as_after_the_upgrade_and_changes_nothing(home, folder, words):
+    before = (folder / "data.mdb").read_bytes()
+    answer = output(home, *words.split())
+    assert (folder / "data.mdb").read_bytes() == before
+    Store(folder, writable=True).close()
+    assert output(home, *words.split()) == answer
+
+
+def test_a_reader_follows_a_journal_through_its_upgrade(folder):
+    waiting, opened = os.pipe()
+    if not (pid := os.fork()):
+        try:
+            os.read(waiting, 1)
+            with Store(folder, writable=True) as store:
+                pause(store)
+        finally:
+            os._exit(0)
+    with Store(folder) as reader, open(waiting), open(opened, "wb", buffering=0) as go:
+        was_paused = host_row(reader).paused
+        go.write(b"!")
+        os.waitpid(pid, 0)
+        assert (was_paused, host_row(reader).paused) == (False, True)
+        assert len(reader.live_rows(APPROVALS)) == 1
+
+
+def test_a_reader_stops_when_another_version_takes_the_rows_over(journal, monkeypatch):
+    with Store(journal.folder) as reader:
+        monkeypatch.setattr(stamps, "ROWS_VERSION", b"another")
+        with pytest.raises(Mistake, match="run the command again"):
+            host_row(reader)
+
+
+def test_a_released_backup_is_restored(tmp_path):
+    made = backup.restore(unpacked("backup", tmp_path), tmp_path / "new")
+    assert verify(journal_folder(tmp_path / "new")) == made.facts
+    with Store(journal_folder(tmp_path / "new")) as store:
+        assert len(store.live_rows(APPROVALS)) == 1
+
+
+def test_a_backup_and_a_compaction_keep_the_format_that_they_find(home, folder, tmp_path):
+    expected = read(folder)
+    backup.backup(home, tmp_path / "copy")
+    rewrite.compact(home)
+    for it in (folder, journal_folder(tmp_path / "copy")):
+        assert stored(it, "meta") == {b"format": b"1"}
+    backup.restore(tmp_path / "copy", tmp_path / "new")
+    assert read(journal_folder(tmp_path / "new")) == read(folder) == expected
+
+
+def test_a_rebuild_upgrades_too(home, folder):
+    expected = read(folder)
+    rewrite.rebuild(home)
+    assert (stored(folder, "meta"), read(folder)) == (CURRENT_STAMPS, expected)
+
+
+def test_a_damaged_text_does_not_stop_an_upgrade(folder):
+    garble(folder / "data.mdb", "Do the job.")
+    with Store(folder, writable=True) as store:
+        assert len(store.live_rows(APPROVALS)) == 1
+
+
+def test_a_damaged_fact_stops_an_upgrade_before_it_writes(folder):
+    garble(folder / "data.mdb", "host_stopped")
+    before = (folder / "data.mdb").read_bytes()
+    with pytest.raises(Damage, match="does not match its checksum"):
+        Store(folder, writable=True)
+    assert (folder / "data.mdb").read_bytes() == before
+
+
+def test_an_upgrade_that_finds_no_room_says_so_and_can_be_tried_again(folder):
+    expected, usual = read(folder), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (16 << 10, usual[1]))
+    try:
+        with pytest.raises(Mistake, match="room"):
+            Store(folder, writable=True)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert stored(folder, "meta") == {b"format": b"1"}
+    assert read(folder, writable=True) == expected
+
+
+def _is_killed_upgrading(folder, number):
+    """It dies at that one of the moments before and after each of an upgrade's writes."""
+    if pid := os.fork():
+        status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        assert status in (0, -signal.SIGKILL)
+        return bool(status)
+    moments, writing, flush, start = count(1), upgrade._writing, Draft.flush, Draft.__init__
+
+    def moment():
+        if next(moments) == number:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    @contextmanager
+    def mortal_writing(*arguments):
+        with writing(*arguments) as to:
+            yield to
+            moment()
+        moment()
+
+    upgrade._writing = mortal_writing
+    Draft.flush = lambda draft: (flush(draft), moment())
+    Draft.__init__ = lambda draft, env: (start(draft, env), moment())[0]
+    try:
+        Store(folder, writable=True).close()
+        os._exit(0)
+    finally:
+        os._exit(1)
+
+
+def test_a_kill_at_any_moment_of_an_upgrade_loses_nothing(tmp_path, folder, monkeypatch):
+    expected, released = read(folder), [stored(folder, it) for it in ("live", "rows", "index")]
+    monkeypatch.setattr(upgrade, "BATCH_RECORDS", 15)
+    monkeypatch.setattr(upgrade, "BATCH_ENTRIES", 20)
+    for number in count(1):
+        folder = journal_folder(unpacked("home", tmp_path / str(number)))
+        if not _is_killed_upgrading(folder, number):
+            break
+        # The first release opens whatever still says format 1.
+        if stored(folder, "meta")[b"format"] == b"1":
+            assert [stored(folder, it) for it in ("live", "rows", "index")] == released
+        assert verify(folder) == len(expected["facts"])
+        assert read(folder) == expected
+        assert read(folder, writable=True) == expected
+        assert stored(folder, "meta") == CURRENT_STAMPS
+        assert sorted(os.listdir(folder)) == ["data.mdb", "lock.mdb"]
+    assert number > 12
+
+
+def test_an_old_record_is_upcast_once_and_a_new_one_never(folder, monkeypatch):
+    value = stored(folder, "facts")[seq_key(1)]
+    assert msgpack.decode(value[12:])[3:] == [["host_started", "0.1.0", False]]
+    steps = {"host_started": lambda fact: [fact[0], f"v{fact[1]}", fact[2]]}
+    monkeypatch.setitem(formats.UPCASTS, 1, steps)
+    record = decode_record(1, value)
+    assert record.fact == HostStarted("v0.1.0", False)
+    # Erasing a text writes its record again.
+    assert decode_record(1, encode_record(record)) == record
+
+
+def test_every_earlier_format_has_its_upcasts():
+    assert list(formats.UPCASTS) == list(range(1, formats.FORMAT_VERSION))
+
+
+def test_the_rows_version_follows_what_is_stored_and_not_the_names_of_classes(monkeypatch):
+    monkeypatch.setattr("wakeful.core.table.TABLES", {})
+
+    def version(*fields, table="thing", row="Thing", inner=(("a", int),)):
+        fields = [("part", tuple[defstruct(f"{row}Part", inner), ...]), *fields]
+        made = defstruct(row, fields, bases=(Row,), module=row.lower(), frozen=True)
+        return stamps.rows_version([*TABLES.values(), Table(table, made)])
+
+    assert version() == version(row="Renamed")
+    assert version(("n", int | None)) == version(("n", None | int))
+    versions = [
+        stamps.ROWS_VERSION,
+        version(),
+        version(table="other"),
+        version(inner=(("a", int), ("b", int, 0))),
+        version(("n", int, 0)),
+        version(("n", int, 1)),
+        version(("n", float, 0)),
+        version(("m", int, 0)),
+        version(("n", Literal["a"])),
+        version(("n", Literal["a", "b"])),
+    ]
+    monkeypatch.setattr(stamps, "ROWS_REVISION", stamps.ROWS_REVISION + 1)
+    assert len({*versions, version()}) == len(versions) + 1
