@@ -1,11 +1,11 @@
-"""The check that keeps out of the journal a Fact that could not be read from it again."""
+"""The checks that keep out of the journal a Fact that could not be read from it again."""
 
 from functools import cache
 from typing import Any, Union
 
 from msgspec import MsgspecError, msgpack
 
-from .record import Fact, Record
+from .record import Fact, Record, Write
 
 _encode = msgpack.Encoder().encode
 
@@ -45,3 +45,12 @@ def check_readable(record: Record) -> None:
             record.text.encode()
     except (MsgspecError, OverflowError, TypeError, ValueError) as error:
         raise UnreadableFact(f"{record.type} could not be read back: {error}") from None
+
+
+def check_storable(writes: list[Write]) -> None:
+    """Numbers that each fit in a Fact can add up to one that no checkpoint could write."""
+    for write in writes:
+        try:
+            _encode(write.new)
+        except (OverflowError, TypeError, ValueError) as error:
+            raise UnreadableFact(f"its {write.table.name} could not be stored: {error}") from None

@@ -5,7 +5,8 @@ import pytest
 from durable import DurableRig
 
 from wakeful.core.facts.host import PauseSet
-from wakeful.core.facts.steps import TextErased
+from wakeful.core.facts.steps import SummaryFailed, TextErased
+from wakeful.core.prompt import Usage
 from wakeful.core.readback import UnreadableFact
 from wakeful.core.record import Commit, Fact, Record
 from wakeful.core.rows import Origin
@@ -53,6 +54,23 @@ def test_a_fact_that_could_not_be_read_back_costs_only_its_change(tmp_path, chan
         rig.send("héllo")
         rig.answer("hi")
     assert rig.said() == ["hi"]
+    assert verify(rig.folder) == len(rig.disk.facts)
+
+
+class Spend(Change, frozen=True):
+    turn: int
+
+    def decide(self, world):
+        for _ in range(2):
+            world.emit(SummaryFailed(self.turn, "default", Usage(2**63), 0))
+
+
+def test_facts_that_add_up_to_a_row_that_cannot_be_stored_are_refused(tmp_path):
+    with DurableRig(tmp_path) as rig:
+        rig.send()
+        assert isinstance(rig.engine.decide(Spend(rig.order().turn.id), rig.now), UnreadableFact)
+        rig.engine.faults.clear()
+        rig.answer("hi")
     assert verify(rig.folder) == len(rig.disk.facts)
 
 
