@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from msgspec import Struct, json
 
 from .errors import Refusal
-from .readback import check_readable
+from .readback import check_readable, check_storable
 from .record import Effect, Fact, Record, TurnFact
 from .rows import Turn
 from .settings import Profile
@@ -52,7 +52,9 @@ class World(State):
             cause = fact.turn
         record = Record(seq, self.now, cause, fact, text)
         check_readable(record)
+        written = len(self.open.writes)
         self.apply(record)
+        check_storable(self.open.writes[written:])
         for react in REACTIONS.get(type(fact), ()):
             react(self, record, fact)
         return seq
