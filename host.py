@@ -10,14 +10,17 @@ from .actors.cast import Cast
 from .core.errors import Mistake
 from .core.home import Home
 from .core.rules.forgetting import Erased
+from .core.settings import ModelSettings
 from .gateway import chronicle, git_chores, hooks
 from .gateway.app import bind, make_app, serving, url_of
 from .gateway.channels import service as channels
 from .gateway.loading import load as load
 from .gateway.site import Reloaded, Site
 from .gateway.token import advertise, token_for
+from .models.base import Model
 from .models.connect import connect as connect_to_provider
 from .models.pool import Connect
+from .models.window import Windows
 from .store.journal import Store, journal_folder
 from .store.lock import owning
 from .tools.kits import Kits
@@ -46,7 +49,8 @@ class Host:
         self._home = home
         self._connect = connect
         self._now = now
-        self._mcp = McpServers(self._tools_changed)
+        self._mcp = McpServers(self._reconfigure)
+        self._windows = Windows(self._reconfigure)
         self._reloading = asyncio.Lock()
         self._cast: Cast | None = None
 
@@ -61,7 +65,7 @@ class Host:
             store = parts.enter_context(Store(journal_folder(home.path), writable=True))
             parts.push_async_callback(self._mcp.close)
             self._mcp.configure(home)
-            cast = Cast(store, Kits(home, self._mcp), self._connect, self._now)
+            cast = Cast(store, self._kits(), self._connected, self._now)
             url = url_of(listener) if listener else ""
             site = Site(cast, token_for(home.data), self.reload, url, for_hooks)
             await parts.enter_async_context(cast.running())
@@ -88,10 +92,18 @@ class Host:
                     raise Mistake(f"`{setting}` has changed, which takes a restart of the Host.")
             self._home = home
             self._mcp.configure(home)
-            await self._cast.configure(Kits(home, self._mcp))
+            self._windows.ask_again()
+            await self._cast.configure(self._kits())
             self._cast.feed.publish(Reloaded())
             log.info("reloaded %s", home.path)
 
-    def _tools_changed(self) -> None:
+    def _connected(self, settings: ModelSettings) -> Model:
+        return self._windows.watching(self._connect(settings), settings)
+
+    def _kits(self) -> Kits:
+        return Kits(self._windows.fitted(self._home), self._mcp)
+
+    def _reconfigure(self) -> None:
+        """For when an MCP server has told of its tools, or a model's server of its window."""
         if self._cast and self._cast.door.is_open:
-            self._cast.configure(Kits(self._home, self._mcp))
+            self._cast.configure(self._kits())

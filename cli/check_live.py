@@ -1,22 +1,20 @@
-"""`wakeful check --live`: a real try of each model, channel and MCP server, all at once."""
+"""`wakeful check --live`: a real try of each model, channel and MCP server."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
 from functools import partial
 
 from msgspec import Struct
 
 from ..core.errors import Mistake
 from ..core.home import Home
-from ..core.prompt import Input, ModelError, Prompt, Request, ToolSchema
-from ..core.settings import ModelSettings
+from ..core.prompt import ModelError
 from ..gateway.channels.base import Channel
 from ..gateway.channels.kinds import make_adapter, without_secrets
-from ..models.connect import connect, missing_key
 from ..tools import mcp
-
-_PING = ToolSchema("ping", "Shows that you can call tools.", {"type": "object", "properties": {}})
-_REQUEST = Request(Prompt("This is a test.", (_PING,)), (Input("Call the ping tool now."),))
+from ..tools.kits import Kits
+from .check_models import prompts_for, try_model
 
 # Gives what to fix, if anything.
 Probe = Callable[[], Awaitable[str | None]]
@@ -25,23 +23,53 @@ Probe = Callable[[], Awaitable[str | None]]
 class Tried(Struct):
     name: str
     trouble: str | None
+    notes: list[str] = []
 
 
 def try_all(home: Home, seconds: float) -> list[Tried]:
     async def together() -> list[Tried]:
-        return await asyncio.gather(*(_try(*each, seconds) for each in _probes(home)))
+        channels = asyncio.gather(*(_try(*each, seconds) for each in _channels(home)))
+        servers = await asyncio.gather(*(_try(*each, seconds) for each in _servers(home)))
+        return [*await _models(home, seconds), *await channels, *servers]
 
     return asyncio.run(together())
 
 
-def _probes(home: Home) -> Iterator[tuple[str, Probe]]:
-    for name, model in home.settings.models.items():
-        yield f"model {name}", partial(_model, model)
+def _channels(home: Home) -> Iterator[tuple[str, Probe]]:
     for bot, profile in home.profiles.items():
         for name, channel in profile.channels.items():
             yield f"channel {name} of {bot}", partial(_channel, name, channel)
+
+
+def _servers(home: Home) -> Iterator[tuple[str, Probe]]:
+    for bot, profile in home.profiles.items():
         for name in profile.mcp:
             yield f"MCP server {name} of {bot}", partial(mcp.probe, home, bot, name)
+
+
+async def _models(home: Home, seconds: float) -> list[Tried]:
+    """They come after the MCP servers, since they are sent those servers' tools."""
+    changed = asyncio.Event()
+    servers = mcp.McpServers(changed.set)
+    kits = Kits(home, servers)
+    try:
+        servers.configure(home)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while not all(map(kits.is_ready, home.profiles)):
+                    await changed.wait()
+                    changed.clear()
+        prompts = {name: prompts_for(home, kits, name) for name in home.settings.models}
+    finally:
+        await servers.close()
+
+    async def one(name: str) -> Tried:
+        notes: list[str] = []
+        probe = partial(try_model, home.settings.models[name], prompts[name], notes)
+        tried = await _try(f"model {name}", probe, seconds)
+        return Tried(tried.name, tried.trouble, notes)
+
+    return await asyncio.gather(*map(one, prompts))
 
 
 async def _try(name: str, probe: Probe, seconds: float) -> Tried:
@@ -56,21 +84,6 @@ async def _try(name: str, probe: Probe, seconds: float) -> Tried:
     except Exception as fault:
         # Its own message could hold a secret.
         return Tried(name, f"the answer made no sense ({type(fault).__name__}); check its address")
-
-
-async def _model(settings: ModelSettings) -> str | None:
-    if missing := missing_key(settings):
-        return missing
-    model = await asyncio.to_thread(connect, settings)
-    try:
-        answer, _ = await model.answer(_REQUEST, lambda text: None)
-    finally:
-        await model.close()
-    if answer.calls:
-        return None
-    if answer.cut:
-        return "it reached its output limit before it called a tool; raise `max_output_tokens`"
-    return "it answers, but did not call a tool; choose a model and a server that can"
 
 
 async def _channel(name: str, settings: Channel) -> str | None:

@@ -64,6 +64,7 @@ class Provider(ABC):
         )
         self.link = Link(self.endpoint, self.sdk, type(self).client)
         self.ladder = Ladder(self.origin)
+        self.notes = self.ladder.notes
         self._starts_in_reasoning = False
 
     @abstractmethod
@@ -98,6 +99,12 @@ class Provider(ABC):
             trouble, cause, wait_seconds = error.trouble, str(error), error.retry_after_seconds
         # Raised out here, it has no earlier exception attached that could hold a secret.
         raise ModelError(trouble, self._told(cause), wait_seconds, sum(costs, Usage()))
+
+    async def read(self, path: str) -> object:
+        """A path with a leading slash lies beside /v1; any other, beside this API's own."""
+        base = self.endpoint.base
+        beside = base.removesuffix("/v1") if path.startswith("/") else f"{base}/"
+        return await self.link.get(beside + path)
 
     async def close(self) -> None:
         await self.link.close()

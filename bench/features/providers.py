@@ -1,11 +1,14 @@
 """One request of each model API, through its SDK, to a server on loopback."""
 
 import time
+from base64 import b64encode
+from io import BytesIO
 
 import uvloop
-from provider_server import APIS, PROMPT, Server, saying
+from PIL import Image as Pillow
+from provider_server import APIS, PROMPT, Server, refusing, saying
 
-from wakeful.core.prompt import Answer, Call, Input, Memo, Request, Result
+from wakeful.core.prompt import Answer, Call, Image, Input, Memo, Request, Result
 
 from ..measure import TYPICAL_SECONDS, median_ms_async
 
@@ -13,8 +16,12 @@ SIZE = "a transcript of 100 entries; an answer in 100 pieces"
 TEXT = "The build fails on main again after a change to the parser. " * 5
 
 
-async def _request_ms(api: str, request: Request, pieces: int) -> float:
-    server = Server(api)
+async def _request_ms(
+    api: str, request: Request, pieces: int, refuses_calls: bool = False
+) -> float:
+    server = Server(api, images=True)
+    if refuses_calls:
+        server.rule = refusing(lambda body: b'"call00001"' in server.bodies[-1])
 
     async def seconds() -> float:
         server.replies.append(saying(api, *["word "] * pieces))
@@ -27,6 +34,12 @@ async def _request_ms(api: str, request: Request, pieces: int) -> float:
         return await median_ms_async(seconds, TYPICAL_SECONDS)
 
 
+def _screenshot(height: int) -> Input:
+    saved = BytesIO()
+    Pillow.linear_gradient("L").resize((1280, height)).convert("RGB").save(saved, "PNG")
+    return Input(TEXT, (Image("image/png", b64encode(saved.getvalue()).decode()),))
+
+
 def run(scale: int) -> dict[str, float]:
     entries = []
     for id in (f"call_{number}" for number in range(25 * scale)):
@@ -37,6 +50,8 @@ def run(scale: int) -> dict[str, float]:
         "long transcript": (Request(PROMPT, long), 1),
         "long transcript, sent before": (Request(PROMPT, long, memo=Memo()), 1),
         "long answer": (Request(PROMPT, (Input(TEXT),)), 100 * scale),
+        "long transcript, refused until it is text": (Request(PROMPT, long), 1, True),
+        "screenshot to scale": (Request(PROMPT, (_screenshot(2100 + 200 * scale),)), 1),
     }
     return {
         f"model call ({shape}), {api} API": uvloop.run(_request_ms(api, *given))
