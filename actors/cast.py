@@ -102,8 +102,9 @@ class Cast:
             return await self.door.ask(change)
 
     def _hire(self, turn: Turn, on_crash: Callable[[Ref], None]) -> Ref:
-        kind = Assignment if turn.assignment else Orchestrator
-        return kind.start(on_crash, self.store, self.progress, self._errands)
+        if turn.assignment:
+            return Assignment.start(turn.assignment, on_crash, self.progress, self._errands)
+        return Orchestrator.start(turn.bot, on_crash, self.progress, self._errands)
 
     def _died(self, error: BaseException) -> None:
         def note() -> None:

@@ -1,8 +1,7 @@
-"""Model calls and tool calls. They run on the event loop and go back to the Inbox as changes."""
+"""How a model call and a tool call are made. The actor that owns a call runs these."""
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from ..core import results
@@ -33,72 +32,38 @@ class Errands:
     def __init__(self, door: Door, feed: Feed, disk: Disk, models: Pool) -> None:
         self._door = door
         self._feed = feed
-        self._disk = disk
+        self.disk = disk
         self._models = models
-        self._loop = asyncio.get_running_loop()
-        self._tasks: dict[int, asyncio.Task[None]] = {}
-
-    def ask_model(self, order: AskModel, work: Request | Plan) -> None:
-        self._start(order, lambda: self._ask_model(order, work))
-
-    def run_tool(self, order: RunTool) -> None:
-        self._start(order, lambda: self._run_tool(order))
+        self._cancelled: set[asyncio.Task[None]] = set()
 
     def land(self, outcome: Outcome) -> None:
         self._door.tell(outcome)
 
-    def cancel(self, flight: int) -> None:
-        if task := self._tasks.get(flight):
-            task.cancel()
-            task.add_done_callback(lambda _: self._tasks.pop(flight, None))
+    def wait_at_close(self, task: "asyncio.Task[None]") -> None:
+        """A cancelled call may take a moment to end its command, and can outlive its actor."""
+        self._cancelled.add(task)
+        task.add_done_callback(self._cancelled.discard)
 
     async def close(self) -> None:
-        tasks = list(self._tasks.values())
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await asyncio.gather(*self._cancelled, return_exceptions=True)
         await self._models.close()
 
-    def _start(self, order: Order, work: Callable[[], Awaitable[Outcome]]) -> None:
-        self._tasks[order.flight] = self._loop.create_task(self._fly(order, work))
-
-    async def _fly(self, order: Order, work: Callable[[], Awaitable[Outcome]]) -> None:
-        try:
-            outcome = await work()
-        except (Exception, SystemExit, asyncio.CancelledError) as fault:
-            # A cancellation that we did not ask for is a bug too, and must not hang the Turn.
-            if self._tasks[order.flight].cancelling():
-                raise
-            log.exception("a fault in a call of Turn %s", order.turn.id)
-            outcome = _faulty(order, fault)
-        del self._tasks[order.flight]
-        self._door.tell(outcome)
-
-    async def _ask_model(self, order: AskModel, work: Request | Plan) -> Outcome:
-        turn, known = order.turn, order.home.settings.models
-        choices = {
-            name: known[name] for name in order.home.profiles[turn.bot].model_names(turn.role)
-        }
+    async def ask_model(self, order: AskModel, work: Request | Plan) -> Outcome:
+        turn, settings = order.turn, order.home.settings.models[order.turn.asking]
         request = work.request if isinstance(work, Plan) else work
         is_heard = not (turn.assignment or isinstance(work, Plan))
         try:
-            got = await self._models.answer(
-                choices, request, lambda: self._drafting(turn) if is_heard else _unheard
+            model = await self._models.model(settings)
+            answer, usage = await model.answer(
+                request, self._drafting(turn) if is_heard else _unheard
             )
         except ModelError as error:
-            return RecordTrouble(
-                turn.id, order.flight, error.trouble, str(error), error.retry_after_seconds
-            )
-        paid = (
-            turn.id,
-            order.flight,
-            got.model,
-            got.usage,
-            price_of(got.usage, known[got.model].prices),
-        )
+            trouble = error.trouble, str(error), error.retry_after_seconds, error.usage
+            return RecordTrouble(turn.id, order.flight, *trouble)
+        paid = turn.id, order.flight, turn.asking, usage, price_of(usage, settings.prices)
         if isinstance(work, Plan):
-            return RecordSummary(*paid, work.summary_in(got.answer), work.kept)
-        return RecordAnswer(*paid, got.answer)
+            return RecordSummary(*paid, work.summary_in(answer), work.kept)
+        return RecordAnswer(*paid, answer)
 
     def _drafting(self, turn: Turn) -> base.Draft:
         starts = True
@@ -110,7 +75,7 @@ class Errands:
 
         return draft
 
-    async def _run_tool(self, order: RunTool) -> Outcome:
+    async def run_tool(self, order: RunTool) -> Outcome:
         turn, tool = order.turn, order.tool
         assert isinstance(tool, OutsideTool)
         place = TurnWorkplace(
@@ -120,7 +85,7 @@ class Errands:
             role=turn.role,
             workspace=Path(order.workspace),
             turn=turn,
-            disk=self._disk,
+            disk=self.disk,
         )
         seconds = place.profile.limits.tool_seconds
         try:
@@ -142,7 +107,8 @@ def _unheard(text: str) -> None:
     pass
 
 
-def _faulty(order: Order, fault: BaseException) -> Outcome:
+def outcome_of_fault(order: Order, fault: BaseException) -> Outcome:
+    log.error("a fault in a call of Turn %s", order.turn.id, exc_info=fault)
     if isinstance(order, RunTool):
         error = f"the tool failed with {type(fault).__name__}; it may have partly run"
         return RecordResult(order.turn.id, order.flight, order.tool, {"error": error})

@@ -1,18 +1,40 @@
 """The Orchestrator actor: runs one bot's Turns, with a transcript for each Conversation."""
 
+from collections.abc import Callable
+
 from ..core.effects import AskModel
 from ..core.prompt import BYTES_PER_TOKEN
+from ..core.rows import Turn
 from ..core.rules.outcomes import Outcome, RecordNotes
 from ..core.setup import window_tokens
 from ..core.transcript import Transcript
 from ..tools.memory import recall
+from .base import Ref
+from .errands import Errands
+from .journal import Progress
 from .runner import Runner
 
 NOTES_WINDOW_SHARE = 20
+# How many transcripts stay in memory beyond the number of calls under way.
+IDLE_TRANSCRIPTS = 8
 
 
 class Orchestrator(Runner):
-    kept_transcripts = 8
+    def __init__(
+        self, bot: str, on_crash: Callable[[Ref], None], progress: Progress, errands: Errands
+    ) -> None:
+        super().__init__(on_crash, progress, errands)
+        self.bot = bot
+        # By Conversation, the least recently used first.
+        self._transcripts: dict[str, Transcript] = {}
+
+    def transcript_for(self, turn: Turn) -> Transcript:
+        transcript = self._transcripts.pop(turn.conversation, None) or Transcript(turn.transcript)
+        self.catch_up(transcript)
+        while len(self._transcripts) >= len(self._flights) + IDLE_TRANSCRIPTS:
+            del self._transcripts[next(iter(self._transcripts))]
+        self._transcripts[turn.conversation] = transcript
+        return transcript
 
     def instead_of_asking(self, order: AskModel, transcript: Transcript) -> Outcome | None:
         """A transcript that starts afresh is first shown the bot's notes."""

@@ -1,86 +1,91 @@
-"""What Orchestrators and Assignments share: keeping a transcript, and carrying out each step."""
+"""What Orchestrators and Assignments share: carrying out each step, and owning its call."""
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import Awaitable, Callable
 from typing import assert_never
 
-from ..core import compaction
 from ..core.effects import AskModel, Cancel, RunTool
 from ..core.errors import Damage
-from ..core.prompt import Request
+from ..core.next_request import next_request
 from ..core.rows import Turn
 from ..core.rules.outcomes import Outcome, RecordTrouble
-from ..core.setup import window_tokens
 from ..core.transcript import Transcript
-from ..core.view import Disk
 from .base import LoopActor, Ref
-from .errands import Errands
+from .errands import Errands, outcome_of_fault
 from .journal import Progress
 
 
 class Runner(LoopActor):
-    # How many transcripts stay in memory between steps.
-    kept_transcripts = 1
-
     def __init__(
-        self, on_crash: Callable[[Ref], None], disk: Disk, progress: Progress, errands: Errands
+        self, on_crash: Callable[[Ref], None], progress: Progress, errands: Errands
     ) -> None:
         super().__init__(lambda _: self._crashed(on_crash))
-        self._disk = disk
         self._progress = progress
         self._errands = errands
-        self._transcripts: dict[str, Transcript] = {}
-        self._flight = 0
+        # Its model calls and tool calls that are under way, by flight number.
+        self._flights: dict[int, asyncio.Task[None]] = {}
+
+    def transcript_for(self, turn: Turn) -> Transcript:
+        """The Turn's transcript, with all that the journal holds of it."""
+        raise NotImplementedError
+
+    def instead_of_asking(self, order: AskModel, transcript: Transcript) -> Outcome | None:
+        return None
+
+    def on_receive(self, message: AskModel | RunTool | Cancel) -> None:
+        match message:
+            case AskModel():
+                self._ask_model(message)
+            case RunTool():
+                self._start(message, lambda: self._errands.run_tool(message))
+            case Cancel():
+                self._cancel(message.flight)
+            case _:
+                assert_never(message)
+
+    def on_stop(self) -> None:
+        """A call's Cancel may still wait for a slow commit, and would then find no one."""
+        for flight in list(self._flights):
+            self._cancel(flight)
 
     def _crashed(self, on_crash: Callable[[Ref], None]) -> None:
         self.on_stop()
         on_crash(self.actor_ref)
 
-    def on_stop(self) -> None:
-        """Its Cancel may still wait for a slow commit, and would then find no one."""
-        self._errands.cancel(self._flight)
-
-    def on_receive(self, message: AskModel | RunTool | Cancel) -> None:
-        match message:
-            case AskModel():
-                self._flight = message.flight
-                self._ask_model(message)
-            case RunTool():
-                self._flight = message.flight
-                self._errands.run_tool(message)
-            case Cancel():
-                self._flight = 0
-                self._errands.cancel(message.flight)
-            case _:
-                assert_never(message)
-
     def _ask_model(self, order: AskModel) -> None:
-        turn, kit = order.turn, order.kit
         try:
-            transcript = self._transcript(turn)
+            transcript = self.transcript_for(order.turn)
         except Damage as damage:
-            self._errands.land(RecordTrouble(turn.id, order.flight, "lasting", str(damage)))
+            self._errands.land(RecordTrouble(order.turn.id, order.flight, "lasting", str(damage)))
             return
         if outcome := self.instead_of_asking(order, transcript):
             self._errands.land(outcome)
             return
-        window = window_tokens(order.home, turn.bot, turn.role)
-        plan = compaction.plan(transcript, turn, kit.size_bytes, window, order.overflowed)
-        work = plan or Request(kit.prompt, tuple(transcript.entries), memo=transcript.memo)
-        self._errands.ask_model(order, work)
+        work = next_request(transcript, order)
+        self._start(order, lambda: self._errands.ask_model(order, work))
 
-    def instead_of_asking(self, order: AskModel, transcript: Transcript) -> Outcome | None:
-        return None
+    def _start(self, order: AskModel | RunTool, call: Callable[[], Awaitable[Outcome]]) -> None:
+        self._flights[order.flight] = asyncio.create_task(self._fly(order, call))
 
-    def _transcript(self, turn: Turn) -> Transcript:
-        name, recent = turn.transcript, self._progress.recent
-        transcript = self._transcripts.pop(name, None) or Transcript(name)
-        # An Assignment's transcript has nothing older than the Assignment.
-        if turn.assignment > recent.since:
-            transcript.catch_up(recent)
-        elif transcript.seq <= recent.since or not transcript.follow(recent):
-            with self._disk.snapshot() as view:
+    async def _fly(self, order: AskModel | RunTool, call: Callable[[], Awaitable[Outcome]]) -> None:
+        try:
+            outcome = await call()
+        except (Exception, SystemExit, asyncio.CancelledError) as fault:
+            # A cancellation that we did not ask for is a bug too, and must not hang the Turn.
+            if order.flight not in self._flights:
+                raise
+            outcome = outcome_of_fault(order, fault)
+        self._flights.pop(order.flight, None)
+        self._errands.land(outcome)
+
+    def _cancel(self, flight: int) -> None:
+        if task := self._flights.pop(flight, None):
+            task.cancel()
+            self._errands.wait_at_close(task)
+
+    def catch_up(self, transcript: Transcript) -> None:
+        """From the latest commits in memory where they are enough, or else from the disk."""
+        recent = self._progress.recent
+        if transcript.seq <= recent.since or not transcript.follow(recent):
+            with self._errands.disk.snapshot() as view:
                 transcript.catch_up(view)
-        if len(self._transcripts) >= self.kept_transcripts:
-            del self._transcripts[next(iter(self._transcripts))]
-        self._transcripts[name] = transcript
-        return transcript

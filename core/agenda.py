@@ -83,7 +83,7 @@ def _leave(groups: dict[str, Sources] | dict[str, Digest], name: str, source: So
 class Desk:
     """One bot's live work."""
 
-    __slots__ = ("can_wake", "passed_over", "pending", "turns", "waiting")
+    __slots__ = ("can_wake", "passed_over", "pending", "running", "turns", "waiting")
 
     def __init__(self) -> None:
         self.waiting: dict[str, Waiting] = {}
@@ -91,7 +91,9 @@ class Desk:
         self.pending = 0
         # The Turns in a row that went to people while other work was ready.
         self.passed_over = 0
+        # The Orchestrator's live Turns, and those of them that are not held.
         self.turns: dict[int, Turn] = {}
+        self.running: set[int] = set()
 
 
 class Agenda:
@@ -128,12 +130,15 @@ class Agenda:
         assert turn
         live = new is not None and new.ended_at is None
         if not turn.assignment:
-            turns = self.desks[turn.bot].turns
+            desk = self.desks[turn.bot]
             if live:
-                turns[turn.id] = turn
+                desk.turns[turn.id] = turn
             else:
-                turns.pop(turn.id, None)
-            if not live or turn.hold:
+                desk.turns.pop(turn.id, None)
+            if live and not turn.hold:
+                desk.running.add(turn.id)
+            else:
+                desk.running.discard(turn.id)
                 self.stirred_bots[turn.bot] = None
             return
         if live and turn.hold == "slot":
@@ -141,7 +146,7 @@ class Agenda:
         elif turn.id in self.slot_queue:
             del self.slot_queue[turn.id]
             self.slot_freed = True
-        if live and turn.is_working:
+        if live and not turn.hold:
             self.slots.add(turn.id)
         elif turn.id in self.slots:
             self.slots.remove(turn.id)

@@ -17,8 +17,10 @@ class Order(Effect, frozen=True):
 class AskModel(Order, frozen=True):
     home: Home
     kit: Kit
-    # The provider refused the last try as too long.
+    # As the step's `Tries` have them. The Turn's `asking` names the model.
+    rounds: int
     overflowed: bool
+    without_history: bool
 
 
 class RunTool(Order, frozen=True):

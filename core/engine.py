@@ -7,12 +7,14 @@ from .errors import Damage, Refusal
 from .facts.host import KeyUsed
 from .record import Commit
 from .rules import endings
+from .rules.endpoints import serve_endpoint
 from .rules.outcomes import Outcome
 from .rules.slots import serve_slots
 from .rules.waking import serve_bot
 from .setup import Setup, digest_of
 from .table import Key, Table
 from .tables import BOTS, KEYS, TURNS
+from .tries import Endpoint
 from .view import Disk
 from .world import DUTIES, Change, Duty, World
 
@@ -58,11 +60,13 @@ class Engine:
         """Do all that is owed, and hand over what has been accepted since the last commit."""
         world, agenda = self.world, self.world.agenda
         world.now = now
-        for table, key in self.timers.take_due(now):
-            if table is BOTS:
-                agenda.stirred_bots[str(key)] = None
+        for due in self.timers.take_due(now):
+            if isinstance(due, Endpoint):
+                world.stirred_endpoints[due] = None
+            elif due[0] is BOTS:
+                agenda.stirred_bots[str(due[1])] = None
             else:
-                world.touch(table, key)
+                world.touch(*due)
         # Turns start last, so that they harvest all that this commit admits.
         while True:
             if world.touched:
@@ -76,6 +80,8 @@ class Engine:
                 bots, agenda.stirred_bots = agenda.stirred_bots, {}
                 for bot in bots:
                     self._serve(serve_bot, BOTS, bot)
+            elif world.stirred_endpoints:
+                serve_endpoint(world, world.stirred_endpoints.popitem()[0])
             else:
                 return world.cut()
 

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from . import ids
-from .facts.steps import Compacted, ToolFinished, TranscriptReset
+from .facts.steps import Compacted, InputWithdrawn, ToolFinished, TranscriptReset
 from .facts.turns import TurnEnded
 from .prompt import Answer, Call, Input, Result
 from .record import TurnFact
@@ -39,6 +39,12 @@ def show_entry(view: View, seq: int) -> EntryView | None:
             return EntryView(*head, "system", f"The Turn {fact.state}: {view.text(seq)}")
         case TranscriptReset():
             return EntryView(*head, "system", f"Reset by {fact.by}.")
+        case InputWithdrawn():
+            return EntryView(
+                *head,
+                "system",
+                "Later prompts leave out what was refused.",
+            )
         case Compacted():
             return EntryView(*head, "summary", view.text(seq))
     answer = answer_in(view.record(fact.answer)) if isinstance(fact, ToolFinished) else None

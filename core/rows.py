@@ -168,15 +168,15 @@ class Turn(Row, frozen=True):
     reported_outcome: bool = False
     reported_progress: bool = False
     reminded: bool = False
+    # The model that a call was last sent to, until the call's outcome is recorded.
+    asking: str = ""
+    # Whether its last answer was rejected, and whether its last try at a summary failed.
+    was_corrected: bool = False
+    summary_failed: bool = False
 
     @property
     def is_live(self) -> bool:
         return self.ended_at is None
-
-    @property
-    def is_working(self) -> bool:
-        """It runs, or is trying to. Only such a Turn has its bot's voice, or holds a slot."""
-        return self.hold in (None, "provider")
 
     @property
     def transcript(self) -> str:
@@ -244,6 +244,10 @@ class Host(Row, frozen=True):
     paused: bool = False
     stopped_cleanly: bool = True
     started_at: float = 0
+    # The use of all bots together, as a Bot has its own.
+    day: int = 0
+    usage: Usage = Usage()
+    money: float = 0
 
 
 class SlotWish(Row, frozen=True):

@@ -39,6 +39,7 @@ class ModelSettings(Section, frozen=True):
     context_tokens: Annotated[int, Meta(ge=2000)] = 128_000
     max_output_tokens: Count | None = None
     timeout_seconds: Seconds = 600
+    max_calls: Count = 64
     images: bool | None = None
     options: dict[str, Any] = {}
     prices: Prices | None = None
@@ -64,6 +65,13 @@ class Door(Section, frozen=True):
     events_per_minute: Count = 120_000
 
 
+class HostBudget(Section, frozen=True):
+    """For all bots together."""
+
+    tokens_per_day: Annotated[int, Meta(ge=0)] | None = None
+    money_per_day: Price | None = None
+
+
 class Settings(Section, frozen=True):
     """wakeful.yaml."""
 
@@ -72,6 +80,7 @@ class Settings(Section, frozen=True):
     public_url: Url | None = None
     max_running_assignments: Count = 8
     models: dict[Name, ModelSettings] = {}
+    budget: HostBudget = HostBudget()
     retry: Retry = Retry()
     door: Door = Door()
     shutdown_seconds: Seconds = 10
@@ -91,6 +100,9 @@ class Budget(Section, frozen=True):
 class Limits(Section, frozen=True):
     turn_steps: Count = 50
     assignment_steps: Count = 300
+    step_calls: Count = 50
+    repeated_calls: Count = 5
+    parallel_turns: Count = 4
     tool_seconds: Seconds = 600
     tool_output_bytes: Annotated[int, Meta(ge=1024)] = 32 << 10
     review_rounds: Count = 5

@@ -4,9 +4,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from .home import Home
 from .rows import Turn
-from .rules.budget import counted_tokens, has_room, used_today
-from .settings import Profile
+from .rules.budget import counted_tokens, name_of, spent_budget, used_today
 from .tables import bot_row, host_row
 from .view import View
 
@@ -23,22 +23,23 @@ class BotView(Struct, frozen=True):
     money_per_day: float | None
 
 
-def show_bot(view: View, name: str, profile: Profile, live: list[Turn], now: float) -> BotView:
+def show_bot(view: View, name: str, home: Home, live: list[Turn], now: float) -> BotView:
     """`live` are the live Turns of the bot and of its Assignments."""
-    bot, budget = bot_row(view, name), profile.budget
+    bot, budget = bot_row(view, name), home.profile(name).budget
     usage, money = used_today(bot, now)
     stuck = [turn for turn in live if turn.hold == "provider"]
     state: Literal["idle", "running", "held", "paused"]
     if bot.paused or host_row(view).paused:
         state, reason = "paused", f"{name if bot.paused else 'the Host'} is paused"
-    elif not has_room(bot, budget, now, for_person=False):
-        whole = not has_room(bot, budget, now, for_person=True)
-        state, reason = "held", "today's budget is spent" + ("" if whole else ", but for people")
+    elif spent := spent_budget(view, home, name, now, for_person=False):
+        whole = spent_budget(view, home, name, now, for_person=True)
+        state = "held"
+        reason = f"{name_of(whole or spent)} is spent" + ("" if whole else ", but for people")
     elif stuck:
         state, reason = "held", view.text(stuck[0].reason)
     else:
         state, reason = "running" if any(not turn.hold for turn in live) else "idle", None
-    running = sum(1 for turn in live if turn.assignment and turn.is_working)
+    running = sum(1 for turn in live if turn.assignment and not turn.hold)
     tokens = round(counted_tokens(usage))
     return BotView(
         *(name, state, reason, bot.turns, running),

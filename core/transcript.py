@@ -6,12 +6,16 @@ from itertools import takewhile
 from msgspec import Struct, json
 
 from .facts.steps import (
+    AnswerRejected,
     Compacted,
     HarvestShown,
+    HistorySetAside,
+    InputWithdrawn,
     ModelAnswered,
     NotesShown,
     Reminded,
     RequestsShown,
+    SummaryFailed,
     TextErased,
     ToolFinished,
     TranscriptReset,
@@ -19,6 +23,7 @@ from .facts.steps import (
 from .facts.turns import TurnEnded
 from .prompt import IMAGE_TOKENS, Answer, Entry, Input, Memo, Result, tokens_in
 from .record import Record
+from .rows import Turn
 from .tables import cuts_index, transcript_index
 from .view import FORGOTTEN, View
 from .wording import harvest_input
@@ -27,7 +32,9 @@ SUMMARY_HEAD = (
     "A summary of this transcript so far. It includes what you have already done about any"
     " request that is repeated after it.\n\n"
 )
-_REWRITES = Compacted | TranscriptReset | TextErased
+SET_ASIDE = "Earlier messages are left out, because the model's server would not take them."
+WITHDRAWN = "left out, because the model refused to read it"
+_REWRITES = Compacted | HistorySetAside | TranscriptReset | TextErased
 _decode_answer = json.Decoder(Answer).decode
 
 
@@ -58,11 +65,30 @@ def entry_in(view: View, record: Record, answer: Answer | None) -> Entry | None:
             return harvest_input(view, fact)
         case RequestsShown():
             return Input("\n\n".join(map(view.text, fact.requests)))
-        case Reminded() | NotesShown():
+        case Reminded() | NotesShown() | AnswerRejected():
             return Input(text)
         case Compacted():
             return Input(SUMMARY_HEAD + text)
+        case HistorySetAside():
+            return Input(SET_ASIDE)
     return None
+
+
+def kept_by(cut: Record) -> tuple[int, ...]:
+    """The earlier records that a transcript still has after a cut."""
+    return cut.fact.kept if isinstance(cut.fact, Compacted | HistorySetAside) else ()
+
+
+def _follows_a_failure(view: View, cut: Record, name: str) -> bool:
+    """Whether a summary came between a failed Turn and the next answer. It may not have helped."""
+    if not isinstance(cut.fact, Compacted):
+        return False
+    for record in map(view.record, view.walk(transcript_index(name), cut.seq, newest_first=True)):
+        if isinstance(record.fact, TurnEnded) and record.fact.state == "failed":
+            return True
+        if isinstance(record.fact, ModelAnswered | AnswerRejected | TranscriptReset):
+            break
+    return False
 
 
 class Transcript:
@@ -79,6 +105,11 @@ class Transcript:
         self._answer: Answer | None = None
         # The input that the provider last counted, and how many items that was.
         self._counted = 0, 0
+        # A Turn has failed, and the model has not answered since.
+        self.is_stuck = False
+        # The Turn of each summary that failed, and each `InputWithdrawn`, since the last cut.
+        self.failed_summaries: list[int] = []
+        self.withdrawals: list[int] = []
 
     @classmethod
     def before(cls, view: View, name: str, seq: int) -> "Transcript":
@@ -102,8 +133,8 @@ class Transcript:
     def _load(self, view: View, before: int) -> None:
         self._clear()
         for cut in map(view.record, view.scan(cuts_index(self.name), before, 1, newest_first=True)):
-            kept = cut.fact.kept if isinstance(cut.fact, Compacted) else ()
-            self._add(view, [cut, *map(view.record, kept)])
+            self._add(view, [cut, *map(view.record, kept_by(cut))])
+            self.is_stuck = _follows_a_failure(view, cut, self.name)
             self.seq, self._counted = cut.seq, (0, 0)
             self._drop_opaque()
         later = view.walk(transcript_index(self.name), self.seq)
@@ -114,6 +145,13 @@ class Transcript:
             self.seq, fact = record.seq, record.fact
             if isinstance(fact, TurnEnded):
                 self._drop_unanswered(fact.turn)
+                self.is_stuck = self.is_stuck or fact.state == "failed"
+            elif isinstance(fact, ModelAnswered | AnswerRejected):
+                self.is_stuck = False
+            elif isinstance(fact, SummaryFailed):
+                self.failed_summaries.append(fact.turn)
+            elif isinstance(fact, InputWithdrawn):
+                self._withdraw(record.seq, fact.seqs)
             elif isinstance(fact, TextErased):
                 self._drop_opaque()
             entry = entry_in(view, record, self._answer)
@@ -138,12 +176,39 @@ class Transcript:
     def _drop_unanswered(self, turn: int) -> None:
         """Rule 11. An Assignment keeps its requests, since nothing would show them again."""
         while self.items and isinstance(
-            fact := self.items[-1].record.fact, HarvestShown | NotesShown
+            fact := self.items[-1].record.fact, HarvestShown | NotesShown | AnswerRejected
         ):
             if fact.turn != turn:
                 return
             self.items.pop()
             self.entries.pop()
+
+    def _withdraw(self, seq: int, seqs: tuple[int, ...]) -> None:
+        self.withdrawals.append(seq)
+        for index, item in enumerate(self.items):
+            if item.record.seq in seqs:
+                entry: Entry = Input(f"[Some input is {WITHDRAWN}.]")
+                if isinstance(item.entry, Result):
+                    entry = Result(item.entry.call_id, f'{{"error":"the result is {WITHDRAWN}"}}')
+                self.items[index] = Item(item.record, entry, tokens_in(len(entry.text)))
+                self.entries[index] = entry
+
+    def unanswered(self) -> tuple[int, ...]:
+        """The harvests, requests and results that have come since the last answer."""
+        since = takewhile(lambda it: not isinstance(it.entry, Answer), reversed(self.items))
+        kinds = HarvestShown | RequestsShown | ToolFinished
+        return tuple(it.record.seq for it in since if isinstance(it.record.fact, kinds))
+
+    def open_input(self, turn: Turn) -> list[Item]:
+        """The harvests or requests of this Turn, after an Assignment's instructions."""
+        inputs = [
+            it for it in self.items if isinstance(it.record.fact, HarvestShown | RequestsShown)
+        ]
+        return [
+            item
+            for place, item in enumerate(inputs)
+            if item.record.cause == turn.id or (turn.assignment and not place)
+        ]
 
     def tokens(self, prompt_bytes: int) -> int:
         """The size of the next request: what the provider counted, and an estimate of the rest."""

@@ -16,15 +16,8 @@ from .setup import Setup
 from .state import State
 from .table import Key, Table
 from .timers import Timers
+from .tries import Endpoint, EndpointKey, Repeats, Tries
 from .view import Disk
-
-
-class Backoff(Struct, frozen=True):
-    """How the tries of a Turn's current step have gone."""
-
-    tries: int = 0
-    until: float = 0
-    overflowed: bool = False
 
 
 class World(State):
@@ -39,8 +32,13 @@ class World(State):
         self.draining = False
         # The model call or tool call that each Turn has under way.
         self.flights: dict[int, int] = {}
-        self.backoffs: dict[int, Backoff] = {}
-        self.timers: Timers[tuple[Table[Any], Key]] = Timers()
+        self.tries: dict[int, Tries] = {}
+        self.repeats: dict[int, Repeats] = {}
+        self.endpoints: defaultdict[EndpointKey, Endpoint] = defaultdict(Endpoint)
+        # The endpoint of each Turn's model call; and those that may have room for a waiting one.
+        self.calling: dict[int, Endpoint] = {}
+        self.stirred_endpoints: dict[Endpoint, None] = {}
+        self.timers: Timers[tuple[Table[Any], Key] | Endpoint] = Timers()
         # Digests that were found on disk, so that each Turn need not look.
         self.durable_prompts: set[str] = set()
         self._flight_numbers = count(1)

@@ -12,13 +12,14 @@ from ..core.home import Home
 from ..core.record import Record
 from ..core.rows import Turn
 from ..core.rules.budget import has_room
+from ..core.rules.slots import has_turn_slot
 from ..core.rules.turns import why_paused
 from ..core.rules.waking import ready_conversations
 from ..core.tables import SOURCES, bot_row
 from ..core.view import View
 from ..core.words import DAY_SECONDS, day_of
 from .stage import Stage
-from .standing import spent_budget
+from .standing import told_budget
 from .tally import Tally, sources_in
 
 
@@ -76,14 +77,17 @@ class Recorded:
         """
         stage, bot = self.stage, self.stage.bot
         desk = stage.agenda.desks[bot]
-        if not desk.can_wake or any(turn.is_working for turn in desk.turns.values()):
+        if not desk.can_wake or not has_turn_slot(stage, bot, for_person=True):
             return inf
         if why_paused(stage, bot):
             return inf
         ready, due = ready_conversations(desk, now)
+        for_person = any(desk.waiting[it].people for it in ready)
+        if not has_turn_slot(stage, bot, for_person):
+            return inf
         row = bot_row(stage, bot)
-        budget = spent_budget(row, now)
+        budget = told_budget(row, now)
         owed = now if ready else due
-        if budget and not has_room(row, budget, now, any(desk.waiting[it].people for it in ready)):
+        if budget and not has_room(row, budget, now, for_person):
             return max(owed, (day_of(now) + 1) * DAY_SECONDS)
         return owed

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct, json
 
-from ..core.facts.steps import Compacted, ModelAnswered, ModelCalled
+from ..core.facts.steps import AnswerRejected, Compacted, ModelAnswered, ModelCalled
 from ..core.facts.turns import TurnEnded
 from ..core.prompt import Entry, Prompt, ToolSchema, Usage
 from ..core.record import Record, TurnFact
@@ -31,7 +31,7 @@ def requests_of(view: View, turn: Turn, only_step: int | None = None) -> Iterato
     step, after_summary, end = 1, False, 0
     for record in entries_of(view, turn):
         fact = record.fact
-        if isinstance(fact, ModelAnswered):
+        if isinstance(fact, ModelAnswered | AnswerRejected):
             if only_step in (None, step):
                 yield _sent(view, turn, step, record.seq, fact.prompt, fact, after_summary)
             step, after_summary = step + 1, False

@@ -11,9 +11,10 @@ from ..core import ids
 from ..core.agenda import Agenda, Waiting
 from ..core.home import Home
 from ..core.rows import Bot, Source, Turn
-from ..core.rules.budget import has_room
+from ..core.rules.budget import has_room, spent_budget
 from ..core.rules.harvest import causes
-from ..core.settings import Budget
+from ..core.rules.slots import turn_slots
+from ..core.settings import HostBudget, Limits
 from ..core.tables import SOURCES, TURNS, bot_row, host_row, sources_index
 from ..core.view import Disk, View
 from ..core.views import moment
@@ -77,25 +78,35 @@ def _of_pending(view: Disk, source: Source, home: Home | None, now: float) -> St
         return Standing("pending", f"{who} is paused: it waits for `wakeful resume`.", "resume")
     if home and bot not in home.profiles:
         return Standing("pending", f"It waits until the home has a profile for {bot}.", "resume")
-    budget = home.profiles[bot].budget if home else spent_budget(bot_row(view, bot), now)
-    if budget and not _has_room(view, source, budget, now):
+    if not _has_room(view, source, home, now):
         summary = f"Today's budget is spent: it waits until {bot}'s is raised, or renews."
         return Standing("pending", summary, "budget", moment((day_of(now) + 1) * DAY_SECONDS))
-    for turn in _turns_of(view, bot):
-        if turn.is_working or turn.conversation == source.conversation:
-            id = ids.public(ids.TURN, turn.id)
-            summary = f"It waits for {bot} to finish {id}, which is {turn.state}."
-            return Standing("pending", summary, "turn", turn_id=id)
+    if turn := _turn_before(view, source, home):
+        id = ids.public(ids.TURN, turn.id)
+        summary = f"It waits for {bot} to finish {id}, which is {turn.state}."
+        return Standing("pending", summary, "turn", turn_id=id)
     return Standing("pending", "It is ready, and waits only for a running Host.", "host")
 
 
-def spent_budget(bot: Bot, now: float) -> Budget | None:
-    """The budget that the Host has said today is spent, if it has."""
+def _turn_before(view: Disk, source: Source, home: Home | None) -> Turn | None:
+    """The Turn of its own Conversation, or else the oldest of those that take the bot's slots."""
+    turns = _turns_of(view, source.origin.bot)
+    if own := [turn for turn in turns if turn.conversation == source.conversation]:
+        return own[0]
+    limits = home.profiles[source.origin.bot].limits if home else Limits()
+    running = [turn for turn in turns if not turn.hold]
+    return running[0] if len(running) >= turn_slots(limits, source.origin.is_person) else None
+
+
+def told_budget(bot: Bot, now: float) -> HostBudget | None:
+    """The size of the budget that the Host has said today is spent, if it has."""
     day, _, budget = bot.told_spent.partition("/")
     if day != str(day_of(now)):
         return None
     tokens, _, money = budget.partition("/")
-    return Budget(int(tokens), None if money == "None" else float(money))
+    return HostBudget(
+        None if tokens == "None" else int(tokens), None if money == "None" else float(money)
+    )
 
 
 def _is_plainly_ready(view: Disk, source: Source, now: float) -> bool:
@@ -109,11 +120,18 @@ def _is_plainly_ready(view: Disk, source: Source, now: float) -> bool:
     return any(len(it) == 1 for it in counts)
 
 
-def _has_room(view: Disk, source: Source, budget: Budget, now: float) -> bool:
+def _has_room(view: Disk, source: Source, home: Home | None, now: float) -> bool:
     bot = bot_row(view, source.origin.bot)
-    if has_room(bot, budget, now, for_person=False):
+
+    def may_spend(for_person: bool) -> bool:
+        if home:
+            return not spent_budget(view, home, bot.id, now, for_person)
+        told = told_budget(bot, now)
+        return not told or has_room(bot, told, now, for_person)
+
+    if may_spend(for_person=False):
         return True
-    return has_room(bot, budget, now, for_person=True) and bool(
+    return may_spend(for_person=True) and bool(
         _waiting_with(source, [source]).people
         or _waiting_with(source, view.live_rows(SOURCES)).people
     )

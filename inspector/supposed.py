@@ -93,10 +93,11 @@ class Supposed:
         """Let the waking rule decide once. Gives the harvest of the Turn that it started."""
         stage = self.stage
         stage.sweep()
+        stage.agenda.stirred_bots.clear()
         due = serve_bot(stage, self._bot)
         facts = [record.fact for record in stage.open.records]
-        is_stopped = any(isinstance(fact, ChainStopped) for fact in facts)
-        self._due = stage.now if is_stopped else inf if due is None else due
+        looks_again = bool(facts and stage.agenda.stirred_bots)
+        self._due = stage.now if looks_again else inf if due is None else due
         harvest = next((fact for fact in facts if isinstance(fact, HarvestShown)), None)
         if harvest:
             waker = stage.need(SOURCES, stage.need(TURNS, harvest.turn).woke_by[0])

@@ -54,6 +54,10 @@ def whatif(
         fact = record.fact
         turn = turn_of(fact.turn) if isinstance(fact, TurnFact) else None
         last_at, now = now, record.at
+        if turn and turn.bot != bot and isinstance(fact, ModelCalled):
+            # It counts against the budget for all bots together.
+            for stage in (recorded.stage, supposed.stage):
+                stage.charge(fact, turn, now)
         if not _bears_on(bot, fact, turn):
             continue
         # After a crash, the Host is known to have been up only until its last Fact.

@@ -1,21 +1,14 @@
-"""The models that the Host has connected to, and the fallback from one to the next."""
+"""The models that the Host has connected to."""
 
 import asyncio
 from collections.abc import Callable
 
-from msgspec import Struct, json
+from msgspec import json
 
-from ..core.prompt import Answer, ModelError, Request, Usage
 from ..core.settings import ModelSettings
-from .base import Draft, Model
+from .base import Model
 
 Connect = Callable[[ModelSettings], Model]
-
-
-class Answered(Struct, frozen=True):
-    model: str
-    answer: Answer
-    usage: Usage
 
 
 class Pool:
@@ -24,24 +17,7 @@ class Pool:
         self._models: dict[bytes, Model] = {}
         self._connecting = asyncio.Lock()
 
-    async def answer(
-        self, choices: dict[str, ModelSettings], request: Request, new_draft: Callable[[], Draft]
-    ) -> Answered:
-        """One try of each model in order, until one answers."""
-        errors = []
-        for name, settings in choices.items():
-            try:
-                model = await self._model(settings)
-                return Answered(name, *await model.answer(request, new_draft()))
-            except ModelError as error:
-                if error.trouble == "overflow":
-                    raise
-                errors.append(error)
-        waits = [error.retry_after_seconds for error in errors if error.trouble == "passing"]
-        message = "; then ".join(map(str, errors))
-        raise ModelError("passing" if waits else "lasting", message, min(waits, default=0))
-
-    async def _model(self, settings: ModelSettings) -> Model:
+    async def model(self, settings: ModelSettings) -> Model:
         key = json.encode(settings)
         if key not in self._models:
             async with self._connecting:

@@ -122,8 +122,11 @@ class Rig:
         self.answer(call(tool, **arguments), who)
         return self.ask(who).results[-1]
 
-    def trouble(self, kind, who="ada", message="the model said no", retry_after_seconds=0):
-        self._land(who, AskModel, RecordTrouble, kind, message, retry_after_seconds)
+    def trouble(
+        self, kind, who="ada", message="the model said no", retry_after_seconds=0, usage=None
+    ):
+        fields = kind, message, retry_after_seconds, usage or Usage()
+        self._land(who, AskModel, RecordTrouble, *fields)
 
     def result(self, result, who):
         self._land(who, RunTool, RecordResult, self.order(who).tool, result)

@@ -22,7 +22,6 @@ from wakeful.core.engine import Engine
 from wakeful.core.home import Home
 from wakeful.core.record import Commit
 from wakeful.core.rules.control import SetPause
-from wakeful.core.rules.outcomes import RecordTrouble
 from wakeful.core.rules.running import Drain, Interrupt, Reconfigure, Start, Stop
 from wakeful.core.transcript import Transcript
 from wakeful.store.memory import MemoryDisk
@@ -102,8 +101,9 @@ class Simulation:
     def check(self):
         self.checks.after_each_step()
         if not (self.batches or self.is_unsettled):
-            busy = self.retrying | {order.turn.id for order, _ in self.flights.values()}
-            self.checks.at_rest(self.engine.world, self.home, self.now, busy)
+            orders = [order for order, _ in self.flights.values()]
+            self.checks.at_rest(self.engine.world, self.home, self.now, orders)
+            self.checks.tries_are_counted(self.model.reached)
             self.subject.at_rest()
 
     # The Inbox and the Journal
@@ -112,7 +112,7 @@ class Simulation:
         """All but the disk is lost."""
         self.engine = Engine(self.disk, self.setup, self.now)
         self.batches, self.answers, self.errands, self.full_steps = [], [], {}, 0
-        self.flights, self.cancelled, self.retrying, self.transcripts = {}, [], set(), {}
+        self.flights, self.cancelled, self.transcripts = {}, [], {}
         self.homes = [self.home]
         self.decide(Start("simulation", paused))
         self.settle()
@@ -175,7 +175,6 @@ class Simulation:
             transcript = self.transcripts.setdefault(name, Transcript(name))
             transcript.catch_up(self.disk)
             self.checks.model_is_asked(order, transcript)
-            self.retrying.discard(order.turn.id)
             self.flights[order.flight] = order, self.model.step(order, transcript)
 
     def land(self):
@@ -189,8 +188,7 @@ class Simulation:
             self.answers.append((change, "", answer))
         elif self.flights:
             order, outcome = self.flights.pop(self.random.choice(list(self.flights)))
-            if isinstance(outcome, RecordTrouble) and outcome.trouble == "passing":
-                self.retrying.add(order.turn.id)
+            self.checks.landed(order, outcome, self.now)
             self.decide(outcome)
         else:
             self.request()

@@ -11,6 +11,7 @@ from wakeful.core.effects import AskModel, Cancel, RunTool
 from wakeful.core.errors import Refusal
 from wakeful.core.prompt import Answer, Input, Result
 from wakeful.core.record import Commit
+from wakeful.core.rules.outcomes import Paid
 from wakeful.core.rules.sources import Admit
 from wakeful.core.state import State
 from wakeful.core.table import TABLES
@@ -22,7 +23,7 @@ from wakeful.store.memory import MemoryDisk
 # Said here, so that a tool that is wrongly declared safe to repeat is caught.
 UNSAFE_TOOLS = {"shell"}
 # After one of these a prompt may change before its end (rule 7).
-CUTS = {"compacted", "transcript_reset", "text_erased"}
+CUTS = {"compacted", "history_set_aside", "transcript_reset", "text_erased"}
 
 
 class Checks:
@@ -31,13 +32,35 @@ class Checks:
         self.replay = State(MemoryDisk())
         # What the disk was at when its rows were last checked, so that a check is not repeated.
         self.checked = self.rested = None
+        # When any backoff is over; when each model last had trouble, and each Turn last asked.
+        self.backoff_ends, self.troubled, self.asked_at = 0, {}, {}
         self.acknowledged, self.first_answers, self.last_prompts = {}, {}, {}
         self.runs, self.source_names, self.forgotten = Counter(), {}, set()
+
+    def landed(self, order, outcome, now):
+        model = order.turn.asking
+        if trouble := getattr(outcome, "trouble", ""):
+            self._back_off(now, outcome.retry_after_seconds)
+        if trouble in ("passing", "busy", "spent"):
+            self.troubled[model] = now
+        elif isinstance(outcome, Paid) and self.asked_at[order.turn.id] > self.troubled.get(
+            model, 0
+        ):
+            self.troubled.pop(model, None)
+
+    def _back_off(self, now, retry_after_seconds=0):
+        self.backoff_ends = max(self.backoff_ends, now + max(retry_after_seconds, 60))
+
+    def tries_are_counted(self, reached):
+        for bot, tries in reached.items():
+            asking = sum(turn.bot == bot and turn.asking for turn in self.ledger.live.values())
+            counted = self.ledger.counted[bot] + asking
+            check(counted >= tries, "every try that reached the model is counted", bot, tries)
 
     def committed(self, commit, homes, now):
         """`homes` were in force while it was decided, the last of them at its end, `now`."""
         ledger, home = self.ledger, homes[-1]
-        slots_before = self._slots_held()
+        slots_before, voices_before = self._slots_held(), self._running()
         ledger.read(commit)
         for record in commit.records:
             self.replay.apply(decode_record(record.seq, encode_record(record)))
@@ -48,8 +71,9 @@ class Checks:
         self.replay.synced(self.replay.disk.last_seq())
         most = max(slots_before, *(it.settings.max_running_assignments for it in homes))
         check(self._slots_held() <= most, "no more Assignments run than there are slots")
-        voices = Counter(t.bot for t in ledger.live.values() if not (t.assignment or t.hold))
-        check(max(voices.values(), default=0) <= 1, "a bot runs one Turn at a time", voices)
+        for bot, voices in self._running().items():
+            limits = [it.profiles[bot].limits.parallel_turns for it in homes if bot in it.profiles]
+            check(voices <= max([voices_before[bot], *limits]), "a bot runs few Turns at once", bot)
         cancelled = {order.flight for order in commit.effects if isinstance(order, Cancel)}
         for order in commit.effects:
             if isinstance(order, AskModel | RunTool) and order.flight not in cancelled:
@@ -58,7 +82,13 @@ class Checks:
                 if isinstance(order, RunTool):
                     self._may_run(order, turn)
                 else:
-                    check(self._can_pay(turn, home, now), "the budget bounds model calls", turn)
+                    self.asked_at[order.turn.id] = now
+                    if order.turn.asking in self.troubled:
+                        # A call that probes a troubled endpoint renews the backoff of the others.
+                        self._back_off(now)
+                    for_person = self._has_a_person(turn)
+                    can_pay = self._has_budget(turn.bot, home, now, for_person, turn.spent_before)
+                    check(can_pay, "the budget bounds model calls", turn)
 
     def _note_forgetting(self, record):
         if record.type == "source_admitted" and record.fact.origin.kind in ("message", "event"):
@@ -131,14 +161,20 @@ class Checks:
             replayed.rows[table].update(rows)
         check(replayed.indexes == self.disk.indexes, "replay equals live state", "indexes")
 
-    def at_rest(self, world, home, now, busy_turns):
-        """All that was decided is on disk. `busy_turns` have a call, or a retry, under way."""
-        ledger = self.ledger
+    def at_rest(self, world, home, now, orders):
+        """All that was decided is on disk, and `orders` are under way."""
+        ledger, busy_turns = self.ledger, {order.turn.id for order in orders}
+        calls = Counter(order.turn.asking for order in orders if isinstance(order, AskModel))
+        is_capped = any(n >= home.settings.models[it].max_calls for it, n in calls.items())
         if self.rested != self.disk.last_seq():
             self.rested = self.disk.last_seq()
             self._compare_rows(world)
         for id, turn in ledger.live.items():
             may_wait = id in busy_turns or self._has_cause_to_wait(turn, home, now)
+            if turn.hold in ("", "provider") and not turn.open_calls:
+                may_wait = may_wait or is_capped or now < self.backoff_ends
+            if turn.hold == "provider" and id not in busy_turns and self._has_a_person(turn):
+                check(turn.was_told, "a person who waits for a provider is told", id, turn)
             check(may_wait, "no Turn waits without a cause", id, turn)
         for place in list(ledger.pending):
             check(not self._is_owed_a_turn(place, home, now), "what should wake, wakes", place)
@@ -165,18 +201,31 @@ class Checks:
 
     def _slots_held(self):
         turns = self.ledger.live.values()
-        working = sum(bool(turn.assignment) and turn.hold in ("", "provider") for turn in turns)
+        working = sum(bool(turn.assignment) and not turn.hold for turn in turns)
         return working + len(self.ledger.awaiting_clones)
 
-    def _has_budget(self, bot, home, now, for_person):
-        most = home.profiles[bot].budget.tokens_per_day * (1 if for_person else 0.9)
-        return self.ledger.spent[bot, now // DAY_SECONDS] < most
+    def _running(self):
+        return Counter(t.bot for t in self.ledger.live.values() if not (t.assignment or t.hold))
 
-    def _can_pay(self, turn, home, now):
+    def _has_voice(self, bot, home, for_person):
+        most = home.profiles[bot].limits.parallel_turns
+        return self._running()[bot] < (most if for_person or most == 1 else most - 1)
+
+    def _has_budget(self, bot, home, now, for_person, spent=None):
+        share, day = 1 if for_person else 0.9, now // DAY_SECONDS
+        spent = self.ledger.spent if spent is None else spent
+        of_all = home.settings.budget.tokens_per_day
+        return spent[bot, day] < home.profiles[bot].budget.tokens_per_day * share and (
+            of_all is None or spent["", day] < of_all * share
+        )
+
+    def _has_a_person(self, turn):
         ledger = self.ledger
         waiting = () if turn.assignment else ledger.pending[turn.bot, turn.conversation]
-        for_person = any(ledger.sources[id].is_from_a_person for id in (*turn.sources, *waiting))
-        return self._has_budget(turn.bot, home, now, for_person)
+        return any(ledger.sources[id].is_from_a_person for id in (*turn.sources, *waiting))
+
+    def _can_pay(self, turn, home, now):
+        return self._has_budget(turn.bot, home, now, self._has_a_person(turn))
 
     def is_halted(self, bot, home):
         return bot not in home.profiles or self.ledger.is_paused(bot)
@@ -190,22 +239,22 @@ class Checks:
         for approval in self.ledger.approvals.values():
             if approval.state == "pending" and approval.call in turn.open_calls:
                 return turn.hold == "approval" and now < approval.expires_at
-        if turn.hold == "slot":
+        if turn.hold == "slot" and turn.assignment:
             return self._slots_held() >= home.settings.max_running_assignments
-        others = [] if turn.assignment else [t for t in self._voices(turn.bot) if t is not turn]
-        gives_way = any(other.hold in ("", "provider") for other in others)
-        return bool(turn.hold) and (gives_way or not self._can_pay(turn, home, now))
+        if turn.hold == "slot":
+            return not self._has_voice(turn.bot, home, self._has_a_person(turn))
+        return turn.hold == "budget" and not self._can_pay(turn, home, now)
 
     def _is_owed_a_turn(self, place, home, now):
         bot, conversation = place
         if self.is_halted(bot, home) or any(
-            turn.hold in ("", "provider") or turn.conversation == conversation
-            for turn in self._voices(bot)
+            turn.conversation == conversation for turn in self._voices(bot)
         ):
             return False
         causes = [self.ledger.sources[id] for id in self.ledger.waking(place, now)]
         for_person = any(source.is_from_a_person for source in causes)
-        return causes and self._has_budget(bot, home, now, for_person)
+        has_room = self._has_voice(bot, home, for_person)
+        return causes and has_room and self._has_budget(bot, home, now, for_person)
 
 
 def _plain(answer):

@@ -39,10 +39,12 @@ def _profile(random, forgets):
             "shell": random.choice(["ask", "ask", "ask", "allow", "deny"]),
             "read_file": random.choice(["allow", "ask"]),
         },
+        "model": random.choice(["default", "default", ["default", "spare"]]),
         "policy": _policy(random),
         "retention_days": random.choice([None, None, None, 0.5]) if forgets else None,
         "budget": {"tokens_per_day": random.choice([30_000, 100_000, 10_000_000, 10_000_000])},
         "limits": {
+            "parallel_turns": random.choice([1, 2, 4]),
             "turn_steps": random.choice([4, 50]),
             "assignment_steps": random.choice([6, 300]),
             "chain_turns": random.choice([2, 4, 50]),
@@ -82,9 +84,14 @@ def _for_reach(profile, random, bots):
 def setup(number, bots, forgets, subject):
     """The same home for the same number, in every process."""
     random = Random(f"home {number}")
+    window, calls = random.choice([9000, 12_000, 128_000]), random.choice([1, 2, 64, 64])
     settings = {
         "max_running_assignments": random.choice([1, 1, 2, 8]),
-        "models": {"default": MODEL | {"context_tokens": random.choice([9000, 12_000, 128_000])}},
+        "models": {
+            name: MODEL | {"model": name, "context_tokens": window, "max_calls": calls}
+            for name in ("default", "spare")
+        },
+        "budget": {"tokens_per_day": random.choice([None, None, None, 400_000])},
         "retry": {"tries_before_hold": random.choice([1, 2, 4])},
         "door": {"max_pending": random.choice([6, 100_000, 100_000])},
     }

@@ -59,6 +59,11 @@ class Turn:
     open_calls: list = field(default_factory=list)
     replies: int = 0
     passed_on: bool = False
+    asking: bool = False
+    spent_before: Counter = field(default_factory=Counter, repr=False)
+    # Whether the Host has said that it is held, and whether the bot has spoken or chosen not to.
+    was_told: bool = False
+    spoke: bool = False
 
 
 @dataclass
@@ -87,7 +92,8 @@ class Ledger(Reader):
     def __init__(self):
         self.sources, self.live, self.approvals, self.answers = {}, {}, {}, {}
         self.pending, self.unread = defaultdict(dict), defaultdict(list)
-        self.numbers, self.spent = Counter(), Counter()
+        self.numbers, self.spent, self.counted = Counter(), Counter(), Counter()
+        self.owed_word = set()
         self.paused, self.handled, self.texts, self.untrusted = set(), set(), set(), set()
         self.stopped_by, self.started_calls, self.owed_notices = {}, {}, {}
         self.refused_a_slot, self.awaiting_clones = set(), {}
@@ -96,6 +102,7 @@ class Ledger(Reader):
         missing = {turn: owed for turn, owed in self.owed_notices.items() if owed}
         check(not missing, "a Turn's Notice is in the commit that ends it", missing)
         self.owed_notices.clear()
+        check(not self.owed_word, "a person gets an answer or a notice", self.owed_word)
 
     def waking(self, place, now):
         """The pending Sources that are reason enough for a Turn in that Conversation."""
@@ -242,6 +249,11 @@ class Ledger(Reader):
     def _turn_ended(self, fact, record):
         turn = self.live.pop(fact.turn)
         check(not turn.open_calls, "every call has a result", record)
+        check(not turn.asking, "every try that reached the model is counted", record)
+        if any(self.sources[id].is_from_a_person for id in turn.sources):
+            check(turn.spoke or fact.state != "succeeded", "a person gets an answer or a notice")
+            if fact.state == "failed":
+                self.owed_word.add(fact.turn)
         if fact.state == "succeeded":
             twice = self.handled.intersection(turn.sources)
             check(not twice, "no Source is in two successful harvests", twice)
@@ -252,6 +264,10 @@ class Ledger(Reader):
             self.owed_notices[fact.turn] = _notices_for(turn, fact.state)
 
     def _message_sent(self, fact, record):
+        self.owed_word.discard(fact.turn)
+        if (turn := self.live.get(fact.turn)) and fact.conversation == turn.conversation:
+            turn.spoke |= fact.author == "bot"
+            turn.was_told |= fact.author == "system"
         if fact.closing:
             self.live[fact.turn].replies += 1
             check(self.live[fact.turn].replies == 1, "a Turn replies once", record)
@@ -259,13 +275,33 @@ class Ledger(Reader):
     def _pause_set(self, fact, record):
         (self.paused.add if fact.paused else self.paused.discard)(fact.bot)
 
-    def _compacted(self, fact, record):
-        turn, usage = self.live[fact.turn], fact.usage
-        tokens = usage.input_tokens - 0.9 * usage.cached_tokens + usage.output_tokens
-        self.spent[turn.bot, record.at // DAY_SECONDS] += tokens
-        turn.resumes = 0
+    def _silence_chosen(self, fact, record):
+        self.live[fact.turn].spoke = True
 
-    _summary_failed = _compacted
+    def _model_asked(self, fact, record):
+        turn = self.live[fact.turn]
+        check(not turn.asking, "every try that reached the model is counted", record)
+        turn.asking, turn.spent_before = True, self.spent.copy()
+
+    def _model_unreached(self, fact, record):
+        self.live[fact.turn].asking = False
+
+    _notes_shown = _model_unreached
+
+    def _model_failed(self, fact, record):
+        turn, usage = self.live[fact.turn], fact.usage
+        check(turn.asking, "a call is recorded before it is sent", record)
+        tokens = usage.input_tokens - 0.9 * usage.cached_tokens + usage.output_tokens
+        for who in (turn.bot, ""):
+            self.spent[who, record.at // DAY_SECONDS] += tokens
+        self.counted[turn.bot] += 1
+        turn.asking = False
+
+    def _compacted(self, fact, record):
+        self._model_failed(fact, record)
+        self.live[fact.turn].resumes = 0
+
+    _summary_failed = _answer_rejected = _compacted
 
     def _model_answered(self, fact, record):
         self._compacted(fact, record)

@@ -1,11 +1,14 @@
 """A model and outside tools that do anything at all, and the step that an actor takes with them."""
 
+from collections import Counter
+
 from msgspec import json
 from rig import report, together
 from simulation_people import names_in
 
-from wakeful.core import compaction
-from wakeful.core.prompt import Answer, Call, Request, Usage
+from wakeful.core.compaction import Plan
+from wakeful.core.next_request import next_request
+from wakeful.core.prompt import Answer, Call, Usage
 from wakeful.core.rules.outcomes import (
     RecordAnswer,
     RecordNotes,
@@ -13,9 +16,21 @@ from wakeful.core.rules.outcomes import (
     RecordSummary,
     RecordTrouble,
 )
-from wakeful.core.setup import window_tokens
 from wakeful.core.tables import ASSIGNMENTS, SOURCES
 from wakeful.models.scripted import Ask, call, numbered, say
+
+TROUBLES = "passing", "passing", "passing", "busy", "spent", "lasting", "overflow", "refused"
+QUIRKS = [
+    ("an aside", "rejected"),
+    ("meanwhile", "refused"),
+    ("at length", "overflow"),
+    ("And more.", "passing"),
+]
+BAD_ANSWERS = [
+    Answer(flaw="it ended for an unknown reason"),
+    Answer('<tool_call>{"name": "stay_silent"}</tool_call>'),
+    Answer(calls=(Call("", "list_assignments", "{}"),) * 60),
+]
 
 
 class Model:
@@ -24,6 +39,10 @@ class Model:
     def __init__(self, random, people, subject):
         self.random, self.people, self.subject, self.is_calm = random, people, subject, False
         self.trouble_rate = random.choice([0, 0.05, 0.1, 0.3])
+        # The server's quirks: what it does with a request that shows a certain text.
+        self.quirks = random.sample(QUIRKS, random.choice([0, 0, 1, 2]))
+        # By bot: the tries that reached the model.
+        self.reached = Counter()
 
     def step(self, order, transcript):
         """The outcome of an order to ask the model."""
@@ -31,21 +50,34 @@ class Model:
         flight = turn.id, order.flight
         if not turn.assignment and transcript.is_fresh() and random.random() < 0.3:
             return RecordNotes(*flight, "a note")
-        if not self.is_calm and random.random() < self.trouble_rate:
-            trouble = random.choice(["passing", "passing", "passing", "lasting", "overflow"])
-            return RecordTrouble(*flight, trouble, "no answer", random.choice([0, 0, 0, 120]))
-        window = window_tokens(order.home, turn.bot, turn.role)
-        plan = compaction.plan(transcript, turn, order.kit.size_bytes, window, order.overflowed)
-        request = plan.request if plan else Request(order.kit.prompt, tuple(transcript.entries))
-        tokens = (order.kit.size_bytes + len(json.encode(request.entries))) // 3
-        paid = "default", Usage(tokens, random.choice([0, tokens // 2]), 0, 50), 0
+        work = next_request(transcript, order)
+        plan = work if isinstance(work, Plan) else None
+        request = plan.request if plan else work
+        shown = json.encode(request.entries).decode()
+        tokens = (order.kit.size_bytes + len(shown)) // 3
+        usage = Usage(tokens, random.choice([0, tokens // 2]), 0, 50)
+        if trouble := self._trouble(shown):
+            wait_seconds = random.choice([0, 0, 0, 120])
+            if trouble not in ("passing", "refused") or random.random() < 0.5:
+                return RecordTrouble(*flight, trouble, "no answer", wait_seconds)
+            self.reached[turn.bot] += 1
+            return RecordTrouble(*flight, trouble, "it broke off", wait_seconds, usage)
+        self.reached[turn.bot] += 1
+        paid = turn.asking, usage, 0
         if plan:
             # It names the texts that it was made from, so that a forgotten one can be looked for.
             about = " ".join(["A summary of", *sorted(names_in(request.entries[0].text))])
-            summary = plan.summary_in(say(about if random.random() < 0.9 else ""))
+            summary = plan.summary_in(Answer(about, cut=random.random() < 0.25))
             return RecordSummary(*flight, *paid, summary, plan.kept)
         answer = say("done") if self.is_calm else self._answer(turn)
         return RecordAnswer(*flight, *paid, numbered(answer, Ask(request)))
+
+    def _trouble(self, shown):
+        if self.is_calm:
+            return None
+        if self.random.random() < self.trouble_rate:
+            return self.random.choice(TROUBLES)
+        return next((trouble for text, trouble in self.quirks if text in shown), None)
 
     def result(self, order):
         result = self.random.choice([{"output": "ok"}, {"error": "no"}, {"output": "x" * 40_000}])
@@ -54,6 +86,8 @@ class Model:
 
     def _answer(self, turn):
         random = self.random
+        if random.random() < 0.03:
+            return random.choice(BAD_ANSWERS)
         if random.random() < (0.25 if turn.assignment else 0.45):
             text = random.choice(["", *["an answer"] * 6, "at length " * 400])
             return Answer(text, cut=random.random() < 0.05)

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from ..prompt import Usage
 from ..record import Fact, TurnFact
-from ..rows import Cooldown, Day, Turn
+from ..rows import Bot, Cooldown, Day, Host, Turn
 from ..state import State
 from ..tables import (
     ASSIGNMENTS,
@@ -15,11 +15,13 @@ from ..tables import (
     COOLDOWNS,
     DAYS,
     ERASURES_INDEX,
+    HOSTS,
     MOVES_INDEX,
     SOURCES,
     TURNS,
     bot_row,
     cuts_index,
+    host_row,
     transcript_index,
 )
 from ..words import day_of
@@ -124,24 +126,67 @@ class NotesShown(TurnFact, frozen=True, tag="notes_shown"):
     """Text: the bot's memory, as a fresh transcript is shown it."""
 
     def apply(self, state: State, seq: int, at: float) -> None:
-        _enter(state, state.need(TURNS, self.turn), seq)
+        _enter(state, state.need(TURNS, self.turn), seq, asking="")
+
+
+class ModelAsked(TurnFact, frozen=True, tag="model_asked"):
+    """A call is about to be sent, so that it is counted even if its outcome is never recorded."""
+
+    model: str
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        state.update(TURNS, state.need(TURNS, self.turn), asking=self.model)
+
+
+class ModelUnreached(TurnFact, frozen=True, tag="model_unreached"):
+    """The call failed before it cost anything."""
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        state.update(TURNS, state.need(TURNS, self.turn), asking="")
 
 
 class ModelCalled(TurnFact, frozen=True):
+    """A call that cost something."""
+
     model: str
     usage: Usage
     money: float
 
     def spend(self, state: State, seq: int, at: float, turn: Turn, **changes: Any) -> None:
+        """For a call whose outcome belongs to the transcript."""
+        state.link(transcript_index(turn.transcript), seq)
+        self.charge(state, at, turn, resumes=0, **changes)
+
+    def charge(self, state: State, at: float, turn: Turn, **changes: Any) -> None:
         usage, money = turn.usage + self.usage, turn.money + self.money
-        _enter(state, turn, seq, usage=usage, money=money, resumes=0, **changes)
-        bot, day = bot_row(state, turn.bot), day_of(at)
-        if day <= bot.day:
-            state.update(BOTS, bot, usage=bot.usage + self.usage, money=bot.money + self.money)
-            return
-        if bot.day:
+        state.update(TURNS, turn, usage=usage, money=money, asking="", **changes)
+        bot, host, day = bot_row(state, turn.bot), host_row(state), day_of(at)
+        if 0 < bot.day < day:
             state.add(DAYS, Day(f"{bot.id}/{bot.day}", bot.usage, bot.money))
-        state.update(BOTS, bot, day=day, usage=self.usage, money=self.money)
+        state.update(BOTS, bot, **self._added_to(bot, day))
+        state.update(HOSTS, host, **self._added_to(host, day))
+
+    def _added_to(self, row: Bot | Host, day: int) -> dict[str, Any]:
+        if day <= row.day:
+            return {"usage": row.usage + self.usage, "money": row.money + self.money}
+        return {"day": day, "usage": self.usage, "money": self.money}
+
+
+class ModelFailed(ModelCalled, frozen=True, tag="model_failed"):
+    """The call reached a model and gave no answer: it broke off, or was interrupted."""
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        self.charge(state, at, state.need(TURNS, self.turn))
+
+
+class AnswerRejected(ModelCalled, frozen=True, tag="answer_rejected"):
+    """Text: the correction, which the model is shown in place of its answer."""
+
+    prompt: str
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        turn = state.need(TURNS, self.turn)
+        self.spend(state, seq, at, turn, steps=turn.steps + 1, was_corrected=True)
 
 
 class ModelAnswered(ModelCalled, frozen=True, tag="model_answered"):
@@ -164,6 +209,7 @@ class ModelAnswered(ModelCalled, frozen=True, tag="model_answered"):
             calls_done=0,
             has_news=False,
             compacted=False,
+            was_corrected=False,
             aside=seq if self.has_text else turn.aside,
         )
 
@@ -175,15 +221,35 @@ class Compacted(ModelCalled, frozen=True, tag="compacted"):
 
     def apply(self, state: State, seq: int, at: float) -> None:
         turn = state.need(TURNS, self.turn)
-        self.spend(state, seq, at, turn, compacted=True)
+        self.spend(state, seq, at, turn, compacted=True, summary_failed=False)
         state.link(cuts_index(turn.transcript), seq)
 
 
 class SummaryFailed(ModelCalled, frozen=True, tag="summary_failed"):
-    """A call for a summary cost something and gave none."""
+    """A call for a summary cost something and gave no whole one."""
 
     def apply(self, state: State, seq: int, at: float) -> None:
-        self.spend(state, seq, at, state.need(TURNS, self.turn))
+        self.spend(state, seq, at, state.need(TURNS, self.turn), summary_failed=True)
+
+
+class HistorySetAside(TurnFact, frozen=True, tag="history_set_aside"):
+    """The model would not take the transcript. After this it has only the `kept` records."""
+
+    kept: tuple[int, ...]
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        transcript = state.need(TURNS, self.turn).transcript
+        state.link(transcript_index(transcript), seq)
+        state.link(cuts_index(transcript), seq)
+
+
+class InputWithdrawn(TurnFact, frozen=True, tag="input_withdrawn"):
+    """The model refused these records of the transcript, so later prompts leave their text out."""
+
+    seqs: tuple[int, ...]
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        state.link(transcript_index(state.need(TURNS, self.turn).transcript), seq)
 
 
 class TranscriptReset(Fact, frozen=True, tag="transcript_reset"):

@@ -46,14 +46,15 @@ class PromptChanged(TurnFact, frozen=True, tag="prompt_changed"):
 
 
 class TurnHeld(TurnFact, frozen=True, tag="turn_held"):
-    """Text: why."""
+    """Text: why. `told` is False if a provider's hold was not announced in the Conversation."""
 
     hold: Hold
+    told: bool = True
 
     def apply(self, state: State, seq: int, at: float) -> None:
         turn = state.need(TURNS, self.turn)
         held = move(TURN_MOVES, turn.state, "held")
-        told = turn.told_held or self.hold == "provider"
+        told = turn.told_held or (self.hold == "provider" and self.told)
         state.update(TURNS, turn, state=held, hold=self.hold, reason=seq, told_held=told)
 
 

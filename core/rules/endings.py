@@ -12,8 +12,10 @@ from ..words import HOST, ITS_ORCHESTRATOR, NoticeStatus
 from ..world import World
 from . import calls
 from .assignments import origin_in, start_if_owed
+from .counting import count_interrupted
 from .messages import announce
 from .sources import admit
+from .turns import go_on
 
 REMINDER = (
     "You have reported only progress, which wakes no one. Call report_to_orchestrator now with"
@@ -23,9 +25,6 @@ REMINDER = (
 
 def close(world: World, turn: Turn, text: str) -> None:
     """The model answered with no call."""
-    if not text and turn.steps == 1:
-        fail(world, turn, "the model's answer was empty")
-        return
     if not text and turn.aside and not turn.said:
         text = answer_in(world.record(turn.aside)).text.strip()
     if not turn.assignment:
@@ -40,6 +39,7 @@ def close(world: World, turn: Turn, text: str) -> None:
 
 
 def succeed(world: World, turn: Turn, text: str = "") -> None:
+    go_on(world, turn)
     world.emit(TurnEnded(turn.id, "succeeded"))
     if not turn.assignment:
         return
@@ -60,6 +60,7 @@ def succeed(world: World, turn: Turn, text: str = "") -> None:
 def fail(
     world: World, turn: Turn, why: str, status: Literal["failed", "interrupted"] = "failed"
 ) -> None:
+    count_interrupted(world, turn)
     calls.abandon(world, turn, "the Turn failed")
     world.emit(TurnEnded(turn.id, "failed"), why)
     if turn.assignment:
@@ -74,6 +75,7 @@ def fail(
 
 
 def stop(world: World, turn: Turn, by: str) -> None:
+    count_interrupted(world, turn)
     calls.abandon(world, turn, "the Turn was stopped")
     world.emit(TurnEnded(turn.id, "stopped"), f"stopped by {by}")
     if turn.assignment:

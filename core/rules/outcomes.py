@@ -1,20 +1,17 @@
-"""What comes back from a model call or a tool call, and rule 11's retries."""
+"""What comes back from a model call or a tool call."""
 
 from msgspec import json
 
-from .. import ids
-from ..effects import TryFailed
-from ..facts.steps import Compacted, ModelAnswered, NotesShown, SummaryFailed
+from ..facts.steps import AnswerRejected, Compacted, ModelAnswered, NotesShown, SummaryFailed
 from ..prompt import Answer, Trouble, Usage
 from ..rows import Turn
 from ..tables import TURNS
 from ..tool import Tool
-from ..world import Backoff, Change, World
-from . import calls, endings
-from .messages import announce
-from .turns import go_on, hold
-
-MAX_RETRY_AFTER_SECONDS = 86400
+from ..tries import Failure
+from ..world import Change, World
+from . import answers, calls, endings, endpoints, retries
+from .counting import count_failed
+from .slots import go_on_or_queue
 
 
 class Outcome(Change, frozen=True):
@@ -30,6 +27,7 @@ class Outcome(Change, frozen=True):
             turn = world.need(TURNS, self.turn)
             if turn.is_live:
                 self.land(world, turn)
+            endpoints.end_call(world, self.turn)
 
     def land(self, world: World, turn: Turn) -> None:
         raise NotImplementedError
@@ -40,41 +38,53 @@ class Paid(Outcome, frozen=True):
     usage: Usage
     money: float
 
+    def end_tries(self, world: World, turn: Turn) -> Turn:
+        """The server has answered, so the step's trouble is over."""
+        endpoints.note_answer(world, turn)
+        tries = world.tries.pop(turn.id, None)
+        if tries and tries.without_history:
+            retries.set_history_aside(world, turn)
+        if turn.hold:
+            go_on_or_queue(world, turn)
+        return world.need(TURNS, turn.id)
+
 
 class RecordAnswer(Paid, frozen=True):
     answer: Answer
 
     def land(self, world: World, turn: Turn) -> None:
-        world.backoffs.pop(turn.id, None)
-        go_on(world, turn)
+        turn = self.end_tries(world, turn)
         answer, text = self.answer, self.answer.text.strip()
         cost = self.model, self.usage, self.money
+        if flaw := answers.flaw_in(world, turn, answer):
+            world.emit(AnswerRejected(turn.id, *cost, turn.prompt), flaw.correction())
+            if turn.was_corrected:
+                why = f"the model's answer {flaw.what}, even after a correction"
+                endings.fail(world, world.need(TURNS, turn.id), why)
+            return
         fact = ModelAnswered(turn.id, *cost, turn.prompt, len(answer.calls), bool(text))
         world.emit(fact, json.encode(answer).decode())
-        if answer.calls:
-            return
-        if answer.cut and not text:
-            why = "the model reached its output limit before it answered (`max_output_tokens`)"
-            endings.fail(world, world.need(TURNS, turn.id), why)
-            return
-        note = "\n\n[Cut short at the model's output limit.]" if answer.cut else ""
-        endings.close(world, world.need(TURNS, turn.id), text + note)
+        if not answer.calls:
+            note = "\n\n[Cut short at the model's output limit.]" if answer.cut else ""
+            endings.close(world, world.need(TURNS, turn.id), text and text + note)
 
 
 class RecordSummary(Paid, frozen=True):
+    """`summary` is empty if the model gave no whole one."""
+
     summary: str
     kept: tuple[int, ...]
 
     def land(self, world: World, turn: Turn) -> None:
-        world.backoffs.pop(turn.id, None)
-        go_on(world, turn)
+        turn = self.end_tries(world, turn)
         cost = self.model, self.usage, self.money
         if self.summary:
             world.emit(Compacted(turn.id, *cost, self.kept), self.summary)
             return
         world.emit(SummaryFailed(turn.id, *cost))
-        why = "its transcript is near the model's window, and the model gave no summary of it"
-        endings.fail(world, turn, why + _way_out(turn))
+        if turn.summary_failed:
+            why = "its transcript is near the model's window, and the model gave no whole summary"
+            endings.fail(world, world.need(TURNS, turn.id), why + retries.way_out(turn))
 
 
 class RecordNotes(Outcome, frozen=True):
@@ -96,41 +106,21 @@ class RecordResult(Outcome, frozen=True):
             change = result
             result = calls.attempt(world, lambda: change.decide(world))
         calls.finish(world, turn, self.tool, result)
+        answers.note_result(world, turn, result)
 
 
 class RecordTrouble(Outcome, frozen=True):
     trouble: Trouble
     message: str
     retry_after_seconds: float = 0
+    usage: Usage = Usage()
 
     def land(self, world: World, turn: Turn) -> None:
-        last = world.backoffs.get(turn.id, Backoff())
-        if self.trouble == "passing":
-            self._back_off(world, turn, last)
-        elif self.trouble == "lasting":
-            endings.fail(world, turn, self.message)
-        elif last.overflowed or turn.compacted:
-            endings.fail(world, turn, self.message + _way_out(turn))
+        failure, tries = Failure(self.trouble, self.message), world.tries.get(turn.id)
+        count_failed(world, turn, self.usage)
+        if self.trouble in retries.TRANSIENT:
+            is_first_try = not ((tries and tries.rounds) or turn.hold)
+            endpoints.note_failure(world, turn, failure, self.retry_after_seconds, is_first_try)
         else:
-            world.backoffs[turn.id] = Backoff(last.tries, overflowed=True)
-
-    def _back_off(self, world: World, turn: Turn, last: Backoff) -> None:
-        retry, tries = world.setup.home.settings.retry, last.tries + 1
-        seconds = min(retry.first_seconds * 2 ** min(last.tries, 30), retry.max_seconds)
-        # Up to a quarter less, by Turn, so that those that failed together do not return together.
-        seconds *= 1 - turn.id * 37 % 100 / 400
-        seconds = max(seconds, min(self.retry_after_seconds, MAX_RETRY_AFTER_SECONDS))
-        world.backoffs[turn.id] = Backoff(tries, world.now + seconds, last.overflowed)
-        world.do(TryFailed(turn, tries, self.message))
-        if tries < retry.tries_before_hold and seconds <= retry.max_seconds:
-            return
-        hold(world, turn, "provider", self.message)
-        if not turn.told_held:
-            who = ids.optional(ids.ASSIGNMENT, turn.assignment) or f"Turn {turn.number}"
-            text = f"{who} is held: {self.message}\n\nIt goes on by itself when the model answers."
-            announce(world, turn.bot, turn.conversation, text, turn.id)
-
-
-def _way_out(turn: Turn) -> str:
-    reset = "" if turn.assignment else ", or start afresh with `wakeful conversation reset`"
-    return f". Check the model's `context_tokens`{reset}."
+            endpoints.note_answer(world, turn)
+        retries.after_failure(world, world.need(TURNS, turn.id), turn.asking, failure)

@@ -6,7 +6,6 @@ from math import ceil
 
 from ..facts.assignments import ApprovalSettled, AssignmentCreated, RequestSent
 from ..facts.sources import MessageSent, SourceAdmitted
-from ..facts.steps import Compacted
 from ..reach.schedule_facts import SCHEDULES, ScheduleSet
 from ..record import Fact, Record, TurnFact
 from ..setup import digest_of
@@ -15,6 +14,7 @@ from ..table import Row, Table
 from ..tables import APPROVALS, ASSIGNMENTS, TURNS, cuts_index
 from ..tickets.flow_facts import FlowMoved, MergeFact
 from ..tickets.flow_rows import MERGE_REQUESTS
+from ..transcript import kept_by
 from ..view import View
 from ..words import DAY_SECONDS, HOST
 from ..world import World, duty
@@ -110,7 +110,7 @@ def _erase(world: World, records: list[Record]) -> int:
 
 def _summaries(view: View, transcript: str, seqs: list[int]) -> Iterator[Record]:
     for cut in map(view.record, view.walk(cuts_index(transcript), seqs[0])):
-        kept = cut.fact.kept if isinstance(cut.fact, Compacted) else ()
+        kept = kept_by(cut)
         # What comes after a reset, or after a summary that is already gone, owes nothing to them.
         if not cut.text and cut.seq > seqs[-1] and not any(seq <= seqs[-1] for seq in kept):
             return

@@ -12,6 +12,7 @@ from ..tables import TURNS, host_row
 from ..words import OWNER
 from ..world import DUTIES, Change, World
 from . import endings
+from .counting import count_interrupted
 
 MAX_RESUMES = 3
 
@@ -52,6 +53,9 @@ class Start(Change, frozen=True):
         world.emit(HostStarted(self.version, after_crash=not host.stopped_cleanly))
         if self.paused and not host.paused:
             world.emit(PauseSet("", True, OWNER))
+        # All are counted before any is made again, so that the budget sees them.
+        for turn in world.live(TURNS):
+            count_interrupted(world, turn)
         if not host.stopped_cleanly and not host_row(world).paused:
             for turn in world.live(TURNS):
                 if turn.state == "running":
@@ -96,7 +100,9 @@ class Look(Change, frozen=True):
 
     def decide(self, world: World) -> Outlook:
         due, agenda = world.timers.next(), world.agenda
-        is_owed = world.touched or agenda.stirred_bots or agenda.slot_freed
+        is_owed = any(
+            (world.touched, world.stirred_endpoints, agenda.stirred_bots, agenda.slot_freed)
+        )
         is_due = due is not None and due <= world.now
         is_busy = world.flights or is_owed or is_due or any(it(world) for it in UNDER_WAY)
         return Outlook(bool(is_busy), due)

@@ -1,11 +1,13 @@
-"""Rule 13: how many Assignments run at once."""
+"""Rules 7 and 13: how many Assignments, and how many of a bot's own Turns, run at once."""
 
 from ..facts.assignments import SlotWishSet
 from ..rows import Origin, Turn
+from ..settings import Limits
 from ..tables import SLOT_WISHES, TURNS
 from ..words import HOST
 from ..world import World
 from .sources import admit
+from .turns import answers_a_person, go_on, hold, why_paused
 
 
 def free_slots(world: World) -> int:
@@ -20,6 +22,33 @@ def has_slot(world: World) -> bool:
 def no_slot_text(world: World) -> str:
     limit = world.setup.home.settings.max_running_assignments
     return f"{len(world.agenda.slots)} Assignments are running, and the limit is {limit}"
+
+
+def turn_slots(limits: Limits, for_person: bool) -> int:
+    """For an Orchestrator's Turns. Of several slots, the last is kept for answering a person."""
+    return limits.parallel_turns if for_person else max(limits.parallel_turns - 1, 1)
+
+
+def has_turn_slot(world: World, bot: str, for_person: bool) -> bool:
+    return len(world.agenda.desks[bot].running) < turn_slots(world.profile(bot).limits, for_person)
+
+
+def why_no_slot(world: World, turn: Turn) -> str:
+    """For a held Turn. Empty if it may go on."""
+    if turn.assignment:
+        return "" if free_slots(world) > 0 else no_slot_text(world)
+    if has_turn_slot(world, turn.bot, answers_a_person(world, turn)):
+        return ""
+    return f"{turn.bot} is running as many Turns as it may (`limits.parallel_turns`)"
+
+
+def go_on_or_queue(world: World, turn: Turn) -> None:
+    if why := why_paused(world, turn.bot):
+        hold(world, turn, "paused", why)
+    elif why := why_no_slot(world, turn):
+        hold(world, turn, "slot", why)
+    else:
+        go_on(world, turn)
 
 
 def refuse_slot(world: World, turn: Turn) -> dict[str, object]:

@@ -2,16 +2,17 @@
 
 from ..effects import AskModel, Cancel
 from ..errors import Refusal
-from ..facts.steps import HarvestShown, RequestsShown
+from ..facts.steps import HarvestShown, ModelAsked, RequestsShown
 from ..facts.turns import PromptChanged
 from ..rows import Turn
 from ..tables import ASSIGNMENTS, TURNS
 from ..world import World, duty
-from . import approvals, calls, endings
+from . import approvals, calls, endings, endpoints, retries
 from .budget import may_spend, wait_for_budget
+from .counting import count_interrupted
 from .harvest import Harvest
-from .slots import free_slots, no_slot_text
-from .turns import answers_a_person, go_on, hold, is_speaking, store_prompt, why_paused
+from .slots import why_no_slot
+from .turns import answers_a_person, go_on, hold, store_prompt, why_paused
 
 
 @duty(TURNS)
@@ -19,11 +20,19 @@ def serve_turn(world: World, id: int) -> float | None:
     """Make one move. A move changes the Turn's row, which brings the next."""
     turn = world.get(TURNS, id)
     if turn is None or turn.ended_at is not None:
-        world.backoffs.pop(id, None)
+        world.tries.pop(id, None)
+        world.repeats.pop(id, None)
+        endpoints.end_call(world, id)
         if turn and id in world.flights:
             world.do(Cancel(turn, world.flights.pop(id)))
         return None
-    if id in world.flights or world.draining or _must_wait(world, turn):
+    if id in world.flights:
+        return None
+    if turn.asking:
+        endpoints.end_call(world, id)
+        count_interrupted(world, turn)
+        return None
+    if world.draining or _must_wait(world, turn):
         return None
     if turn.calls_done == turn.calls and not turn.closing:
         return _ask_model(world, turn)
@@ -45,15 +54,15 @@ def _must_wait(world: World, turn: Turn) -> bool:
         return True
     if not world.setup.is_ready(turn.bot):
         return True
-    if turn.is_working:
+    # One that its provider holds needs no slot to try again, and takes one when it is answered.
+    if turn.hold in (None, "provider"):
         return False
-    if not turn.assignment:
-        return is_speaking(world, turn.bot)
     # One that its budget still holds does not queue for a slot.
-    if free_slots(world) > 0 or (turn.hold == "budget" and not may_spend(world, turn.bot, False)):
+    if turn.hold == "budget" and not may_spend(world, turn.bot, answers_a_person(world, turn)):
         return False
-    hold(world, turn, "slot", no_slot_text(world))
-    return True
+    if why := why_no_slot(world, turn):
+        hold(world, turn, "slot", why)
+    return bool(why)
 
 
 def _refuse_if_denied(world: World, turn: Turn) -> None:
@@ -78,9 +87,15 @@ def _ask_model(world: World, turn: Turn) -> float | None:
         return wait_for_budget(world, turn.bot)
     if turn.hold != "provider":
         go_on(world, turn)
-    backoff = world.backoffs.get(turn.id)
-    if backoff and world.now < backoff.until:
-        return backoff.until
+        turn = world.need(TURNS, turn.id)
+    tries, every = retries.tries_of(world, turn), endpoints.endpoints_of(world, turn)
+    untried = {name: it for name, it in every.items() if name not in tries.failures}
+    is_due = tries.until <= world.now
+    rank = retries.rank_of(world, turn, tries)
+    model = endpoints.choose(world, untried, rank) if is_due else None
+    if model is None:
+        retries.wait_behind(world, turn, tries, list(every.values()))
+        return None if is_due else tries.until
     # One step takes in one harvest, so what it is shown stays within the bounds.
     needs_a_person = for_person and not turn.for_person and not may_spend(world, turn.bot, False)
     if not turn.has_news or needs_a_person:
@@ -88,9 +103,11 @@ def _ask_model(world: World, turn: Turn) -> float | None:
     kit = world.setup.kit(turn.bot, turn.role)
     if kit.digest != turn.prompt:
         world.emit(PromptChanged(turn.id, store_prompt(world, kit)))
+    world.emit(ModelAsked(turn.id, model))
     turn = world.need(TURNS, turn.id)
-    overflowed = bool(backoff and backoff.overflowed)
-    world.do(AskModel(turn, world.take_off(turn), world.setup.home, kit, overflowed))
+    endpoints.begin_call(world, turn, every[model])
+    how = tries.rounds, tries.overflowed, tries.without_history
+    world.do(AskModel(turn, world.take_off(turn), world.setup.home, kit, *how))
     return None
 
 

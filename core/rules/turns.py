@@ -39,11 +39,6 @@ def go_on(world: World, turn: Turn) -> None:
         world.emit(TurnContinued(turn.id))
 
 
-def is_speaking(world: World, bot: str) -> bool:
-    """Rule 7: of an Orchestrator's live Turns, one at most is working."""
-    return any(turn.is_working for turn in world.agenda.desks[bot].turns.values())
-
-
 def answers_a_person(world: World, turn: Turn) -> bool:
     """Whether its next step would, counting the messages that would join it."""
     if turn.assignment:

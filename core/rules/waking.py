@@ -1,4 +1,4 @@
-"""Rules 6 and 7: which Conversation gets a bot's next Turn, if any does."""
+"""Rules 6 and 7: which Conversations get a bot's next Turns, if any do."""
 
 from math import inf
 
@@ -11,7 +11,8 @@ from ..world import World
 from .budget import may_spend, wait_for_budget
 from .harvest import Harvest, causes, next_due, waiting_since
 from .messages import announce
-from .turns import answers_a_person, is_speaking, store_prompt, why_paused
+from .slots import has_turn_slot
+from .turns import answers_a_person, store_prompt, why_paused
 
 # How many Turns in a row may go to people while other work is ready.
 PATIENCE_TURNS = 4
@@ -20,28 +21,48 @@ PATIENCE_TURNS = 4
 def serve_bot(world: World, bot: str) -> float | None:
     """Start the Turn that is owed, or give the time at which one may be."""
     desk = world.agenda.desks[bot]
-    if not (desk.can_wake or desk.turns) or is_speaking(world, bot):
+    if not (desk.can_wake or len(desk.turns) > len(desk.running)):
         return None
     if world.draining or why_paused(world, bot) or not world.setup.is_ready(bot):
         return None
-    for turn in desk.turns.values():
-        if may_spend(world, bot, answers_a_person(world, turn)):
-            world.touch(TURNS, turn.id)
-            return None
+    if _nudge_turns(world, bot, desk):
+        world.agenda.stirred_bots[bot] = None
+        return None
+    if not has_turn_slot(world, bot, for_person=True):
+        return None
     ready, due = ready_conversations(desk, world.now)
-    if (ready or desk.turns) and not may_spend(world, bot, for_person=False):
-        due = min(due, wait_for_budget(world, bot))
-        has_reserve = may_spend(world, bot, for_person=True)
-        ready = {n: g for n, g in ready.items() if has_reserve and desk.waiting[n].people}
-    if not ready:
-        return None if due == inf else due
-    name = _choose(desk, ready)
-    _start(world, bot, name, desk.waiting[name], ready[name])
-    return None
+    takes_any = has_turn_slot(world, bot, for_person=False)
+    if ready and not may_spend(world, bot, for_person=False):
+        due, takes_any = min(due, wait_for_budget(world, bot)), False
+        ready = ready if may_spend(world, bot, for_person=True) else {}
+    choices = ready if takes_any else {n: g for n, g in ready.items() if desk.waiting[n].people}
+    if choices:
+        name = _choose(desk, choices)
+        _start(world, bot, name, desk.waiting[name], choices[name])
+        if len(ready) > 1:
+            world.agenda.stirred_bots[bot] = None
+    return None if due == inf else due
+
+
+def _nudge_turns(world: World, bot: str, desk: Desk) -> bool:
+    """Have the waiting Turns look again. True if one is about to take a slot, before any new."""
+    for turn in desk.turns.values():
+        if turn.id in world.flights:
+            continue
+        for_person = answers_a_person(world, turn)
+        if turn.hold in (None, "provider"):
+            # A person's message moves it up the queue for its model, and is owed word of a hold.
+            if for_person and not turn.for_person:
+                world.touch(TURNS, turn.id)
+        elif turn.hold != "budget" or may_spend(world, bot, for_person):
+            world.touch(TURNS, turn.id)
+            if has_turn_slot(world, bot, for_person):
+                return True
+    return False
 
 
 def ready_conversations(desk: Desk, now: float) -> tuple[dict[str, list[Sources]], float]:
-    busy = [turn.conversation for turn in desk.turns.values()]
+    busy = {turn.conversation for turn in desk.turns.values()}
     ready, due = {}, inf
     for name, waiting in desk.can_wake.items():
         if name in busy:

@@ -21,7 +21,7 @@ def bot_views(site: Site, view: Disk, names: list[str]) -> list[BotView]:
     for turn in view.live_rows(TURNS):
         live[turn.bot].append(turn)
     now = site.cast.now()
-    return [show_bot(view, name, site.profile(name), live[name], now) for name in names]
+    return [show_bot(view, name, site.home, live[name], now) for name in names]
 
 
 @get("/v1/bots")

@@ -7,6 +7,7 @@ from simulation import history
 
 from wakeful.core.errors import Mistake
 from wakeful.core.prompt import Usage
+from wakeful.core.rules.control import SetPause
 from wakeful.core.rules.forgetting import ForgetSource
 from wakeful.core.rules.sources import RepairInbox
 from wakeful.core.state import State
@@ -117,7 +118,7 @@ def test_a_forgotten_source_was_pending_if_it_was_new_or_retried(rig):
     rig.do(ForgetSource(broken.id, "owner"))
     rig.wait(600)
     rig.trouble("lasting")
-    rig.send("keeps the bot busy")
+    rig.do(SetPause("ada", True, "owner"))
     rig.do(RepairInbox("ada", "retry", "owner"))
     for source in retried, rig.event():
         rig.do(ForgetSource(source.id, "owner"))

@@ -61,7 +61,7 @@ def test_a_pending_source_says_what_it_is_waiting_for(rig):
     assert standing(rig, rig.event("metric")).waits_for == "next_turn"
     rig.event("alarm")
     assert standing(rig, rig.event("alarm")).waits_for == "cooldown"
-    message = rig.send(conversation="other")
+    message = rig.send()
     assert standing(rig, message).turn_id == rig.turns()[0].id
     rig.do(SetPause("ada", True, "owner"))
     rig.answer(usage=Usage(6000))
@@ -93,6 +93,7 @@ def test_the_budgets_reserve_is_for_a_conversation_in_which_a_person_waits(rig):
     rig.answer(usage=Usage(4900))
     alarm = rig.event("alarm", conversation="b")
     assert standing(rig, alarm).waits_for == "budget"
+    rig.configure(ada={"budget": {"tokens_per_day": 5000}, "limits": {"parallel_turns": 1}})
     rig.send()
     rig.send(conversation="b")
     assert standing(rig, alarm).waits_for == "turn"

@@ -23,18 +23,31 @@ def served(rig, turns):
 NOW = {"policy": [{"name": "urgent", "match": {"kind": "event"}, "wake": "now"}]}
 
 
-def test_rule_7_one_turn_at_a_time_and_each_conversation_has_its_own_transcript(rig):
+def test_rule_7_conversations_run_side_by_side_each_on_its_own_transcript(rig):
     rig.send("in the dm")
     rig.send("in a chat", conversation="chat")
-    assert len(rig.orders) == 1
+    rig.send("more in the dm")
+    assert [it.turn.conversation for it in rig.orders.values()] == ["dm", "chat"]
     rig.answer("dm reply")
     assert "dm" not in everything(rig.ask())
     rig.answer("chat reply")
     assert (rig.said(), rig.said(conversation="chat")) == (["dm reply"], ["chat reply"])
 
 
-def test_rule_7_people_go_first_then_the_longest_waiting(tmp_path):
+def test_rule_7_a_bot_runs_a_few_turns_at_once_and_keeps_a_slot_for_people(tmp_path):
     rig = Rig(tmp_path, ada=NOW)
+    for number in range(6):
+        rig.event(conversation=f"events-{number}")
+    assert len(rig.orders) == 3
+    rig.send(conversation="first")
+    rig.send(conversation="second")
+    assert [it.turn.conversation for it in rig.orders.values()][3:] == ["first"]
+    rig.answer()
+    assert [it.turn.conversation for it in rig.orders.values()][2:] == ["first", "second"]
+
+
+def test_rule_7_people_go_first_then_the_longest_waiting(tmp_path):
+    rig = Rig(tmp_path, ada=NOW | {"limits": {"parallel_turns": 1}})
     rig.send(conversation="busy")
     rig.event(conversation="older")
     rig.event(conversation="newer")
@@ -43,7 +56,7 @@ def test_rule_7_people_go_first_then_the_longest_waiting(tmp_path):
 
 
 def test_rule_7_neither_a_talker_nor_a_backlog_starves_a_conversation(tmp_path):
-    rig = Rig(tmp_path, ada=NOW | {"limits": {"harvest_sources": 1}})
+    rig = Rig(tmp_path, ada=NOW | {"limits": {"harvest_sources": 1, "parallel_turns": 1}})
     for _ in range(12):
         rig.send(conversation="talker")
     for name in ("flood", "flood", "flood", "quiet"):
@@ -137,13 +150,6 @@ def test_rule_10_stay_silent_ends_the_turn_with_no_further_call(rig):
     assert (rig.said(), rig.order(), rig.turns()[0].state) == ([], None, "succeeded")
 
 
-def test_an_empty_answer_is_not_a_reply(rig):
-    rig.send()
-    rig.answer(" \n")
-    assert (rig.said(), rig.sources()[0].state) == ([], "needs_repair")
-    assert "empty" in rig.said("system")[0]
-
-
 def test_an_answer_that_was_cut_says_so(rig):
     rig.send()
     rig.answer(Answer("The first half", cut=True))
@@ -167,11 +173,9 @@ def test_rule_11_a_passing_error_backs_off_then_holds_and_says_so_once(rig):
         rig.trouble("passing", message="no connection to http://model")
         waits.append(rig.engine.timers.next() - rig.now)
         assert rig.order() is None
-        if len(waits) == 4:
-            seq = rig.disk.last_seq()
         rig.wait(waits[-1] + 0.001)
     assert waits[0] < waits[1] < waits[2] and 45 <= waits[-1] <= 60
-    assert (rig.turns()[0].state, rig.disk.last_seq()) == ("held", seq)
+    assert (rig.turns()[0].state, rig.turns()[0].usage.input_tokens) == ("held", 0)
     assert ["http://model" in it for it in rig.said("system")] == [True]
     assert [it.tries for it in rig.effects if isinstance(it, TryFailed)] == list(range(1, 13))
     rig.answer("back")
