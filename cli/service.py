@@ -32,6 +32,7 @@ Environment={path}
 KillMode=mixed
 TimeoutStopSec={stop_seconds}
 Restart=on-failure
+TimeoutStartSec=infinity
 RestartSec=5
 
 [Install]

@@ -4,13 +4,15 @@ import re
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from ..core.prompt import Answer, Entry, Input, ModelError, Prompt, Usage, tokens_in
 from .wire import encode
 
 IMAGE_TOKENS = 1500
 SMALL_PROMPT_WORDS = 1500
+# No call is this large, so a server that says so is not believed.
+MAX_TOKENS = 100_000_000
 # Each match is at least one token to any tokenizer, however the text repeats itself.
 WORD = re.compile(r"[A-Za-z0-9]{2,}|[^\x00-\x7f\W]{3,6}")
 
@@ -36,6 +38,8 @@ def openai_usage(
 
 def completed(usage: Usage, prompt: Prompt, entries: Sequence[Entry], written_bytes: int) -> Usage:
     """Estimates what was not reported, so that a budget still runs down."""
+    if not all(0 <= count <= MAX_TOKENS for count in astuple(usage)):
+        usage = Usage()
     if usage.input_tokens <= 0:
         images = sum(len(entry.images) for entry in entries if isinstance(entry, Input))
         sent = tokens_in(size_bytes(prompt, entries)) + images * IMAGE_TOKENS

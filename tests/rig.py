@@ -93,8 +93,8 @@ class Rig:
         return self.do(Admit(made, text))
 
     def order(self, who="ada"):
-        """What is under way for it, or None."""
-        for order in self.orders.values():
+        """What is under way for it, or None. Of several Turns, the oldest's."""
+        for _, order in sorted(self.orders.items()):
             if who == (ids.optional(ids.ASSIGNMENT, order.turn.assignment) or order.turn.bot):
                 return order
         return None

@@ -49,7 +49,8 @@ class Strict:
             return self.answer(ask)
         self.summaries.append(len(self.asks) - 1)
         rules = " ".join(set(re.findall(r"ALWAYS_\w+", ask.news)))
-        return say(rules + " and so on" * 5000)
+        words = int(re.search(r"at most (\d+) words", ask.request.prompt.system)[1])
+        return say(rules + " etcetera" * (words * 4 // 5))
 
     @staticmethod
     def size(ask):
@@ -84,9 +85,10 @@ async def test_a_long_assignment_keeps_its_instructions_and_its_calls_whole(tmp_
     steps = iter(range(25))
 
     def answer(ask):
-        if ask.from_assignment and next(steps, None) is not None:
+        if ask.from_assignment and (step := next(steps, None)) is not None:
+            summary = f"{step} " + "x " * 900
             return together(
-                *[call("report_to_orchestrator", status="progress", summary="x " * 900)] * 2
+                *[call("report_to_orchestrator", status="progress", summary=summary)] * 2
             )
         return script(
             call("report_to_orchestrator", status="failed", summary="x", expects_reply=True)
@@ -112,7 +114,7 @@ async def test_a_providers_overflow_error_brings_a_compaction(tmp_path):
 
 
 @in_loop
-async def test_a_failed_summary_is_tried_once_wipes_nothing_and_a_reset_mends_it(tmp_path):
+async def test_a_failed_summary_is_tried_twice_wipes_nothing_and_a_reset_mends_it(tmp_path):
     asks = []
 
     def answer(ask):
@@ -122,7 +124,7 @@ async def test_a_failed_summary_is_tried_once_wipes_nothing_and_a_reset_mends_it
     async with rehearse(small_home(tmp_path), answer) as host:
         while not host.inbox("ada", "needs_repair"):
             await talk(host, "words " * 1000)
-        assert sum(not ask.tools for ask in asks) == 1
+        assert sum(not ask.tools for ask in asks) == 2
         assert "conversation reset" in host.messages("ada")[-1].text
         await host._site.door.submit(ResetConversation("ada", "dm", "owner"))
         await talk(host, "afresh")

@@ -93,8 +93,8 @@ def test_the_budgets_reserve_is_for_a_conversation_in_which_a_person_waits(rig):
     rig.answer(usage=Usage(4900))
     alarm = rig.event("alarm", conversation="b")
     assert standing(rig, alarm).waits_for == "budget"
-    rig.configure(ada={"budget": {"tokens_per_day": 5000}, "limits": {"parallel_turns": 1}})
-    rig.send()
+    for number in range(4):
+        rig.send(conversation=f"busy-{number}")
     rig.send(conversation="b")
     assert standing(rig, alarm).waits_for == "turn"
 

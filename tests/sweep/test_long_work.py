@@ -146,7 +146,8 @@ def test_a_reload_that_raises_the_budget_lets_a_held_turn_go_on_once(tmp_path):
         write_home(host.home, ada={"persona": "Has a larger budget."})
         await host.site.reload()
         await host.settle()
-        return [text[:11] for text in replies(host)], len(host.records("prompt_changed"))
+        # A call that a death cuts short is counted, and so may bring the hold a step sooner.
+        return sorted(text[:11] for text in replies(host)), len(host.records("prompt_changed"))
 
     job = Job(play, model, bots={"ada": {"budget": {"tokens_per_day": 100}}})
-    assert sweep(tmp_path, job) == (["working", "ada is held", "done"], 1)
+    assert sweep(tmp_path, job) == (["ada is held", "done", "working"], 1)
