@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from ..config.files import YAML, files_in
 from ..config.home import command_for
+from ..config.known_prices import with_known_prices
 from ..config.problems import Invalid, advice
-from ..config.starter import profile_text, settings_text, write_new
+from ..config.starter import MONEY_PER_DAY, profile_text, settings_text, write_new
 from ..config.tree import Node
 from ..config.typed import decode, value_of
 from ..core.errors import Mistake
 from ..core.section import Name
-from ..core.settings import ModelSettings
+from ..core.settings import ModelSettings, Settings
 from ..tools import sandbox
 from .command import argument, command
 
@@ -58,6 +59,7 @@ def init(arguments: Namespace) -> None:
         flags = (problem.message.partition(":") for problem in invalid.problems)
         raise Mistake("\n".join(f"--{f.replace('_', '-')}{why}" for f, _, why in flags)) from None
 
+    model = with_known_prices(Settings(models={"default": model})).models["default"]
     files = {home / "wakeful.yaml": settings_text(model)}
     if not files_in(home / "bots", YAML, [], only=bot):
         files[home / "bots" / f"{bot}.yaml"] = profile_text()
@@ -65,6 +67,10 @@ def init(arguments: Namespace) -> None:
         write_new(path, text)
         print(f"Wrote {path}")
     print(f"{bot} uses the model {model.model}, with a window of {model.context_tokens:,} tokens.")
+    if model.prices:
+        print(f"All bots together may spend ${MONEY_PER_DAY} a day (`budget` in wakeful.yaml).")
+    else:
+        print("Its prices are not known, so the daily budget counts tokens and not money.")
     trouble = sandbox.trouble()
     print(f"\nThe shell tool will refuse to run. {trouble}" if trouble else "The sandbox works.")
     print_next_steps(arguments, model)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import get_args
 
@@ -38,9 +38,18 @@ def models_exist(home: Home, profile: Profile) -> Findings:
 
 
 def money_has_prices(home: Home, profile: Profile) -> Findings:
-    if profile.budget.money_per_day is None:
-        return
-    for _, name in models_used(profile):
+    if profile.budget.money_per_day is not None:
+        yield from _unpriced(home, [profile])
+
+
+def hosts_money_has_prices(home: Home) -> Findings:
+    """A check of wakeful.yaml, made once the profiles are loaded."""
+    if home.settings.budget.money_per_day is not None:
+        yield from _unpriced(home, home.profiles.values())
+
+
+def _unpriced(home: Home, profiles: Iterable[Profile]) -> Findings:
+    for name in dict.fromkeys(name for it in profiles for _, name in models_used(it)):
         if (model := home.settings.models.get(name)) and not model.prices:
             yield ("budget", "money_per_day"), why_unpriced(home.settings, name)
 

@@ -11,7 +11,7 @@ from ..core.errors import Mistake
 from ..core.home import Home
 from ..core.section import Name
 from ..core.settings import Profile, Settings
-from .checks import CHECKS
+from .checks import CHECKS, hosts_money_has_prices
 from .files import YAML, files_in
 from .flow_graph import load_flows
 from .known_prices import with_known_prices
@@ -26,9 +26,10 @@ from .typed import MAX_PROBLEMS, decode, load, noting, stop_at, value_of
 def load_home(path: Path) -> Home:
     """Raises `Invalid`, a `Mistake` that lists every problem with its file and line."""
     path, problems = path.absolute(), list[Problem]()
-    settings = None
+    settings, settings_tree = None, None
     with noting(problems):
-        settings = with_known_prices(load(settings_file(path), Settings)[0], path)
+        written, settings_tree = load(settings_file(path), Settings)
+        settings = with_known_prices(written, path)
     prompts, flows = load_prompts(path, problems), load_flows(path, problems)
     home = Home(path, settings or Settings(), {}, prompts, flows)
     lineage = Lineage(path, problems)
@@ -47,8 +48,11 @@ def load_home(path: Path) -> Home:
                 # Checks against settings that did not load would only mislead.
                 decode(tree, Profile)
         stop_at(MAX_PROBLEMS, problems)
+    home = replace(home, profiles=profiles)
+    if settings_tree:
+        problems += [settings_tree.problem_at(*found) for found in hosts_money_has_prices(home)]
     stop_at(1, problems)
-    return replace(home, profiles=profiles)
+    return home
 
 
 def profile_of(home: Home, bot: str, tree: Node) -> Profile:

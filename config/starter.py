@@ -19,6 +19,13 @@ models:
 {model}
 """
 
+MONEY_PER_DAY = 20
+BUDGET = f"""
+# For all bots together, in US dollars at the model's listed prices. Work is held when it is spent.
+budget:
+  money_per_day: {MONEY_PER_DAY}
+"""
+
 PROFILE = """\
 # A bot, named after this file. Every key is optional.
 persona: You are a careful, friendly assistant. Be brief.
@@ -49,7 +56,7 @@ def settings_text(model: ModelSettings) -> str:
     keys = ("provider", "model", "base_url", "api_key_env", "context_tokens")
     lines = [f"    {key}: {quoted(str(value))}" for key in keys if (value := getattr(model, key))]
     lines[-1] += "  # what the model, and its server, can hold"
-    return SETTINGS.format(model="\n".join(lines))
+    return SETTINGS.format(model="\n".join(lines)) + (BUDGET if model.prices else "")
 
 
 def profile_text() -> str:

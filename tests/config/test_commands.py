@@ -43,6 +43,21 @@ def test_init_writes_a_home_that_passes_check(wakeful, home, words, provider, ke
     assert all(stat.S_IMODE(path.stat().st_mode) & 0o77 == 0 for path in [home, *home.rglob("*")])
 
 
+@pytest.mark.parametrize(
+    ("words", "cap"),
+    [
+        ("", 20),
+        ("--provider anthropic", 20),
+        ("--provider openrouter --model anthropic/claude-sonnet-4.5", 20),
+        (f"--base-url {LOCAL} --model gpt-6.2-sol", None),
+    ],
+)
+def test_init_caps_a_days_money_where_prices_are_known(wakeful, home, words, cap):
+    said = wakeful("init", *words.split())[1]
+    assert load_home(home).settings.budget.money_per_day == cap
+    assert ("$20 a day" in said) == (" USD in and " in wakeful("check")[1]) == bool(cap)
+
+
 @pytest.mark.parametrize("name", ["a: b #c", "null", "@cf/x", "{m}", "007", "é😀"])
 def test_init_keeps_a_models_name_as_text(wakeful, home, name):
     wakeful("init", "--model", name)

@@ -98,6 +98,15 @@ def test_a_bots_money_cap_needs_prices_and_says_why_there_are_none(tmp_path):
         load_home(home_with(tmp_path, CAPPED, default=SONNET, yen=yen))
 
 
+def test_the_hosts_money_cap_needs_prices_for_each_model_that_a_bot_may_use(tmp_path):
+    models = json.dumps({"default": SONNET, "spare": LOCAL})
+    settings = f"models: {models}\nbudget: {{money_per_day: 20}}"
+    assert load_home(write_home(tmp_path, {"wakeful.yaml": settings, "bots/ada.yaml": ""}))
+    (tmp_path / "bots/bob.yaml").write_text("models: {coder: [default, spare]}")
+    with pytest.raises(Invalid, match=r"wakeful.yaml:2: .*`spare` has no `prices`"):
+        load_home(tmp_path)
+
+
 def test_a_lookup_is_saved_without_secrets_and_made_again_when_it_is_stale(tmp_path, monkeypatch):
     (tmp_path / "data").mkdir()
     saved = tmp_path / "data/prices.json"
