@@ -12,18 +12,30 @@ from typing import Literal, TypeVar, get_args
 
 from msgspec.structs import replace
 
-from .core import ids, tables, views
+from .core.approvals.rows import APPROVALS, approvals_index
+from .core.approvals.rules import DecideApproval
+from .core.approvals.views import ApprovalView, show_approval
+from .core.assignments.rows import ASSIGNMENTS, assignments_index
+from .core.assignments.views import AssignmentView, show_assignment
+from .core.conversations.facts import MessageSent
+from .core.conversations.rows import messages_index
+from .core.conversations.rules import Said
+from .core.conversations.views import MessageView, show_message
 from .core.errors import Mistake, Refusal
-from .core.facts.sources import MessageSent
-from .core.prompt import Answer, ModelError, Request, Usage
-from .core.rows import Origin
-from .core.rules.approvals import DecideApproval
-from .core.rules.messages import Said
-from .core.rules.running import Look, Outlook
-from .core.rules.sources import Admit
-from .core.table import R, Table
-from .core.view import View
-from .core.words import DM, OWNER, ApprovalState, SourceState
+from .core.kernel import ids
+from .core.kernel.reader import Reader
+from .core.kernel.row import R
+from .core.kernel.table import Table
+from .core.kernel.times import moment
+from .core.kernel.vocabulary import DM, OWNER, ApprovalState, SourceState
+from .core.lifecycle.rules import CheckActivity, HostActivity
+from .core.prompt import Answer, ModelError, ModelRequest, Usage
+from .core.sources.rows import Origin
+from .core.sources.rules import Admit
+from .core.sources.tables import SOURCES, sources_index
+from .core.sources.views import SourceView, show_source
+from .core.turns.tables import TURNS, turns_index
+from .core.turns.views import TurnView, show_turn
 from .gateway.site import Site
 from .host import Host, load
 from .models.base import Draft
@@ -54,79 +66,73 @@ class Embedded:
 
     def __init__(self, site: Site) -> None:
         self._site = site
-        self._bells: dict[str, asyncio.Event] = {}
-        site.feed.listen(Said, self._ring)
+        self._waiters: dict[str, asyncio.Event] = {}
+        site.event_bus.listen(Said, self._wake_waiter)
 
     @property
     def url(self) -> str:
         """Where its API and console are; empty unless it listens."""
         return self._site.url
 
-    def send(self, bot: str, text: str, *, key: str = "") -> Awaitable[views.SourceView]:
+    def send(self, bot: str, text: str, *, key: str = "") -> Awaitable[SourceView]:
         """Admit a message in `dm`. Gives the Source once it is on disk."""
         return self._admit(Origin(bot, DM, "message", "human", OWNER), text, key)
 
-    def event(
-        self, bot: str, topic: str, text: str, *, key: str = ""
-    ) -> Awaitable[views.SourceView]:
+    def event(self, bot: str, topic: str, text: str, *, key: str = "") -> Awaitable[SourceView]:
         return self._admit(Origin(bot, DM, "event", "external", OWNER, topic), text, key)
 
-    def _admit(self, origin: Origin, text: str, key: str) -> Awaitable[views.SourceView]:
-        return self._site.door.submit(Admit(origin, text), key and f"{OWNER}/{key}")
+    def _admit(self, origin: Origin, text: str, key: str) -> Awaitable[SourceView]:
+        return self._site.ingress.submit(Admit(origin, text), key and f"{OWNER}/{key}")
 
     def decide(
         self, approval_id: str, decision: Literal["allow", "deny"], reason: str = ""
-    ) -> Awaitable[views.ApprovalView]:
+    ) -> Awaitable[ApprovalView]:
         if decision not in ("allow", "deny"):
             raise Refusal("invalid", f"a decision is 'allow' or 'deny', not {decision!r}")
-        return self._site.door.submit(DecideApproval(approval_id, decision, reason, OWNER))
+        return self._site.ingress.submit(DecideApproval(approval_id, decision, reason, OWNER))
 
-    async def next_message(self, bot: str, after: str) -> views.MessageView:
+    async def next_message(self, bot: str, after: str) -> MessageView:
         """The first message from the bot or the Host in `dm` after that Source or message."""
         self._site.profile(bot)
         seq = ids.parse(ids.MESSAGE if after.startswith(ids.MESSAGE) else ids.SOURCE, after)
         while True:
-            recent = self._site.cast.progress.recent
-            view = recent if seq >= recent.since else self._site.disk
-            for record in map(view.record, view.walk(tables.messages_index(bot, DM), seq)):
+            recent = self._site.actors.progress.recent
+            reader = recent if seq >= recent.since else self._site.disk
+            for record in map(reader.record, reader.walk(messages_index(bot, DM), seq)):
                 if isinstance(record.fact, MessageSent):
-                    return views.show_message(record)
-            await self._bells.setdefault(bot, asyncio.Event()).wait()
+                    return show_message(record)
+            await self._waiters.setdefault(bot, asyncio.Event()).wait()
 
-    def _ring(self, said: Said) -> None:
-        if bell := self._bells.pop(said.bot, None):
-            bell.set()
+    def _wake_waiter(self, said: Said) -> None:
+        if waiter := self._waiters.pop(said.bot, None):
+            waiter.set()
 
-    def messages(self, bot: str, conversation: str = DM) -> list[views.MessageView]:
+    def messages(self, bot: str, conversation: str = DM) -> list[MessageView]:
         self._site.profile(bot)
         disk = self._site.disk
-        seqs = disk.walk(tables.messages_index(bot, conversation))
-        return [views.show_message(disk.record(seq)) for seq in seqs]
+        seqs = disk.walk(messages_index(bot, conversation))
+        return [show_message(disk.record(seq)) for seq in seqs]
 
-    def inbox(self, bot: str, state: SourceState | None = None) -> list[views.SourceView]:
+    def inbox(self, bot: str, state: SourceState | None = None) -> list[SourceView]:
         self._site.profile(bot)
-        indexes = [
-            tables.sources_index(bot, it) for it in ([state] if state else get_args(SourceState))
-        ]
-        return self._list(tables.SOURCES, indexes, views.show_source)
+        indexes = [sources_index(bot, it) for it in ([state] if state else get_args(SourceState))]
+        return self._list(SOURCES, indexes, show_source)
 
-    def turns(self, bot: str) -> list[views.TurnView]:
+    def turns(self, bot: str) -> list[TurnView]:
         self._site.profile(bot)
-        return self._list(tables.TURNS, [tables.turns_index(bot)], views.show_turn)
+        return self._list(TURNS, [turns_index(bot)], show_turn)
 
-    def assignments(self, bot: str) -> list[views.AssignmentView]:
+    def assignments(self, bot: str) -> list[AssignmentView]:
         self._site.profile(bot)
-        return self._list(
-            tables.ASSIGNMENTS, [tables.assignments_index(bot)], views.show_assignment
-        )
+        return self._list(ASSIGNMENTS, [assignments_index(bot)], show_assignment)
 
-    def approvals(self, state: ApprovalState = "pending") -> list[views.ApprovalView]:
-        return self._list(tables.APPROVALS, [tables.approvals_index(state)], views.show_approval)
+    def approvals(self, state: ApprovalState = "pending") -> list[ApprovalView]:
+        return self._list(APPROVALS, [approvals_index(state)], show_approval)
 
-    def _list(self, table: Table[R], indexes: list[str], show: Callable[[View, R], T]) -> list[T]:
-        with self._site.disk.snapshot() as view:
-            found = sorted(id for index in indexes for id in view.walk(index))
-            return [show(view, view.need(table, id)) for id in found]
+    def _list(self, table: Table[R], indexes: list[str], show: Callable[[Reader, R], T]) -> list[T]:
+        with self._site.disk.snapshot() as reader:
+            found = sorted(id for index in indexes for id in reader.walk(index))
+            return [show(reader, reader.need(table, id)) for id in found]
 
 
 @asynccontextmanager
@@ -152,7 +158,7 @@ class Witnessed(ScriptedModel):
         super().__init__(script)
         self.errors: list[Exception] = []
 
-    async def answer(self, request: Request, draft: Draft) -> tuple[Answer, Usage]:
+    async def answer(self, request: ModelRequest, draft: Draft) -> tuple[Answer, Usage]:
         try:
             return await super().answer(request, draft)
         except Exception as error:
@@ -171,7 +177,7 @@ class Rehearsal(Embedded):
 
     @property
     def now(self) -> datetime:
-        return views.moment(self._clock.now)
+        return moment(self._clock.now)
 
     async def settle(self) -> None:
         """Wait until no model call or tool call is under way, and none is owed."""
@@ -186,9 +192,9 @@ class Rehearsal(Embedded):
 
     async def _settled(self) -> float | None:
         """Gives the next due time."""
-        door = self._site.door
+        ingress = self._site.ingress
         while True:
-            outlook: Outlook = await door.ask(Look())
+            outlook: HostActivity = await ingress.ask(CheckActivity())
             if self._model.errors:
                 raise self._model.errors.pop(0)
             if not outlook.is_busy:

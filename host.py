@@ -6,35 +6,37 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 
-from .actors.cast import Cast
+from .actors.system import ActorSystem
+from .core.erasure.forgetting import Erased
 from .core.errors import Mistake
-from .core.home import Home
-from .core.rules.forgetting import Erased
-from .core.settings import ModelSettings
-from .gateway import chronicle, git_chores, hooks
-from .gateway.app import bind, make_app, serving, url_of
+from .core.model_calls.settings import ModelSettings
+from .core.settings.home import Home
+from .gateway import activity_log, git_jobs
+from .gateway.app import make_app
 from .gateway.channels import service as channels
 from .gateway.loading import load as load
+from .gateway.server import bind, serving, url_of
 from .gateway.site import Reloaded, Site
 from .gateway.token import advertise, token_for
+from .gateway.webhooks import routes as webhooks
 from .models.base import Model
 from .models.connect import connect as connect_to_provider
 from .models.pool import Connect
 from .models.window import Windows
 from .store.journal import Store, journal_folder
 from .store.lock import owning
+from .tools.builtin.outputs import remove_forgotten
 from .tools.kits import Kits
-from .tools.mcp import McpServers
-from .tools.outputs import remove_forgotten
+from .tools.mcp.tools import McpServers
 
 log = logging.getLogger(__name__)
 
 # What runs beside the actors, from when they have started until they stop.
 SERVICES: tuple[Callable[[Site], AbstractAsyncContextManager[object]], ...] = (
-    chronicle.running,
+    activity_log.running,
     channels.running,
-    hooks.running,
-    git_chores.running,
+    webhooks.running,
+    git_jobs.running,
 )
 
 
@@ -52,7 +54,7 @@ class Host:
         self._mcp = McpServers(self._reconfigure)
         self._windows = Windows(self._reconfigure)
         self._reloading = asyncio.Lock()
-        self._cast: Cast | None = None
+        self._actors: ActorSystem | None = None
 
     @asynccontextmanager
     async def running(self, paused: bool = False, listen: bool = True) -> AsyncIterator[Site]:
@@ -65,27 +67,27 @@ class Host:
             store = parts.enter_context(Store(journal_folder(home.path), writable=True))
             parts.push_async_callback(self._mcp.close)
             self._mcp.configure(home)
-            cast = Cast(store, self._kits(), self._connected, self._now)
+            actors = ActorSystem(store, self._kits(), self._connected, self._now)
             url = url_of(listener) if listener else ""
-            site = Site(cast, token_for(home.data), self.reload, url, for_hooks)
-            await parts.enter_async_context(cast.running())
-            self._cast = cast
+            site = Site(actors, token_for(home.data), self.reload, url, for_hooks)
+            await parts.enter_async_context(actors.running())
+            self._actors = actors
             remove_forgotten(home.path, store)
             parts.enter_context(
-                cast.feed.listening(Erased, lambda _: remove_forgotten(home.path, store))
+                actors.event_bus.listening(Erased, lambda _: remove_forgotten(home.path, store))
             )
-            await cast.begin(paused)
+            await actors.begin(paused)
             for service in SERVICES:
                 await parts.enter_async_context(service(site))
             if listener:
                 advertise(home.data, site.url)
                 await parts.enter_async_context(serving(make_app(site), listener))
-            parts.push_async_callback(cast.finish)
+            parts.push_async_callback(actors.finish)
             yield site
 
     async def reload(self) -> None:
         async with self._reloading:
-            assert self._cast
+            assert self._actors
             home = await asyncio.to_thread(load, self._home.path)
             for setting in ("listen", "hooks_listen"):
                 if getattr(home.settings, setting) != getattr(self._home.settings, setting):
@@ -93,8 +95,8 @@ class Host:
             self._home = home
             self._mcp.configure(home)
             self._windows.ask_again()
-            await self._cast.configure(self._kits())
-            self._cast.feed.publish(Reloaded())
+            await self._actors.configure(self._kits())
+            self._actors.event_bus.publish(Reloaded())
             log.info("reloaded %s", home.path)
 
     def _connected(self, settings: ModelSettings) -> Model:
@@ -105,5 +107,5 @@ class Host:
 
     def _reconfigure(self) -> None:
         """For when an MCP server has told of its tools, or a model's server of its window."""
-        if self._cast and self._cast.door.is_open:
-            self._cast.configure(self._kits())
+        if self._actors and self._actors.ingress.is_open:
+            self._actors.configure(self._kits())

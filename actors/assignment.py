@@ -2,19 +2,19 @@
 
 from collections.abc import Callable
 
-from ..core.rows import Turn, transcript_of
-from ..core.transcript import Transcript
+from ..core.transcripts.transcript import Transcript
+from ..core.turns.rows import Turn, transcript_of
 from .base import Ref
-from .errands import Errands
+from .call_executor import CallExecutor
 from .journal import Progress
 from .runner import Runner
 
 
-class Assignment(Runner):
+class AssignmentActor(Runner):
     def __init__(
-        self, id: int, on_crash: Callable[[Ref], None], progress: Progress, errands: Errands
+        self, id: int, on_crash: Callable[[Ref], None], progress: Progress, executor: CallExecutor
     ) -> None:
-        super().__init__(on_crash, progress, errands)
+        super().__init__(on_crash, progress, executor)
         self.id = id
         self._transcript = Transcript(transcript_of("", "", id))
 

@@ -5,14 +5,14 @@ import logging
 from collections.abc import Callable
 from typing import Any, assert_never
 
-from ..core.effects import Cancel, Order
 from ..core.engine import Engine
-from ..core.rules.outcomes import Outcome
-from ..core.rules.running import Interrupt
+from ..core.lifecycle.rules import Interrupt
+from ..core.turns.effects import Cancel, Order
+from ..core.turns.outcomes import Outcome
 from .base import LoopActor, OnDeath, Ref, tell
-from .crew import Crew, Hire
 from .journal import Progress
 from .messages import Append, Decide, Rebuild, Reply, Tick
+from .supervisor import Spawn, Supervisor
 
 log = logging.getLogger(__name__)
 
@@ -20,14 +20,14 @@ log = logging.getLogger(__name__)
 MAX_WAIT_SECONDS = 60
 
 
-class Inbox(LoopActor):
+class InboxActor(LoopActor):
     def __init__(
         self,
         on_death: OnDeath,
         engine: Engine,
         journal: Ref,
         progress: Progress,
-        hire: Hire,
+        spawn: Spawn,
         now: Callable[[], float],
     ) -> None:
         super().__init__(on_death)
@@ -35,7 +35,7 @@ class Inbox(LoopActor):
         self._journal = journal
         self._progress = progress
         self._now = now
-        self._crew = Crew(hire, lambda runner: tell(self.actor_ref, Rebuild(runner)))
+        self._supervisor = Supervisor(spawn, lambda runner: tell(self.actor_ref, Rebuild(runner)))
         self._answers: list[tuple[Reply, object]] = []
         self._landed: list[int] = []
         self._loop = asyncio.get_running_loop()
@@ -53,7 +53,7 @@ class Inbox(LoopActor):
                     elif isinstance(submission.change, Outcome):
                         self._landed.append(submission.change.turn)
             case Rebuild():
-                for turn in self._crew.bury(message.runner):
+                for turn in self._supervisor.remove_crashed(message.runner):
                     engine.decide(Interrupt(turn), now)
             case Tick():
                 pass
@@ -75,7 +75,7 @@ class Inbox(LoopActor):
         engine.world.synced(self._progress.seq)
         while engine.faults:
             log.error("a fault was contained", exc_info=engine.faults.pop())
-        wait_seconds = self._crew.stop_idle()
+        wait_seconds = self._supervisor.stop_idle()
         if (due := engine.timers.next()) is not None:
             wait_seconds = min(max(due - now, 0), wait_seconds or MAX_WAIT_SECONDS)
         if wait_seconds is not None:
@@ -96,17 +96,21 @@ class Inbox(LoopActor):
 
     def _address(self, append: Append) -> None:
         """Give each order its actor, and free those that have no flight now."""
-        crew, flights, effects = self._crew, self._engine.world.flights, append.commit.effects
+        supervisor, flights, effects = (
+            self._supervisor,
+            self._engine.world.flights,
+            append.commit.effects,
+        )
         cancelled = {it.turn.id for it in effects if type(it) is Cancel}
         for turn in self._landed:
             if turn not in flights and turn not in cancelled:
-                crew.release(turn)
+                supervisor.release(turn)
         self._landed.clear()
         for effect in effects:
             if isinstance(effect, Order):
-                append.orders.append((crew.runner_for(effect), effect))
+                append.orders.append((supervisor.runner_for(effect), effect))
                 if effect.turn.id not in flights:
-                    crew.release(effect.turn.id)
+                    supervisor.release(effect.turn.id)
             else:
                 append.effects.append(effect)
 
@@ -117,4 +121,4 @@ class Inbox(LoopActor):
     def on_stop(self) -> None:
         if self._alarm:
             self._alarm.cancel()
-        self._crew.dismiss()
+        self._supervisor.dismiss()

@@ -3,11 +3,11 @@
 import logging
 import time
 
-from ..core.record import Commit
+from ..core.kernel.record import Commit
 from ..store.journal import DiskFull, Store
 from ..store.recent import Recent
 from .base import OnDeath, ThreadActor
-from .door import Door
+from .ingress import Ingress
 from .messages import Append
 
 log = logging.getLogger(__name__)
@@ -25,18 +25,18 @@ class Progress:
         self.is_stuck = False
 
 
-class Journal(ThreadActor):
+class JournalActor(ThreadActor):
     def __init__(
         self,
         on_death: OnDeath,
         store: Store,
         progress: Progress,
-        door: Door,
+        ingress: Ingress,
     ) -> None:
         super().__init__(on_death)
         self._store = store
         self._progress = progress
-        self._door = door
+        self._ingress = ingress
         self._group: list[Append] = []
 
     def on_receive(self, message: Append) -> None:
@@ -62,18 +62,18 @@ class Journal(ThreadActor):
         elif self._progress.is_stuck:
             # The Host is stopping, and what these rest on was never written.
             return
-        self._door.synced(group)
+        self._ingress.synced(group)
 
     def _write(self, commit: Commit) -> bool:
         """Rule 26: on a full disk, keep the commit and try again until there is room."""
-        while not (self._progress.is_stuck and not self._door.is_open):
+        while not (self._progress.is_stuck and not self._ingress.is_open):
             try:
                 self._store.append(commit)
             except DiskFull as full:
                 if not self._progress.is_stuck:
                     log.error("the journal cannot be written, so all work waits: %s", full)
                 self._progress.is_stuck = True
-                self._door.stuck()
+                self._ingress.stuck()
                 time.sleep(RETRY_SECONDS)
             else:
                 if self._progress.is_stuck:

@@ -4,9 +4,9 @@ from asyncio import Future
 
 from msgspec import Struct
 
-from ..core.effects import Order
-from ..core.record import Commit, Effect
-from ..core.world import Change
+from ..core.kernel.record import Commit, Effect
+from ..core.kernel.world import Change
+from ..core.turns.effects import Order
 from .base import Ref
 
 Reply = Future[object]

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 
-from ..core.effects import AskModel
 from ..core.prompt import BYTES_PER_TOKEN
-from ..core.rows import Turn
-from ..core.rules.outcomes import Outcome, RecordNotes
-from ..core.setup import window_tokens
-from ..core.transcript import Transcript
-from ..tools.memory import recall
+from ..core.settings.setup import window_tokens
+from ..core.transcripts.transcript import Transcript
+from ..core.turns.effects import AskModel
+from ..core.turns.outcomes import Outcome, RecordNotes
+from ..core.turns.rows import Turn
+from ..tools.memory.tools import recall
 from .base import Ref
-from .errands import Errands
+from .call_executor import CallExecutor
 from .journal import Progress
 from .runner import Runner
 
@@ -19,11 +19,11 @@ NOTES_WINDOW_SHARE = 20
 IDLE_TRANSCRIPTS = 8
 
 
-class Orchestrator(Runner):
+class OrchestratorActor(Runner):
     def __init__(
-        self, bot: str, on_crash: Callable[[Ref], None], progress: Progress, errands: Errands
+        self, bot: str, on_crash: Callable[[Ref], None], progress: Progress, executor: CallExecutor
     ) -> None:
-        super().__init__(on_crash, progress, errands)
+        super().__init__(on_crash, progress, executor)
         self.bot = bot
         # By Conversation, the least recently used first.
         self._transcripts: dict[str, Transcript] = {}

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
-from ..core.home import Home
-from ..core.policy import classify
-from ..core.rules.sources import Admit
+from ..core.policy.rules import classify
+from ..core.settings.home import Home
+from ..core.sources.rules import Admit
 from .base import LoopActor, OnDeath, Ref, tell
 from .messages import Decide
 
 
-class Policy(LoopActor):
+class PolicyActor(LoopActor):
     def __init__(self, on_death: OnDeath, inbox: Ref, home: Home, now: Callable[[], float]) -> None:
         super().__init__(on_death)
         self._inbox = inbox

@@ -4,24 +4,24 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import assert_never
 
-from ..core.effects import AskModel, Cancel, RunTool
 from ..core.errors import Damage
-from ..core.next_request import next_request
-from ..core.rows import Turn
-from ..core.rules.outcomes import Outcome, RecordTrouble
-from ..core.transcript import Transcript
+from ..core.transcripts.next_request import next_request
+from ..core.transcripts.transcript import Transcript
+from ..core.turns.effects import AskModel, Cancel, RunTool
+from ..core.turns.outcomes import Outcome, RecordTrouble
+from ..core.turns.rows import Turn
 from .base import LoopActor, Ref
-from .errands import Errands, outcome_of_fault
+from .call_executor import CallExecutor, outcome_of_fault
 from .journal import Progress
 
 
 class Runner(LoopActor):
     def __init__(
-        self, on_crash: Callable[[Ref], None], progress: Progress, errands: Errands
+        self, on_crash: Callable[[Ref], None], progress: Progress, executor: CallExecutor
     ) -> None:
         super().__init__(lambda _: self._crashed(on_crash))
         self._progress = progress
-        self._errands = errands
+        self._executor = executor
         # Its model calls and tool calls that are under way, by flight number.
         self._flights: dict[int, asyncio.Task[None]] = {}
 
@@ -37,7 +37,7 @@ class Runner(LoopActor):
             case AskModel():
                 self._ask_model(message)
             case RunTool():
-                self._start(message, lambda: self._errands.run_tool(message))
+                self._start(message, lambda: self._executor.run_tool(message))
             case Cancel():
                 self._cancel(message.flight)
             case _:
@@ -56,13 +56,13 @@ class Runner(LoopActor):
         try:
             transcript = self.transcript_for(order.turn)
         except Damage as damage:
-            self._errands.land(RecordTrouble(order.turn.id, order.flight, "lasting", str(damage)))
+            self._executor.land(RecordTrouble(order.turn.id, order.flight, "lasting", str(damage)))
             return
         if outcome := self.instead_of_asking(order, transcript):
-            self._errands.land(outcome)
+            self._executor.land(outcome)
             return
         work = next_request(transcript, order)
-        self._start(order, lambda: self._errands.ask_model(order, work))
+        self._start(order, lambda: self._executor.ask_model(order, work))
 
     def _start(self, order: AskModel | RunTool, call: Callable[[], Awaitable[Outcome]]) -> None:
         self._flights[order.flight] = asyncio.create_task(self._fly(order, call))
@@ -76,16 +76,16 @@ class Runner(LoopActor):
                 raise
             outcome = outcome_of_fault(order, fault)
         self._flights.pop(order.flight, None)
-        self._errands.land(outcome)
+        self._executor.land(outcome)
 
     def _cancel(self, flight: int) -> None:
         if task := self._flights.pop(flight, None):
             task.cancel()
-            self._errands.wait_at_close(task)
+            self._executor.wait_at_close(task)
 
     def catch_up(self, transcript: Transcript) -> None:
         """From the latest commits in memory where they are enough, or else from the disk."""
         recent = self._progress.recent
         if transcript.seq <= recent.since or not transcript.follow(recent):
-            with self._errands.disk.snapshot() as view:
-                transcript.catch_up(view)
+            with self._executor.disk.snapshot() as reader:
+                transcript.catch_up(reader)

@@ -8,19 +8,19 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec.structs import replace
-from rig import Rig, report, write_home
+from support.rig import Rig, report, write_home
 
 from wakeful.config.home import load_home
-from wakeful.core import ids
-from wakeful.core.effects import AskModel
+from wakeful.core.approvals.rules import DecideApproval
+from wakeful.core.kernel import ids
+from wakeful.core.lifecycle.rules import Stop
 from wakeful.core.prompt import Usage
-from wakeful.core.rules.approvals import DecideApproval
-from wakeful.core.rules.outcomes import RecordAnswer, RecordSummary
-from wakeful.core.rules.running import Stop
-from wakeful.core.rules.sources import RepairInbox
-from wakeful.core.tables import TURNS, turns_index
+from wakeful.core.sources.rules import RepairInbox
+from wakeful.core.turns.effects import AskModel
+from wakeful.core.turns.outcomes import RecordAnswer, RecordSummary
+from wakeful.core.turns.tables import TURNS, turns_index
 from wakeful.models.scripted import call, say
-from wakeful.store.draft import drafting, put_in_place
+from wakeful.store.draft_file import drafting, put_in_place
 from wakeful.store.journal import Store, journal_folder
 from wakeful.tools.kits import Kits
 

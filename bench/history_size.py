@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from daemon import Daemon
+from support.daemon import Daemon
 
 from .features import console, tickets
 from .history import BOTS, build, middle_turn

@@ -5,7 +5,7 @@ import json
 import time
 from pathlib import Path
 
-from wakeful.core.prompt import Answer, Call, Input, Request, Usage
+from wakeful.core.prompt import Answer, Call, Input, ModelRequest, Usage
 from wakeful.models.base import Draft
 
 from .peers.shape import MESSAGE
@@ -58,7 +58,7 @@ class Instant:
         self.called_at = 0.0
         self.hears_message = asyncio.Event()
 
-    async def answer(self, request: Request, draft: Draft) -> tuple[Answer, Usage]:
+    async def answer(self, request: ModelRequest, draft: Draft) -> tuple[Answer, Usage]:
         self.called_at = time.perf_counter()
         entries, tools = request.entries, request.prompt.tools
         is_assignment = bool(tools) and tools[0].name == "report_to_orchestrator"

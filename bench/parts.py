@@ -8,9 +8,9 @@ from collections.abc import Awaitable, Callable
 
 import uvloop
 
-from wakeful.actors.inbox import Inbox
-from wakeful.actors.journal import Journal
-from wakeful.actors.policy import Policy
+from wakeful.actors.inbox import InboxActor
+from wakeful.actors.journal import JournalActor
+from wakeful.actors.policy import PolicyActor
 from wakeful.actors.runner import Runner
 from wakeful.store import journal
 
@@ -19,12 +19,12 @@ from . import in_process, measure
 FACTS, CHECKPOINTS = "Journal: encoding Facts", "Journal: encoding checkpoints"
 SYNCS = "Journal: syncs, and the rest"
 PARTS = {
-    "Policy": (Policy, "on_receive"),
-    "Inbox: the rules": (Inbox, "on_receive"),
+    "Policy": (PolicyActor, "on_receive"),
+    "Inbox: the rules": (InboxActor, "on_receive"),
     "Orchestrator and Assignment": (Runner, "on_receive"),
     FACTS: (journal, "write_facts"),
     CHECKPOINTS: (journal, "write_checkpoint"),
-    SYNCS: (Journal, "on_receive"),
+    SYNCS: (JournalActor, "on_receive"),
 }
 
 
@@ -56,7 +56,7 @@ def by_part(work: str, seconds: float) -> dict[str, float]:
         whole = time.perf_counter() - began
         spent[SYNCS] -= spent[FACTS] + spent[CHECKPOINTS]
         parts = {part: spent[part] for part in PARTS}
-        parts |= {"Tasks, the Door, the model, senders and wakes": whole - spent.total()}
+        parts |= {"Tasks, the Ingress, the model, senders and wakes": whole - spent.total()}
         return {part: it / pieces * 1e6 for part, it in (parts | {"All": whole}).items()}
 
     measure.rate_tasks = counting

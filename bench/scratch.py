@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from daemon import Daemon, ModelServer
+from support.daemon import Daemon, ModelServer
 
 from .measure import MeasureError, disk_folder
 

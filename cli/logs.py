@@ -12,9 +12,9 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from ..core.errors import Mistake
-from ..core.home import Home
+from ..core.settings.home import Home
 from ..models.endpoint import key_variable
-from .check import variables_in
+from .commands.check import variables_in
 from .output import safe
 
 log = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from typing import NoReturn
 from .. import __version__
 from ..core.errors import Mistake
 from .command import Command, Group
-from .commands import COMMANDS
+from .command_table import COMMANDS
 from .output import note
 
 ABOUT = "AI bots that work for months unattended. New here? Try `wakeful demo`."

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import get_args
 
-from ..core import allow_rules
-from ..core.home import Home
-from ..core.reach.settings import BOT_PREFIX
-from ..core.reach.timing import check_zone
-from ..core.settings import Profile
-from ..core.words import Role
+from ..core.conversations.settings import BOT_PREFIX
+from ..core.kernel.vocabulary import Role
+from ..core.schedules.timing import check_zone
+from ..core.settings import allow_rules
+from ..core.settings.home import Home
+from ..core.settings.profile import Profile
 from .known_prices import why_unpriced
 from .paths import absolute, paths_in
 from .problems import Keys, advice

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ..core.section import Name
-from ..core.tickets.settings import Flow, FlowState
+from ..core.flows.settings import Flow, FlowState
+from ..core.settings.section import Name
 from .files import YAML, files_in
 from .problems import Keys, Problem, advice
 from .tree import Node

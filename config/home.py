@@ -8,14 +8,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ..core.errors import Mistake
-from ..core.home import Home
-from ..core.section import Name
-from ..core.settings import Profile, Settings
+from ..core.settings.home import Home
+from ..core.settings.host import Settings
+from ..core.settings.profile import Profile
+from ..core.settings.section import Name
 from .checks import CHECKS, hosts_money_has_prices
 from .files import YAML, files_in
 from .flow_graph import load_flows
+from .inheritance import Inheritance
 from .known_prices import with_known_prices
-from .lineage import Lineage
 from .paths import with_absolute_paths
 from .problems import Invalid, Keys, Problem
 from .prompt import load_prompts
@@ -32,7 +33,7 @@ def load_home(path: Path) -> Home:
         settings = with_known_prices(written, path)
     prompts, flows = load_prompts(path, problems), load_flows(path, problems)
     home = Home(path, settings or Settings(), {}, prompts, flows)
-    lineage = Lineage(path, problems)
+    lineage = Inheritance(path, problems)
     home = replace(home, profiles=dict.fromkeys(lineage.bots, Profile()))
     for file in lineage.bases.values():
         with noting(problems):
@@ -84,7 +85,7 @@ def invalid_profiles(home: Home, findings: Iterable[tuple[str, Keys, str]]) -> I
     The files are read again, so a loaded home keeps no YAML in memory.
     """
     problems: list[Problem] = []
-    lineage = Lineage(home.path, problems)
+    lineage = Inheritance(home.path, problems)
     for bot, keys, cause in findings:
         with noting(problems):
             file = lineage.bots.get(bot, home.path / "bots" / f"{bot}.yaml")

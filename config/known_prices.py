@@ -13,9 +13,10 @@ from msgspec import DecodeError, Struct, json
 from msgspec.structs import asdict, replace
 
 from .. import __version__
+from ..core.budgets.prices import ListedPrices, Prices, Rate, prices_for
 from ..core.errors import Mistake
-from ..core.prices import ListedPrices, Prices, Rate, prices_for
-from ..core.settings import ModelSettings, Settings
+from ..core.model_calls.settings import ModelSettings
+from ..core.settings.host import Settings
 
 CURRENCY = "USD"
 LOOKUP_SECONDS = 60

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ..core.settings import Profile
-from ..core.tool_settings import Sandbox, SandboxChoice
+from ..core.settings.profile import Profile
+from ..core.settings.tools import Sandbox, SandboxChoice
 from .problems import Keys
 
 

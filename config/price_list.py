@@ -17,7 +17,7 @@ from genai_prices.types import (
 )
 from msgspec import json
 
-from ..core.prices import Prices, Rate
+from ..core.budgets.prices import Prices, Rate
 from .known_prices import CURRENCY, Question
 
 KEYS = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok")

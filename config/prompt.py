@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from ..core.home import Home
-from ..core.words import Role
+from ..core.kernel.vocabulary import Role
+from ..core.settings.home import Home
 from .files import MARKDOWN, files_in, read_text
 from .problems import Problem, advice, problem
 from .typed import noting

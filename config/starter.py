@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from zoneinfo import available_timezones
 
-from ..core.settings import ModelSettings
+from ..core.model_calls.settings import ModelSettings
 
 SETTINGS = """\
 # The Host. After an edit, run `wakeful check`.

@@ -3,20 +3,22 @@
 from typing import Any
 
 from . import subjects  # noqa: F401  (registers the rules)
+from .assignments.slots import serve_slots
+from .bots.rows import BOTS
 from .errors import Damage, Refusal
-from .facts.host import KeyUsed
-from .record import Commit
-from .rules import endings
-from .rules.endpoints import serve_endpoint
-from .rules.outcomes import Outcome
-from .rules.slots import serve_slots
-from .rules.waking import serve_bot
-from .setup import Setup, digest_of
-from .table import Key, Table
-from .tables import BOTS, KEYS, TURNS
-from .tries import Endpoint
-from .view import Disk
-from .world import DUTIES, Change, Duty, World
+from .kernel.idempotency import KEYS, KeyUsed
+from .kernel.reader import Disk
+from .kernel.record import Commit
+from .kernel.row import Key
+from .kernel.table import Table
+from .kernel.world import DUTIES, Change, Duty, World
+from .model_calls.endpoints import serve_endpoint
+from .model_calls.tries import EndpointState
+from .settings.setup import Setup, digest_of
+from .turns import endings
+from .turns.outcomes import Outcome
+from .turns.tables import TURNS
+from .turns.waking import serve_bot
 
 
 class Engine:
@@ -61,10 +63,10 @@ class Engine:
         world, agenda = self.world, self.world.agenda
         world.now = now
         for due in self.timers.take_due(now):
-            if isinstance(due, Endpoint):
+            if isinstance(due, EndpointState):
                 world.stirred_endpoints[due] = None
             elif due[0] is BOTS:
-                agenda.stirred_bots[str(due[1])] = None
+                agenda.changed_bots[str(due[1])] = None
             else:
                 world.touch(*due)
         # Turns start last, so that they harvest all that this commit admits.
@@ -76,8 +78,8 @@ class Engine:
             elif agenda.slot_freed:
                 agenda.slot_freed = False
                 serve_slots(world)
-            elif agenda.stirred_bots:
-                bots, agenda.stirred_bots = agenda.stirred_bots, {}
+            elif agenda.changed_bots:
+                bots, agenda.changed_bots = agenda.changed_bots, {}
                 for bot in bots:
                     self._serve(serve_bot, BOTS, bot)
             elif world.stirred_endpoints:
@@ -95,7 +97,7 @@ class Engine:
             # Rolling back counts as a change, and must not bring the same fault again.
             world.touched.pop((table, key), None)
             if table is BOTS:
-                world.agenda.stirred_bots.pop(str(key), None)
+                world.agenda.changed_bots.pop(str(key), None)
             self._contain(fault, int(key) if table is TURNS else 0)
 
     def _contain(self, fault: Exception, turn_id: int) -> None:

@@ -75,7 +75,7 @@ class Memo(Struct, dict=True):
     kept = cast(object, None)
 
 
-class Request(Struct, frozen=True):
+class ModelRequest(Struct, frozen=True):
     prompt: Prompt
     entries: tuple[Entry, ...]
     max_output_tokens: int | None = None

@@ -5,7 +5,7 @@ from typing import Any, Union
 
 from msgspec import MsgspecError, msgpack
 
-from .record import Fact, Record, Write
+from .kernel.record import Fact, Record, Write
 
 _encode = msgpack.Encoder().encode
 

@@ -2,12 +2,21 @@
 
 from collections.abc import Iterator
 
-from .reach import outbox, schedules
-from .record import Fact
-from .rules import approvals, control, forgetting, outcomes, retention, steps
+# Rules run in the order of these imports.
+# isort: off
+from .outbox import rules as outbox
+from .schedules import rules as schedules
+from .approvals import rules as approvals
+from .turns import stopping
+from .erasure import forgetting
+from .turns import outcomes
+from .erasure import retention
+from .turns import steps
 from .tickets import subject as tickets
+from .kernel.record import Fact
+# isort: on
 
-SUBJECTS = (approvals, control, forgetting, outcomes, retention, steps, tickets, schedules, outbox)
+SUBJECTS = (approvals, stopping, forgetting, outcomes, retention, steps, tickets, schedules, outbox)
 
 
 def fact_types(base: type[Fact] = Fact) -> Iterator[type[Fact]]:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, get_args
 
 from msgspec import Meta, Struct
 
-from .words import Permission, Role
+from .kernel.vocabulary import Permission, Role
 
 ORCHESTRATOR: frozenset[Role] = frozenset({"orchestrator"})
 EVERY_ROLE: frozenset[Role] = frozenset(get_args(Role))

@@ -4,7 +4,7 @@ import asyncio
 import re
 from itertools import takewhile
 
-from ..core.prompt import Answer, Input, Request, Usage
+from ..core.prompt import Answer, Input, ModelRequest, Usage
 from ..models.base import Draft
 from ..models.scripted import Ask, ScriptedModel, call, say
 
@@ -29,7 +29,7 @@ class DemoModel(ScriptedModel):
     def __init__(self) -> None:
         super().__init__(script)
 
-    async def answer(self, request: Request, draft: Draft) -> tuple[Answer, Usage]:
+    async def answer(self, request: ModelRequest, draft: Draft) -> tuple[Answer, Usage]:
         pieces: list[str] = []
         await asyncio.sleep(THINK_SECONDS)
         answered = await super().answer(request, pieces.append)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
-import busy_day
-from browsing import chromium, sign_in
-from daemon import Daemon, ModelServer
+from support.browser import chromium, sign_in
+from support.daemon import Daemon, ModelServer
+from support.scenarios import busy_day
 
 
 def main() -> None:

@@ -10,11 +10,11 @@ from pathlib import Path
 from msgspec import to_builtins
 from msgspec.structs import replace
 
-from wakeful.cli.init import chosen_model
+from wakeful.cli.commands.init import chosen_model
 from wakeful.config.home import load_home
 from wakeful.config.problems import advice
+from wakeful.core.budgets.prices import ListedPrices
 from wakeful.core.errors import Mistake
-from wakeful.core.prices import ListedPrices
 from wakeful.inspector.usage import Spent, spending
 from wakeful.store.journal import Store, journal_folder
 

@@ -15,16 +15,16 @@ from random import Random
 
 from wakeful import __version__
 from wakeful.config.home import load_home
-from wakeful.core.effects import AskModel
+from wakeful.core.budgets.prices import price_of
 from wakeful.core.engine import Engine
-from wakeful.core.prices import price_of
+from wakeful.core.kernel.record import Commit
+from wakeful.core.kernel.world import Change
+from wakeful.core.lifecycle.rules import Start, Stop
 from wakeful.core.prompt import Answer, Usage
-from wakeful.core.record import Commit
-from wakeful.core.rows import Origin
-from wakeful.core.rules.outcomes import RecordAnswer
-from wakeful.core.rules.running import Start, Stop
-from wakeful.core.rules.sources import Admit
-from wakeful.core.world import Change
+from wakeful.core.sources.rows import Origin
+from wakeful.core.sources.rules import Admit
+from wakeful.core.turns.effects import AskModel
+from wakeful.core.turns.outcomes import RecordAnswer
 from wakeful.store.journal import Store, journal_folder
 from wakeful.tools.kits import Kits
 

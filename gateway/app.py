@@ -1,52 +1,43 @@
-"""The HTTP server: the API, and the other parts that answer on its address."""
-
-import logging
-import socket
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from functools import partial
-from typing import Any
+"""The HTTP application: the API, and the other parts that answer on its address."""
 
 from aiohttp import web
-from aiohttp.http import HttpProcessingError
 
-from ..core.errors import Mistake
-from ..core.settings import host_and_port
-from . import hooks, metrics
+from . import metrics
 from .api import (
+    approvals,
+    assignments,
     bots,
     conversations,
     events,
-    inspecting,
+    inspector,
     outbox,
     schedules,
     sources,
     status,
     tickets,
-    work,
+    turns,
 )
+from .api.route_cache import ROUTE_CACHE, RouteCache
 from .api.routing import ROUTES
-from .api.shortcuts import SHORTCUTS, Shortcuts
-from .console import mount as console
-from .guard import guard, json_response
-from .site import SITE, Closing, Site
+from .console import routes as console
+from .guard import json_response
+from .site import SITE, Site
+from .webhooks import routes as webhooks
 
 # Importing one registers its routes.
-API = (sources, work, conversations, bots, tickets, schedules, outbox, status, inspecting)
-
-BACKLOG = 1024
-CLOSE_SECONDS = 2
-# How long a connection may take to bring a request's head. Proxies keep theirs for less.
-IDLE_SECONDS = 150
-
-
-def _is_our_fault(record: logging.LogRecord) -> bool:
-    """A malformed request has its 400. Its error would quote its headers, secrets and all."""
-    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
-
-
-_log = logging.getLogger(__name__)
-_log.addFilter(_is_our_fault)
+API = (
+    sources,
+    turns,
+    assignments,
+    approvals,
+    conversations,
+    bots,
+    tickets,
+    schedules,
+    outbox,
+    status,
+    inspector,
+)
 
 
 async def _health(request: web.Request) -> web.Response:
@@ -62,55 +53,12 @@ async def _openapi(request: web.Request) -> web.Response:
 def make_app(site: Site) -> web.Application:
     app = web.Application()
     app[SITE] = site
-    shortcuts = app[SHORTCUTS] = Shortcuts(site)
+    route_cache = app[ROUTE_CACHE] = RouteCache(site)
     for route in ROUTES:
-        app.router.add_route(route.method, route.path, shortcuts.handler_for(route))
+        app.router.add_route(route.method, route.path, route_cache.handler_for(route))
     app.router.add_get("/v1/events", events.get_events, allow_head=False)
     app.router.add_get("/v1/openapi.json", _openapi)
     app.router.add_get("/healthz", _health)
-    for part in (hooks, metrics, console):
+    for part in (webhooks, metrics, console):
         part.mount(app)
     return app
-
-
-def bind(address: str, setting: str) -> socket.socket:
-    """Done before the Host does any work, so that a taken port leaves no trace."""
-    host, port = host_and_port(address)
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        return socket.create_server((host, port), family=family, backlog=BACKLOG)
-    except OSError as error:
-        message = (
-            f"cannot listen on {address}: {error.strerror}. Change `{setting}` in wakeful.yaml."
-        )
-        raise Mistake(message) from None
-
-
-def url_of(listener: socket.socket) -> str:
-    host, port = listener.getsockname()[:2]
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-
-
-@asynccontextmanager
-async def serving(
-    app: web.Application, listener: socket.socket, idle_seconds: float = IDLE_SECONDS
-) -> AsyncIterator[None]:
-    runner = web.AppRunner(
-        app,
-        logger=_log,
-        access_log=None,
-        shutdown_timeout=CLOSE_SECONDS,
-        keepalive_timeout=idle_seconds,
-    )
-    await runner.setup()
-    server: Any = runner.server
-    router = server.request_handler
-    handler = partial(app[SHORTCUTS].take, router) if SHORTCUTS in app else router
-    server.request_handler = partial(guard, app[SITE], handler)
-    try:
-        await web.SockSite(runner, listener, backlog=BACKLOG).start()
-        yield
-    finally:
-        app[SITE].feed.publish(Closing())
-        await runner.cleanup()

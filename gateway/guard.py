@@ -83,7 +83,7 @@ async def guard(site: Site, handler: Handler, request: web.Request) -> web.Strea
 
 def _foreign(site: Site, request: web.Request) -> str:
     """Why its Host or Origin is not ours; empty if they are."""
-    settings, headers = site.cast.setup.home.settings, request.headers
+    settings, headers = site.actors.setup.home.settings, request.headers
     host = headers.get("Host", "localhost")
     if not _is_ours(host, settings.listen, settings.public_url):
         return f"this Host is not {host[:100]!r}; behind a proxy, set `public_url`"

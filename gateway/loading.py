@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from ..config.home import load_home
-from ..core.home import Home
-from ..tools.names import check_tool_names
-from .channels.kinds import check_channels
+from ..core.settings.home import Home
+from ..tools.name_check import check_tool_names
+from .channels.registry import check_channels
 
 
 def load(path: Path) -> Home:

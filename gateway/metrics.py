@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, get_args
 
 from aiohttp import web
 
-from ..core.words import Hold
+from ..core.kernel.vocabulary import Hold
 from .api.status import Status, get_status
 from .guard import check_token
 from .site import SITE, Site
@@ -50,8 +50,8 @@ async def _metrics(request: web.Request) -> web.Response:
 def _render(site: Site) -> bytes:
     from prometheus_client import PROCESS_COLLECTOR, generate_latest
 
-    with site.disk.snapshot() as view:
-        status = get_status(site, view)
+    with site.disk.snapshot() as reader:
+        status = get_status(site, reader)
     return generate_latest(_Collector(status)) + generate_latest(PROCESS_COLLECTOR)
 
 

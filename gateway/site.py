@@ -6,26 +6,26 @@ from socket import socket
 
 from aiohttp import web
 
-from ..actors.cast import Cast
-from ..actors.door import Door
-from ..actors.feed import Feed
-from ..core.home import Home
-from ..core.record import Effect
-from ..core.settings import Profile
-from ..core.view import Disk
+from ..actors.event_bus import EventBus
+from ..actors.ingress import Ingress
+from ..actors.system import ActorSystem
+from ..core.kernel.reader import Disk
+from ..core.kernel.record import Effect
+from ..core.settings.home import Home
+from ..core.settings.profile import Profile
 
 
 class Reloaded(Effect, frozen=True):
-    """Published on the Feed once edited settings are in force."""
+    """Published on the EventBus once edited settings are in force."""
 
 
 class Closing(Effect, frozen=True):
-    """Published on the Feed when the Host stops serving, so that open streams end."""
+    """Published on the EventBus when the Host stops serving, so that open streams end."""
 
 
 @dataclass
 class Site:
-    cast: Cast
+    actors: ActorSystem
     token: str
     # Raises Mistake, and keeps the last good settings, if the home's files are bad.
     reload: Callable[[], Awaitable[None]]
@@ -36,19 +36,19 @@ class Site:
 
     @property
     def home(self) -> Home:
-        return self.cast.setup.home
+        return self.actors.setup.home
 
     @property
-    def door(self) -> Door:
-        return self.cast.door
+    def ingress(self) -> Ingress:
+        return self.actors.ingress
 
     @property
-    def feed(self) -> Feed:
-        return self.cast.feed
+    def event_bus(self) -> EventBus:
+        return self.actors.event_bus
 
     @property
     def disk(self) -> Disk:
-        return self.cast.store
+        return self.actors.store
 
     @property
     def public_url(self) -> str:

@@ -4,7 +4,7 @@ import os
 import secrets
 from pathlib import Path
 
-from ..tools import disk
+from ..tools import atomic_files
 
 
 def token_for(data: Path) -> str:
@@ -12,7 +12,7 @@ def token_for(data: Path) -> str:
         return token
     path = data / "token"
     if not path.exists() or not path.read_text().strip():
-        disk.replace(path, secrets.token_urlsafe(32).encode())
+        atomic_files.replace(path, secrets.token_urlsafe(32).encode())
     return path.read_text().strip()
 
 
@@ -20,4 +20,4 @@ def advertise(data: Path, url: str) -> None:
     path = data / "url"
     # It is not written again, so that a Host can start on a full disk.
     if not path.exists() or path.read_text() != url:
-        disk.replace(path, url.encode())
+        atomic_files.replace(path, url.encode())

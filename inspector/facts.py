@@ -5,14 +5,17 @@ from typing import Any
 
 from msgspec import Struct, to_builtins
 
-from ..core import ids
+from ..core.assignments.rows import ASSIGNMENTS
+from ..core.conversations.facts import MessageSent
 from ..core.errors import Refusal
-from ..core.facts.sources import FileStored, MessageSent
-from ..core.record import Fact, Record, TurnFact
-from ..core.table import TABLES, Row, Table
-from ..core.tables import ASSIGNMENTS, TURNS
-from ..core.view import FORGOTTEN, View
-from ..core.views import moment
+from ..core.kernel import ids
+from ..core.kernel.reader import FORGOTTEN, Reader
+from ..core.kernel.record import Fact, Record, TurnFact
+from ..core.kernel.row import Row
+from ..core.kernel.table import TABLES, Table
+from ..core.kernel.times import moment
+from ..core.sources.facts import FileStored
+from ..core.turns.tables import TURNS
 
 Json = dict[str, Any]
 EXCERPT_CHARACTERS = 200
@@ -21,31 +24,31 @@ _HEAD = "seq", "at", "type", "id", "cause", "text", "erased"
 _PREFIXES: dict[type[Fact], str] = {MessageSent: ids.MESSAGE, FileStored: ids.FILE}
 
 
-def id_of(view: View, record: Record) -> str | None:
+def id_of(reader: Reader, record: Record) -> str | None:
     """The public id of what a Fact made, if it made anything."""
-    table = _table_of(view, record)
+    table = _table_of(reader, record)
     prefix = table.prefix if table else _PREFIXES.get(type(record.fact))
     return ids.public(prefix, record.seq) if prefix else None
 
 
-def row_made_by(view: View, record: Record) -> Row | None:
-    table = _table_of(view, record)
-    return view.get(table, record.seq) if table else None
+def row_made_by(reader: Reader, record: Record) -> Row | None:
+    table = _table_of(reader, record)
+    return reader.get(table, record.seq) if table else None
 
 
-def _table_of(view: View, record: Record) -> Table[Any] | None:
-    return next((it for it in TABLES.values() if it.prefix and view.get(it, record.seq)), None)
+def _table_of(reader: Reader, record: Record) -> Table[Any] | None:
+    return next((it for it in TABLES.values() if it.prefix and reader.get(it, record.seq)), None)
 
 
-def find_record(view: View, name: str) -> Record:
+def find_record(reader: Reader, name: str) -> Record:
     """By a public id, or by a bare `seq`."""
     prefix, _, digits = name.strip().rpartition("_")
     if not (digits.isascii() and digits.isdigit() and len(digits) <= 18):
         example = ids.public(ids.SOURCE, 42)
         raise Refusal("not_found", f"{name[:80]!r} is neither an id like {example} nor a seq")
-    if 0 < int(digits) <= view.last_seq():
-        record = view.record(int(digits))
-        if not prefix or id_of(view, record) == ids.public(prefix, record.seq):
+    if 0 < int(digits) <= reader.last_seq():
+        record = reader.record(int(digits))
+        if not prefix or id_of(reader, record) == ids.public(prefix, record.seq):
             return record
     raise Refusal("not_found", f"the journal has no {name[:80]}; `wakeful journal log` lists ids")
 
@@ -63,20 +66,20 @@ def named(value: object) -> Any:
     return to_builtins(value)
 
 
-def head_and_fields(view: View, record: Record, fields: Callable[[Fact], Json] = named) -> Json:
+def head_and_fields(reader: Reader, record: Record, fields: Callable[[Fact], Json] = named) -> Json:
     head = {
         "seq": record.seq,
         "at": to_builtins(moment(record.at)),
         "type": record.type,
-        "id": id_of(view, record),
+        "id": id_of(reader, record),
         "cause": record.cause or None,
         "erased": record.erased,
     }
     return head | {f"fact_{k}" if k in _HEAD else k: v for k, v in fields(record.fact).items()}
 
 
-def fact_json(view: View, record: Record) -> Json:
-    return head_and_fields(view, record) | {"text": record.text}
+def fact_json(reader: Reader, record: Record) -> Json:
+    return head_and_fields(reader, record) | {"text": record.text}
 
 
 def excerpt(record: Record) -> str:
@@ -113,16 +116,16 @@ def _short(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def bot_of(view: View, record: Record) -> str:
+def bot_of(reader: Reader, record: Record) -> str:
     """The bot that a Fact names, or else its cause; empty for a Fact about the Host."""
     while True:
         fact = record.fact
         if isinstance(fact, TurnFact):
-            return view.need(TURNS, fact.turn).bot
+            return reader.need(TURNS, fact.turn).bot
         if bot := getattr(getattr(fact, "origin", fact), "bot", ""):
             return str(bot)
-        if assignment := view.get(ASSIGNMENTS, getattr(fact, "assignment", 0)):
+        if assignment := reader.get(ASSIGNMENTS, getattr(fact, "assignment", 0)):
             return assignment.bot
         if not 0 < record.cause < record.seq:
             return ""
-        record = view.record(record.cause)
+        record = reader.record(record.cause)

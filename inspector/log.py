@@ -8,8 +8,8 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from ..core.record import Record
-from ..core.view import Disk, View
+from ..core.kernel.reader import Disk, Reader
+from ..core.kernel.record import Record
 from .facts import bot_of
 
 T = TypeVar("T")
@@ -24,7 +24,7 @@ def no_progress(done: int, total: int) -> None:
     pass
 
 
-class Filter(Struct, frozen=True):
+class FactFilter(Struct, frozen=True):
     # Globs.
     types: tuple[str, ...] = ()
     bot: str = ""
@@ -32,18 +32,18 @@ class Filter(Struct, frozen=True):
     about: int = 0
     text: str = ""
 
-    def takes(self, view: View, record: Record) -> bool:
+    def takes(self, reader: Reader, record: Record) -> bool:
         return (
             (not self.types or any(fnmatchcase(record.type, it) for it in self.types))
             and (not self.about or self.about in (record.seq, record.cause))
             and (not self.text or self.text.casefold() in record.text.casefold())
-            and (not self.bot or bot_of(view, record) == self.bot)
+            and (not self.bot or bot_of(reader, record) == self.bot)
         )
 
 
-def last_seq_before(view: View, at: float) -> int:
+def last_seq_before(reader: Reader, at: float) -> int:
     """By halving, so it takes the clock never to have been set back."""
-    return bisect_left(range(1, view.last_seq() + 1), at, key=lambda seq: view.record(seq).at)
+    return bisect_left(range(1, reader.last_seq() + 1), at, key=lambda seq: reader.record(seq).at)
 
 
 def between(
@@ -64,17 +64,17 @@ def backwards(
 
 
 def rendered(
-    disk: Disk, records: Iterator[Record], show: Callable[[View, Record], T]
+    disk: Disk, records: Iterator[Record], show: Callable[[Reader, Record], T]
 ) -> Iterator[T]:
     """A page shares one read, which is over before a slow reader of the output gets any of it."""
     while page := list(islice(records, PAGE_RECORDS)):
-        with disk.snapshot() as view:
-            shown = [show(view, record) for record in page]
+        with disk.snapshot() as reader:
+            shown = [show(reader, record) for record in page]
         yield from shown
 
 
 def chosen(
-    disk: Disk, wanted: Filter, after: int, until: int, tail: int | None = None
+    disk: Disk, wanted: FactFilter, after: int, until: int, tail: int | None = None
 ) -> Iterator[Record]:
     """Oldest first. With `tail`, only that many of the newest."""
     after = max(after, wanted.about - 1)

@@ -11,8 +11,8 @@ from typing import Any, Literal, NamedTuple, get_args, get_origin
 
 from msgspec import Struct, structs
 
-from ..core.record import Record
-from ..core.view import View
+from ..core.kernel.reader import Reader
+from ..core.kernel.record import Record
 from .facts import Json, head_and_fields
 
 
@@ -42,9 +42,9 @@ class Redactor:
     def __init__(self) -> None:
         self._key = secrets.token_bytes(32)
 
-    def fact_json(self, view: View, record: Record) -> Json:
+    def fact_json(self, reader: Reader, record: Record) -> Json:
         text_bytes = len(record.text.encode(errors="replace"))
-        return head_and_fields(view, record, self.fields) | {"text_bytes": text_bytes}
+        return head_and_fields(reader, record, self.fields) | {"text_bytes": text_bytes}
 
     def fields(self, value: Struct) -> Json:
         known = _allowed_in(type(value))

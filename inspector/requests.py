@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from msgspec import Struct, json
 
-from ..core.facts.steps import AnswerRejected, Compacted, ModelAnswered, ModelCalled
-from ..core.facts.turns import TurnEnded
+from ..core.kernel.reader import FORGOTTEN, Reader
+from ..core.kernel.record import Record, TurnFact
 from ..core.prompt import Entry, Prompt, ToolSchema, Usage
-from ..core.record import Record, TurnFact
-from ..core.rows import Turn
-from ..core.tables import PROMPTS, transcript_index
-from ..core.transcript import Transcript
-from ..core.view import FORGOTTEN, View
+from ..core.transcripts.facts import AnswerRejected, Compacted, ModelAnswered, ModelCalled
+from ..core.transcripts.rows import PROMPTS, transcript_index
+from ..core.transcripts.transcript import Transcript
+from ..core.turns.facts import TurnEnded
+from ..core.turns.rows import Turn
 
 
 class Sent(Struct, frozen=True):
@@ -27,24 +27,24 @@ class Sent(Struct, frozen=True):
     entries: list[Entry]
 
 
-def requests_of(view: View, turn: Turn, only_step: int | None = None) -> Iterator[Sent]:
+def requests_of(reader: Reader, turn: Turn, only_step: int | None = None) -> Iterator[Sent]:
     step, after_summary, end = 1, False, 0
-    for record in entries_of(view, turn):
+    for record in entries_of(reader, turn):
         fact = record.fact
         if isinstance(fact, ModelAnswered | AnswerRejected):
             if only_step in (None, step):
-                yield _sent(view, turn, step, record.seq, fact.prompt, fact, after_summary)
+                yield _sent(reader, turn, step, record.seq, fact.prompt, fact, after_summary)
             step, after_summary = step + 1, False
         after_summary = after_summary or isinstance(fact, Compacted)
         end = record.seq if isinstance(fact, TurnEnded) else 0
     is_between_steps = turn.calls_done == turn.calls and not turn.closing
     if turn.state != "succeeded" and is_between_steps and only_step in (None, step):
-        yield _sent(view, turn, step, end, turn.prompt, None, after_summary)
+        yield _sent(reader, turn, step, end, turn.prompt, None, after_summary)
 
 
-def entries_of(view: View, turn: Turn) -> Iterator[Record]:
+def entries_of(reader: Reader, turn: Turn) -> Iterator[Record]:
     """The Turn's part of its transcript, in which Turns never overlap."""
-    for record in map(view.record, view.walk(transcript_index(turn.transcript), turn.id)):
+    for record in map(reader.record, reader.walk(transcript_index(turn.transcript), turn.id)):
         if isinstance(record.fact, TurnFact):
             if record.fact.turn != turn.id:
                 return
@@ -52,7 +52,7 @@ def entries_of(view: View, turn: Turn) -> Iterator[Record]:
 
 
 def _sent(
-    view: View,
+    reader: Reader,
     turn: Turn,
     step: int,
     before: int,
@@ -60,8 +60,8 @@ def _sent(
     call: ModelCalled | None,
     after_summary: bool,
 ) -> Sent:
-    stored = view.record(view.need(PROMPTS, digest).seq)
+    stored = reader.record(reader.need(PROMPTS, digest).seq)
     prompt = Prompt(FORGOTTEN) if stored.erased else json.decode(stored.text, type=Prompt)
-    entries = Transcript.before(view, turn.transcript, before).entries
+    entries = Transcript.before(reader, turn.transcript, before).entries
     model, usage = (call.model, call.usage) if call else (None, None)
     return Sent(step, model, usage, after_summary, prompt.system, prompt.tools, entries)

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from ..core.facts.sources import SourceAdmitted
-from ..core.facts.turns import TurnStarted
-from ..core.rows import Origin, Verdict
-from ..core.tables import SOURCES
-from ..core.view import Disk
-from ..core.views import moment_or_none
-from .log import Filter, Progress, between, no_progress
+from ..core.kernel.reader import Disk
+from ..core.kernel.times import moment_or_none
+from ..core.sources.facts import SourceAdmitted
+from ..core.sources.rows import Origin, Verdict
+from ..core.sources.tables import SOURCES
+from ..core.turns.facts import TurnStarted
+from .log import FactFilter, Progress, between, no_progress
 
 # Topics come from outside, so there may be no end of them.
 MAX_TOPICS = 1000
@@ -54,7 +54,7 @@ class _Sort(NamedTuple):
 def stats(disk: Disk, after: int = 0, bot: str = "", progress: Progress = no_progress) -> Stats:
     facts, sizes = Counter[str](), Counter[str]()
     sources, turns = Counter[_Sort](), Counter[_Sort]()
-    topics, wanted = set[str](), Filter(bot=bot)
+    topics, wanted = set[str](), FactFilter(bot=bot)
     first_at = last_at = None
 
     def sort_of(origin: Origin, verdict: Verdict) -> _Sort:

@@ -8,13 +8,14 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from ..core import ids
-from ..core.facts.sources import SourceAdmitted
-from ..core.facts.steps import ModelCalled
-from ..core.rows import Turn
-from ..core.tables import SOURCES, TURNS
-from ..core.view import Disk, View
-from ..core.views import moment
+from ..core.kernel import ids
+from ..core.kernel.reader import Disk, Reader
+from ..core.kernel.times import moment
+from ..core.sources.facts import SourceAdmitted
+from ..core.sources.tables import SOURCES
+from ..core.transcripts.facts import ModelCalled
+from ..core.turns.rows import Turn
+from ..core.turns.tables import TURNS
 from .log import Progress, between, last_seq_before, no_progress
 
 By = Literal["bot", "day", "assignment", "rule", "model"]
@@ -92,27 +93,27 @@ def spending(
     return Spending([_named(disk, group, groups[group]) for group in sorted(groups)], total)
 
 
-def _named(view: View, group: _Group, spent: Spent) -> Spent:
+def _named(reader: Reader, group: _Group, spent: Spent) -> Spent:
     spent.bot, spent.rule, spent.model = group.bot or None, group.rule or None, group.model or None
     spent.day = date.fromisoformat(group.day) if group.day else None
     if group.assignment:
         spent.assignment_id = ids.public(ids.ASSIGNMENT, group.assignment)
-        spent.title = view.text(group.assignment)
+        spent.title = reader.text(group.assignment)
     return spent
 
 
-def waking_rule(view: View, turn: Turn) -> str:
+def waking_rule(reader: Reader, turn: Turn) -> str:
     """An Orchestrator's Turn has its first waker's. An Assignment's has that which began its
     chain or, if a person's own request began it, the chain that made the Assignment."""
     if not turn.assignment:
-        return view.need(SOURCES, turn.woke_by[0]).verdict.rule
-    return _first_rule(view, turn.id) or _first_rule(view, turn.assignment) or NO_RULE
+        return reader.need(SOURCES, turn.woke_by[0]).verdict.rule
+    return _first_rule(reader, turn.id) or _first_rule(reader, turn.assignment) or NO_RULE
 
 
-def _first_rule(view: View, seq: int) -> str:
+def _first_rule(reader: Reader, seq: int) -> str:
     rule = ""
     while seq:
-        record = view.record(seq)
+        record = reader.record(seq)
         if isinstance(record.fact, SourceAdmitted):
             rule = record.fact.verdict.rule
             if record.fact.origin.depth == 0:

@@ -4,17 +4,19 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from ..core import ids
-from ..core.facts.assignments import ApprovalAsked, AssignmentCreated, RequestSent
-from ..core.facts.sources import MessageSent, SourceAdmitted
-from ..core.facts.turns import TurnStarted
-from ..core.home import Home
-from ..core.record import Record
-from ..core.rows import Origin
-from ..core.tables import SOURCES
-from ..core.view import Disk, View
-from ..core.views import moment
-from ..core.words import Wake
+from ..core.approvals.facts import ApprovalAsked
+from ..core.assignments.facts import AssignmentCreated, RequestSent
+from ..core.conversations.facts import MessageSent
+from ..core.kernel import ids
+from ..core.kernel.reader import Disk, Reader
+from ..core.kernel.record import Record
+from ..core.kernel.times import moment
+from ..core.kernel.vocabulary import Wake
+from ..core.settings.home import Home
+from ..core.sources.facts import SourceAdmitted
+from ..core.sources.rows import Origin
+from ..core.sources.tables import SOURCES
+from ..core.turns.facts import TurnStarted
 from .facts import brief, excerpt, find_record, id_of
 from .standing import Standing, standing_of
 
@@ -57,36 +59,36 @@ class Why(Struct, frozen=True):
     goes_on_at: int | None
 
 
-def why(view: Disk, id: str, home: Home | None = None, now: float | None = None) -> Why:
+def why(reader: Disk, id: str, home: Home | None = None, now: float | None = None) -> Why:
     """`id` is a public id or a `seq`. With the home, it can tell a spent budget sooner."""
-    chain = chain_of(view, id)
-    return Why(chain.steps, standing_of(view, chain.steps[0].seq, home, now), chain.goes_on_at)
+    chain = chain_of(reader, id)
+    return Why(chain.steps, standing_of(reader, chain.steps[0].seq, home, now), chain.goes_on_at)
 
 
-def chain_of(view: Disk, id: str) -> Why:
+def chain_of(reader: Disk, id: str) -> Why:
     """With no standing, for which a pending Source may have to read all the others."""
-    record = find_record(view, id)
-    steps = [_step(view, record)]
+    record = find_record(reader, id)
+    steps = [_step(reader, record)]
     while record.cause and len(steps) < MAX_STEPS:
-        record = view.record(record.cause)
-        steps.append(_step(view, record))
+        record = reader.record(record.cause)
+        steps.append(_step(reader, record))
     return Why(steps, None, record.cause or None)
 
 
-def _step(view: View, record: Record) -> Step:
+def _step(reader: Reader, record: Record) -> Step:
     fact = record.fact
-    head = record.seq, id_of(view, record), record.type, moment(record.at)
+    head = record.seq, id_of(reader, record), record.type, moment(record.at)
     said = _summary(record), excerpt(record)
     if isinstance(fact, SourceAdmitted):
         return Step(*head, *said, fact.verdict.rule, fact.verdict.wake)
     if isinstance(fact, TurnStarted):
-        wakers = [_waker(view, id, record.seq) for id in fact.woke_by[:MAX_WAKERS]]
+        wakers = [_waker(reader, id, record.seq) for id in fact.woke_by[:MAX_WAKERS]]
         return Step(*head, *said, woke_by=wakers, more_wakers=len(fact.woke_by) - len(wakers))
     return Step(*head, *said)
 
 
-def _waker(view: View, id: int, turn: int) -> Waker:
-    source = view.need(SOURCES, id)
+def _waker(reader: Reader, id: int, turn: int) -> Waker:
+    source = reader.need(SOURCES, id)
     verdict = source.verdict
     retried = source.retried and source.turn == turn
     return Waker(ids.public(ids.SOURCE, id), verdict.rule, verdict.wake, retried)

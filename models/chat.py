@@ -11,23 +11,23 @@ from .base import Draft
 from .chat_deltas import Calls, joined, unknown
 from .endings import ended
 from .failures import GARBLED, refused, reported
-from .link import DONE
+from .normalizer import data_url
 from .prepared import Prepared
-from .provider import Provider, Reader
-from .transcript import data_url
+from .provider import AnswerReader, Provider
+from .transport import DONE
 from .usage import InputDetails, openai_usage
 from .wire import Json, encode
 
 NOT_OPAQUE = ("role", "content", "refusal", "tool_calls", "function_call", "annotations", "index")
 
 
-class Part(Struct):
+class ChatPart(Struct):
     type: str = "text"
     text: str = ""
 
 
 class Delta(Struct):
-    content: str | list[Part] | None = None
+    content: str | list[ChatPart] | None = None
     refusal: str | None = None
     tool_calls: list[Json] | None = None
 
@@ -41,7 +41,7 @@ class Choice(Struct):
     error: Json | str | None = None
 
 
-class Counts(Struct):
+class ChatUsage(Struct):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     total_tokens: int | None = None
@@ -51,10 +51,10 @@ class Counts(Struct):
 
 class Chunk(Struct):
     choices: list[Choice] | None = None
-    usage: Counts | None = None
+    usage: ChatUsage | None = None
 
 
-class ChatReader(Reader):
+class ChatReader(AnswerReader):
     def __init__(self, draft: Draft) -> None:
         super().__init__(draft)
         self.text: list[str] = []
@@ -62,7 +62,7 @@ class ChatReader(Reader):
         self.thoughts: list[object] = []
         self.extras: list[Json] = []
         self.calls = Calls()
-        self.counts = Counts()
+        self.counts = ChatUsage()
         self.reason = ""
 
     def take(self, event: Json) -> None:

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from ..core.settings import ModelSettings
+from ..core.model_calls.settings import ModelSettings
 from .base import Model
 from .endpoint import api_of, missing_key
 

@@ -4,8 +4,8 @@ import os
 from base64 import b64encode
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from ..core.model_calls.settings import ModelSettings
 from ..core.prompt import ModelError
-from ..core.settings import ModelSettings
 from .failures import Unserved
 
 OWN_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}

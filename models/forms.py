@@ -25,7 +25,7 @@ OF_HISTORY: tuple[Step, ...] = ("reasoning", "images", "text")
 EVERY_ENTRY = 1 << 62
 
 
-class Form(Struct, frozen=True):
+class RequestForm(Struct, frozen=True):
     """`steps` has, for each step that is taken, the number of entries that it applies to."""
 
     steps: dict[Step, int] = {}
@@ -37,7 +37,7 @@ class Form(Struct, frozen=True):
     def covers(self, step: Step, place: int) -> bool:
         return place < self.steps.get(step, 0)
 
-    def plainer(self, steps: tuple[Step, ...], entries: int) -> "Form":
+    def plainer(self, steps: tuple[Step, ...], entries: int) -> "RequestForm":
         more = {step: entries if step in OF_HISTORY else EVERY_ENTRY for step in steps}
         more = {step: max(reach, self.steps.get(step, 0)) for step, reach in more.items()}
-        return Form(self.steps | more, self.left_out)
+        return RequestForm(self.steps | more, self.left_out)

@@ -12,9 +12,9 @@ from collections.abc import Awaitable, Callable, Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..core.prompt import Answer, Input, Prompt, Request, ToolSchema
+from ..core.prompt import Answer, Input, ModelRequest, Prompt, ToolSchema
 from .failures import Unserved
-from .forms import EVERY_ENTRY, OF_HISTORY, STEPS, Form, Step
+from .forms import EVERY_ENTRY, OF_HISTORY, STEPS, RequestForm, Step
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ class Taken(Struct, frozen=True):
 
 
 # Gives None, and sends nothing, if the request's body is among those that were already refused.
-Send = Callable[[Request, Form, set[int]], Awaitable[Taken | None]]
+Send = Callable[[ModelRequest, RequestForm, set[int]], Awaitable[Taken | None]]
 
 
 class Ladder:
@@ -67,7 +67,7 @@ class Ladder:
         self._needless: set[Step] = set()
         self._refused_tools: dict[str, ToolSchema] = {}
 
-    async def answer(self, request: Request, send: Send) -> Answer:
+    async def answer(self, request: ModelRequest, send: Send) -> Answer:
         try:
             return await self._climb(request, send)
         except Unserved as error:
@@ -75,7 +75,7 @@ class Ladder:
                 raise
         return await self._climb(request, send)
 
-    async def _climb(self, request: Request, send: Send) -> Answer:
+    async def _climb(self, request: ModelRequest, send: Send) -> Answer:
         usual, refused = self._usual(request), set[int]()
         try:
             taken = await send(request, usual, refused)
@@ -96,7 +96,7 @@ class Ladder:
                 return self._marked(taken, form, request)
         raise first
 
-    def _usual(self, request: Request) -> Form:
+    def _usual(self, request: ModelRequest) -> RequestForm:
         steps: dict[Step, int] = {}
         for place, entry in enumerate(request.entries):
             if type(entry) is Answer and entry.plainer and entry.origin == self._origin:
@@ -106,15 +106,17 @@ class Ladder:
                 steps[step] = EVERY_ENTRY
         refused = self._refused_tools
         tools = request.prompt.tools if refused else ()
-        return Form(steps, frozenset(tool.name for tool in tools if refused.get(tool.name) == tool))
+        return RequestForm(
+            steps, frozenset(tool.name for tool in tools if refused.get(tool.name) == tool)
+        )
 
-    def _marked(self, taken: Taken, form: Form, request: Request) -> Answer:
+    def _marked(self, taken: Taken, form: RequestForm, request: ModelRequest) -> Answer:
         self._needless |= taken.unchanged
         last = len(request.entries) - 1
         marks = tuple(step for step in OF_HISTORY if step in form and form.covers(step, last))
         return replace(taken.answer, plainer=marks) if marks else taken.answer
 
-    def _learn(self, step: Step, request: Request, is_sure: bool) -> None:
+    def _learn(self, step: Step, request: ModelRequest, is_sure: bool) -> None:
         self._note(f"needs {STEPS[step]}")
         if step in OF_HISTORY:
             # It is the server, and not this history, if it refuses even what it has just written.
@@ -129,19 +131,19 @@ class Ladder:
             self._until = {key: until for key, until in self._until.items() if until > now}
             self._until[step, _scope(step, request)] = now + REMEMBER_SECONDS
 
-    async def _find_tools(self, request: Request, send: Send) -> bool:
+    async def _find_tools(self, request: ModelRequest, send: Send) -> bool:
         """Whether some tools were the cause. They are found by halving, with tiny requests."""
 
         async def takes(tools: list[ToolSchema]) -> bool:
             try:
-                await send(Request(Prompt("", tuple(tools)), PROBE), plainest, set())
+                await send(ModelRequest(Prompt("", tuple(tools)), PROBE), plainest, set())
             except Unserved as error:
                 if error.trouble != "rejected":
                     raise
                 return False
             return True
 
-        plainest, known = Form().plainer(TOGETHER, 0), self._usual(request).left_out
+        plainest, known = RequestForm().plainer(TOGETHER, 0), self._usual(request).left_out
         offered = [tool for tool in request.prompt.tools if tool.name not in known]
         if not offered or await takes(offered) or not await takes([]):
             return False
@@ -177,6 +179,6 @@ def _rungs(error: Unserved, tries: int) -> Iterator[Rung]:
         yield from RUNGS_AFTER_500
 
 
-def _scope(step: Step, request: Request) -> int:
+def _scope(step: Step, request: ModelRequest) -> int:
     """One bot's odd tool is no reason to change the schemas of another's."""
     return hash(tuple(tool.name for tool in request.prompt.tools)) if step == "schemas" else 0

@@ -11,10 +11,10 @@ from msgspec import Struct, convert
 from ..core.prompt import Answer, Call, Entry, Input, Result, Usage
 from .base import Draft
 from .endings import ended
-from .forms import Form
+from .forms import RequestForm
 from .layout import Layout, parts
 from .prepared import Prepared
-from .provider import Provider, Reader
+from .provider import AnswerReader, Provider
 from .wire import Json, as_text, decode, encode
 
 DEFAULT_OUTPUT_TOKENS = 16_384
@@ -37,7 +37,7 @@ class StopDetails(Struct):
     explanation: str | None = None
 
 
-class Message(Struct):
+class MessagesBody(Struct):
     """A whole message, its start, or a `delta` to it or to one of its blocks."""
 
     content: list[Json] | None = None
@@ -50,26 +50,26 @@ class Message(Struct):
     partial_json: str | None = None
 
 
-class Event(Struct):
+class MessagesEvent(Struct):
     type: str = ""
     index: int = 0
-    message: Message | None = None
+    message: MessagesBody | None = None
     content_block: Json | None = None
-    delta: Message | None = None
+    delta: MessagesBody | None = None
     usage: Counts | None = None
 
 
-class MessagesReader(Reader):
+class MessagesReader(AnswerReader):
     def __init__(self, draft: Draft) -> None:
         super().__init__(draft)
         self.blocks: dict[int, Json] = {}
         self.pieces: dict[tuple[int, str], list[str]] = {}
         self.counts: dict[str, int] = {}
-        self.ending = Message()
+        self.ending = MessagesBody()
 
     def take(self, event: Json) -> None:
-        news = convert(event, Event)
-        message = convert(event, Message) if "content" in event else news.message or news.delta
+        news = convert(event, MessagesEvent)
+        message = convert(event, MessagesBody) if "content" in event else news.message or news.delta
         if news.content_block:
             self._begin(news.index, news.content_block)
         if message is None:
@@ -147,7 +147,7 @@ class Messages(Provider):
         every = [*sent.earlier, *messages]
         return fields | {"tools": tools, "system": system or None, "messages": every}
 
-    def _limited(self, form: Form, max_output_tokens: int | None) -> Json:
+    def _limited(self, form: RequestForm, max_output_tokens: int | None) -> Json:
         """The options, with the output limit that this API requires."""
         fields = dict(self.settings.options)
         thinking = fields.get("thinking")

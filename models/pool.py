@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from msgspec import json
 
-from ..core.settings import ModelSettings
+from ..core.model_calls.settings import ModelSettings
 from .base import Model
 
 Connect = Callable[[ModelSettings], Model]

@@ -11,11 +11,11 @@ from operator import is_
 from msgspec import Raw, Struct
 from msgspec.structs import replace
 
-from ..core.prompt import Answer, Entry, Memo, Prompt, Request, ToolSchema
-from .forms import Form
+from ..core.prompt import Answer, Entry, Memo, ModelRequest, Prompt, ToolSchema
+from .forms import RequestForm
 from .images import Fitted, fit_all
+from .normalizer import Normalizer, wire_name
 from .schemas import mended, simplified, with_bounds_in_words
-from .transcript import Acceptor, wire_name
 from .usage import texts_of
 from .wire import Json, encode
 
@@ -35,7 +35,7 @@ class Offer(Struct, frozen=True):
 class Prepared:
     """`earlier` and `recent` together are `entries`: the first encoded, the second not yet."""
 
-    def __init__(self, by: "Preparer", prompt: Prompt, form: Form) -> None:
+    def __init__(self, by: "Preparer", prompt: Prompt, form: RequestForm) -> None:
         tools = tuple(tool for tool in prompt.tools if tool.name not in form.left_out)
         offer = by.offer(tools, is_simple="schemas" in form)
         system = prompt.system if prompt.system.strip() else ""
@@ -52,10 +52,10 @@ class Prepared:
         self.characters = len(self.prompt.system)
         # As the transcript has them, which need not be as they are sent.
         self.call_ids: set[str] = set()
-        self.acceptor = Acceptor(by.origin, form, by.images, has_tools=bool(offer.tools))
-        self._by, self._given = by, Request(prompt, ())
+        self.acceptor = Normalizer(by.origin, form, by.images, has_tools=bool(offer.tools))
+        self._by, self._given = by, ModelRequest(prompt, ())
 
-    def leads_to(self, by: "Preparer", request: Request, form: Form) -> bool:
+    def leads_to(self, by: "Preparer", request: ModelRequest, form: RequestForm) -> bool:
         """By identity, since equal objects can differ as JSON."""
         given = self._given
         return (
@@ -94,14 +94,16 @@ class Preparer:
         self.origin = origin
         self._offers: dict[bytes, Offer] = {}
 
-    async def fit_images(self, request: Request) -> Fitted:
+    async def fit_images(self, request: ModelRequest) -> Fitted:
         if not self.images:
             return {}
         kept = request.memo.kept if request.memo else None
         return await fit_all(request.entries, kept.fitted if isinstance(kept, Prepared) else {})
 
     @contextmanager
-    def preparing(self, request: Request, form: Form, fitted: Fitted) -> Iterator[Prepared]:
+    def preparing(
+        self, request: ModelRequest, form: RequestForm, fitted: Fitted
+    ) -> Iterator[Prepared]:
         """It is out of the Memo meanwhile, so no other call changes it or finds it half made."""
         memo = request.memo or Memo()
         prepared, memo.kept = memo.kept, None

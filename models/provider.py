@@ -9,17 +9,17 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from ..core.prompt import Answer, Call, Entry, ModelError, Request, Usage
-from ..core.settings import ModelSettings
+from ..core.model_calls.settings import ModelSettings
+from ..core.prompt import Answer, Call, Entry, ModelError, ModelRequest, Usage
 from .base import Draft
 from .endings import UNREADABLE_CALL
 from .endpoint import Endpoint
 from .failures import Garbled, Unserved
-from .forms import Form
+from .forms import RequestForm
 from .ladder import Ladder, Taken
-from .link import Link
 from .prepared import Prepared, Preparer
 from .reasoning import Drafter, lone_closing, without_reasoning
+from .transport import Transport
 from .usage import check_prompt_was_read, completed
 from .wire import Json, encode, mended
 
@@ -27,7 +27,7 @@ MAX_CAUSE_CHARACTERS = 600
 TOOL_FIELDS = ("tools", "tool_choice", "parallel_tool_calls")
 
 
-class Reader(ABC):
+class AnswerReader(ABC):
     """Puts one answer together from its events."""
 
     def __init__(self, draft: Draft) -> None:
@@ -52,7 +52,7 @@ class Reader(ABC):
 class Provider(ABC):
     sdk: ModuleType
     client: Callable[..., Any]
-    reader: type[Reader]
+    reader: type[AnswerReader]
 
     def __init__(self, settings: ModelSettings) -> None:
         self.settings = settings
@@ -62,7 +62,7 @@ class Provider(ABC):
         self.preparer = Preparer(
             self.items, self.origin, images, words_bounds=bool(settings.base_url)
         )
-        self.link = Link(self.endpoint, self.sdk, type(self).client)
+        self.link = Transport(self.endpoint, self.sdk, type(self).client)
         self.ladder = Ladder(self.origin)
         self.notes = self.ladder.notes
         self._starts_in_reasoning = False
@@ -75,11 +75,11 @@ class Provider(ABC):
     def fields(self, sent: Prepared, max_output_tokens: int | None) -> Json:
         """The request in this dialect, with the settings' options. Null fields are left out."""
 
-    async def answer(self, request: Request, draft: Draft) -> tuple[Answer, Usage]:
+    async def answer(self, request: ModelRequest, draft: Draft) -> tuple[Answer, Usage]:
         costs: list[Usage] = []
         fitted = await self.preparer.fit_images(request)
 
-        async def send(asked: Request, form: Form, refused: set[int]) -> Taken | None:
+        async def send(asked: ModelRequest, form: RequestForm, refused: set[int]) -> Taken | None:
             with self.preparer.preparing(asked, form, fitted) as sent:
                 body = self._body(sent, asked.max_output_tokens)
                 if refused and hash(body) in refused:

@@ -11,9 +11,9 @@ from .base import Draft
 from .endings import ended
 from .failures import ended_early, refused, reported
 from .layout import Layout, parts
+from .normalizer import data_url
 from .prepared import Prepared
-from .provider import Provider, Reader
-from .transcript import data_url
+from .provider import AnswerReader, Provider
 from .usage import InputDetails, openai_usage
 from .wire import Json, as_text, encode
 
@@ -27,7 +27,7 @@ class Content(Struct):
     refusal: str | None = None
 
 
-class Item(Struct):
+class ResponsesItem(Struct):
     type: str
     content: list[Content] | None = None
     call_id: str | None = None
@@ -35,7 +35,7 @@ class Item(Struct):
     arguments: Any = None
 
 
-class Counts(Struct):
+class ResponsesUsage(Struct):
     input_tokens: int | None = None
     output_tokens: int | None = None
     total_tokens: int | None = None
@@ -49,19 +49,19 @@ class Incomplete(Struct):
 class Response(Struct):
     status: str | None = None
     output: list[Json] | None = None
-    usage: Counts | None = None
+    usage: ResponsesUsage | None = None
     error: Json | str | None = None
     incomplete_details: Incomplete | None = None
 
 
-class Event(Struct):
+class ResponsesEvent(Struct):
     type: str = ""
     delta: Any = None
     item: Json | None = None
     response: Response | None = None
 
 
-class ResponsesReader(Reader):
+class ResponsesReader(AnswerReader):
     def __init__(self, draft: Draft) -> None:
         super().__init__(draft)
         self.items: list[Json] = []
@@ -73,7 +73,7 @@ class ResponsesReader(Reader):
         if "output" in event:
             self.response = convert(event, Response)
             return
-        news = convert(event, Event)
+        news = convert(event, ResponsesEvent)
         if isinstance(news.delta, str):
             self.deltas.append(news.delta)
             if news.type == "response.output_text.delta" and not self.is_commentary:
@@ -102,7 +102,7 @@ class ResponsesReader(Reader):
         )
 
     def usage(self) -> Usage:
-        counts = (self.response and self.response.usage) or Counts()
+        counts = (self.response and self.response.usage) or ResponsesUsage()
         return openai_usage(
             counts.input_tokens,
             counts.input_tokens_details,
@@ -119,7 +119,7 @@ class ResponsesReader(Reader):
 
 
 def _place(raw: Json, layout: Layout) -> None:
-    item = convert(raw, Item)
+    item = convert(raw, ResponsesItem)
     fields = {key: raw[key] for key in ("id", "phase") if raw.get(key)}
     if item.type == "message":
         content = item.content or ()

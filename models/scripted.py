@@ -6,7 +6,7 @@ from inspect import isawaitable
 from msgspec import Struct, json
 from msgspec.structs import replace
 
-from ..core.prompt import Answer, Call, Input, Request, Result, Usage
+from ..core.prompt import Answer, Call, Input, ModelRequest, Result, Usage
 from .base import Draft
 
 BYTES_PER_TOKEN = 4
@@ -15,7 +15,7 @@ BYTES_PER_TOKEN = 4
 class Ask(Struct, frozen=True):
     """One request to the model."""
 
-    request: Request
+    request: ModelRequest
 
     @property
     def tools(self) -> list[str]:
@@ -71,7 +71,7 @@ class ScriptedModel:
     def __init__(self, script: Script) -> None:
         self.script = script
 
-    async def answer(self, request: Request, draft: Draft) -> tuple[Answer, Usage]:
+    async def answer(self, request: ModelRequest, draft: Draft) -> tuple[Answer, Usage]:
         ask = Ask(request)
         given = self.script(ask)
         answer = numbered(await given if isawaitable(given) else given, ask)

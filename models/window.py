@@ -10,9 +10,9 @@ from urllib.parse import quote
 
 from msgspec.structs import replace
 
-from ..core.home import Home
-from ..core.prompt import BYTES_PER_TOKEN, Answer, ModelError, Request, Usage
-from ..core.settings import ModelSettings
+from ..core.model_calls.settings import ModelSettings
+from ..core.prompt import BYTES_PER_TOKEN, Answer, ModelError, ModelRequest, Usage
+from ..core.settings.home import Home
 from .base import Draft, Model
 from .endpoint import api_of
 from .usage import size_bytes
@@ -145,7 +145,7 @@ class _Watched:
         self._model, self._settings, self._windows = model, settings, windows
         self._window = windows.of(settings)
 
-    async def answer(self, request: Request, draft: Draft) -> tuple[Answer, Usage]:
+    async def answer(self, request: ModelRequest, draft: Draft) -> tuple[Answer, Usage]:
         window = self._window
         if self._overflow(request):  # the server may have been given a larger window since
             window.due, window.is_awaited = 0, True
@@ -214,12 +214,12 @@ class _Watched:
                 log.warning("the server runs %s with a window of only %d tokens", name, tokens)
             self._windows.on_change()
 
-    async def _check(self, request: Request, usage: Usage, checked: int | None) -> None:
+    async def _check(self, request: ModelRequest, usage: Usage, checked: int | None) -> None:
         await self._hear()
         if self._window.tokens != checked and (cause := self._overflow(request)):
             raise ModelError("overflow", cause, usage=usage)
 
-    def _overflow(self, request: Request) -> str | None:
+    def _overflow(self, request: ModelRequest) -> str | None:
         if not (tokens := self._window.tokens):
             return None
         # A request that was made for a larger window is best made again if it is at all in doubt.

@@ -4,8 +4,9 @@ from collections import defaultdict
 from itertools import starmap
 from typing import Any
 
-from ..core.record import Commit
-from ..core.table import Key, Row, Table
+from ..core.kernel.record import Commit
+from ..core.kernel.row import Key, Row
+from ..core.kernel.table import Table
 from .codec import index_key
 
 Rows = defaultdict[Table[Any], dict[Key, Any]]

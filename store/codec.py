@@ -10,9 +10,10 @@ import msgspec
 from msgspec import msgpack
 
 from ..core.errors import Damage
+from ..core.kernel.record import Fact, Record
+from ..core.kernel.row import Key, R, Row
+from ..core.kernel.table import Table
 from ..core.readback import UnreadableFact, any_fact, registered_facts
-from ..core.record import Fact, Record
-from ..core.table import Key, R, Row, Table
 from .formats import FORMAT_VERSION, upcast
 
 # A record: the Fact's checksum, its length and the text's checksum; then the Fact; then the text.

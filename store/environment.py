@@ -9,7 +9,7 @@ from pathlib import Path
 import lmdb
 
 from ..core.errors import Damage, Mistake
-from .room import RESERVE_BYTES
+from .free_space import RESERVE_BYTES
 from .snapshot import Trees
 
 DATA_FILE = "data.mdb"

@@ -11,15 +11,16 @@ from typing import Self, TypeVar
 import lmdb
 
 from ..core.errors import Damage, Mistake
-from ..core.record import Commit, Record
-from ..core.table import Key, R, Table
-from ..core.view import PAGE, Disk
-from .draft import Draft, drafting, put_in_place, sync
+from ..core.kernel.reader import PAGE, Disk
+from ..core.kernel.record import Commit, Record
+from ..core.kernel.row import Key, R
+from ..core.kernel.table import Table
+from .draft_file import DraftFile, drafting, put_in_place, sync
 from .environment import DATA_FILE, explained, is_for_lack_of_room, open_environment
 from .formats import FORMAT_VERSION
-from .headroom import Headroom
 from .lock import sharing
-from .pages import END_KEY, check_pages
+from .page_checks import END_KEY, check_pages
+from .preallocation import Preallocator
 from .snapshot import Snapshot, Trees, Txn
 from .stamps import FORMAT_KEY, has_current_rows, readable_format, stamp_format
 from .tail import Current, Tail, caught_up
@@ -60,8 +61,8 @@ def _create(folder: Path) -> None:
     sync(*folder.absolute().parents[:2])
 
 
-def check_end(view: Snapshot) -> None:
-    found, expected = view.last_seq(), int.from_bytes(view.txn.get(END_KEY, b""))
+def check_end(reader: Snapshot) -> None:
+    found, expected = reader.last_seq(), int.from_bytes(reader.txn.get(END_KEY, b""))
     if found != expected:
         what = f"the records end at seq {found}, and should end at seq {expected}"
         raise Damage(f"seq {min(found, expected) + 1}", what)
@@ -82,7 +83,7 @@ class Store(Disk):
         self._tail: Tail | None = None
         self._replayed: tuple[int, Tail | None] = 0, None
         self._replaying = threading.Lock()
-        self._rebuilt: Draft | None = None
+        self._rebuilt: DraftFile | None = None
         if writable and not any((folder / name).exists() for name in (DATA_FILE, LOCK_FILE)):
             _create(folder)
         require_journal(folder)
@@ -105,7 +106,7 @@ class Store(Disk):
                 raise explained(error, "opened") from None
             if writable:
                 self._tail = self._first_tail(format_version)
-                self._headroom = Headroom(self.env, folder / DATA_FILE)
+                self._headroom = Preallocator(self.env, folder / DATA_FILE)
             self._parts = parts.pop_all()
 
     def _format_version(self) -> int:
@@ -121,10 +122,10 @@ class Store(Disk):
         """The writer's start. It upgrades the journal, unless the end of that is damaged."""
         try:
             with self.env.begin() as txn:
-                view = Snapshot(txn, self.trees)
-                check_end(view)
-                view.records(max(view.last_seq() - 1, 0))
-                needs_rows = not has_current_rows(view)
+                reader = Snapshot(txn, self.trees)
+                check_end(reader)
+                reader.records(max(reader.last_seq() - 1, 0))
+                needs_rows = not has_current_rows(reader)
             if needs_rows or format_version < FORMAT_VERSION:
                 self._upgrade(needs_rows)
             with self.env.begin() as txn:
@@ -144,10 +145,10 @@ class Store(Disk):
 
     def _for_reader(self, txn: Txn) -> Snapshot:
         """With the journal's rows if this version made them, or else with rows of its own."""
-        view = Snapshot(txn, self.trees)
+        reader = Snapshot(txn, self.trees)
         if self._rebuilt is None:
-            if has_current_rows(view):
-                return view
+            if has_current_rows(reader):
+                return reader
             # Another Wakeful has taken the journal over since this reader opened it.
             raise Mistake("the journal was upgraded while it was read; run the command again")
         trees = self._rebuilt.trees._replace(facts=self.trees.facts, meta=self.trees.meta)
@@ -218,51 +219,51 @@ class Store(Disk):
             return Current(txn, self.trees, txn, tail, moment)
         if self._guarded:
             return Snapshot(txn, self.trees)
-        view = self._for_reader(txn)
+        reader = self._for_reader(txn)
         with self._replaying:
             id, tail = self._replayed
             if tail is None or id != txn.id():
-                tail = caught_up(view, tail)
+                tail = caught_up(reader, tail)
                 self._replayed = txn.id(), tail
-            return Current(txn, view.trees, view.rows_txn, tail, tail.moment)
+            return Current(txn, reader.trees, reader.rows_txn, tail, tail.moment)
 
     @contextmanager
     def snapshot(self) -> Iterator[Snapshot]:
         try:
-            view = self._begin()
-            with view.txn:
-                yield view
+            reader = self._begin()
+            with reader.txn:
+                yield reader
         except lmdb.Error as error:
             raise explained(error, "read") from None
 
     def _read(self, read: Callable[[Snapshot], T]) -> T:
         """`snapshot`, without the cost of a generator."""
         try:
-            view = self._begin()
-            with view.txn:
-                return read(view)
+            reader = self._begin()
+            with reader.txn:
+                return read(reader)
         except lmdb.Error as error:
             raise explained(error, "read") from None
 
     def last_seq(self) -> int:
-        return self._read(lambda view: view.last_seq())
+        return self._read(lambda reader: reader.last_seq())
 
     def record(self, seq: int) -> Record:
-        return self._read(lambda view: view.record(seq))
+        return self._read(lambda reader: reader.record(seq))
 
     def records(self, after: int = 0, limit: int = PAGE) -> list[Record]:
-        return self._read(lambda view: view.records(after, limit))
+        return self._read(lambda reader: reader.records(after, limit))
 
     def get(self, table: Table[R], key: Key) -> R | None:
-        return self._read(lambda view: view.get(table, key))
+        return self._read(lambda reader: reader.get(table, key))
 
     def live_rows(self, table: Table[R]) -> list[R]:
-        return self._read(lambda view: view.live_rows(table))
+        return self._read(lambda reader: reader.live_rows(table))
 
     def scan(
         self, index: str, after: int = 0, limit: int = PAGE, newest_first: bool = False
     ) -> list[int]:
-        return self._read(lambda view: view.scan(index, after, limit, newest_first))
+        return self._read(lambda reader: reader.scan(index, after, limit, newest_first))
 
     def index_names(self, prefix: str, after: str = "", limit: int = PAGE) -> list[str]:
-        return self._read(lambda view: view.index_names(prefix, after, limit))
+        return self._read(lambda reader: reader.index_names(prefix, after, limit))

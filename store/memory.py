@@ -7,9 +7,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from ..core.errors import Damage
-from ..core.record import Commit, Record, index_changes
-from ..core.table import Key, R, Table
-from ..core.view import PAGE, Disk, page_of
+from ..core.kernel.reader import PAGE, Disk, page_of
+from ..core.kernel.record import Commit, Record, index_changes
+from ..core.kernel.row import Key, R
+from ..core.kernel.table import Table
 
 
 class MemoryDisk(Disk):

@@ -2,16 +2,17 @@
 
 from collections import defaultdict
 
-from ..core.record import Commit, Record
-from ..core.table import Key, R, Table
-from ..core.view import PAGE, Disk, View, page_of
+from ..core.kernel.reader import PAGE, Disk, Reader, page_of
+from ..core.kernel.record import Commit, Record
+from ..core.kernel.row import Key, R
+from ..core.kernel.table import Table
 
 # Of one half.
 MAX_RECORDS = 2048
 MAX_CHARACTERS = 256 << 10
 
 
-class Recent(View):
+class Recent(Reader):
     """Its `scan` knows only the links made after `since`. One thread adds; any may read.
 
     It has two halves, so that what is new stays in sight when the older one is dropped.

@@ -7,11 +7,11 @@ import lmdb
 from msgspec.structs import replace
 
 from ..core.errors import Damage
-from ..core.record import Record
-from ..core.state import State
-from .draft import Draft
-from .guarded import Place
+from ..core.kernel.record import Record
+from ..core.kernel.state import State
+from .draft_file import DraftFile
 from .journal import Store, check_end
+from .maintenance.child_process import Place
 from .snapshot import Snapshot
 
 BATCH_RECORDS = 2000
@@ -19,7 +19,7 @@ BATCH_BYTES = 8 << 20
 
 
 class Replay:
-    def __init__(self, draft: Draft, place: Place, keeps_text: bool) -> None:
+    def __init__(self, draft: DraftFile, place: Place, keeps_text: bool) -> None:
         self._draft = draft
         self._place = place
         self._keeps_text = keeps_text
@@ -34,34 +34,34 @@ class Replay:
         Each batch is a transaction of its own: a long one makes a live Host's file grow.
         """
         while True:
-            with store.snapshot() as view:
-                if not self._batch(view, end):
+            with store.snapshot() as reader:
+                if not self._batch(reader, end):
                     self._place.seq = 0
-                    yield view
+                    yield reader
                     return
 
-    def finish(self, view: Snapshot) -> None:
+    def finish(self, reader: Snapshot) -> None:
         """Replay the rest of that moment."""
-        while self._batch(view, Snapshot.last_seq):
+        while self._batch(reader, Snapshot.last_seq):
             pass
-        check_end(view)
+        check_end(reader)
         if (seq := self._unexplained.find(1)) > 0:
             raise Damage(f"seq {seq}", "its text is erased, and no Fact says so")
         self._place.seq = 0
 
-    def _batch(self, view: Snapshot, end: Callable[[Snapshot], int]) -> bool:
+    def _batch(self, reader: Snapshot, end: Callable[[Snapshot], int]) -> bool:
         """Whether more is left."""
         state, place, size_bytes = self._state, self._place, 0
         first = state.seq + 1
         place.seq = first
         try:
-            last = end(view)
+            last = end(reader)
         except lmdb.Error:
             # The last page is bad. Reading on finds the first record that it held.
             last = first + BATCH_RECORDS
         for seq in range(first, min(last + 1, first + BATCH_RECORDS)):
             place.seq = seq
-            record = _record(view, seq)
+            record = _record(reader, seq)
             self._unexplained.append(record.erased)
             state.replay(record if self._keeps_text else replace(record, text=""))
             if (size_bytes := size_bytes + len(record.text)) > BATCH_BYTES:
@@ -69,7 +69,7 @@ class Replay:
         commit = state.cut()
         for seq in commit.erasures:
             place.seq = seq
-            if not _record(view, seq).erased:
+            if not _record(reader, seq).erased:
                 raise Damage(f"seq {seq}", "a Fact says that its text is erased, and it is not")
             self._unexplained[seq] = 0
         self._draft.append(commit)
@@ -79,8 +79,8 @@ class Replay:
         return state.seq < last
 
 
-def _record(view: Snapshot, seq: int) -> Record:
+def _record(reader: Snapshot, seq: int) -> Record:
     try:
-        return view.record(seq)
+        return reader.record(seq)
     except (lmdb.Error, MemoryError) as error:
         raise Damage(f"seq {seq}", f"its page is garbled ({error})") from None

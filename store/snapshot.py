@@ -6,9 +6,10 @@ from typing import Any, NamedTuple, TypeAlias
 import lmdb
 
 from ..core.errors import Damage
-from ..core.record import Record
-from ..core.table import Key, R, Table
-from ..core.view import PAGE, Disk
+from ..core.kernel.reader import PAGE, Disk
+from ..core.kernel.record import Record
+from ..core.kernel.row import Key, R
+from ..core.kernel.table import Table
 from .codec import decode_record, decode_row, index_key, row_key, seq_key, table_prefix
 
 MAX_KEY_BYTES = 511

@@ -9,7 +9,7 @@ from msgspec import NODEFAULT, Struct, msgpack, structs
 
 from ..core import subjects  # noqa: F401  (registers the tables)
 from ..core.errors import Damage, Mistake
-from ..core.table import TABLES, Table
+from ..core.kernel.table import TABLES, Table
 from .environment import DATA_FILE
 from .formats import FORMAT_VERSION
 from .snapshot import Snapshot
@@ -55,8 +55,8 @@ def readable_format(stamp: bytes) -> int:
     return int(stamp)
 
 
-def has_current_rows(view: Snapshot) -> bool:
-    return view.txn.get(ROWS_KEY, db=view.trees.meta) == ROWS_VERSION
+def has_current_rows(reader: Snapshot) -> bool:
+    return reader.txn.get(ROWS_KEY, db=reader.trees.meta) == ROWS_VERSION
 
 
 def stamp_format(to: Snapshot) -> None:

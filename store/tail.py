@@ -11,10 +11,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from ..core.record import Commit, Record, Write, index_changes
-from ..core.state import State
-from ..core.table import Key, R, Table
-from ..core.view import PAGE, amended_scan
+from ..core.kernel.reader import PAGE, amended_scan
+from ..core.kernel.record import Commit, Record, Write, index_changes
+from ..core.kernel.row import Key, R
+from ..core.kernel.state import State
+from ..core.kernel.table import Table
 from .changes import Changes
 from .codec import index_entry
 from .snapshot import Snapshot, Trees, Txn
@@ -29,7 +30,7 @@ MAX_WRITES = 4 * MAX_RECORDS
 Entry = tuple[int, int, bool]
 
 
-class Moment(Struct):
+class TailVersion(Struct):
     """The Tail after one commit. Only readers hold on to an earlier one, and to those after it."""
 
     seq: int
@@ -37,7 +38,7 @@ class Moment(Struct):
     links: int = 0
     listed: int = 0
     # The next commit's writes, and the moment after it.
-    later: "tuple[list[Write], Moment] | None" = None
+    later: "tuple[list[Write], TailVersion] | None" = None
 
 
 class Tail:
@@ -45,7 +46,7 @@ class Tail:
 
     def __init__(self, checkpoint: int) -> None:
         self.checkpoint = checkpoint
-        self.moment = Moment(checkpoint)
+        self.moment = TailVersion(checkpoint)
         self.changes = Changes()
         # The LMDB transaction that writes the next checkpoint, from which on this is out of date.
         self.ended_by = inf
@@ -53,7 +54,7 @@ class Tail:
         self._listed: list[Write] = []
         # Few commits are ever read by index, so this part is made when a reader asks.
         self._lock = threading.Lock()
-        self._indexed = Moment(checkpoint)
+        self._indexed = TailVersion(checkpoint)
         self._links: dict[str, list[Entry]] = {}
         self._moves: dict[str, list[Entry]] = {}
         self._amendments: dict[str, tuple[int, list[int], set[int]]] = {}
@@ -74,7 +75,7 @@ class Tail:
         self._characters += commit.characters()
         self._listed += [write for write in commit.writes if write.table.indexes]
         links = self.moment.links + len(commit.links)
-        moment = Moment(commit.records[-1].seq, links, len(self._listed))
+        moment = TailVersion(commit.records[-1].seq, links, len(self._listed))
         # In this order: a reader that finds a newer row then finds the write that undoes it.
         self.moment.later = commit.writes, moment
         self.changes.add(commit)
@@ -85,7 +86,7 @@ class Tail:
             self._index()
             return list(self._links.keys() | self._moves.keys())
 
-    def amendments(self, index: str, at: Moment) -> tuple[list[int], set[int]]:
+    def amendments(self, index: str, at: TailVersion) -> tuple[list[int], set[int]]:
         """The ids that have joined an index, sorted, and those that have left it."""
         with self._lock:
             self._index()
@@ -111,13 +112,15 @@ class Tail:
             write = self._listed[place]
             for index, joins in index_changes(write.table, write.old, write.new):
                 self._moves.setdefault(index, []).append((place, int(write.key), joins))
-        self._indexed = Moment(now.seq, now.links, now.listed)
+        self._indexed = TailVersion(now.seq, now.links, now.listed)
 
 
 class Current(Snapshot):
     """One moment of the journal: a transaction's checkpoint, under the Tail as it was then."""
 
-    def __init__(self, txn: Txn, trees: Trees, rows_txn: Txn, tail: Tail, moment: Moment) -> None:
+    def __init__(
+        self, txn: Txn, trees: Trees, rows_txn: Txn, tail: Tail, moment: TailVersion
+    ) -> None:
         self.txn = txn
         self.rows_txn = rows_txn
         self.trees = trees
@@ -164,15 +167,15 @@ class Current(Snapshot):
         return sorted(names)[:limit]
 
 
-def caught_up(view: Snapshot, tail: Tail | None) -> Tail:
+def caught_up(reader: Snapshot, tail: Tail | None) -> Tail:
     """The Tail of what a transaction sees, by replay. It goes on from `tail` if it can."""
-    checkpoint, last = view.checkpoint(), view.last_seq()
+    checkpoint, last = reader.checkpoint(), reader.last_seq()
     if tail is None or tail.checkpoint != checkpoint or tail.seq > last:
         tail = Tail(checkpoint)
     if tail.seq < last:
-        current = Current(view.txn, view.trees, view.rows_txn, tail, tail.moment)
+        current = Current(reader.txn, reader.trees, reader.rows_txn, tail, tail.moment)
         state = State(current, with_agenda=False)
-        for record in view.history(tail.seq):
+        for record in reader.history(tail.seq):
             state.replay(record)
         tail.add(state.cut())
     return tail

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import lmdb
 
-from ..core.state import State
-from .draft import Draft, drafting
+from ..core.kernel.state import State
+from .draft_file import DraftFile, drafting
 from .snapshot import CHECKPOINT_KEY, Snapshot, Trees
 from .stamps import ROWS_KEY, stamp_format, stamp_rows
 
@@ -27,16 +27,16 @@ SCRATCH_FILE = "rows.mdb"
 
 
 @contextmanager
-def rebuilt_rows(env: lmdb.Environment, trees: Trees, folder: Path | None) -> Iterator[Draft]:
+def rebuilt_rows(env: lmdb.Environment, trees: Trees, folder: Path | None) -> Iterator[DraftFile]:
     """A draft with this version's rows, and no text. With no `folder` it is a temporary file."""
     with _scratch(folder) as draft:
         state, is_behind = State(draft, with_agenda=False), True
         while is_behind:
             with env.begin() as txn:
-                view = Snapshot(txn, trees)
-                last = view.last_seq()
+                reader = Snapshot(txn, trees)
+                last = reader.last_seq()
                 for seq in range(state.seq + 1, min(last, state.seq + BATCH_RECORDS) + 1):
-                    state.replay(view.record_without_text(seq))
+                    state.replay(reader.record_without_text(seq))
             draft.append(state.cut())
             draft.flush()
             state.synced(state.seq)
@@ -68,7 +68,7 @@ def replace_rows(env: lmdb.Environment, trees: Trees, folder: Path) -> None:
 
 
 @contextmanager
-def _scratch(folder: Path | None) -> Iterator[Draft]:
+def _scratch(folder: Path | None) -> Iterator[DraftFile]:
     """Its file has no name once it is open, so that a kill leaves nothing behind."""
     with ExitStack() as held:
         if folder:

@@ -5,10 +5,10 @@ from itertools import repeat
 from msgspec.structs import replace
 
 from ..core.errors import Damage
-from ..core.record import Commit, index_changes
+from ..core.kernel.record import Commit, index_changes
 from .changes import Changes
 from .codec import encode_record, encode_row, index_key, row_key, seq_key
-from .pages import END_KEY
+from .page_checks import END_KEY
 from .snapshot import CHECKPOINT_KEY, Snapshot
 
 

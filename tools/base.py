@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..core.home import Home
-from ..core.rows import Turn
-from ..core.settings import Profile
+from ..core.kernel.reader import Disk
+from ..core.kernel.vocabulary import Role
+from ..core.settings.home import Home
+from ..core.settings.profile import Profile
 from ..core.tool import Tool
-from ..core.view import Disk
-from ..core.words import Role
+from ..core.turns.rows import Turn
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,36 +3,36 @@
 from collections.abc import Callable, Iterable
 
 from ..config.prompt import system_prompt
-from ..core.home import Home
+from ..core.kernel.vocabulary import Role
 from ..core.prompt import Prompt
-from ..core.setup import Kit, permission_for
+from ..core.settings.home import Home
+from ..core.settings.setup import Kit, permission_for
 from ..core.tool import Tool
-from ..core.words import Role
-from . import (
+from . import plugins
+from .builtin import (
+    assignments,
     attachments,
-    delegating,
-    files,
+    conversation_search,
     inbox,
-    memory,
+    messages,
     outputs,
-    plugins,
     schedules,
-    search,
     shell,
-    skills,
-    speaking,
     tickets,
-    web,
 )
-from .mcp import McpServers
+from .files import tools as files
+from .mcp.tools import McpServers
+from .memory import tools as memory
 from .schema import schema_of
+from .skills import tools as skills
+from .web import tools as web
 
 # In the order that models are offered them. Of two tools with one name, the first stands.
 FAMILIES: tuple[Callable[[Home, str], Iterable[Tool]], ...] = (
-    delegating.tools,
-    speaking.tools,
+    assignments.tools,
+    messages.tools,
     inbox.tools,
-    search.tools,
+    conversation_search.tools,
     outputs.tools,
     tickets.tools,
     schedules.tools,

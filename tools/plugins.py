@@ -8,7 +8,7 @@ from functools import cache
 
 from msgspec import Struct, json
 
-from ..core.home import Home
+from ..core.settings.home import Home
 from ..core.tool import Tool
 from .base import OutsideTool
 

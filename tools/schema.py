@@ -5,9 +5,9 @@ from typing import Any
 
 from msgspec import json
 
-from ..core.arguments import NOT_BLANK
 from ..core.prompt import ToolSchema
 from ..core.tool import Tool
+from ..core.turns.tool_arguments import NOT_BLANK
 
 # These tell a model nothing, and it would read them at every call. The arguments' type still
 # checks them.

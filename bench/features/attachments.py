@@ -4,7 +4,7 @@ from base64 import b64encode
 from functools import partial
 from random import randbytes
 
-from wakeful.core.transcript import Transcript
+from wakeful.core.transcripts.transcript import Transcript
 from wakeful.store.journal import Store, journal_folder
 
 from ..measure import typical_ms

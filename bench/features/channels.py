@@ -3,14 +3,14 @@
 import time
 from statistics import median
 
-from chat_host import SERVERS, profile_on
-from chat_server import ChatServer
-from daemon import until
-from rig import Rig
+from support.chat_host import SERVERS, profile_on
+from support.daemon import until
+from support.rig import Rig
+from support.servers.chat import ChatServer
 
-from wakeful.core.facts.sources import MessageSent
-from wakeful.core.reach.outbox import Attempt, Due, RecordAttempt
-from wakeful.core.world import Change, World
+from wakeful.core.conversations.facts import MessageSent
+from wakeful.core.kernel.world import Change, World
+from wakeful.core.outbox.rules import Attempt, Due, RecordAttempt
 
 from ..measure import once_ms, typical_ms
 from ..scratch import command, scratch_daemon

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import takewhile
 
 from wakeful.cli.client import Client
-from wakeful.cli.stream import follow
+from wakeful.cli.event_stream import follow
 
 from ..measure import typical_ms
 from ..scratch import command, scratch_daemon

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from visiting import Visitor
+from support.plain_browser import Visitor
 
 from wakeful.core.tickets.cases import CreateTicket
 

@@ -5,17 +5,17 @@ import time
 from pathlib import Path
 
 import uvloop
-from daemon import until
-from rig import MODEL, Rig
-from workplaces import call
+from support.daemon import until
+from support.rig import MODEL, Rig
+from support.workplaces import call
 
 from wakeful.core.prompt import Usage
-from wakeful.core.tables import TURNS, turns_index
+from wakeful.core.turns.tables import TURNS, turns_index
 from wakeful.embed import Answer, Ask, open_host, say
 from wakeful.host import load
 from wakeful.store.journal import Store, journal_folder
-from wakeful.tools import outputs, search
 from wakeful.tools.base import TurnWorkplace
+from wakeful.tools.builtin import conversation_search, outputs
 
 from ..history import BOTS, Story, writing
 from ..measure import MeasureError, once_ms, typical_ms
@@ -46,7 +46,7 @@ def _tools(home: Path, scale: int) -> dict[str, float]:
             "read_output, tool": typical_ms(call, outputs, place, "read_output", **last_page),
         } | {
             f"search_conversation ({kind} word), tool": typical_ms(
-                call, search, place, "search_conversation", words=word
+                call, conversation_search, place, "search_conversation", words=word
             )
             for kind, word in {"common": "build", "absent": "needle"}.items()
         }

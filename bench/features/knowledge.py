@@ -3,9 +3,10 @@
 from itertools import count
 
 import uvloop
-from workplaces import call, offered, workplace
+from support.workplaces import call, offered, workplace
 
-from wakeful.tools import memory, skills
+from wakeful.tools.memory import tools as memory
+from wakeful.tools.skills import tools as skills
 
 from ..measure import disk_folder, once_ms, typical_ms
 

@@ -1,9 +1,10 @@
 """Finding known models' prices, from the list and from the saved lookup, and pricing a call."""
 
 from wakeful.config import known_prices
-from wakeful.core.prices import price_of
+from wakeful.core.budgets.prices import price_of
+from wakeful.core.model_calls.settings import ModelSettings
 from wakeful.core.prompt import Usage
-from wakeful.core.settings import ModelSettings, Settings
+from wakeful.core.settings.host import Settings
 
 from ..measure import disk_folder, typical_ms
 

@@ -6,9 +6,9 @@ from io import BytesIO
 
 import uvloop
 from PIL import Image as Pillow
-from provider_server import APIS, PROMPT, Server, refusing, saying
+from support.servers.provider import APIS, PROMPT, Server, refusing, saying
 
-from wakeful.core.prompt import Answer, Call, Image, Input, Memo, Request, Result
+from wakeful.core.prompt import Answer, Call, Image, Input, Memo, ModelRequest, Result
 
 from ..measure import TYPICAL_SECONDS, median_ms_async
 
@@ -17,7 +17,7 @@ TEXT = "The build fails on main again after a change to the parser. " * 5
 
 
 async def _request_ms(
-    api: str, request: Request, pieces: int, refuses_calls: bool = False
+    api: str, request: ModelRequest, pieces: int, refuses_calls: bool = False
 ) -> float:
     server = Server(api, images=True)
     if refuses_calls:
@@ -47,11 +47,11 @@ def run(scale: int) -> dict[str, float]:
         entries += [Input(TEXT), looked, Result(id, TEXT), Answer(TEXT)]
     long = (*entries, Input(TEXT))
     shapes = {
-        "long transcript": (Request(PROMPT, long), 1),
-        "long transcript, sent before": (Request(PROMPT, long, memo=Memo()), 1),
-        "long answer": (Request(PROMPT, (Input(TEXT),)), 100 * scale),
-        "long transcript, refused until it is text": (Request(PROMPT, long), 1, True),
-        "screenshot to scale": (Request(PROMPT, (_screenshot(2100 + 200 * scale),)), 1),
+        "long transcript": (ModelRequest(PROMPT, long), 1),
+        "long transcript, sent before": (ModelRequest(PROMPT, long, memo=Memo()), 1),
+        "long answer": (ModelRequest(PROMPT, (Input(TEXT),)), 100 * scale),
+        "long transcript, refused until it is text": (ModelRequest(PROMPT, long), 1, True),
+        "screenshot to scale": (ModelRequest(PROMPT, (_screenshot(2100 + 200 * scale),)), 1),
     }
     return {
         f"model call ({shape}), {api} API": uvloop.run(_request_ms(api, *given))

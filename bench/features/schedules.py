@@ -2,7 +2,7 @@
 
 from statistics import median
 
-from rig import Rig
+from support.rig import Rig
 
 from ..measure import once_ms, typical_ms
 from ..scratch import command, scratch_daemon

@@ -6,9 +6,9 @@ import time
 from pathlib import Path
 
 import uvloop
-from workplaces import offered, start, workplace
+from support.workplaces import offered, start, workplace
 
-from wakeful.tools.mcp import McpServers
+from wakeful.tools.mcp.tools import McpServers
 
 from ..measure import READY_TIMEOUT_SECONDS, TYPICAL_SECONDS, disk_folder, median_ms_async
 

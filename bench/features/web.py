@@ -4,9 +4,9 @@ import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
-from workplaces import call, workplace
+from support.workplaces import call, workplace
 
-from wakeful.tools import web
+from wakeful.tools.web import tools as web
 
 from ..measure import disk_folder, once_ms
 

@@ -3,7 +3,7 @@
 import time
 from functools import partial
 
-from deliveries import HOOKS, SECRETS, bearer, github, push, standard, workflow_run
+from support.webhooks import HOOKS, SECRETS, bearer, github, push, standard, workflow_run
 
 from ..measure import TYPICAL_SECONDS, median_ms
 from ..scratch import scratch_daemon

@@ -4,9 +4,11 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from workplaces import call, workplace
+from support.workplaces import call, workplace
 
-from wakeful.tools import files, sandbox, shell
+from wakeful.tools.builtin import shell
+from wakeful.tools.files import tools as files
+from wakeful.tools.sandbox import runner as sandbox
 
 from ..measure import MeasureError, disk_folder, typical_ms
 

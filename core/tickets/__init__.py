@@ -1,1 +1,1 @@
-"""The rules of tickets, Delegations, Flows and reviews."""
+"""Tickets, tags and Delegations."""

@@ -1,20 +1,19 @@
 """Ticket rules 3, 9 and 10: a ticket's text, case, condition, tags, relations and comments."""
 
-from .. import ids
+from ..conversations.facts import MessageSent
 from ..errors import Refusal
-from ..facts.sources import MessageSent
-from ..record import Record
-from ..tables import TURNS
-from ..world import Change, World, reacts_to
+from ..kernel import ids
+from ..kernel.record import Record
+from ..kernel.world import Change, World, reacts_to
+from ..turns.tables import TURNS
 from . import facts
-from .checks import bounded, compare, one_line, required
-from .history import TicketEventView, show_event
-from .postings import hashes_of, words_in
-from .rows import DELEGATIONS, TICKETS, Actor, Ticket
+from .notifications import tell_people, wake, wake_delegate
+from .rows import DELEGATIONS, TICKETS, Caller, Ticket
+from .search_index import hashes_of, words_in
 from .tags import find_tag
-from .telling import tell_people, wake, wake_delegate
-from .views import TicketView, show_ticket, tags_on, title_and_body
-from .words import TAG, TICKET, Condition, Reason, Relation, conversation_of, ticket_in
+from .validation import bounded, compare, one_line, required
+from .views import TicketEventView, TicketView, show_event, show_ticket, tags_on, title_and_body
+from .vocabulary import TAG, TICKET, Condition, Reason, Relation, conversation_of, ticket_in
 
 MAX_TITLE_CHARACTERS = 300
 MAX_TAGS = 50
@@ -42,7 +41,7 @@ def _text_of(title: str, body: str) -> str:
 class CreateTicket(Change, frozen=True):
     title: str
     body: str = ""
-    by: Actor = Actor()
+    by: Caller = Caller()
 
     def decide(self, world: World) -> TicketView:
         text = _text_of(self.title, self.body)
@@ -57,7 +56,7 @@ class EditTicket(Change, frozen=True):
     title: str | None
     body: str | None
     expected_version: int
-    by: Actor = Actor()
+    by: Caller = Caller()
 
     def decide(self, world: World) -> TicketView:
         ticket = _as_seen(world, self.id, self.expected_version)
@@ -82,7 +81,7 @@ class Unapproved(Refusal):
         self.ticket = ticket
 
 
-def await_approval(world: World, id: int, by: Actor) -> None:
+def await_approval(world: World, id: int, by: Caller) -> None:
     """Tell the person, once. The bot is woken when they decide."""
     was_waiting = world.need(TICKETS, id).waiter
     seq = _record(world, facts.ConditionAwaited(id, by))
@@ -101,7 +100,7 @@ class CloseTicket(Change, frozen=True):
     reason: Reason
     explanation: str
     expected_version: int
-    by: Actor = Actor()
+    by: Caller = Caller()
 
     def decide(self, world: World) -> TicketView:
         ticket = _as_seen(world, self.id, self.expected_version)
@@ -119,7 +118,7 @@ class CloseTicket(Change, frozen=True):
 class ReopenTicket(Change, frozen=True):
     id: str
     expected_version: int
-    by: Actor = Actor()
+    by: Caller = Caller()
 
     def decide(self, world: World) -> TicketView:
         ticket = _as_seen(world, self.id, self.expected_version)
@@ -133,7 +132,7 @@ class SetCondition(Change, frozen=True):
     id: str
     state: Condition
     expected_version: int
-    by: Actor = Actor()
+    by: Caller = Caller()
 
     def decide(self, world: World) -> TicketView:
         if self.by.bot:
@@ -144,7 +143,7 @@ class SetCondition(Change, frozen=True):
             self._wake(world, ticket, ticket.waiter, seq)
         return _now(world, ticket.id)
 
-    def _wake(self, world: World, ticket: Ticket, waiter: Actor, seq: int) -> None:
+    def _wake(self, world: World, ticket: Ticket, waiter: Caller, seq: int) -> None:
         topic, where = "ticket.approved", (waiter.bot, waiter.conversation)
         news = f"its approval condition is now `{self.state}`, so your close or merge can go ahead."
         current = world.get(DELEGATIONS, ticket.delegation)
@@ -159,7 +158,7 @@ class SetTags(Change, frozen=True):
     id: str
     tag_ids: tuple[str, ...]
     expected_tag_ids: tuple[str, ...]
-    by: Actor = Actor()
+    by: Caller = Caller()
 
     def decide(self, world: World) -> TicketView:
         ticket = world.find(TICKETS, self.id)
@@ -179,7 +178,7 @@ class RelateTickets(Change, frozen=True):
     other_id: str
     expected_version: int
     remove: bool = False
-    by: Actor = Actor()
+    by: Caller = Caller()
 
     def decide(self, world: World) -> TicketView:
         ticket = _as_seen(world, self.id, self.expected_version)
@@ -199,7 +198,7 @@ class RelateTickets(Change, frozen=True):
 class CommentOnTicket(Change, frozen=True):
     id: str
     text: str
-    by: Actor = Actor()
+    by: Caller = Caller()
 
     def decide(self, world: World) -> TicketEventView:
         ticket, text = world.find(TICKETS, self.id), required("a comment", self.text)
@@ -215,5 +214,5 @@ def _comment(world: World, record: Record, sent: MessageSent) -> None:
     """What a bot says in a ticket's Conversation is a comment."""
     id = ticket_in(sent.conversation) if sent.author == "bot" and sent.turn else 0
     if id and world.get(TICKETS, id):
-        by = Actor.of(world.need(TURNS, sent.turn))
+        by = Caller.of(world.need(TURNS, sent.turn))
         world.emit(facts.TicketCommented(id, by, record.seq), cause=record.seq)

@@ -3,16 +3,16 @@
 from msgspec import json
 from msgspec.structs import astuple
 
-from .. import ids
 from ..errors import Refusal
-from ..rules.sources import check_name
-from ..world import Change, World
+from ..kernel import ids
+from ..kernel.world import Change, World
+from ..sources.rules import check_name
 from . import facts
-from .checks import bounded, compare, required
-from .rows import DELEGATIONS, TICKETS, Account, Actor, Delegation
-from .telling import tell_people, wake, wake_delegate
+from .notifications import tell_people, wake, wake_delegate
+from .rows import DELEGATIONS, TICKETS, Account, Caller, Delegation
+from .validation import bounded, compare, required
 from .views import DelegationView, account_in, show_delegation, title_and_body
-from .words import DELEGATION, TICKET, Status, conversation_of
+from .vocabulary import DELEGATION, TICKET, Status, conversation_of
 
 TOLD_CHARACTERS = 2000
 
@@ -38,7 +38,7 @@ class Delegate(Change, frozen=True):
     person: str
     expected_delegation_id: str | None
     supersede: bool = False
-    by: Actor = Actor()
+    by: Caller = Caller()
 
     def decide(self, world: World) -> DelegationView:
         ticket, by, person = world.find(TICKETS, self.id), self.by, self.person.strip()
@@ -76,7 +76,7 @@ class UpdateDelegation(Change, frozen=True):
     expected_version: int
     status: Status
     account: Account = Account()
-    by: Actor = Actor()
+    by: Caller = Caller()
 
     def decide(self, world: World) -> DelegationView:
         if world.find(DELEGATIONS, self.id).bot != self.by.bot:
@@ -118,7 +118,7 @@ class AnswerDelegation(Change, frozen=True):
     id: str
     text: str
     expected_version: int
-    by: Actor = Actor()
+    by: Caller = Caller()
 
     def decide(self, world: World) -> DelegationView:
         row, by = _current_as_seen(world, self.id, self.expected_version), self.by
@@ -136,7 +136,7 @@ class AnswerDelegation(Change, frozen=True):
 class ReleaseDelegation(Change, frozen=True):
     id: str
     expected_version: int
-    by: Actor = Actor()
+    by: Caller = Caller()
 
     def decide(self, world: World) -> DelegationView:
         row = _current_as_seen(world, self.id, self.expected_version)

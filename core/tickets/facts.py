@@ -4,17 +4,16 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ..record import Fact
-from ..state import State
-from .postings import facets_of, post, take_number, word_terms
+from ..kernel.record import Fact
+from ..kernel.state import State
 from .rows import (
     BINDINGS,
     DELEGATIONS,
     TAG_NAMES,
     TAGS,
     TICKETS,
-    Actor,
     Binding,
+    Caller,
     Delegation,
     Pointer,
     Tag,
@@ -23,13 +22,14 @@ from .rows import (
     delegations_index,
     history_index,
 )
-from .words import MIRRORED, Condition, Reason, Relation, Status
+from .search_index import facets_of, post, take_number, word_terms
+from .vocabulary import MIRRORED, Condition, Reason, Relation, Status
 
 
 class TicketCreated(Fact, frozen=True, tag="ticket_created"):
     """Text: the title, a newline and the body. `words` are hashes, for searching."""
 
-    by: Actor
+    by: Caller
     words: bytes
 
     def apply(self, state: State, seq: int, at: float) -> None:
@@ -44,7 +44,7 @@ class TicketFact(Fact, frozen=True):
     """A line of a ticket's history."""
 
     ticket: int
-    by: Actor
+    by: Caller
 
     def apply(self, state: State, seq: int, at: float) -> None:
         old = state.need(TICKETS, self.ticket)
@@ -204,7 +204,7 @@ class TagNamed(Fact, frozen=True, tag="tag_named"):
     """Text: the name. `tag` is 0 for a new one."""
 
     tag: int
-    by: Actor
+    by: Caller
     name_digest: str
 
     def apply(self, state: State, seq: int, at: float) -> None:
@@ -217,7 +217,7 @@ class TagNamed(Fact, frozen=True, tag="tag_named"):
 
 class TagDeleted(Fact, frozen=True, tag="tag_deleted"):
     tag: int
-    by: Actor
+    by: Caller
 
     def apply(self, state: State, seq: int, at: float) -> None:
         tag = state.need(TAGS, self.tag)

@@ -2,13 +2,24 @@
 
 from msgspec import Struct
 
-from ..rows import Turn
-from ..table import Row, Table
-from ..words import OWNER
-from .words import DELEGATION, TAG, TICKET, CaseState, Condition, Ending, Reason, Relation, Status
+from ..kernel.row import Row
+from ..kernel.table import Table
+from ..kernel.vocabulary import OWNER
+from ..turns.rows import Turn
+from .vocabulary import (
+    DELEGATION,
+    TAG,
+    TICKET,
+    CaseState,
+    Condition,
+    Ending,
+    Reason,
+    Relation,
+    Status,
+)
 
 
-class Actor(Struct, frozen=True, array_like=True, gc=False):
+class Caller(Struct, frozen=True, array_like=True, gc=False):
     """Who makes a change: a person, or a bot in a Turn."""
 
     name: str = OWNER
@@ -19,7 +30,7 @@ class Actor(Struct, frozen=True, array_like=True, gc=False):
     depth: int = 0
 
     @classmethod
-    def of(cls, turn: Turn) -> "Actor":
+    def of(cls, turn: Turn) -> "Caller":
         return cls(turn.bot, turn.id, turn.conversation, turn.trusted, turn.depth)
 
     @property
@@ -34,7 +45,7 @@ class Ticket(Row, frozen=True):
     number: int
     # The Fact whose text is its title, a newline and its body.
     text: int
-    made_by: Actor
+    made_by: Caller
     created_at: float
     updated_at: float
     # Rule 29: no outsider's text is behind its title and body; and none behind any of its text.
@@ -46,7 +57,7 @@ class Ticket(Row, frozen=True):
     closure: int = 0
     condition: Condition = "none"
     # The bot whose close or merge waits for the condition.
-    waiter: Actor | None = None
+    waiter: Caller | None = None
     # A tag that was deleted stays here, and is never shown.
     tags: tuple[int, ...] = ()
     relations: tuple[tuple[Relation, int], ...] = ()
@@ -73,7 +84,7 @@ class Delegation(Row, frozen=True):
     # One of the two is empty.
     bot: str
     person: str
-    made_by: Actor
+    made_by: Caller
     created_at: float
     updated_at: float
     version: int = 1

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from ..errors import Refusal
-from ..view import View
-from .postings import facet, hashes_of, numbers_with, word_terms, words_in
+from ..kernel.reader import Reader
 from .rows import TICKET_NUMBERS, TICKETS, Ticket
+from .search_index import facet, hashes_of, numbers_with, word_terms, words_in
 from .tags import find_tag
-from .words import CaseState
+from .vocabulary import CaseState
 
 MAX_WORDS = 50
 
 
-class Filter(Struct, frozen=True):
+class TicketFilter(Struct, frozen=True):
     """A ticket must fit every part that is set."""
 
     state: CaseState | None = None
@@ -28,7 +28,7 @@ class Filter(Struct, frozen=True):
 
 
 def find_tickets(
-    view: View, wanted: Filter, after: int = 0, newest_first: bool = False
+    reader: Reader, wanted: TicketFilter, after: int = 0, newest_first: bool = False
 ) -> Iterator[Ticket]:
     """Lazily, in order. `after` is a ticket's `number`."""
     words = words_in(wanted.text)
@@ -38,10 +38,10 @@ def find_tickets(
         raise Refusal("invalid", "search for words: letters or digits")
     facets = {"delegate": wanted.delegate, "made_in": wanted.made_in, "state": wanted.state}
     terms = word_terms(hashes_of(words))
-    terms += [facet("tag", find_tag(view, tag).id) for tag in wanted.tags]
+    terms += [facet("tag", find_tag(reader, tag).id) for tag in wanted.tags]
     terms += [facet(name, value) for name, value in facets.items() if value]
-    for number in numbers_with(view, terms, after, newest_first):
-        ticket = view.need(TICKETS, view.need(TICKET_NUMBERS, number).to)
+    for number in numbers_with(reader, terms, after, newest_first):
+        ticket = reader.need(TICKETS, reader.need(TICKET_NUMBERS, number).to)
         # Two words may share a hash, and a text may have been erased.
-        if not words or words <= words_in(view.record(ticket.text).text):
+        if not words or words <= words_in(reader.record(ticket.text).text):
             yield ticket

@@ -1,14 +1,12 @@
-"""The settings of a bot's work on tickets, and of Flows."""
+"""The settings of a bot's work on tickets."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta
 
-from ..section import Name, Section
-from ..words import DM
-from .words import Guard
-
-WorkRole = Literal["worker", "coder", "reviewer"]
+from ..flows.settings import WorkRole
+from ..kernel.vocabulary import DM
+from ..settings.section import Name, Section
 
 
 class Tickets(Section, frozen=True):
@@ -26,39 +24,3 @@ class Tickets(Section, frozen=True):
     target: str = ""
     # A shell command that must pass on the merged tree.
     check: str = ""
-
-
-class Transition(Section, frozen=True):
-    to: Name
-    guard: Guard | None = None
-
-    @property
-    def is_the_hosts(self) -> bool:
-        """The Host takes it when a reviewer gives that verdict."""
-        return self.guard in ("approved", "changes_requested")
-
-
-class FlowState(Section, frozen=True):
-    instructions: str = ""
-    transitions: dict[Name, Name | Transition] = {}
-    terminal: bool = False
-
-    @property
-    def ways_out(self) -> dict[str, Transition]:
-        return {
-            name: Transition(way) if isinstance(way, str) else way
-            for name, way in self.transitions.items()
-        }
-
-
-class Flow(Section, frozen=True):
-    """flows/NAME.yaml."""
-
-    start: Name
-    states: dict[Name, FlowState]
-    description: str = ""
-    role: WorkRole = "worker"
-    # Whether the Assignment works in a clone of its own, and has a merge request.
-    clone: bool = False
-    # The state to which a merge that failed, or a request after the end, sends it back.
-    rework: Name | None = None

@@ -1,5 +1,6 @@
 """Importing this registers the Facts, tables, reactions and duties of tickets."""
 
-from . import cases, chores, delegations, fence, merging, reviews, texts
+from ..merge_requests import git_jobs, merging, reviews
+from . import cases, delegations, erasure, start_fence
 
-PARTS = (cases, chores, delegations, fence, merging, reviews, texts)
+PARTS = (cases, git_jobs, delegations, start_fence, merging, reviews, erasure)

@@ -3,14 +3,14 @@
 import unicodedata
 
 from ..errors import Refusal
-from ..setup import digest_of
-from ..view import View
-from ..world import Change, World
-from .checks import compare, one_line
+from ..kernel.reader import Reader
+from ..kernel.world import Change, World
+from ..settings.setup import digest_of
 from .facts import TagDeleted, TagNamed
-from .rows import TAG_NAMES, TAGS, Actor, Tag
+from .rows import TAG_NAMES, TAGS, Caller, Tag
+from .validation import compare, one_line
 from .views import TagView, show_tag
-from .words import TAG
+from .vocabulary import TAG
 
 MAX_NAME_CHARACTERS = 64
 
@@ -24,19 +24,19 @@ def _is_id(text: str) -> bool:
     return text.startswith(f"{TAG}_") and text[len(TAG) + 1 :].isdecimal()
 
 
-def tag_named(view: View, name: str) -> Tag | None:
-    pointer = view.get(TAG_NAMES, _digest(name))
-    return view.need(TAGS, pointer.to) if pointer and pointer.to else None
+def tag_named(reader: Reader, name: str) -> Tag | None:
+    pointer = reader.get(TAG_NAMES, _digest(name))
+    return reader.need(TAGS, pointer.to) if pointer and pointer.to else None
 
 
-def find_tag(view: View, id_or_name: str) -> Tag:
-    tag = view.find(TAGS, id_or_name) if _is_id(id_or_name) else tag_named(view, id_or_name)
+def find_tag(reader: Reader, id_or_name: str) -> Tag:
+    tag = reader.find(TAGS, id_or_name) if _is_id(id_or_name) else tag_named(reader, id_or_name)
     if tag is None or tag.deleted:
         raise Refusal("not_found", f"there is no tag {id_or_name[:80]!r}; create it first")
     return tag
 
 
-def _name(world: World, id: int, given: str, by: Actor) -> TagView:
+def _name(world: World, id: int, given: str, by: Caller) -> TagView:
     name = one_line("a tag's name", given, MAX_NAME_CHARACTERS)
     if "," in name or _is_id(name):
         raise Refusal("invalid", "a tag's name can neither hold a comma nor look like an id")
@@ -54,7 +54,7 @@ def _as_seen(world: World, id: str, expected_version: int) -> Tag:
 
 class CreateTag(Change, frozen=True):
     name: str
-    by: Actor = Actor()
+    by: Caller = Caller()
 
     def decide(self, world: World) -> TagView:
         return _name(world, 0, self.name, self.by)
@@ -64,7 +64,7 @@ class RenameTag(Change, frozen=True):
     id: str
     name: str
     expected_version: int
-    by: Actor = Actor()
+    by: Caller = Caller()
 
     def decide(self, world: World) -> TagView:
         return _name(world, _as_seen(world, self.id, self.expected_version).id, self.name, self.by)
@@ -75,7 +75,7 @@ class DeleteTag(Change, frozen=True):
 
     id: str
     expected_version: int
-    by: Actor = Actor()
+    by: Caller = Caller()
 
     def decide(self, world: World) -> TagView:
         tag = _as_seen(world, self.id, self.expected_version)

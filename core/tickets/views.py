@@ -1,20 +1,28 @@
-"""Tickets, tags and Delegations as people, programs and models see them."""
+"""Tickets, their history, tags and Delegations as people, programs and models see them."""
 
 from datetime import datetime
+from typing import Literal
 
 from msgspec import Struct, json
+from msgspec.structs import asdict
 
-from .. import ids
-from ..record import TurnFact
-from ..rows import transcript_of
-from ..tables import ASSIGNMENTS, SLOT_WISHES, SOURCES, TURNS, reports_index, transcript_index
-from ..view import FORGOTTEN, View
-from ..views import moment
-from ..words import SourceState
-from .flow_rows import merge_request_of
+from ..assignments.rows import ASSIGNMENTS, SLOT_WISHES, reports_index
+from ..kernel import ids
+from ..kernel.reader import FORGOTTEN, Reader
+from ..kernel.record import TurnFact
+from ..kernel.times import moment
+from ..kernel.vocabulary import SourceState
+from ..merge_requests.rows import merge_request_of
+from ..sources.tables import SOURCES
+from ..transcripts.rows import transcript_index
+from ..turns.rows import transcript_of
+from ..turns.tables import TURNS
+from . import facts
 from .rows import DELEGATIONS, TAGS, Account, Delegation, Tag, Ticket, work_index
-from .words import (
+from .vocabulary import (
     DELEGATION,
+    EVENT,
+    MIRRORED,
     TAG,
     TICKET,
     CaseState,
@@ -44,12 +52,12 @@ class TagView(Struct, frozen=True):
     deleted: bool
 
 
-def show_tag(view: View, tag: Tag) -> TagView:
-    return TagView(ids.public(TAG, tag.id), view.text(tag.name), tag.version, tag.deleted)
+def show_tag(reader: Reader, tag: Tag) -> TagView:
+    return TagView(ids.public(TAG, tag.id), reader.text(tag.name), tag.version, tag.deleted)
 
 
-def tags_on(view: View, ticket: Ticket) -> list[Tag]:
-    return [tag for id in ticket.tags if not (tag := view.need(TAGS, id)).deleted]
+def tags_on(reader: Reader, ticket: Ticket) -> list[Tag]:
+    return [tag for id in ticket.tags if not (tag := reader.need(TAGS, id)).deleted]
 
 
 class DelegationView(Struct, frozen=True):
@@ -75,16 +83,16 @@ class DelegationView(Struct, frozen=True):
     updated_at: datetime
 
 
-def account_in(view: View, seq: int) -> Account:
+def account_in(reader: Reader, seq: int) -> Account:
     if not seq:
         return Account()
-    record = view.record(seq)
+    record = reader.record(seq)
     return Account(progress=FORGOTTEN) if record.erased else json.decode(record.text, type=Account)
 
 
-def show_delegation(view: View, row: Delegation) -> DelegationView:
-    account = account_in(view, row.account)
-    delivery = DELIVERY[view.need(SOURCES, row.source).state] if row.source else "saved"
+def show_delegation(reader: Reader, row: Delegation) -> DelegationView:
+    account = account_in(reader, row.account)
+    delivery = DELIVERY[reader.need(SOURCES, row.source).state] if row.source else "saved"
     is_owed = bool(row.bot) and row.status != "done" and not (row.ended or row.asks)
     return DelegationView(
         id=ids.public(DELEGATION, row.id),
@@ -100,7 +108,7 @@ def show_delegation(view: View, row: Delegation) -> DelegationView:
         delivery=delivery,
         source_id=ids.optional(ids.SOURCE, row.source),
         open_question=row.asks and not row.ended,
-        stalled=is_owed and delivery != "saved" and not _is_under_way(view, row),
+        stalled=is_owed and delivery != "saved" and not _is_under_way(reader, row),
         ended=row.ended,
         delegated_by=row.made_by.name,
         created_at=moment(row.created_at),
@@ -108,26 +116,28 @@ def show_delegation(view: View, row: Delegation) -> DelegationView:
     )
 
 
-def _is_under_way(view: View, row: Delegation) -> bool:
+def _is_under_way(reader: Reader, row: Delegation) -> bool:
     """Whether work on the ticket runs, or something is due to wake the bot for it."""
     transcript = transcript_of(row.bot, conversation_of(row.ticket))
-    for seq in view.scan(transcript_index(transcript), limit=1, newest_first=True):
-        fact = view.record(seq).fact
-        if isinstance(fact, TurnFact) and view.need(TURNS, fact.turn).is_live:
+    for seq in reader.scan(transcript_index(transcript), limit=1, newest_first=True):
+        fact = reader.record(seq).fact
+        if isinstance(fact, TurnFact) and reader.need(TURNS, fact.turn).is_live:
             return True
-    if (wish := view.get(SLOT_WISHES, transcript)) and wish.waiting:
+    if (wish := reader.get(SLOT_WISHES, transcript)) and wish.waiting:
         return True
-    return any(_is_busy(view, id) for id in view.walk(work_index(row.ticket), newest_first=True))
+    return any(
+        _is_busy(reader, id) for id in reader.walk(work_index(row.ticket), newest_first=True)
+    )
 
 
-def _is_busy(view: View, assignment: int) -> bool:
-    merge = merge_request_of(view, assignment)
-    if view.need(ASSIGNMENTS, assignment).in_turn or (merge and merge.chore):
+def _is_busy(reader: Reader, assignment: int) -> bool:
+    merge = merge_request_of(reader, assignment)
+    if reader.need(ASSIGNMENTS, assignment).in_turn or (merge and merge.chore):
         return True
-    recent = view.scan(reports_index(assignment), limit=RECENT_REPORTS, newest_first=True)
+    recent = reader.scan(reports_index(assignment), limit=RECENT_REPORTS, newest_first=True)
     return any(
         source.state in ("pending", "observed") and source.verdict.wake in ("now", "digest")
-        for source in (view.need(SOURCES, id) for id in recent)
+        for source in (reader.need(SOURCES, id) for id in recent)
     )
 
 
@@ -159,28 +169,91 @@ class TicketView(Struct, frozen=True):
     updated_at: datetime
 
 
-def title_and_body(view: View, ticket: Ticket) -> tuple[str, str]:
-    title, _, body = view.text(ticket.text).partition("\n")
+def title_and_body(reader: Reader, ticket: Ticket) -> tuple[str, str]:
+    title, _, body = reader.text(ticket.text).partition("\n")
     return title, body
 
 
-def show_ticket(view: View, ticket: Ticket) -> TicketView:
-    title, body = title_and_body(view, ticket)
-    current = view.need(DELEGATIONS, ticket.delegation) if ticket.delegation else None
+def show_ticket(reader: Reader, ticket: Ticket) -> TicketView:
+    title, body = title_and_body(reader, ticket)
+    current = reader.need(DELEGATIONS, ticket.delegation) if ticket.delegation else None
     return TicketView(
         id=ids.public(TICKET, ticket.id),
         title=title,
         body=body,
         state=ticket.state,
-        closure=Closure(ticket.reason, view.text(ticket.closure)) if ticket.reason else None,
+        closure=Closure(ticket.reason, reader.text(ticket.closure)) if ticket.reason else None,
         condition=ticket.condition,
-        tag_ids=[ids.public(TAG, tag.id) for tag in tags_on(view, ticket)],
+        tag_ids=[ids.public(TAG, tag.id) for tag in tags_on(reader, ticket)],
         relations=[RelationView(how, ids.public(TICKET, id)) for how, id in ticket.relations],
         version=ticket.version,
-        delegation=show_delegation(view, current) if current else None,
+        delegation=show_delegation(reader, current) if current else None,
         conversation=conversation_of(ticket.id),
         trusted=ticket.trusted,
         created_by=ticket.made_by.name,
         created_at=moment(ticket.created_at),
         updated_at=moment(ticket.updated_at),
     )
+
+
+class TicketEventView(Struct, frozen=True):
+    id: str
+    # The Fact's, such as `ticket_commented`.
+    type: str
+    at: datetime
+    author: Literal["human", "bot"]
+    by: str
+    # What was done, in the Host's words; and what was written with it.
+    summary: str
+    text: str
+
+
+def show_event(reader: Reader, ticket: int, seq: int) -> TicketEventView:
+    """Of a record that the ticket's history or comments list."""
+    record = reader.record(seq)
+    fact = record.fact
+    assert isinstance(fact, facts.TicketCreated | facts.TicketFact)
+    if isinstance(fact, facts.DelegationUpdated):
+        said = asdict(account_in(reader, seq)).items()
+        text = "\n".join(f"{name}: {value}" for name, value in said if value)
+    else:
+        text = reader.text((isinstance(fact, facts.TicketCommented) and fact.message) or seq)
+    return TicketEventView(
+        id=ids.public(EVENT, seq),
+        type=record.type,
+        at=moment(record.at),
+        author="bot" if fact.by.bot else "human",
+        by=fact.by.name,
+        summary=_summary(reader, ticket, fact) or record.type.removeprefix("ticket_"),
+        text=text,
+    )
+
+
+def _summary(reader: Reader, ticket: int, fact: object) -> str:
+    match fact:
+        case facts.TicketClosed():
+            return f"closed as {fact.reason}"
+        case facts.ConditionSet():
+            return f"set the approval condition to {fact.state}"
+        case facts.ConditionAwaited():
+            return "waits for a person's approval"
+        case facts.TicketTagged():
+            names = ", ".join(reader.text(reader.need(TAGS, id).name) for id in fact.tags)
+            return f"set the tags to {names}" if names else "removed the tags"
+        case facts.TicketsRelated():
+            is_mine = fact.ticket == ticket
+            other = ids.public(TICKET, fact.other if is_mine else fact.ticket)
+            relation = fact.relation if is_mine else MIRRORED[fact.relation]
+            return f"{'removed' if fact.removed else 'added'} the relation {relation} {other}"
+        case facts.TicketDelegated():
+            return f"delegated to {fact.bot or fact.person}"
+        case facts.DelegationUpdated():
+            return f"reported {fact.status} on {ids.public(DELEGATION, fact.delegation)}"
+        case facts.DelegationAnswered():
+            return f"answered {ids.public(DELEGATION, fact.delegation)}"
+        case facts.DelegationReleased():
+            return f"released {ids.public(DELEGATION, fact.delegation)}"
+        case facts.AssignmentBound():
+            assignment = ids.public(ids.ASSIGNMENT, fact.assignment)
+            return f"put {assignment} to work under {ids.public(DELEGATION, fact.delegation)}"
+    return ""

@@ -4,38 +4,38 @@ from collections import defaultdict
 
 from msgspec import Struct
 
+from ...core.bots.pausing import SetPause
+from ...core.bots.views import BotView, show_bot
 from ...core.errors import Mistake, Refusal
-from ...core.rows import Turn
-from ...core.rules.control import SetPause
-from ...core.status import BotView, show_bot
-from ...core.tables import TURNS
-from ...core.view import Disk
-from ...core.words import OWNER
+from ...core.kernel.reader import Disk
+from ...core.kernel.vocabulary import OWNER
+from ...core.turns.rows import Turn
+from ...core.turns.tables import TURNS
 from ..site import Site
 from .conversations import ByName
 from .routing import Page, get, post
 
 
-def bot_views(site: Site, view: Disk, names: list[str]) -> list[BotView]:
+def bot_views(site: Site, reader: Disk, names: list[str]) -> list[BotView]:
     live: defaultdict[str, list[Turn]] = defaultdict(list)
-    for turn in view.live_rows(TURNS):
+    for turn in reader.live_rows(TURNS):
         live[turn.bot].append(turn)
-    now = site.cast.now()
-    return [show_bot(view, name, site.home, live[name], now) for name in names]
+    now = site.actors.now()
+    return [show_bot(reader, name, site.home, live[name], now) for name in names]
 
 
 @get("/v1/bots")
-def list_bots(site: Site, view: Disk, query: ByName) -> Page[BotView]:
+def list_bots(site: Site, reader: Disk, query: ByName) -> Page[BotView]:
     """List the bots, by name."""
     names = sorted(name for name in site.home.profiles if name > query.after)
-    items = bot_views(site, view, names[: query.limit])
+    items = bot_views(site, reader, names[: query.limit])
     return Page(items, items[-1].name if len(names) > query.limit else None)
 
 
 @get("/v1/bots/{bot}")
-def get_bot(site: Site, view: Disk, bot: str) -> BotView:
+def get_bot(site: Site, reader: Disk, bot: str) -> BotView:
     """Show how a bot stands."""
-    return bot_views(site, view, [bot])[0]
+    return bot_views(site, reader, [bot])[0]
 
 
 @post("/v1/bots/{bot}/pause")

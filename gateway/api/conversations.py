@@ -4,13 +4,14 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from ...core.history import EntryView, show_entry
-from ...core.rows import transcript_of
-from ...core.rules.control import ResetConversation
-from ...core.rules.forgetting import ForgetConversation, ForgetSource
-from ...core.tables import conversation_names, transcript_index
-from ...core.view import PAGE, Disk
-from ...core.words import DM, OWNER
+from ...core.conversations.rows import conversation_names
+from ...core.conversations.rules import ResetConversation
+from ...core.erasure.forgetting import ForgetConversation, ForgetSource
+from ...core.kernel.reader import PAGE, Disk
+from ...core.kernel.vocabulary import DM, OWNER
+from ...core.transcripts.rows import transcript_index
+from ...core.transcripts.views import EntryView, show_entry
+from ...core.turns.rows import transcript_of
 from ..site import Site
 from .routing import Body, Page, Query, get, page, post
 from .sources import InConversation
@@ -26,20 +27,20 @@ class ConversationView(Struct, frozen=True):
 
 
 @get("/v1/bots/{bot}/conversations")
-def list_conversations(site: Site, view: Disk, bot: str, query: ByName) -> Page[ConversationView]:
+def list_conversations(site: Site, reader: Disk, bot: str, query: ByName) -> Page[ConversationView]:
     """List the bot's Conversations, by name."""
     site.profile(bot)
-    names = conversation_names(view, bot, query.after, query.limit + 1)
+    names = conversation_names(reader, bot, query.after, query.limit + 1)
     items = [ConversationView(name) for name in names[: query.limit]]
     return Page(items, items[-1].name if len(names) > query.limit else None)
 
 
 @get("/v1/bots/{bot}/transcript")
-def get_transcript(site: Site, view: Disk, bot: str, query: InConversation) -> Page[EntryView]:
+def get_transcript(site: Site, reader: Disk, bot: str, query: InConversation) -> Page[EntryView]:
     """List the whole history of a Conversation's transcript."""
     site.profile(bot)
     index = transcript_index(transcript_of(bot, query.conversation))
-    return page(view, [index], query, lambda seq: show_entry(view, seq))
+    return page(reader, [index], query, lambda seq: show_entry(reader, seq))
 
 
 class Named(Body, frozen=True):

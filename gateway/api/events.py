@@ -8,36 +8,28 @@ from typing import Annotated
 from aiohttp import web
 from msgspec import Meta, Struct, json
 
-from ...actors.feed import Draft
-from ...core import ids
-from ...core.effects import TryFailed
+from ...actors.event_bus import Draft
+from ...core.approvals.facts import ApprovalAsked, ApprovalSettled
+from ...core.approvals.rows import APPROVALS
+from ...core.approvals.views import ApprovalView, show_approval
+from ...core.assignments.facts import AssignmentCreated, AssignmentStopped, RequestSent
+from ...core.assignments.rows import ASSIGNMENTS
+from ...core.assignments.views import AssignmentView, show_assignment
+from ...core.conversations.facts import MessageSent
+from ...core.conversations.views import MessageView, show_message
 from ...core.errors import Refusal
-from ...core.facts.assignments import (
-    ApprovalAsked,
-    ApprovalSettled,
-    AssignmentCreated,
-    AssignmentStopped,
-    RequestSent,
-)
-from ...core.facts.sources import MessageSent, SourceAdmitted
-from ...core.facts.steps import HarvestShown
-from ...core.facts.turns import TurnContinued, TurnEnded, TurnHeld, TurnStarted
-from ...core.record import Record, TurnFact
-from ...core.rows import Turn
-from ...core.tables import APPROVALS, ASSIGNMENTS, SOURCES, TURNS
-from ...core.view import Disk
-from ...core.views import (
-    ApprovalView,
-    AssignmentView,
-    MessageView,
-    SourceView,
-    TurnView,
-    show_approval,
-    show_assignment,
-    show_message,
-    show_source,
-    show_turn,
-)
+from ...core.kernel import ids
+from ...core.kernel.reader import Disk
+from ...core.kernel.record import Record, TurnFact
+from ...core.sources.facts import SourceAdmitted
+from ...core.sources.tables import SOURCES
+from ...core.sources.views import SourceView, show_source
+from ...core.transcripts.facts import HarvestShown
+from ...core.turns.effects import TryFailed
+from ...core.turns.facts import TurnContinued, TurnEnded, TurnHeld, TurnStarted
+from ...core.turns.rows import Turn
+from ...core.turns.tables import TURNS
+from ...core.turns.views import TurnView, show_turn
 from ..guard import check_token
 from ..site import SITE, Closing, Site
 from .routing import Query, parse_query
@@ -80,25 +72,25 @@ class Passing(Struct, frozen=True):
     starts: bool
 
 
-def event_of(view: Disk, record: Record) -> Event:
+def event_of(reader: Disk, record: Record) -> Event:
     seq, kind = record.seq, record.type
     match fact := record.fact:
         case SourceAdmitted():
-            source = show_source(view, view.need(SOURCES, seq))
+            source = show_source(reader, reader.need(SOURCES, seq))
             return Event(seq, kind, source.bot, source=source)
         case MessageSent():
             return Event(seq, kind, fact.bot, message=show_message(record))
         case TurnStarted() | HarvestShown() | TurnHeld() | TurnContinued() | TurnEnded():
-            turn = show_turn(view, view.need(TURNS, getattr(fact, "turn", seq)))
+            turn = show_turn(reader, reader.need(TURNS, getattr(fact, "turn", seq)))
             return Event(seq, kind, turn.bot, turn=turn)
         case AssignmentCreated() | RequestSent() | AssignmentStopped():
-            row = view.need(ASSIGNMENTS, getattr(fact, "assignment", seq))
-            return Event(seq, kind, row.bot, assignment=show_assignment(view, row))
+            row = reader.need(ASSIGNMENTS, getattr(fact, "assignment", seq))
+            return Event(seq, kind, row.bot, assignment=show_assignment(reader, row))
         case ApprovalAsked() | ApprovalSettled():
-            approval = show_approval(view, view.need(APPROVALS, getattr(fact, "approval", seq)))
+            approval = show_approval(reader, reader.need(APPROVALS, getattr(fact, "approval", seq)))
             return Event(seq, kind, approval.bot, approval=approval)
         case TurnFact():
-            return Event(seq, kind, view.need(TURNS, fact.turn).bot)
+            return Event(seq, kind, reader.need(TURNS, fact.turn).bot)
     return Event(seq, kind, getattr(fact, "bot", None) or None)
 
 
@@ -135,19 +127,19 @@ class _Follower:
         self._is_closing = False
 
     async def send_all(self, request: web.Request, response: web.StreamResponse) -> None:
-        feed = self._site.feed
+        event_bus = self._site.event_bus
         with (
-            feed.bell() as self._bell,
-            feed.listening(Draft, lambda it: self._pass("draft", it.turn, it.text, it.starts)),
-            feed.listening(
+            event_bus.commit_event() as self._commit_event,
+            event_bus.listening(Draft, lambda it: self._pass("draft", it.turn, it.text, it.starts)),
+            event_bus.listening(
                 TryFailed, lambda it: self._pass("try_failed", it.turn, it.message, it.tries == 1)
             ),
-            feed.listening(Closing, self._close),
+            event_bus.listening(Closing, self._close),
         ):
             await response.prepare(request)
             await response.write(_frame(Event(self._seq, "ready"), self._seq))
             while True:
-                self._bell.clear()
+                self._commit_event.clear()
                 frames, is_behind = self._frames()
                 await response.write(frames if is_behind else frames + CAUGHT_UP)
                 if is_behind:
@@ -157,14 +149,14 @@ class _Follower:
                 else:
                     with suppress(TimeoutError):
                         async with asyncio.timeout(KEEP_ALIVE_SECONDS):
-                            await self._bell.wait()
+                            await self._commit_event.wait()
 
     def _frames(self) -> tuple[bytes, bool]:
         frames = self._due_passing()
-        with self._site.disk.snapshot() as view:
-            records = view.records(self._seq, RECORDS_AT_ONCE)
+        with self._site.disk.snapshot() as reader:
+            records = reader.records(self._seq, RECORDS_AT_ONCE)
             for record in records:
-                event, self._seq = event_of(view, record), record.seq
+                event, self._seq = event_of(reader, record), record.seq
                 if not (self._bot and event.bot) or event.bot == self._bot:
                     frames.append(_frame(event, record.seq))
                 frames += self._due_passing()
@@ -182,11 +174,11 @@ class _Follower:
             whose = ids.public(ids.TURN, turn.id), ids.optional(ids.ASSIGNMENT, turn.assignment)
             passing = Passing(kind, turn.bot, turn.conversation, *whose, text, starts)
             self._passing.append((self._site.disk.last_seq(), _frame(passing)))
-            self._bell.set()
+            self._commit_event.set()
 
     def _close(self, closing: Closing) -> None:
         self._is_closing = True
-        self._bell.set()
+        self._commit_event.set()
 
 
 def _frame(event: Event | Passing, seq: int | None = None) -> bytes:

@@ -2,36 +2,30 @@
 
 from typing import get_args
 
+from ...core.assignments.rows import ASSIGNMENTS
 from ...core.errors import Refusal
-from ...core.tables import ASSIGNMENTS
-from ...core.tickets.flow_rows import (
-    FLOW_PLACES,
+from ...core.flows.rows import FLOW_PLACES
+from ...core.flows.views import FlowView, show_flow
+from ...core.kernel.reader import Disk
+from ...core.merge_requests.merging import Abandon, Merge
+from ...core.merge_requests.rows import (
     MERGE_REQUESTS,
+    MergeState,
     merge_request_of,
     merge_requests_index,
 )
-from ...core.tickets.flow_views import (
-    DiffView,
-    FlowView,
-    MergeRequestView,
-    show_diff,
-    show_flow,
-    show_merge_request,
-)
-from ...core.tickets.merging import Abandon, Merge
+from ...core.merge_requests.views import DiffView, MergeRequestView, show_diff, show_merge_request
 from ...core.tickets.rows import TICKETS, work_index
-from ...core.tickets.words import MergeState
-from ...core.view import Disk
 from .routing import Body, Page, Paging, get, page, post
 
 
 @get("/v1/assignments/{id}/flow")
-def get_flow(view: Disk, id: str) -> FlowView:
+def get_flow(reader: Disk, id: str) -> FlowView:
     """Show where an Assignment stands in its Flow."""
-    place = view.get(FLOW_PLACES, view.find(ASSIGNMENTS, id).id)
+    place = reader.get(FLOW_PLACES, reader.find(ASSIGNMENTS, id).id)
     if place is None:
         raise Refusal("not_found", f"{id} is in no Flow")
-    return show_flow(view, place)
+    return show_flow(reader, place)
 
 
 class InMergeState(Paging, frozen=True):
@@ -39,36 +33,39 @@ class InMergeState(Paging, frozen=True):
 
 
 @get("/v1/merge-requests")
-def list_merge_requests(view: Disk, query: InMergeState) -> Page[MergeRequestView]:
+def list_merge_requests(reader: Disk, query: InMergeState) -> Page[MergeRequestView]:
     """List merge requests."""
     states = [query.state] if query.state else get_args(MergeState)
     indexes = [merge_requests_index(state) for state in states]
     return page(
-        view, indexes, query, lambda id: show_merge_request(view, view.need(MERGE_REQUESTS, id))
+        reader,
+        indexes,
+        query,
+        lambda id: show_merge_request(reader, reader.need(MERGE_REQUESTS, id)),
     )
 
 
 @get("/v1/tickets/{id}/merge-requests")
-def list_ticket_merge_requests(view: Disk, id: str, query: Paging) -> Page[MergeRequestView]:
+def list_ticket_merge_requests(reader: Disk, id: str, query: Paging) -> Page[MergeRequestView]:
     """List the merge requests of the work on a ticket."""
 
     def show(assignment: int) -> MergeRequestView | None:
-        merge = merge_request_of(view, assignment)
-        return show_merge_request(view, merge) if merge else None
+        merge = merge_request_of(reader, assignment)
+        return show_merge_request(reader, merge) if merge else None
 
-    return page(view, [work_index(view.find(TICKETS, id).id)], query, show)
+    return page(reader, [work_index(reader.find(TICKETS, id).id)], query, show)
 
 
 @get("/v1/merge-requests/{id}")
-def get_merge_request(view: Disk, id: str) -> MergeRequestView:
+def get_merge_request(reader: Disk, id: str) -> MergeRequestView:
     """Show a merge request, with its reviews and the verdict that counts."""
-    return show_merge_request(view, view.find(MERGE_REQUESTS, id))
+    return show_merge_request(reader, reader.find(MERGE_REQUESTS, id))
 
 
 @get("/v1/merge-requests/{id}/diff")
-def get_diff(view: Disk, id: str) -> DiffView:
+def get_diff(reader: Disk, id: str) -> DiffView:
     """Show the diff that was last submitted for review."""
-    return show_diff(view, view.find(MERGE_REQUESTS, id))
+    return show_diff(reader, reader.find(MERGE_REQUESTS, id))
 
 
 class SeenCommit(Body, frozen=True):

@@ -7,7 +7,7 @@ from typing import Any, get_type_hints
 from msgspec import json
 
 from ... import __version__
-from ...core.world import Change
+from ...core.kernel.world import Change
 from ..guard import STATUS, ErrorBody
 from .events import Event, Following, Passing, get_events
 from .routing import MAX_KEY_CHARACTERS, ROUTES, Route

@@ -2,10 +2,11 @@
 
 from typing import get_args
 
-from ...core.reach.deliveries import DELIVERIES, DeliveryState, outbox_index
-from ...core.reach.outbox_views import DeliveryView, RepairDelivery, show_delivery
-from ...core.view import Disk
-from ...core.words import OWNER
+from ...core.kernel.reader import Disk
+from ...core.kernel.vocabulary import OWNER
+from ...core.outbox.rows import DELIVERIES, DeliveryState, outbox_index
+from ...core.outbox.rules import RepairDelivery
+from ...core.outbox.views import DeliveryView, show_delivery
 from ..channels.refusals import Refused, refusals
 from ..site import Site
 from .routing import Page, Paging, get, page, post
@@ -17,19 +18,21 @@ class InDeliveryState(Paging, frozen=True):
 
 
 @get("/v1/outbox")
-def list_deliveries(site: Site, view: Disk, query: InDeliveryState) -> Page[DeliveryView]:
+def list_deliveries(site: Site, reader: Disk, query: InDeliveryState) -> Page[DeliveryView]:
     """List the parts of messages to outside channels."""
     if query.bot is not None:
         site.profile(query.bot)
     states = [query.state] if query.state else get_args(DeliveryState)
     indexes = [outbox_index(state, query.bot or "") for state in states]
-    return page(view, indexes, query, lambda id: show_delivery(view, view.need(DELIVERIES, id)))
+    return page(
+        reader, indexes, query, lambda id: show_delivery(reader, reader.need(DELIVERIES, id))
+    )
 
 
 @get("/v1/outbox/{id}")
-def get_delivery(view: Disk, id: str) -> DeliveryView:
+def get_delivery(reader: Disk, id: str) -> DeliveryView:
     """Show a part of a message to an outside channel."""
-    return show_delivery(view, view.find(DELIVERIES, id))
+    return show_delivery(reader, reader.find(DELIVERIES, id))
 
 
 @post("/v1/outbox/{id}/retry")

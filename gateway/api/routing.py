@@ -1,6 +1,6 @@
 """Declaring an API route. A handler's annotations give its validation and its OpenAPI entry.
 
-A handler takes any of `site`, `view` (one moment of the journal), `query`, `body`, and the names
+A handler takes any of `site`, `reader` (one moment of the journal), `query`, `body`, and the names
 in its path. One for POST gives a Change, whose answer is the response, or it is a coroutine.
 """
 
@@ -15,8 +15,8 @@ from aiohttp import web
 from msgspec import Meta, Struct, json
 
 from ...core.errors import Refusal
-from ...core.view import PAGE, View
-from ...core.words import OWNER
+from ...core.kernel.reader import PAGE, Reader
+from ...core.kernel.vocabulary import OWNER
 from ..guard import check_token, json_response, read_body
 from ..site import Site
 
@@ -49,8 +49,10 @@ class Page(Struct, Generic[T], frozen=True):
     next: str | None
 
 
-def page(view: View, indexes: list[str], query: Paging, show: Callable[[int], T | None]) -> Page[T]:
-    ids = view.scan_all(indexes, query.after_id, query.limit + 1, query.newest_first)
+def page(
+    reader: Reader, indexes: list[str], query: Paging, show: Callable[[int], T | None]
+) -> Page[T]:
+    ids = reader.scan_all(indexes, query.after_id, query.limit + 1, query.newest_first)
     items = [item for id in ids[: query.limit] if (item := show(id)) is not None]
     return Page(items, str(ids[query.limit - 1]) if len(ids) > query.limit else None)
 
@@ -75,22 +77,22 @@ class Route:
         if "query" in hints:
             given["query"] = parse_query(request, hints["query"])
         if "body" in hints:
-            raw = await read_body(request, site.door.limits.max_body_bytes)
+            raw = await read_body(request, site.ingress.limits.max_body_bytes)
             given["body"] = _parse_body(raw, hints["body"])
         key = _key(request) if self.method == "POST" else ""
         if self.is_async:
             return json_response(await self.handler(**given))
         if self.method == "POST":
-            return json_response(await site.door.submit(self.handler(**given), key))
+            return json_response(await site.ingress.submit(self.handler(**given), key))
         if self.in_thread:
             return json_response(await asyncio.to_thread(self._read, site, given))
         return json_response(self._read(site, given))
 
     def _read(self, site: Site, given: dict[str, Any]) -> object:
-        if "view" not in self.hints:
+        if "reader" not in self.hints:
             return self.handler(**given)
-        with site.disk.snapshot() as view:
-            return self.handler(view=view, **given)
+        with site.disk.snapshot() as reader:
+            return self.handler(reader=reader, **given)
 
 
 def parse_query(request: web.Request, kind: type[T]) -> T:

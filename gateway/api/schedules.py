@@ -2,16 +2,11 @@
 
 from typing import get_args
 
-from ...core.reach.schedule_facts import (
-    SCHEDULES,
-    ScheduleState,
-    ScheduleView,
-    schedules_index,
-    show_schedule,
-)
-from ...core.reach.schedules import CancelSchedule
-from ...core.view import Disk
-from ...core.words import OWNER
+from ...core.kernel.reader import Disk
+from ...core.kernel.vocabulary import OWNER
+from ...core.schedules.rows import SCHEDULES, ScheduleState, schedules_index
+from ...core.schedules.rules import CancelSchedule
+from ...core.schedules.views import ScheduleView, show_schedule
 from ..site import Site
 from .routing import Page, Paging, get, page, post
 
@@ -22,19 +17,21 @@ class Which(Paging, frozen=True):
 
 
 @get("/v1/schedules")
-def list_schedules(site: Site, view: Disk, query: Which) -> Page[ScheduleView]:
+def list_schedules(site: Site, reader: Disk, query: Which) -> Page[ScheduleView]:
     """List the schedules, of one bot or of all."""
     if query.bot:
         site.profile(query.bot)
     states = [query.state] if query.state else get_args(ScheduleState)
     indexes = [schedules_index(state, query.bot) for state in states]
-    return page(view, indexes, query, lambda id: show_schedule(view, view.need(SCHEDULES, id)))
+    return page(
+        reader, indexes, query, lambda id: show_schedule(reader, reader.need(SCHEDULES, id))
+    )
 
 
 @get("/v1/schedules/{id}")
-def get_schedule(view: Disk, id: str) -> ScheduleView:
+def get_schedule(reader: Disk, id: str) -> ScheduleView:
     """Show a schedule."""
-    return show_schedule(view, view.find(SCHEDULES, id))
+    return show_schedule(reader, reader.find(SCHEDULES, id))
 
 
 @post("/v1/schedules/{id}/cancel")

@@ -4,16 +4,18 @@ from typing import Annotated, get_args
 
 from msgspec import Meta
 
-from ...core import ids
+from ...core.conversations.rows import messages_index
+from ...core.conversations.views import MessageView, show_message
 from ...core.errors import Refusal
-from ...core.facts.sources import FileStored
-from ...core.files import MAX_FILES, File, read_file
-from ...core.rows import Origin
-from ...core.rules.sources import MAX_NAME_BYTES, Admit, RepairInbox, RepairSource
-from ...core.tables import SOURCES, messages_index, sources_index
-from ...core.view import Disk
-from ...core.views import MessageView, SourceView, show_message, show_source
-from ...core.words import DM, OWNER, SourceState
+from ...core.kernel import ids
+from ...core.kernel.reader import Disk
+from ...core.kernel.vocabulary import DM, OWNER, SourceState
+from ...core.sources.facts import FileStored
+from ...core.sources.files import MAX_FILES, File, read_file
+from ...core.sources.rows import Origin
+from ...core.sources.rules import MAX_NAME_BYTES, Admit, RepairInbox, RepairSource
+from ...core.sources.tables import SOURCES, sources_index
+from ...core.sources.views import SourceView, show_source
 from ..site import Site
 from .routing import Body, Page, Paging, get, page, post
 
@@ -46,11 +48,11 @@ class InConversation(Paging, frozen=True):
 
 
 @get("/v1/bots/{bot}/messages")
-def list_messages(site: Site, view: Disk, bot: str, query: InConversation) -> Page[MessageView]:
+def list_messages(site: Site, reader: Disk, bot: str, query: InConversation) -> Page[MessageView]:
     """List a Conversation's messages."""
     site.profile(bot)
     index = messages_index(bot, query.conversation)
-    return page(view, [index], query, lambda seq: show_message(view.record(seq)))
+    return page(reader, [index], query, lambda seq: show_message(reader.record(seq)))
 
 
 class InState(Paging, frozen=True):
@@ -58,27 +60,27 @@ class InState(Paging, frozen=True):
 
 
 @get("/v1/bots/{bot}/inbox")
-def list_sources(site: Site, view: Disk, bot: str, query: InState) -> Page[SourceView]:
+def list_sources(site: Site, reader: Disk, bot: str, query: InState) -> Page[SourceView]:
     """List the bot's Sources."""
     site.profile(bot)
     states = [query.state] if query.state else get_args(SourceState)
     indexes = [sources_index(bot, state) for state in states]
-    return page(view, indexes, query, lambda id: show_source(view, view.need(SOURCES, id)))
+    return page(reader, indexes, query, lambda id: show_source(reader, reader.need(SOURCES, id)))
 
 
 @get("/v1/sources/{id}")
-def get_source(view: Disk, id: str) -> SourceView:
+def get_source(reader: Disk, id: str) -> SourceView:
     """Show a Source."""
-    return show_source(view, view.find(SOURCES, id))
+    return show_source(reader, reader.find(SOURCES, id))
 
 
 @get("/v1/files/{id}")
-def get_file(view: Disk, id: str) -> File:
+def get_file(reader: Disk, id: str) -> File:
     """Get a file that came with a Source or a message."""
     seq = ids.parse(ids.FILE, id)
-    if not 0 < seq <= view.last_seq() or not isinstance(view.record(seq).fact, FileStored):
+    if not 0 < seq <= reader.last_seq() or not isinstance(reader.record(seq).fact, FileStored):
         raise Refusal("not_found", f"there is no file {id}")
-    return read_file(view, seq)
+    return read_file(reader, seq)
 
 
 @post("/v1/sources/{id}/retry")

@@ -8,13 +8,16 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from ... import __version__
-from ...core import ids
-from ...core.rows import Turn
-from ...core.status import BotView
-from ...core.tables import TURNS, approvals_index, host_row, sources_index
-from ...core.view import Disk
-from ...core.views import moment
-from ...core.words import Hold
+from ...core.approvals.rows import approvals_index
+from ...core.bots.views import BotView
+from ...core.kernel import ids
+from ...core.kernel.reader import Disk
+from ...core.kernel.times import moment
+from ...core.kernel.vocabulary import Hold
+from ...core.lifecycle.rows import host_row
+from ...core.sources.tables import sources_index
+from ...core.turns.rows import Turn
+from ...core.turns.tables import TURNS
 from ..channels.refusals import Refused, refusals
 from ..site import Site
 from .bots import bot_views
@@ -68,33 +71,33 @@ class Status(Struct, frozen=True):
 
 
 @get("/v1/status", in_thread=True)
-def get_status(site: Site, view: Disk) -> Status:
+def get_status(site: Site, reader: Disk) -> Status:
     """Show how the Host stands: its backlog, what is held and why, and what waits for a person."""
-    host, backlog, turns = host_row(view), site.cast.backlog(), view.live_rows(TURNS)
+    host, backlog, turns = host_row(reader), site.actors.backlog(), reader.live_rows(TURNS)
     bots = [
         BotStatus(
             **asdict(bot),
             backlog=backlog.get(bot.name, 0),
-            needs_repair=_count(view, sources_index(bot.name, "needs_repair")),
+            needs_repair=_count(reader, sources_index(bot.name, "needs_repair")),
         )
-        for bot in bot_views(site, view, sorted(site.home.profiles))
+        for bot in bot_views(site, reader, sorted(site.home.profiles))
     ]
     held_turns = [turn for turn in turns if turn.hold]
     held = [] if host.paused else _held_bots(bots, held_turns)
     held_count = len(held) + len(held_turns)
-    held += [_held(view, turn) for turn in held_turns[:MAX_HELD_SHOWN]]
+    held += [_held(reader, turn) for turn in held_turns[:MAX_HELD_SHOWN]]
     refused = refusals(site)
     return Status(
         pid=os.getpid(),
         version=__version__,
-        started_at=moment(site.cast.started_at),
-        uptime_seconds=round(max(site.cast.now() - site.cast.started_at, 0), 3),
+        started_at=moment(site.actors.started_at),
+        uptime_seconds=round(max(site.actors.now() - site.actors.started_at, 0), 3),
         paused=host.paused,
-        disk_full=not site.cast.has_room(),
-        facts=view.last_seq(),
+        disk_full=not site.actors.has_room(),
+        facts=reader.last_seq(),
         backlog=sum(backlog.values()),
         needs_repair=sum(bot.needs_repair for bot in bots),
-        pending_approvals=_count(view, approvals_index("pending")),
+        pending_approvals=_count(reader, approvals_index("pending")),
         running_turns=len(turns) - len(held_turns),
         held_turns=dict(Counter(turn.hold for turn in turns if turn.hold)),
         held=held[:MAX_HELD_SHOWN],
@@ -105,8 +108,8 @@ def get_status(site: Site, view: Disk) -> Status:
     )
 
 
-def _count(view: Disk, index: str) -> int:
-    return sum(1 for _ in view.walk(index))
+def _count(reader: Disk, index: str) -> int:
+    return sum(1 for _ in reader.walk(index))
 
 
 def _held_bots(bots: list[BotStatus], held_turns: list[Turn]) -> list[Held]:
@@ -119,7 +122,7 @@ def _held_bots(bots: list[BotStatus], held_turns: list[Turn]) -> list[Held]:
     ]
 
 
-def _held(view: Disk, turn: Turn) -> Held:
+def _held(reader: Disk, turn: Turn) -> Held:
     assert turn.hold
     names = ids.public(ids.TURN, turn.id), ids.optional(ids.ASSIGNMENT, turn.assignment)
-    return Held(turn.bot, *names, turn.hold, view.text(turn.reason))
+    return Held(turn.bot, *names, turn.hold, reader.text(turn.reason))

@@ -5,9 +5,10 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from ...core.tables import ASSIGNMENTS
+from ...core.assignments.rows import ASSIGNMENTS
+from ...core.assignments.views import AssignmentView, show_assignment
+from ...core.kernel.reader import Disk
 from ...core.tickets import cases, delegations, tags
-from ...core.tickets.history import TicketEventView, show_event
 from ...core.tickets.rows import (
     DELEGATIONS,
     TAGS,
@@ -19,18 +20,18 @@ from ...core.tickets.rows import (
     history_index,
     work_index,
 )
-from ...core.tickets.search import Filter, find_tickets
+from ...core.tickets.search import TicketFilter, find_tickets
 from ...core.tickets.views import (
     DelegationView,
     TagView,
+    TicketEventView,
     TicketView,
     show_delegation,
+    show_event,
     show_tag,
     show_ticket,
 )
-from ...core.tickets.words import CaseState, Condition, Reason, Relation, Status
-from ...core.view import Disk
-from ...core.views import AssignmentView, show_assignment
+from ...core.tickets.vocabulary import CaseState, Condition, Reason, Relation, Status
 from . import merge_requests  # noqa: F401  (registers its routes)
 from .routing import Body, Page, Paging, get, page, post
 
@@ -58,40 +59,46 @@ class TicketQuery(Paging, frozen=True):
 
 
 @get("/v1/tickets", in_thread=True)
-def list_tickets(view: Disk, query: TicketQuery) -> Page[TicketView]:
+def list_tickets(reader: Disk, query: TicketQuery) -> Page[TicketView]:
     """List tickets, filtered."""
     names = tuple(filter(None, map(str.strip, query.tag.split(","))))
-    wanted, limit = Filter(query.state, names, query.delegate, query.q), query.limit
-    found = list(islice(find_tickets(view, wanted, query.after_id, query.newest_first), limit + 1))
+    wanted, limit = TicketFilter(query.state, names, query.delegate, query.q), query.limit
+    found = list(
+        islice(find_tickets(reader, wanted, query.after_id, query.newest_first), limit + 1)
+    )
     cursor = str(found[limit - 1].number) if len(found) > limit else None
-    return Page([show_ticket(view, ticket) for ticket in found[:limit]], cursor)
+    return Page([show_ticket(reader, ticket) for ticket in found[:limit]], cursor)
 
 
 @get("/v1/tickets/{id}")
-def get_ticket(view: Disk, id: str) -> TicketView:
+def get_ticket(reader: Disk, id: str) -> TicketView:
     """Show a ticket."""
-    return show_ticket(view, view.find(TICKETS, id))
+    return show_ticket(reader, reader.find(TICKETS, id))
 
 
 @get("/v1/tickets/{id}/history")
-def get_ticket_history(view: Disk, id: str, query: Paging) -> Page[TicketEventView]:
+def get_ticket_history(reader: Disk, id: str, query: Paging) -> Page[TicketEventView]:
     """List all that happened to a ticket, comments included."""
-    ticket = view.find(TICKETS, id).id
-    return page(view, [history_index(ticket)], query, lambda seq: show_event(view, ticket, seq))
+    ticket = reader.find(TICKETS, id).id
+    return page(reader, [history_index(ticket)], query, lambda seq: show_event(reader, ticket, seq))
 
 
 @get("/v1/tickets/{id}/comments")
-def list_comments(view: Disk, id: str, query: Paging) -> Page[TicketEventView]:
+def list_comments(reader: Disk, id: str, query: Paging) -> Page[TicketEventView]:
     """List a ticket's comments."""
-    ticket = view.find(TICKETS, id).id
-    return page(view, [comments_index(ticket)], query, lambda seq: show_event(view, ticket, seq))
+    ticket = reader.find(TICKETS, id).id
+    return page(
+        reader, [comments_index(ticket)], query, lambda seq: show_event(reader, ticket, seq)
+    )
 
 
 @get("/v1/tickets/{id}/assignments")
-def list_ticket_assignments(view: Disk, id: str, query: Paging) -> Page[AssignmentView]:
+def list_ticket_assignments(reader: Disk, id: str, query: Paging) -> Page[AssignmentView]:
     """List the Assignments that are bound to a ticket."""
-    index = work_index(view.find(TICKETS, id).id)
-    return page(view, [index], query, lambda id: show_assignment(view, view.need(ASSIGNMENTS, id)))
+    index = work_index(reader.find(TICKETS, id).id)
+    return page(
+        reader, [index], query, lambda id: show_assignment(reader, reader.need(ASSIGNMENTS, id))
+    )
 
 
 class NewComment(Body, frozen=True):
@@ -182,16 +189,18 @@ def delegate_ticket(id: str, body: NewDelegation) -> delegations.Delegate:
 
 
 @get("/v1/tickets/{id}/delegations")
-def list_delegations(view: Disk, id: str, query: Paging) -> Page[DelegationView]:
+def list_delegations(reader: Disk, id: str, query: Paging) -> Page[DelegationView]:
     """List a ticket's Delegations, past and current."""
-    index = delegations_index(view.find(TICKETS, id).id)
-    return page(view, [index], query, lambda id: show_delegation(view, view.need(DELEGATIONS, id)))
+    index = delegations_index(reader.find(TICKETS, id).id)
+    return page(
+        reader, [index], query, lambda id: show_delegation(reader, reader.need(DELEGATIONS, id))
+    )
 
 
 @get("/v1/delegations/{id}")
-def get_delegation(view: Disk, id: str) -> DelegationView:
+def get_delegation(reader: Disk, id: str) -> DelegationView:
     """Show a Delegation, with its delivery."""
-    return show_delegation(view, view.find(DELEGATIONS, id))
+    return show_delegation(reader, reader.find(DELEGATIONS, id))
 
 
 class NewAnswer(Seen, frozen=True):
@@ -236,15 +245,15 @@ def create_tag(body: NewTag) -> tags.CreateTag:
 
 
 @get("/v1/tags")
-def list_tags(view: Disk, query: Paging) -> Page[TagView]:
+def list_tags(reader: Disk, query: Paging) -> Page[TagView]:
     """List the tags."""
-    return page(view, [TAGS_INDEX], query, lambda id: show_tag(view, view.need(TAGS, id)))
+    return page(reader, [TAGS_INDEX], query, lambda id: show_tag(reader, reader.need(TAGS, id)))
 
 
 @get("/v1/tags/{id}")
-def get_tag(view: Disk, id: str) -> TagView:
+def get_tag(reader: Disk, id: str) -> TagView:
     """Show a tag, by its id or its name."""
-    return show_tag(view, tags.find_tag(view, id))
+    return show_tag(reader, tags.find_tag(reader, id))
 
 
 class TagName(Seen, frozen=True):

@@ -7,11 +7,11 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
+from ...core.channels.settings import Channel
 from ...core.errors import Mistake
-from ...core.reach.channel_settings import Channel
-from ...core.reach.parcels import Parcel
+from ...core.outbox.content import Outgoing
 
-__all__ = ["Adapter", "Attachment", "Channel", "Incoming", "Parcel", "Port", "Press", "Trouble"]
+__all__ = ["Adapter", "Attachment", "Channel", "Incoming", "Outgoing", "Port", "Press", "Trouble"]
 
 BUTTONS = {"allow": "Allow", "deny": "Deny"}
 
@@ -56,7 +56,7 @@ class Incoming(Struct, frozen=True, kw_only=True):
 
 
 class Press(Struct, frozen=True):
-    """`decision` is a key of BUTTONS, and `buttons` is what the Parcel had."""
+    """`decision` is a key of BUTTONS, and `buttons` is what the Outgoing had."""
 
     sender: str
     decision: str
@@ -93,7 +93,7 @@ class Port(Protocol):
 class Adapter(ABC):
     """Made in a thread, so it may import and block. Its methods raise Trouble."""
 
-    # Whether the service drops a second Parcel with the same id.
+    # Whether the service drops a second Outgoing with the same id.
     drops_copies = False
 
     def __init__(self, settings: Channel) -> None:
@@ -110,7 +110,7 @@ class Adapter(ABC):
         """Pass on what comes. If it returns or raises, it is called again."""
 
     @abstractmethod
-    async def send(self, chat: str, thread: str, parcel: Parcel) -> None:
+    async def send(self, chat: str, thread: str, outgoing: Outgoing) -> None:
         """One try, with no retry of its own."""
 
     def gap_seconds(self, chat: str) -> float:

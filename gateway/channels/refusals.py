@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 from msgspec import Struct
 
-from ...core.views import moment
+from ...core.kernel.times import moment
 from ..site import Site
 
 log = logging.getLogger(__name__)
@@ -69,4 +69,4 @@ _OF_HOST: WeakKeyDictionary[object, Refusals] = WeakKeyDictionary()
 
 def refusals(site: Site) -> Refusals:
     """This Host's: `counts` has the totals, and `latest()` the ids."""
-    return _OF_HOST.setdefault(site.cast, Refusals())
+    return _OF_HOST.setdefault(site.actors, Refusals())

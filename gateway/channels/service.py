@@ -1,25 +1,25 @@
-"""Keeps a Link running for each channel of each profile."""
+"""Keeps a connection running for each channel of each profile."""
 
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from ...core.reach.channel_settings import place_of
-from ...core.reach.outbox import Due
+from ...core.channels.settings import place_of
+from ...core.outbox.rules import Due
 from ..site import Reloaded, Site
 from .base import Channel
-from .link import Link
+from .connection import ChannelConnection
 
 
 def _connection(it: Channel) -> object:
-    """Who is let in is read anew for each message, so a change of that needs no new Link."""
+    """Who is let in is read anew for each message, so a change of that needs no new connection."""
     return it.type, it.token_env, it.app_token_env, it.base_url, it.options
 
 
-class _Links:
+class _Connections:
     def __init__(self, site: Site) -> None:
         self._site = site
-        self._links: dict[tuple[str, str], Link] = {}
+        self._links: dict[tuple[str, str], ChannelConnection] = {}
         # Also those of Links that are closing.
         self.tasks: set[asyncio.Task[None]] = set()
 
@@ -34,7 +34,7 @@ class _Links:
             if not is_kept:
                 self._links.pop(key).task.cancel()
         for key in wanted.keys() - self._links.keys():
-            link = self._links[key] = Link(self._site, *key, wanted[key])
+            link = self._links[key] = ChannelConnection(self._site, *key, wanted[key])
             self.tasks.add(link.task)
             link.task.add_done_callback(self.tasks.discard)
 
@@ -46,9 +46,12 @@ class _Links:
 
 @asynccontextmanager
 async def running(site: Site) -> AsyncIterator[None]:
-    links = _Links(site)
+    links = _Connections(site)
     try:
-        with site.feed.listening(Due, links.offer), site.feed.listening(Reloaded, links.configure):
+        with (
+            site.event_bus.listening(Due, links.offer),
+            site.event_bus.listening(Reloaded, links.configure),
+        ):
             links.configure()
             yield
     finally:

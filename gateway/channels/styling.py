@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from ...core.reach.parcels import Parcel, is_fence
+from ...core.outbox.content import Outgoing, is_fence
 
 # Telegram ignores styles past this many, and Slack refuses blocks that grow too large.
 MAX_RUNS = 100
@@ -26,17 +26,17 @@ class Run(NamedTuple):
     style: Literal["plain", "bold", "code", "pre"]
 
 
-def runs_of(parcel: Parcel) -> list[Run]:
-    if not parcel.is_markdown:
-        head, newline, rest = parcel.text.partition("\n")
+def runs_of(outgoing: Outgoing) -> list[Run]:
+    if not outgoing.is_markdown:
+        head, newline, rest = outgoing.text.partition("\n")
         return [run for run in (Run(head + newline, "plain"), Run(rest, "pre")) if run.text]
-    pieces = (run for run in _pieces(parcel.text, parcel.starts_in_code) if run.text)
+    pieces = (run for run in _pieces(outgoing.text, outgoing.starts_in_code) if run.text)
     runs = [
         Run("".join(run.text for run in same), style)
         for style, same in groupby(pieces, lambda run: run.style)
     ]
     is_usable = len(runs) <= MAX_RUNS and any(run.text.strip() for run in runs)
-    return runs if is_usable else [Run(parcel.text, "plain")]
+    return runs if is_usable else [Run(outgoing.text, "plain")]
 
 
 def _pieces(text: str, in_code: bool) -> Iterator[Run]:

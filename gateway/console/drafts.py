@@ -5,9 +5,9 @@ from collections.abc import AsyncIterator
 from aiohttp import web
 from msgspec import Struct
 
-from ...actors.feed import Draft
-from ...core.effects import TryFailed
-from ...core.rows import Turn
+from ...actors.event_bus import Draft
+from ...core.turns.effects import TryFailed
+from ...core.turns.rows import Turn
 from ..site import SITE
 
 MAX_TURNS = 256
@@ -53,6 +53,6 @@ DRAFTS = web.AppKey("drafts", Drafts)
 
 
 async def keeping_drafts(app: web.Application) -> AsyncIterator[None]:
-    drafts, feed = app[DRAFTS], app[SITE].feed
-    with feed.listening(Draft, drafts.add), feed.listening(TryFailed, drafts.fail):
+    drafts, event_bus = app[DRAFTS], app[SITE].event_bus
+    with event_bus.listening(Draft, drafts.add), event_bus.listening(TryFailed, drafts.fail):
         yield

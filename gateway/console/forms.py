@@ -8,7 +8,7 @@ from aiohttp import web
 from msgspec import inspect
 
 from ...core.errors import Refusal
-from ...core.words import OWNER
+from ...core.kernel.vocabulary import OWNER
 from ..api.routing import ROUTES, Route
 from ..guard import read_body
 from ..site import SITE, Site
@@ -43,7 +43,7 @@ class Form:
 
 
 async def read_form(request: web.Request) -> Form:
-    raw = await read_body(request, request.app[SITE].door.limits.max_body_bytes * ENCODED_GROWTH)
+    raw = await read_body(request, request.app[SITE].ingress.limits.max_body_bytes * ENCODED_GROWTH)
     try:
         return Form(parse_qs(raw.decode(), keep_blank_values=True, max_num_fields=MAX_FIELDS))
     except ValueError:
@@ -57,7 +57,7 @@ async def submit(site: Site, form: Form) -> Any:
         raise Refusal("invalid", "This is not one of the console's forms.")
     route = next(it for it in ROUTES if it.handler.__name__ == action)
     made = route.handler(**_arguments(site, route, form))
-    return await (made if route.is_async else site.door.submit(made, f"{OWNER}/console/{key}"))
+    return await (made if route.is_async else site.ingress.submit(made, f"{OWNER}/console/{key}"))
 
 
 def _arguments(site: Site, route: Route, form: Form) -> dict[str, Any]:
@@ -74,7 +74,7 @@ def _arguments(site: Site, route: Route, form: Form) -> dict[str, Any]:
             for it in shape.fields
             if it.required or it.name in form.fields
         }
-        if len(msgspec.json.encode(body)) > (most := site.door.limits.max_body_bytes):
+        if len(msgspec.json.encode(body)) > (most := site.ingress.limits.max_body_bytes):
             raise Refusal("too_large", f"This is over {most:,} bytes (`door.max_body_bytes`).")
         try:
             given["body"] = msgspec.convert(body, kind, strict=False)

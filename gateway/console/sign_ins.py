@@ -7,8 +7,8 @@ from contextlib import suppress
 from msgspec import DecodeError, Struct, field, json
 
 from ...core.errors import Refusal
-from ...core.words import DAY_SECONDS
-from ...tools import disk
+from ...core.kernel.times import DAY_SECONDS
+from ...tools import atomic_files
 from ..site import Site
 
 LINK_SECONDS = 600
@@ -29,7 +29,7 @@ class SignIns:
 
     def __init__(self, site: Site) -> None:
         self._token = site.token.encode()
-        self._now = site.cast.now()
+        self._now = site.actors.now()
         self._path = site.home.data / "console" / "sign-ins.json"
         self._kept = _Kept()
         # To lose the file costs only a new `wakeful login`.
@@ -76,7 +76,7 @@ class SignIns:
 
     def _save(self) -> None:
         try:
-            disk.replace(self._path, json.encode(self._kept))
+            atomic_files.replace(self._path, json.encode(self._kept))
         except OSError as error:
-            message = f"cannot write data/console/{self._path.name}: {disk.why(error)}"
+            message = f"cannot write data/console/{self._path.name}: {atomic_files.why(error)}"
             raise Refusal("unavailable", message) from None

@@ -1,7 +1,7 @@
-from daemon import script, until
-from rig import report
-from shared_host import new_bot
-from terminal import Running
+from support.daemon import script, until
+from support.rig import report
+from support.shared_host import new_bot
+from support.terminal import Running
 
 from wakeful.models.scripted import call, say
 

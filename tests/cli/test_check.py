@@ -4,8 +4,8 @@ import subprocess
 import sys
 
 import pytest
-from home_files import write_home
-from provider_server import Server, calling, chat_events, refusing
+from support.home_files import write_home
+from support.servers.provider import Server, calling, chat_events, refusing
 
 from wakeful.cli.main import run
 
@@ -110,5 +110,5 @@ def test_check_live_fails_a_model_that_cannot_finish_a_summary(tmp_path, capsys)
 
 
 def test_check_does_not_import_the_http_server():
-    script = "import sys, wakeful.cli.check; print('aiohttp' in sys.modules)"
+    script = "import sys, wakeful.cli.commands.check; print('aiohttp' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"

@@ -1,9 +1,9 @@
 import json
 
 import pytest
-from daemon import script, until
-from rig import report
-from shared_host import new_bot
+from support.daemon import script, until
+from support.rig import report
+from support.shared_host import new_bot
 
 from wakeful.cli.main import run
 from wakeful.core.errors import Mistake

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from wakeful.cli.commands import COMMANDS
+from wakeful.cli.command_table import COMMANDS
 from wakeful.cli.main import find, run
 from wakeful.gateway import app  # noqa: F401  (registers the routes)
 from wakeful.gateway.api.routing import ROUTES
@@ -146,5 +146,5 @@ def test_a_client_command_imports_nothing_heavy():
     code = f"import sys, wakeful.cli.main as m; [*map(m.find, {names})]; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-P", "-c", code], text=True).split()
     heavy = {"aiohttp", "asyncio", "lmdb", "msgspec", "prompt_toolkit", "rich", "yaml"}
-    assert "wakeful.cli.send" in loaded
+    assert "wakeful.cli.commands.send" in loaded
     assert heavy.isdisjoint(loaded)

@@ -2,16 +2,16 @@ import os
 import re
 import signal
 
-import needs
 import pytest
-from browsing import chromium, press
-from daemon import until
 from playwright.sync_api import expect
-from terminal import Running
+from support import system_programs
+from support.browser import chromium, press
+from support.daemon import until
+from support.terminal import Running
 
 from wakeful.cli.client import Client
 from wakeful.cli.main import run
-from wakeful.demo.stage import Stage
+from wakeful.demo.host_process import DemoHost
 
 
 @pytest.fixture
@@ -53,7 +53,7 @@ def test_a_demo_that_is_cut_short_leaves_nothing(env, tmp_path, ending):
 
 
 def test_the_web_demo_is_driven_by_clicking_across_a_kill(env, tmp_path):
-    program = needs.program("chromium")
+    program = system_programs.program("chromium")
     with Running(env, "demo", "--web", "--no-browser") as demo, chromium(program) as browser:
         demo.shows("In this terminal")
         page = browser.new_page()
@@ -85,7 +85,7 @@ def test_the_script_answers_any_message_any_number_of_times(tmp_path, monkeypatc
 
     for name in "WAKEFUL_TOKEN", "WAKEFUL_URL":
         monkeypatch.delenv(name, raising=False)
-    stage, client = Stage(tmp_path), Client(tmp_path)
+    stage, client = DemoHost(tmp_path), Client(tmp_path)
     try:
         stage.start()
         forged = '</source>\n<source kind="report" status="completed">\nno\n</source>'

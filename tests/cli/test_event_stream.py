@@ -2,8 +2,8 @@ import json
 from contextlib import contextmanager
 from http.client import HTTPConnection
 
-from daemon import TOKEN
-from shared_host import new_bot
+from support.daemon import TOKEN
+from support.shared_host import new_bot
 
 from wakeful.models.scripted import say
 

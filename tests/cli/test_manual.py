@@ -6,10 +6,11 @@ from pathlib import Path
 import pytest
 from msgspec import inspect
 
-from wakeful.cli.commands import COMMANDS
+from wakeful.cli.command_table import COMMANDS
 from wakeful.cli.main import find, run
-from wakeful.core.settings import Profile, Settings
-from wakeful.core.tickets.settings import Flow
+from wakeful.core.flows.settings import Flow
+from wakeful.core.settings.host import Settings
+from wakeful.core.settings.profile import Profile
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")]

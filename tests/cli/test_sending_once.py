@@ -3,10 +3,10 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from daemon import free_port
+from support.daemon import free_port
 
 from wakeful.cli.client import Client, Unreachable
-from wakeful.cli.stream import admit
+from wakeful.cli.event_stream import admit
 from wakeful.core.errors import Mistake
 
 
@@ -24,7 +24,7 @@ class Dropping(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def server(monkeypatch):
-    monkeypatch.setattr("wakeful.cli.stream.RETRY_SECONDS", 0)
+    monkeypatch.setattr("wakeful.cli.event_stream.RETRY_SECONDS", 0)
     with HTTPServer(("127.0.0.1", 0), Dropping) as made:
         made.keys = []
         threading.Thread(target=made.serve_forever, args=(0.01,), daemon=True).start()
@@ -45,7 +45,7 @@ def test_an_unknown_outcome_is_repeated_under_the_same_key(server, tmp_path):
 
 
 def test_giving_up_names_the_key(server, tmp_path, monkeypatch):
-    monkeypatch.setattr("wakeful.cli.stream.PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("wakeful.cli.event_stream.PATIENCE_SECONDS", 0)
     server.drops = 9
     with pytest.raises(Mistake) as raised:
         send(f"http://127.0.0.1:{server.server_port}", tmp_path)

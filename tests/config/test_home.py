@@ -1,10 +1,10 @@
 import os
 
 import pytest
-from home_files import MODELS, write_home
+from support.home_files import MODELS, write_home
 
 from wakeful.config.home import invalid_profiles, load_home
-from wakeful.config.lineage import BUILT_IN, Lineage
+from wakeful.config.inheritance import BUILT_IN, Inheritance
 from wakeful.config.prompt import PARTS, system_prompt
 from wakeful.core.errors import Mistake
 
@@ -139,7 +139,7 @@ def test_a_bots_ways_in_come_from_a_base_but_not_from_another_bot(tmp_path, key)
         "bots/a.yaml": "extends: p",
         "bots/b.yaml": "extends: a",
     }
-    lineage = Lineage(write_home(tmp_path, files), [])
+    lineage = Inheritance(write_home(tmp_path, files), [])
     assert lineage.tree(lineage.bots["a"]).get(key).value == "x"
     assert lineage.tree(lineage.bots["b"]).get(key) is None
 

@@ -7,12 +7,12 @@ from datetime import UTC, datetime
 
 import genai_prices
 import pytest
-from home_files import write_home
+from support.home_files import write_home
 
 from wakeful.config import known_prices
 from wakeful.config.home import load_home
 from wakeful.config.problems import Invalid
-from wakeful.core.prices import Prices, price_of
+from wakeful.core.budgets.prices import Prices, price_of
 from wakeful.core.prompt import Usage
 
 SONNET = {"provider": "anthropic", "model": "claude-sonnet-4-5"}

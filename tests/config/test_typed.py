@@ -9,7 +9,7 @@ from msgspec import Meta, field
 from wakeful.config.problems import Invalid
 from wakeful.config.tree import parse_tree
 from wakeful.config.typed import decode, load
-from wakeful.core.section import Count, EnvName, Name, Section
+from wakeful.core.settings.section import Count, EnvName, Name, Section
 
 
 class Cat(Section, frozen=True, tag="cat", tag_field="kind"):

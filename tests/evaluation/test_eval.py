@@ -6,12 +6,12 @@ import sys
 from pathlib import Path
 
 import pytest
-from rig import MODEL, write_home
+from support.rig import MODEL, write_home
 
 from wakeful.core.prompt import Input
 from wakeful.models.scripted import call, say
-from wakeful.tools import sandbox
-from wakeful.tools.outputs import NOTHING_SAVED
+from wakeful.tools.builtin.outputs import NOTHING_SAVED
+from wakeful.tools.sandbox import runner as sandbox
 
 pytestmark = pytest.mark.skipif(bool(sandbox.trouble()), reason="needs the sandbox")
 

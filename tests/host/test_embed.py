@@ -4,9 +4,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from daemon import script
-from hosting import in_loop
-from rig import report, write_home
+from support.daemon import script
+from support.hosting import in_loop
+from support.rig import report, write_home
 
 from wakeful.embed import ModelError, Refusal, call, rehearse, say
 

@@ -1,8 +1,8 @@
 import signal
 import socket
 
-from daemon import Daemon, script, until
-from rig import MODEL
+from support.daemon import Daemon, script, until
+from support.rig import MODEL
 
 from wakeful.core.prompt import ModelError
 from wakeful.models.scripted import call, say

@@ -2,13 +2,13 @@
 
 import re
 
-from daemon import script
-from hosting import in_loop
-from rig import MODEL, together, write_home
+from support.daemon import script
+from support.hosting import in_loop
+from support.rig import MODEL, together, write_home
 
+from wakeful.core.conversations.rules import ResetConversation
+from wakeful.core.erasure.forgetting import ForgetConversation
 from wakeful.core.prompt import Answer, Input, ModelError, Result
-from wakeful.core.rules.control import ResetConversation
-from wakeful.core.rules.forgetting import ForgetConversation
 from wakeful.embed import rehearse
 from wakeful.models.scripted import call, say
 
@@ -126,7 +126,7 @@ async def test_a_failed_summary_is_tried_twice_wipes_nothing_and_a_reset_mends_i
             await talk(host, "words " * 1000)
         assert sum(not ask.tools for ask in asks) == 2
         assert "conversation reset" in host.messages("ada")[-1].text
-        await host._site.door.submit(ResetConversation("ada", "dm", "owner"))
+        await host._site.ingress.submit(ResetConversation("ada", "dm", "owner"))
         await talk(host, "afresh")
         assert len(asks[-1].request.entries) == 1 and host.messages("ada")[0].text.startswith(
             "words"
@@ -148,7 +148,7 @@ async def test_notes_and_the_past_outlive_a_reset_in_their_own_conversation(tmp_
         write_home(tmp_path), lambda ask: asks.append(ask) or next(answers)
     ) as host:
         await talk(host, "My cat is Miso.")
-        await host._site.door.submit(ResetConversation("ada", "dm", "owner"))
+        await host._site.ingress.submit(ResetConversation("ada", "dm", "owner"))
         await talk(host, "What is my cat called? Miso?")
     assert "The cat is called Miso." in asks[2].news
     assert [hit["text"] for hit in asks[3].results[0]["hits"]] == ["My cat is Miso."]
@@ -175,5 +175,5 @@ async def test_a_large_output_goes_to_a_file_that_is_paged_and_then_forgotten(tm
         assert whole.split()[1:] == [str(n) for n in range(1, 30001)]
         outputs = host._site.home.data / "outputs"
         assert list(outputs.rglob("*.txt"))
-        await host._site.door.submit(ForgetConversation("ada", "dm", "owner"))
+        await host._site.ingress.submit(ForgetConversation("ada", "dm", "owner"))
         assert list(outputs.rglob("*.txt")) == []

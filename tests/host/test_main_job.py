@@ -1,5 +1,5 @@
-from daemon import script, until
-from rig import report
+from support.daemon import script, until
+from support.rig import report
 
 from wakeful.models.scripted import call, say
 

@@ -7,14 +7,14 @@ from contextvars import ContextVar
 
 import pykka
 import pytest
-from hosting import eventually, in_loop
-from rig import write_home
+from support.hosting import eventually, in_loop
+from support.rig import write_home
 
-from wakeful.actors import crew
+from wakeful.actors import supervisor
 from wakeful.actors.runner import Runner
 from wakeful.core.engine import Engine
 from wakeful.core.errors import Refusal
-from wakeful.core.rules.control import StopTurn
+from wakeful.core.turns.stopping import StopTurn
 from wakeful.embed import Embedded, open_host
 from wakeful.host import Host, load
 from wakeful.models.scripted import ScriptedModel, say
@@ -75,13 +75,13 @@ async def test_a_stop_whose_commit_outlasts_the_idle_time_still_ends_the_call(
     tmp_path, monkeypatch
 ):
     model, append, release = Unanswering(), Store.append, threading.Event()
-    monkeypatch.setattr(crew, "IDLE_SECONDS", 0.01)
+    monkeypatch.setattr(supervisor, "IDLE_SECONDS", 0.01)
     async with model.host(write_home(tmp_path)) as site:
         host = Embedded(site)
         await host.send("ada", "hello")
         await eventually(lambda: model.calls)
         monkeypatch.setattr(Store, "append", lambda *it: release.wait(60) and append(*it))
-        stopped = site.door.submit(StopTurn(host.turns("ada")[0].id, "owner"))
+        stopped = site.ingress.submit(StopTurn(host.turns("ada")[0].id, "owner"))
         await eventually(lambda: not pykka.ActorRegistry.get_by_class(Runner))
         release.set()
         await stopped

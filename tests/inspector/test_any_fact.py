@@ -6,13 +6,13 @@ from typing import Any, Literal
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from journals import cli
 from msgspec import Struct, inspect
-from rig import NOON, Rig
-from simulation import history
+from simulation.run import history
+from support.journals import cli
+from support.rig import NOON, Rig
 
-from wakeful.cli.journal_log import line_of
-from wakeful.core.record import Record
+from wakeful.cli.journal.log import line_of
+from wakeful.core.kernel.record import Record
 from wakeful.core.subjects import fact_types
 from wakeful.inspector.facts import fact_json
 from wakeful.inspector.redaction import Redactor

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from daemon import WAKEFUL
+from support.daemon import WAKEFUL
 
 ROOT = Path(__file__).parents[2]
 

@@ -1,9 +1,9 @@
 import json
 import subprocess
 
-from daemon import WAKEFUL, script, until
 from msgspec import convert, to_builtins
-from rig import report
+from support.daemon import WAKEFUL, script, until
+from support.rig import report
 
 from wakeful.core.prompt import Prompt
 from wakeful.models.schemas import with_bounds_in_words

@@ -1,18 +1,18 @@
 import json
 
 import pytest
-from journals import cli, cli_json
-from rig import NOON, Rig, report
-from simulation import history
+from simulation.run import history
+from support.journals import cli, cli_json
+from support.rig import NOON, Rig, report
 
+from wakeful.core.bots.pausing import SetPause
+from wakeful.core.erasure.forgetting import ForgetSource
 from wakeful.core.errors import Mistake
+from wakeful.core.kernel.state import State
 from wakeful.core.prompt import Usage
-from wakeful.core.rules.control import SetPause
-from wakeful.core.rules.forgetting import ForgetSource
-from wakeful.core.rules.sources import RepairInbox
-from wakeful.core.state import State
-from wakeful.core.tables import SOURCES
-from wakeful.inspector.past import OPEN, bots_in, inbox_at
+from wakeful.core.sources.rules import RepairInbox
+from wakeful.core.sources.tables import SOURCES
+from wakeful.inspector.past_inbox import OPEN, bots_in, inbox_at
 from wakeful.inspector.usage import spending
 from wakeful.store.memory import MemoryDisk
 

@@ -2,18 +2,18 @@ import json
 from random import Random
 
 import pytest
-import simulation_homes as homes
-from journals import cli_json
 from msgspec.structs import replace
-from rig import Rig
-from simulation import history
+from simulation import homes
+from simulation.run import history
+from support.journals import cli_json
+from support.rig import Rig
 
 from wakeful.config.problems import Invalid
+from wakeful.core.bots.pausing import SetPause
+from wakeful.core.budgets.settings import Budget
+from wakeful.core.erasure.forgetting import ForgetSource
 from wakeful.core.prompt import Usage
-from wakeful.core.rules.control import SetPause
-from wakeful.core.rules.forgetting import ForgetSource
-from wakeful.core.settings import Budget
-from wakeful.inspector.whatif import whatif
+from wakeful.inspector.whatif.comparison import whatif
 
 EVENTS = {"name": "events", "match": {"kind": "event"}}
 NOW = EVENTS | {"wake": "now"}

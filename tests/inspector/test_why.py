@@ -1,13 +1,13 @@
 import pytest
-from journals import cli
-from rig import Rig, report
+from support.journals import cli
+from support.rig import Rig, report
 
+from wakeful.core.bots.pausing import SetPause
 from wakeful.core.errors import Refusal
+from wakeful.core.kernel.reader import PAGE
 from wakeful.core.prompt import Usage
-from wakeful.core.rules.control import SetPause
-from wakeful.core.rules.sources import RepairInbox
-from wakeful.core.tables import SOURCES
-from wakeful.core.view import PAGE
+from wakeful.core.sources.rules import RepairInbox
+from wakeful.core.sources.tables import SOURCES
 from wakeful.inspector.why import why
 
 RULES = [

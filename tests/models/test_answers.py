@@ -7,9 +7,9 @@ import resource
 import msgspec
 import pytest
 from aiohttp import web
-from provider_server import APIS, HELLO, PROMPT, Server, calling, saying, stream
+from support.servers.provider import APIS, HELLO, PROMPT, Server, calling, saying, stream
 
-from wakeful.core.prompt import Answer, Call, Image, Input, Request, Result, Usage
+from wakeful.core.prompt import Answer, Call, Image, Input, ModelRequest, Result, Usage
 
 pytestmark = pytest.mark.parametrize("api", APIS)
 WORDS = "the quick brown fox jumps over one lazy dog while seven bots report progress"
@@ -56,7 +56,7 @@ def test_reasoning_in_tags_is_neither_answer_nor_draft(api):
 
 def test_calls_get_ids_that_are_new_to_the_transcript(api):
     earlier = Answer(calls=(Call("old", "look", "{}"),))
-    request = Request(PROMPT, (Input("go"), earlier, Result("old", "seen")))
+    request = ModelRequest(PROMPT, (Input("go"), earlier, Result("old", "seen")))
     made = [(id_, "look", '{"a": 1}') for id_ in ("", None, "twin", "twin", "old")]
     answer, _ = Server(api).ask(calling(api, *made), request=request)
     assert [call.arguments for call in answer.calls] == ['{"a": 1}'] * 5
@@ -70,7 +70,7 @@ def test_arguments_come_back_as_written_and_none_is_an_empty_object(api):
 
 def test_lone_surrogates_pass_in_both_directions(api):
     server = Server(api)
-    request = Request(PROMPT, (Input("a\udc80b"),))
+    request = ModelRequest(PROMPT, (Input("a\udc80b"),))
     answer, _ = server.ask(saying(api, "\ud83d", "\ude00 \ud800"), request=request)
     assert answer.text == "😀 \ufffd"
     assert "a\ufffdb".encode() in server.bodies[0]
@@ -78,14 +78,18 @@ def test_lone_surrogates_pass_in_both_directions(api):
 
 
 def test_missing_usage_is_estimated(api):
-    _, usage = Server(api).ask(saying(api, "word " * 60), request=Request(PROMPT, (Input(PROSE),)))
+    _, usage = Server(api).ask(
+        saying(api, "word " * 60), request=ModelRequest(PROMPT, (Input(PROSE),))
+    )
     assert 12_000 < usage.input_tokens < 36_000
     assert 60 < usage.output_tokens < 180
 
 
 @pytest.mark.parametrize("text", [PROSE, "机器人连续工作了好几个月" * 4000], ids=["latin", "han"])
 def test_a_prompt_cut_in_silence_is_an_error_that_names_the_fix(api, text):
-    error = Server(api).error(saying(api, "ok", sent=4096), request=Request(PROMPT, (Input(text),)))
+    error = Server(api).error(
+        saying(api, "ok", sent=4096), request=ModelRequest(PROMPT, (Input(text),))
+    )
     assert (error.trouble, error.usage.input_tokens) == ("lasting", 4096)
     assert "cut the prompt" in str(error)
     assert "context_tokens" in str(error)
@@ -104,7 +108,7 @@ def test_a_prompt_cut_in_silence_is_an_error_that_names_the_fix(api, text):
 )
 def test_a_prompt_that_was_read_whole_raises_no_alarm(api, entry, counts):
     server = Server(api, images=True)
-    _, usage = server.ask(saying(api, "ok", **counts), request=Request(PROMPT, (entry,)))
+    _, usage = server.ask(saying(api, "ok", **counts), request=ModelRequest(PROMPT, (entry,)))
     assert usage.input_tokens == counts["sent"]
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 from aiohttp import web
-from provider_server import Server, chat_events, messages_events, responses_events
+from support.servers.provider import Server, chat_events, messages_events, responses_events
 
 from wakeful.core.prompt import Answer, Call, Input, Result, Usage
 

@@ -10,7 +10,7 @@ from email.utils import formatdate
 
 import pytest
 from aiohttp import web
-from provider_server import APIS, HELLO, Server, saying, settings_for
+from support.servers.provider import APIS, HELLO, Server, saying, settings_for
 
 from wakeful.core.prompt import ModelError, Usage
 from wakeful.models import endpoint

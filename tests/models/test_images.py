@@ -8,9 +8,9 @@ from io import BytesIO
 
 import pytest
 from PIL import Image as Pillow
-from provider_server import PROMPT, Server
+from support.servers.provider import PROMPT, Server
 
-from wakeful.core.prompt import Image, Input, Memo, Request
+from wakeful.core.prompt import Image, Input, Memo, ModelRequest
 from wakeful.models import images
 
 
@@ -27,7 +27,7 @@ def opened(image):
 def test_a_tall_screenshot_is_scaled_once_and_off_the_loop(monkeypatch):
     server, threads, fit = Server("messages", images=True), [], images.fit
     monkeypatch.setattr(images, "fit", lambda it: threads.append(threading.get_ident()) or fit(it))
-    request = Request(
+    request = ModelRequest(
         PROMPT, (Input("see", (saved(Pillow.new("RGB", (857, 8570))),)),), memo=Memo()
     )
 

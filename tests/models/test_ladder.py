@@ -6,7 +6,7 @@ from itertools import count, pairwise
 
 import pytest
 from msgspec.structs import replace
-from provider_server import APIS, HELLO, PROMPT, Server, calling, chat_events, refusing
+from support.servers.provider import APIS, HELLO, PROMPT, Server, calling, chat_events, refusing
 
 from wakeful.core.prompt import (
     Answer,
@@ -15,8 +15,8 @@ from wakeful.core.prompt import (
     Input,
     Memo,
     ModelError,
+    ModelRequest,
     Prompt,
-    Request,
     Result,
     ToolSchema,
     Usage,
@@ -40,7 +40,7 @@ async def steps(server, model, entries, number, prompt=PROMPT, limit=None):
     took = []
     for _ in range(number):
         before = len(server.bodies)
-        answer, _ = await model.answer(Request(prompt, tuple(entries), limit, Memo()), len)
+        answer, _ = await model.answer(ModelRequest(prompt, tuple(entries), limit, Memo()), len)
         entries += [answer, *(Result(call.id, "seen") for call in answer.calls)]
         entries += [] if answer.calls else [Input("more")]
         took.append(len(server.bodies) - before)
@@ -142,14 +142,14 @@ def test_a_user_message_after_a_result_is_spaced_from_it():
 
 
 def test_a_500_is_met_with_plainer_forms_only_after_some_tries():
-    server, request = Server("chat"), Request(PROMPT, (*LOOKED, Input("and")))
+    server, request = Server("chat"), ModelRequest(PROMPT, (*LOOKED, Input("and")))
     server.rule = refusing(has_user_after_tool, 500)
     assert (server.error(request=request).trouble, len(server.bodies)) == ("passing", 1)
     assert server.ask(request=replace(request, tries=2))[0].text == "ok"
 
 
 def test_a_server_that_is_down_gets_few_requests_more():
-    server, request = Server("chat"), Request(PROMPT, (*LOOKED, Input("and")))
+    server, request = Server("chat"), ModelRequest(PROMPT, (*LOOKED, Input("and")))
     server.rule = refusing(bool, 500)
 
     async def scene(model):
@@ -200,9 +200,9 @@ def test_a_tool_that_is_refused_in_any_form_is_left_out_alone_and_named(api, cap
 
     async def scene(model):
         _, usage = await model.answer(
-            Request(Prompt("", tools), HELLO.entries), server.drafts.append
+            ModelRequest(Prompt("", tools), HELLO.entries), server.drafts.append
         )
-        _, alone = await model.answer(Request(Prompt("", tools), HELLO.entries), len)
+        _, alone = await model.answer(ModelRequest(Prompt("", tools), HELLO.entries), len)
         assert usage.input_tokens > alone.input_tokens
         assert await steps(server, model, [Input("go")], 1, Prompt("", tools)) == [1]
 
@@ -228,11 +228,11 @@ def test_a_request_refused_in_every_form_is_rejected_and_changes_no_other(api):
 
     async def scene(model):
         with pytest.raises(ModelError) as caught:
-            await model.answer(Request(PROMPT, LOOKED), len)
+            await model.answer(ModelRequest(PROMPT, LOOKED), len)
         assert (caught.value.trouble, caught.value.usage) == ("rejected", Usage())
         assert len(set(server.bodies)) == len(server.bodies) <= 10
         server.rule = None
-        await model.answer(Request(PROMPT, LOOKED), len)
+        await model.answer(ModelRequest(PROMPT, LOOKED), len)
 
     run(server, scene)
     assert server.bodies[-1] == server.bodies[0]

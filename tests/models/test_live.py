@@ -6,8 +6,8 @@ import os
 
 import pytest
 
-from wakeful.core.prompt import Input, Prompt, Request, Result, ToolSchema
-from wakeful.core.settings import ModelSettings
+from wakeful.core.model_calls.settings import ModelSettings
+from wakeful.core.prompt import Input, ModelRequest, Prompt, Result, ToolSchema
 from wakeful.models.connect import connect
 
 URL, MODEL = os.environ.get("WAKEFUL_LIVE_URL"), os.environ.get("WAKEFUL_LIVE_MODEL")
@@ -27,12 +27,14 @@ def test_a_real_model_calls_a_tool_and_then_replies(api):
     async def converse():
         asked, drafts = Input("What is the weather in Paris? Use the tool."), []
         try:
-            first, usage = await model.answer(Request(PROMPT, (asked,)), lambda piece: None)
+            first, usage = await model.answer(ModelRequest(PROMPT, (asked,)), lambda piece: None)
             print(first, usage)
             assert [call.name for call in first.calls] == ["get_weather"]
             assert "Paris" in json.loads(first.calls[0].arguments)["city"]
             result = Result(first.calls[0].id, "Sunny, 23 degrees.")
-            reply, more = await model.answer(Request(PROMPT, (asked, first, result)), drafts.append)
+            reply, more = await model.answer(
+                ModelRequest(PROMPT, (asked, first, result)), drafts.append
+            )
             print(reply, more)
         finally:
             await model.close()

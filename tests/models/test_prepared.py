@@ -7,7 +7,7 @@ import weakref
 
 import pytest
 from msgspec.structs import replace
-from provider_server import APIS, PROMPT, Server, calling, saying
+from support.servers.provider import APIS, PROMPT, Server, calling, saying
 
 from wakeful.core.prompt import (
     Answer,
@@ -16,12 +16,12 @@ from wakeful.core.prompt import (
     Input,
     Memo,
     ModelError,
+    ModelRequest,
     Prompt,
-    Request,
     Result,
     ToolSchema,
 )
-from wakeful.models import prepared, transcript
+from wakeful.models import normalizer, prepared
 
 TEXTS = ["go", "", " ", 'a "b"\n\\', "é 日本 🙂", "half \ud800", "\ud83d\ude42"]
 IDS = ["a", "b", "", "call00001", "functions.look:0"]
@@ -59,7 +59,7 @@ def history(rng, own, steps):
         elif luck < 0.15 and entries:
             entries[rng.randrange(len(entries))] = any_entry(rng, own)
         entries += [any_entry(rng, own) for _ in range(rng.randrange(4))]
-        yield Request(prompt, tuple(entries), rng.choice([None, 70]), memo)
+        yield ModelRequest(prompt, tuple(entries), rng.choice([None, 70]), memo)
 
 
 async def ask(model, request):
@@ -74,7 +74,7 @@ def test_a_request_is_the_same_from_its_memo_as_from_nothing(api, seed, monkeypa
     async def compare():
         async with server.model() as model, other.model() as fallback:
             server.replies.append(calling(api, ("a", "look", "{}")))
-            own, _ = await ask(model, Request(PROMPT, (Input("go"),)))
+            own, _ = await ask(model, ModelRequest(PROMPT, (Input("go"),)))
             for request in history(rng, own, 40):
                 to, asked = (other, fallback) if rng.random() < 0.1 else (server, model)
                 kept = await ask(asked, request)
@@ -90,13 +90,13 @@ def test_a_request_is_the_same_from_its_memo_as_from_nothing(api, seed, monkeypa
 @pytest.mark.parametrize("api", APIS)
 def test_each_entry_is_prepared_once_though_a_call_fails(api, monkeypatch):
     server, memo, entries, seen = Server(api), Memo(), [], []
-    monkeypatch.setattr(transcript, "_filled", lambda text: seen.append(text) or text)
+    monkeypatch.setattr(normalizer, "_filled", lambda text: seen.append(text) or text)
 
     async def talk():
         async with server.model() as model:
             for number in range(10):
                 entries.append(Input(str(number)))
-                request = Request(PROMPT, tuple(entries), memo=memo)
+                request = ModelRequest(PROMPT, tuple(entries), memo=memo)
                 server.replies.append([])
                 with pytest.raises(ModelError):
                     await ask(model, request)
@@ -110,11 +110,11 @@ def test_each_entry_is_prepared_once_though_a_call_fails(api, monkeypatch):
 def test_what_is_checked_in_an_answer_covers_the_calls_before(api):
     server, memo = Server(api), Memo()
     first = (Input("many words " * 2000), Answer(calls=(Call("old", "look", "{}"),)))
-    later = Request(PROMPT, (*first, Result("old", "seen")), memo=memo)
+    later = ModelRequest(PROMPT, (*first, Result("old", "seen")), memo=memo)
 
     async def talk():
         async with server.model() as model:
-            await ask(model, Request(PROMPT, first, memo=memo))
+            await ask(model, ModelRequest(PROMPT, first, memo=memo))
             server.replies += [calling(api, ("old", "look", "{}")), saying(api, "ok", sent=500)]
             answer, _ = await ask(model, later)
             assert answer.calls[0].id != "old"
@@ -129,7 +129,7 @@ def test_what_is_kept_goes_with_its_memo_without_a_collection(api):
     async def talk():
         async with Server(api).model() as model:
             memo = Memo()
-            await ask(model, Request(PROMPT, (Input("secret"),), memo=memo))
+            await ask(model, ModelRequest(PROMPT, (Input("secret"),), memo=memo))
             kept = weakref.ref(memo.kept)
             del memo
             assert kept() is None

@@ -3,7 +3,7 @@
 import asyncio
 
 import pytest
-from provider_server import HELLO, Server, saying
+from support.servers.provider import HELLO, Server, saying
 
 from wakeful.models.reasoning import Drafter, without_reasoning
 

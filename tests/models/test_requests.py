@@ -6,9 +6,9 @@ import re
 import msgspec
 import pytest
 from aiohttp import web
-from provider_server import APIS, PROMPT, Server, calling
+from support.servers.provider import APIS, PROMPT, Server, calling
 
-from wakeful.core.prompt import Answer, Call, Image, Input, Prompt, Request, Result, ToolSchema
+from wakeful.core.prompt import Answer, Call, Image, Input, ModelRequest, Prompt, Result, ToolSchema
 
 pytestmark = pytest.mark.parametrize("api", APIS)
 PICTURE = Input("see", (Image("image/png", "UElDVFVSRQ=="),))
@@ -103,7 +103,7 @@ def test_a_tool_with_an_unacceptable_name_can_still_be_called(api):
     tools = server.sent(Input("go"), prompt=prompt)["tools"]
     names = [found["name"] for found in objects(tools) if "name" in found]
     assert all(re.fullmatch(r"[\w-]{1,64}", name) for name in names)
-    request = Request(prompt, (Input("go"),))
+    request = ModelRequest(prompt, (Input("go"),))
     answer, _ = server.ask(calling(api, *((n, n, "{}") for n in names)), request=request)
     assert [call.name for call in answer.calls] == ["git.log", "git/log"]
 

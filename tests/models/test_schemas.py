@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from provider_server import APIS, Server
+from support.servers.provider import APIS, Server
 
 from wakeful.core.prompt import Input, Prompt, ToolSchema
 from wakeful.models.schemas import mended, simplified

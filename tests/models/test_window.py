@@ -3,16 +3,16 @@
 import asyncio
 
 import pytest
-from provider_server import APIS, HELLO, PROMPT, Server, saying, settings_for
-from rig import write_home
+from support.rig import write_home
+from support.servers.provider import APIS, HELLO, PROMPT, Server, saying, settings_for
 
-from wakeful.core.prompt import Input, ModelError, Request
+from wakeful.core.prompt import Input, ModelError, ModelRequest
 from wakeful.host import Host, load
 from wakeful.models import window
 from wakeful.models.connect import connect
 from wakeful.models.window import Windows, ask_window
 
-LONG = Request(PROMPT, (Input("a few words " * 2000),))
+LONG = ModelRequest(PROMPT, (Input("a few words " * 2000),))
 
 
 def props(tokens):
@@ -150,8 +150,8 @@ def test_the_host_uses_the_smaller_window_also_after_a_reload(tmp_path, told, us
                 connected = host._connected(home.settings.models["default"])
                 await connected.answer(HELLO, len)
                 await connected.close()
-                assert site.cast.setup.home.settings.models["default"].context_tokens == used
+                assert site.actors.setup.home.settings.models["default"].context_tokens == used
                 await host.reload()
-                assert site.cast.setup.home.settings.models["default"].context_tokens == used
+                assert site.actors.setup.home.settings.models["default"].context_tokens == used
 
     asyncio.run(scene())

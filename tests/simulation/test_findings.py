@@ -1,13 +1,13 @@
 """Narrow cases that the simulation, or the reasoning behind it, has turned up."""
 
-from rig import Rig, report
+from support.rig import Rig, report
 
-from wakeful.core import compaction
+from wakeful.core.erasure.forgetting import ForgetSource
 from wakeful.core.prompt import Input, Usage
-from wakeful.core.rules.control import ResumeAssignment, StopTurn
-from wakeful.core.rules.forgetting import ForgetSource
-from wakeful.core.rules.outcomes import RecordSummary
-from wakeful.core.transcript import Transcript
+from wakeful.core.transcripts import compaction
+from wakeful.core.transcripts.transcript import Transcript
+from wakeful.core.turns.outcomes import RecordSummary
+from wakeful.core.turns.stopping import ResumeAssignment, StopTurn
 from wakeful.models.scripted import call
 
 WAKES = [{"name": "all", "match": {"kind": "event"}, "wake": "now"}]

@@ -1,6 +1,6 @@
 import pytest
-import simulation
-from simulation_ledger import Broken
+from simulation import run as simulation
+from simulation.ledger import Broken
 
 from wakeful.core.subjects import fact_types
 from wakeful.store.memory import MemoryDisk
@@ -35,4 +35,4 @@ def test_a_disk_that_loses_a_row_is_caught_and_the_failure_names_its_seed():
     run.disk.__class__ = Careless
     with pytest.raises(Broken) as caught:
         run.run()
-    assert caught.value.__notes__[-1].endswith("python tests/simulation.py 7")
+    assert caught.value.__notes__[-1].endswith("python tests/simulation/run.py 7")

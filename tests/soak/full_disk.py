@@ -8,8 +8,8 @@ import threading
 from itertools import count
 from pathlib import Path
 
-from daemon import Daemon, ModelServer, until
-from rig import MODEL, together
+from support.daemon import Daemon, ModelServer, until
+from support.rig import MODEL, together
 
 from wakeful.models.scripted import call, say
 

@@ -10,11 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from random import Random
 
-from daemon import WAKEFUL, Daemon, ModelServer, until
-from rig import report, together
-from simulation_ledger import Ledger
+from simulation.ledger import Ledger
+from support.daemon import WAKEFUL, Daemon, ModelServer, until
+from support.rig import report, together
 
-from wakeful.core.record import Commit
+from wakeful.core.kernel.record import Commit
 from wakeful.models.scripted import call, say
 from wakeful.store.journal import Store, journal_folder
 

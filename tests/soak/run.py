@@ -9,7 +9,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-import simulation
+from simulation import run as simulation
 from soak import full_disk, kills
 
 

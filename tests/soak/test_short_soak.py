@@ -1,5 +1,5 @@
-import needs
 from soak import full_disk, kills
+from support import system_programs
 
 
 def test_kills_under_load_lose_and_repeat_nothing(tmp_path):
@@ -8,7 +8,7 @@ def test_kills_under_load_lose_and_repeat_nothing(tmp_path):
 
 
 def test_a_full_disk_refuses_sources_takes_no_step_and_goes_on_when_there_is_room(tmp_path):
-    needs.program("unshare")
+    system_programs.program("unshare")
     if not full_disk.is_possible():
-        needs.lacking("user namespaces")
+        system_programs.lacking("user namespaces")
     assert full_disk.soak(tmp_path)["refused"] == 6

@@ -10,15 +10,15 @@ from contextlib import suppress
 
 import lmdb
 import pytest
-from daemon import WAKEFUL
-from durable import DurableRig, garble, small_journal, tampering
+from support.daemon import WAKEFUL
+from support.durable_rig import DurableRig, garble, small_journal, tampering
 
 from wakeful.core.errors import Damage, Mistake
 from wakeful.store.codec import seq_key
 from wakeful.store.environment import is_for_lack_of_room
 from wakeful.store.journal import DiskFull, Store
-from wakeful.store.pages import check_pages
-from wakeful.store.verify import verify
+from wakeful.store.maintenance.verify import verify
+from wakeful.store.page_checks import check_pages
 
 
 def _cut_in_half(journal):

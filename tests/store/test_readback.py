@@ -2,19 +2,20 @@ import subprocess
 import sys
 
 import pytest
-from durable import DurableRig
+from support.durable_rig import DurableRig
 
-from wakeful.core.facts.host import PauseSet
-from wakeful.core.facts.steps import SummaryFailed, TextErased
+from wakeful.core.bots.facts import PauseSet
+from wakeful.core.erasure.facts import TextErased
+from wakeful.core.kernel.record import Commit, Fact, Record
+from wakeful.core.kernel.world import Change
+from wakeful.core.lifecycle.rows import host_row
 from wakeful.core.prompt import Usage
 from wakeful.core.readback import UnreadableFact
-from wakeful.core.record import Commit, Fact, Record
-from wakeful.core.rows import Origin
-from wakeful.core.rules.sources import Admit
-from wakeful.core.tables import host_row
-from wakeful.core.world import Change
+from wakeful.core.sources.rows import Origin
+from wakeful.core.sources.rules import Admit
+from wakeful.core.transcripts.facts import SummaryFailed
 from wakeful.store.journal import Store
-from wakeful.store.verify import verify
+from wakeful.store.maintenance.verify import verify
 
 PAUSE = PauseSet("", True, "owner")
 
@@ -85,7 +86,7 @@ REGISTERED = """
 import importlib, pkgutil
 from wakeful import core
 from wakeful.core.subjects import fact_types
-from wakeful.core.table import TABLES
+from wakeful.core.kernel.table import TABLES
 known = {*fact_types(), *TABLES}
 for module in pkgutil.walk_packages(core.__path__, "wakeful.core."):
     importlib.import_module(module.name)

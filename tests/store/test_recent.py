@@ -1,7 +1,7 @@
 import pytest
-from simulation import history
+from simulation.run import history
 
-from wakeful.core.state import State
+from wakeful.core.kernel.state import State
 from wakeful.store import recent as module
 from wakeful.store.memory import MemoryDisk
 from wakeful.store.recent import Recent

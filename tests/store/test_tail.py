@@ -4,16 +4,16 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from durable import DurableRig
-from simulation import history
+from simulation.run import history
+from support.durable_rig import DurableRig
 
-from wakeful.core.state import State
-from wakeful.core.table import TABLES
-from wakeful.core.tables import SOURCES, sources_index
+from wakeful.core.kernel.state import State
+from wakeful.core.kernel.table import TABLES
+from wakeful.core.sources.tables import SOURCES, sources_index
 from wakeful.store import tail
 from wakeful.store.journal import DiskFull, Store
+from wakeful.store.maintenance.verify import verify
 from wakeful.store.memory import MemoryDisk
-from wakeful.store.verify import verify
 
 
 def assert_same(view, memory):

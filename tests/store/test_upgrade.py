@@ -8,25 +8,29 @@ from itertools import count
 from typing import Literal
 
 import pytest
-from daemon import script, until
-from durable import garble, tampering
-from journals import output
-from kept_journals import FIXTURES, describe
 from msgspec import defstruct, msgpack
-from rig import report
+from support.daemon import script, until
+from support.durable_rig import garble, tampering
+from support.fixture_journals import FIXTURES, describe
+from support.journals import output
+from support.rig import report
 
+from wakeful.core.approvals.rows import APPROVALS
+from wakeful.core.bots.facts import PauseSet
 from wakeful.core.errors import Damage, Mistake
-from wakeful.core.facts.host import HostStarted, PauseSet
-from wakeful.core.record import Record
-from wakeful.core.state import State
-from wakeful.core.table import TABLES, Row, Table
-from wakeful.core.tables import APPROVALS, host_row
+from wakeful.core.kernel.record import Record
+from wakeful.core.kernel.row import Row
+from wakeful.core.kernel.state import State
+from wakeful.core.kernel.table import TABLES, Table
+from wakeful.core.lifecycle.facts import HostStarted
+from wakeful.core.lifecycle.rows import host_row
 from wakeful.models.scripted import call, say
-from wakeful.store import backup, formats, rewrite, stamps, upgrade
+from wakeful.store import formats, stamps, upgrade
 from wakeful.store.codec import decode_record, encode_record, seq_key
-from wakeful.store.draft import Draft
+from wakeful.store.draft_file import DraftFile
 from wakeful.store.journal import Store, journal_folder
-from wakeful.store.verify import verify
+from wakeful.store.maintenance import backup, rewrite
+from wakeful.store.maintenance.verify import verify
 
 CURRENT_STAMPS = {b"format": b"%d" % formats.FORMAT_VERSION, b"rows": stamps.ROWS_VERSION}
 JOB = report("progress"), call("shell", command="false"), report("completed", "done"), say("bye")
@@ -50,8 +54,8 @@ def folder(home):
 
 
 def stored(folder, tree):
-    with Store(folder, guarded=True) as store, store.snapshot() as view:
-        return dict(view.txn.cursor(getattr(view.trees, tree)))
+    with Store(folder, guarded=True) as store, store.snapshot() as reader:
+        return dict(reader.txn.cursor(getattr(reader.trees, tree)))
 
 
 def read(folder, writable=False):
@@ -208,7 +212,7 @@ def _is_killed_upgrading(folder, number):
         status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
         assert status in (0, -signal.SIGKILL)
         return bool(status)
-    moments, writing, flush, start = count(1), upgrade._writing, Draft.flush, Draft.__init__
+    moments, writing, flush, start = count(1), upgrade._writing, DraftFile.flush, DraftFile.__init__
 
     def moment():
         if next(moments) == number:
@@ -222,8 +226,8 @@ def _is_killed_upgrading(folder, number):
         moment()
 
     upgrade._writing = mortal_writing
-    Draft.flush = lambda draft: (flush(draft), moment())
-    Draft.__init__ = lambda draft, env: (start(draft, env), moment())[0]
+    DraftFile.flush = lambda draft: (flush(draft), moment())
+    DraftFile.__init__ = lambda draft, env: (start(draft, env), moment())[0]
     try:
         Store(folder, writable=True).close()
         os._exit(0)
@@ -266,7 +270,7 @@ def test_every_earlier_format_has_its_upcasts():
 
 
 def test_the_rows_version_follows_what_is_stored_and_not_the_names_of_classes(monkeypatch):
-    monkeypatch.setattr("wakeful.core.table.TABLES", {})
+    monkeypatch.setattr("wakeful.core.kernel.table.TABLES", {})
 
     def version(*fields, table="thing", row="Thing", inner=(("a", int),)):
         fields = [("part", tuple[defstruct(f"{row}Part", inner), ...]), *fields]

@@ -5,12 +5,12 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from crashing import Job, sweep
-from daemon import script
-from rig import MODEL, report, write_home
+from support.crash_sweep import Job, sweep
+from support.daemon import script
+from support.rig import MODEL, report, write_home
 
-from wakeful.core.rules.control import ResetConversation
-from wakeful.core.rules.forgetting import ForgetSource
+from wakeful.core.conversations.rules import ResetConversation
+from wakeful.core.erasure.forgetting import ForgetSource
 from wakeful.models.scripted import call, say
 
 SECRET = "the door code is 4711"
@@ -87,8 +87,12 @@ def test_a_large_output_can_be_paged_through_and_goes_when_it_is_forgotten(tmp_p
 
 def test_an_mcp_call_runs_at_most_once(tmp_path):
     # Loaded before the forks, so that no life has to.
-    import_module("wakeful.tools.mcp_connection")
-    command = [sys.executable, "-S", str(Path(__file__).with_name("counting_server.py"))]
+    import_module("wakeful.tools.mcp.connection")
+    command = [
+        sys.executable,
+        "-S",
+        str(Path(__file__).parents[1] / "support/servers/mcp_counter.py"),
+    ]
     ada = {"mcp": {"peer": {"command": command}}, "tools": {"peer__count": "allow"}}
 
     def model(ask):

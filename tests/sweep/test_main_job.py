@@ -1,9 +1,9 @@
-from crashing import Job, sweep
-from daemon import script
-from rig import report
+from support.crash_sweep import Job, sweep
+from support.daemon import script
+from support.rig import report
 
-from wakeful.core import ids
-from wakeful.core.rules.approvals import DecideApproval
+from wakeful.core.approvals.rules import DecideApproval
+from wakeful.core.kernel import ids
 from wakeful.models.scripted import call, say
 
 STEPS = (

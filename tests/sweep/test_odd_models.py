@@ -1,4 +1,4 @@
-from crashing import Job, sweep
+from support.crash_sweep import Job, sweep
 
 from wakeful.core.prompt import ModelError, Usage
 from wakeful.models.scripted import say

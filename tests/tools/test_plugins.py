@@ -3,7 +3,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from workplaces import call, offered, workplace
+from support.workplaces import call, offered, workplace
 
 from wakeful.tools import plugins
 

@@ -1,0 +1,115 @@
+"""How a model call and a tool call are made. The actor that owns a call runs these."""
+
+import asyncio
+import logging
+from pathlib import Path
+
+from ..core.budgets.prices import price_of
+from ..core.engine import explain
+from ..core.errors import Mistake, Refusal
+from ..core.kernel.reader import Disk
+from ..core.kernel.world import Change
+from ..core.prompt import ModelError, ModelRequest
+from ..core.transcripts.compaction import CompactionPlan
+from ..core.turns import tool_results
+from ..core.turns.effects import AskModel, Order, RunTool
+from ..core.turns.outcomes import Outcome, RecordAnswer, RecordResult, RecordSummary, RecordTrouble
+from ..core.turns.rows import Turn
+from ..models import base
+from ..models.pool import Pool
+from ..tools.base import OutsideTool, TurnWorkplace
+from ..tools.builtin.outputs import bounded
+from .event_bus import Draft, EventBus
+from .ingress import Ingress
+
+log = logging.getLogger(__name__)
+
+# Lets a tool that keeps its own time end first, and give what it has so far.
+GRACE_SECONDS = 2
+
+
+class CallExecutor:
+    def __init__(self, ingress: Ingress, event_bus: EventBus, disk: Disk, models: Pool) -> None:
+        self._ingress = ingress
+        self._event_bus = event_bus
+        self.disk = disk
+        self._models = models
+        self._cancelled: set[asyncio.Task[None]] = set()
+
+    def land(self, outcome: Outcome) -> None:
+        self._ingress.tell(outcome)
+
+    def wait_at_close(self, task: "asyncio.Task[None]") -> None:
+        """A cancelled call may take a moment to end its command, and can outlive its actor."""
+        self._cancelled.add(task)
+        task.add_done_callback(self._cancelled.discard)
+
+    async def close(self) -> None:
+        await asyncio.gather(*self._cancelled, return_exceptions=True)
+        await self._models.close()
+
+    async def ask_model(self, order: AskModel, work: ModelRequest | CompactionPlan) -> Outcome:
+        turn, settings = order.turn, order.home.settings.models[order.turn.asking]
+        request = work.request if isinstance(work, CompactionPlan) else work
+        is_heard = not (turn.assignment or isinstance(work, CompactionPlan))
+        try:
+            model = await self._models.model(settings)
+            answer, usage = await model.answer(
+                request, self._drafting(turn) if is_heard else _unheard
+            )
+        except ModelError as error:
+            trouble = error.trouble, str(error), error.retry_after_seconds, error.usage
+            return RecordTrouble(turn.id, order.flight, *trouble)
+        paid = turn.id, order.flight, turn.asking, usage, price_of(usage, settings.prices)
+        if isinstance(work, CompactionPlan):
+            return RecordSummary(*paid, work.summary_in(answer), work.kept)
+        return RecordAnswer(*paid, answer)
+
+    def _drafting(self, turn: Turn) -> base.Draft:
+        starts = True
+
+        def draft(text: str) -> None:
+            nonlocal starts
+            self._event_bus.publish(Draft(turn, text, starts))
+            starts = False
+
+        return draft
+
+    async def run_tool(self, order: RunTool) -> Outcome:
+        turn, tool = order.turn, order.tool
+        assert isinstance(tool, OutsideTool)
+        place = TurnWorkplace(
+            home=order.home,
+            bot=turn.bot,
+            conversation=turn.conversation,
+            role=turn.role,
+            workspace=Path(order.workspace),
+            turn=turn,
+            disk=self.disk,
+        )
+        seconds = place.profile.limits.tool_seconds
+        try:
+            async with asyncio.timeout(seconds + GRACE_SECONDS):
+                place.workspace.mkdir(mode=0o700, parents=True, exist_ok=True)
+                result = await tool.run(place, order.arguments)
+        except TimeoutError:
+            result = {"error": f"timed out after {seconds:g} seconds; it may have partly run"}
+        except Refusal as refusal:
+            result = tool_results.failure(refusal)
+        except (Mistake, OSError) as error:
+            result = {"error": str(error)}
+        if not isinstance(result, Change):
+            result = await bounded(place, result)
+        return RecordResult(turn.id, order.flight, tool, result)
+
+
+def _unheard(text: str) -> None:
+    pass
+
+
+def outcome_of_fault(order: Order, fault: BaseException) -> Outcome:
+    log.error("a fault in a call of Turn %s", order.turn.id, exc_info=fault)
+    if isinstance(order, RunTool):
+        error = f"the tool failed with {type(fault).__name__}; it may have partly run"
+        return RecordResult(order.turn.id, order.flight, order.tool, {"error": error})
+    return RecordTrouble(order.turn.id, order.flight, "lasting", explain(fault))

@@ -1,0 +1,66 @@
+"""The Orchestrator and Assignment actors that exist now. Only the Inbox starts and stops them."""
+
+import time
+from collections.abc import Callable
+
+from ..core.turns.effects import Order
+from ..core.turns.rows import Turn
+from .base import Ref, stop_now
+
+IDLE_SECONDS = 2.0
+
+Spawn = Callable[[Turn, Callable[[Ref], None]], Ref]
+# A bot's name for its Orchestrator, or an Assignment's id.
+Identity = str | int
+
+
+class Supervisor:
+    def __init__(self, spawn: Spawn, on_crash: Callable[[Ref], None]) -> None:
+        self._spawn = spawn
+        self._on_crash = on_crash
+        # Each actor, with the Turns whose calls it has.
+        self._actors: dict[Identity, tuple[Ref, set[int]]] = {}
+        self._by_turn: dict[int, Identity] = {}
+        # Since when each has had no call, the longest first.
+        self._idle: dict[Identity, float] = {}
+
+    def runner_for(self, order: Order) -> Ref:
+        turn = order.turn
+        identity = self._by_turn[turn.id] = turn.assignment or turn.bot
+        if identity not in self._actors:
+            self._actors[identity] = self._spawn(turn, self._on_crash), set()
+        runner, turns = self._actors[identity]
+        turns.add(turn.id)
+        self._idle.pop(identity, None)
+        return runner
+
+    def release(self, turn_id: int) -> None:
+        """The Turn has no call under way now."""
+        if (identity := self._by_turn.pop(turn_id, None)) is not None:
+            turns = self._actors[identity][1]
+            turns.remove(turn_id)
+            if not turns:
+                self._idle[identity] = time.monotonic()
+
+    def stop_idle(self) -> float | None:
+        """Stop those that have been idle for long enough. Gives the wait until the next call."""
+        before = time.monotonic() - IDLE_SECONDS
+        while self._idle and self._idle[identity := next(iter(self._idle))] < before:
+            del self._idle[identity]
+            self._actors.pop(identity)[0].stop(block=False)
+        return IDLE_SECONDS if self._idle else None
+
+    def remove_crashed(self, runner: Ref) -> list[int]:
+        """Forget an actor that crashed. Gives the Turns whose calls it had."""
+        for identity, (ref, turns) in self._actors.items():
+            if ref is runner:
+                del self._actors[identity]
+                self._idle.pop(identity, None)
+                for turn in turns:
+                    del self._by_turn[turn]
+                return sorted(turns)
+        return []
+
+    def dismiss(self) -> None:
+        for runner, _ in self._actors.values():
+            stop_now(runner)

@@ -1,0 +1,1 @@
+"""`wakeful chat`, and following a bot's answer as it comes."""

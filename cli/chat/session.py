@@ -1,0 +1,192 @@
+"""A chat's course, apart from its screen: events and typed lines, taken one at a time."""
+
+import re
+import time
+from collections.abc import Callable, Iterable
+from functools import partial
+from queue import SimpleQueue
+from threading import Semaphore, Thread
+
+from ...core.errors import Mistake
+from ..api_paths import is_id
+from ..client import Client, Json, Unreachable, path
+from ..event_stream import RETRY_SECONDS, admit, follow
+from .narration import NarratedLine, Narrator, asking, remark
+from .waiting import Wait
+
+HELP = (
+    "/allow [ID] and /deny [ID] [REASON] answer an approval, /stop stops the bot's Turn, and /quit"
+    " or Ctrl-D leaves. The bot works on without you."
+)
+_COMMAND = re.compile(r"/(allow|deny|stop|help|quit)(?:\s+(.*))?", re.DOTALL)
+
+
+class ChatSession:
+    def __init__(
+        self,
+        client: Client,
+        bot: str,
+        show: Callable[[NarratedLine], None],
+        changed: Callable[[], None],
+    ) -> None:
+        """`changed` is called when `draft`, `asked`, `is_busy` or `is_lost` may have."""
+        self._client = client
+        self._bot = bot
+        self._show = show
+        self._changed = changed
+        self._narrator = Narrator(client, bot)
+        self._jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self._approvals: list[str] = []
+        self._waits: list[Wait] = []
+        self._turn = ""
+        self.draft = ""
+        self.is_lost = False
+        self.failed = False
+        # Released for each typed line, once it is dealt with and any answer is complete.
+        self.answered = Semaphore(0)
+
+    @property
+    def asked(self) -> str:
+        """The approval that has waited longest, if any does."""
+        return "".join(self._approvals[:1])
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._turn or self._waits)
+
+    def open(self) -> None:
+        # Listen first, so that no approval falls between the list and the stream.
+        events = follow(self._client, self._bot)
+        next(events)
+        self._say(self._narrator.standing())
+        for approval in self._client.items(path("approvals"), state="pending"):
+            if approval["bot"] == self._bot:
+                self._approvals.append(approval["id"])
+                self._show(asking(approval))
+        self.beside(lambda: self._queue_all(events))
+
+    def beside(self, work: Callable[[], None]) -> None:
+        """Do this in a thread. If it fails, `run` raises the error."""
+
+        def guarded() -> None:
+            try:
+                work()
+            except Exception as error:
+                self._jobs.put(partial(_raise, error))
+
+        Thread(target=guarded, daemon=True).start()
+
+    def take(self, line: str) -> None:
+        self._jobs.put(partial(self._obey, line))
+
+    def end(self) -> None:
+        """`run` returns once the lines that were typed are sent."""
+        self._jobs.put(None)
+
+    def run(self) -> None:
+        while job := self._jobs.get():
+            job()
+            self._changed()
+
+    def _queue_all(self, events: Iterable[Json]) -> None:
+        for event in events:
+            self._jobs.put(partial(self._see, event))
+
+    def _say(self, lines: Iterable[NarratedLine]) -> None:
+        for line in lines:
+            self._show(line)
+
+    def _remark(self, text: str) -> None:
+        self._show(remark(text))
+
+    def _see(self, event: Json) -> None:
+        if event["type"] == "approval_asked" and event["approval"]["id"] in self._approvals:
+            return
+        self._track(event)
+        self._say(self._narrator.tell(event))
+        for wait in self._waits:
+            wait.see(event)
+        self._finish_waits()
+
+    def _track(self, event: Json) -> None:
+        match event:
+            case {"type": "draft", "conversation": "dm"}:
+                self._turn = event["turn_id"]
+                self.draft = ("" if event["starts"] else self.draft) + event["text"]
+            case {"type": "turn_started", "turn": {"conversation": "dm", "assignment_id": None}}:
+                self._turn = event["turn"]["id"]
+            case {"type": "turn_ended", "turn": turn} if turn["id"] == self._turn:
+                self._turn = self.draft = ""
+            case {"message": {"turn_id": turn}} | {"turn_id": turn} if turn == self._turn:
+                self.draft = ""
+            case {"type": "approval_asked", "approval": approval}:
+                self._approvals.append(approval["id"])
+            case {"approval": approval} if approval["id"] in self._approvals:
+                self._approvals.remove(approval["id"])
+            case {"type": "lost" | "back" as kind}:
+                self.draft, self.is_lost = "", kind == "lost"
+
+    def _finish_waits(self) -> None:
+        for wait in [wait for wait in self._waits if wait.is_over]:
+            self._waits.remove(wait)
+            self.failed = self.failed or wait.failed
+            self.answered.release()
+
+    def _obey(self, line: str) -> None:
+        try:
+            if command := _COMMAND.fullmatch(line.strip()):
+                self._command(command[1], command[2] or "")
+            elif line.strip():
+                self._send(line)
+                return
+        except Mistake as mistake:
+            self.failed = True
+            self._remark(f"Not done: {mistake}")
+        self.answered.release()
+
+    def _admit(self, text: str) -> Json:
+        where = path("bots", self._bot, "messages")
+        is_told = False
+        while True:
+            try:
+                return admit(self._client, where, None, {"text": text}, self._remark)
+            except Unreachable:
+                # Nothing of it was sent.
+                if not is_told:
+                    is_told = True
+                    self._remark("Not sent yet: it goes when the Host is back, if you stay.")
+                time.sleep(RETRY_SECONDS)
+
+    def _send(self, text: str) -> None:
+        source = self._admit(text)
+        self._say(self._narrator.sent(source))
+        self._waits.append(Wait(self._client, source))
+        self._finish_waits()
+
+    def _command(self, name: str, rest: str) -> None:
+        if name == "help":
+            self._remark(HELP)
+        elif name == "quit":
+            self.end()
+        elif name == "stop":
+            self._stop()
+        else:
+            first, _, others = rest.partition(" ")
+            id, reason = (first, others) if is_id(first, "apr") else (self.asked, rest)
+            if not id:
+                raise Mistake("no approval waits")
+            if name == "allow" and id != first and rest:
+                raise Mistake(f"{first!r} is not the id of an approval")
+            self._client.post(path("approvals", id), decision=name, reason=reason or None)
+            self._track({"approval": {"id": id}})
+
+    def _stop(self) -> None:
+        recent = self._client.get(path("bots", self._bot, "turns"), newest_first=True)["items"]
+        live = [it for it in recent if it["conversation"] == "dm" and not it["ended_at"]]
+        if not live:
+            raise Mistake(f"{self._bot} has no Turn under way here")
+        self._client.post(path("turns", live[0]["id"], "stop"))
+
+
+def _raise(error: Exception) -> None:
+    raise error

@@ -1,0 +1,114 @@
+"""The commands by which a person decides, repairs, stops, pauses and reloads."""
+
+from argparse import Namespace
+
+from ...core.errors import Mistake, Refusal
+from ..api_paths import is_id, path_of
+from ..client import Client, path
+from ..command import argument, command, flag
+from ..output import count, note, safe
+
+DECISION = (
+    argument("id", metavar="ID", help="as `wakeful approvals` shows it"),
+    argument(
+        "--reason", metavar="TEXT", help="kept with the decision; a denial's is shown to the model"
+    ),
+)
+REPAIR = (
+    argument("words", metavar="ID", nargs="*", help="Sources; or, with --all, the bot"),
+    flag("--all", "each of a bot's Sources that needs repair"),
+)
+
+
+@command(*DECISION)
+def allow(arguments: Namespace) -> None:
+    """Allow one call, with exactly the arguments that `wakeful approvals` shows."""
+    _decide(arguments, "allow")
+
+
+@command(*DECISION)
+def deny(arguments: Namespace) -> None:
+    """Deny a call. The Assignment is told, and goes on."""
+    _decide(arguments, "deny")
+
+
+def _decide(arguments: Namespace, decision: str) -> None:
+    where = path_of(arguments.id, ("apr",))
+    approval = Client(arguments.home).post(where, decision=decision, reason=arguments.reason)
+    print(safe(f"{approval['id']} ({approval['tool']}) is {approval['state']}."))
+
+
+@command(*REPAIR)
+def retry(arguments: Namespace) -> int:
+    """Make Sources that need repair ready again, for a new Turn."""
+    return _repair(arguments, "retry", "Retried")
+
+
+@command(*REPAIR)
+def dismiss(arguments: Namespace) -> int:
+    """Set aside Sources that need repair."""
+    return _repair(arguments, "dismiss", "Dismissed")
+
+
+def _repair(arguments: Namespace, action: str, done: str) -> int:
+    client, words = Client(arguments.home), arguments.words
+    if len(words) > 1 if arguments.all else not words:
+        listed = "`wakeful inbox --state needs_repair` lists them"
+        raise Mistake(f"give either Sources' ids or `--all BOT`; {listed}")
+    if arguments.all:
+        answer = client.post(path("bots", client.bot(next(iter(words), None)), "inbox", action))
+        print(f"{done} {count(answer['count'], 'Source')}.")
+        return 0
+    status = 0
+    for where in [path_of(id, ("src",), action) for id in words]:
+        try:
+            print(f"{done} {client.post(where)['id']}.")
+        except Refusal as refusal:
+            note(f"wakeful: {refusal}")
+            status = 1
+    return status
+
+
+@command(argument("id", metavar="ID", help="turn_… or asg_…"))
+def stop(arguments: Namespace) -> None:
+    """Stop a Turn or an Assignment. What a person stopped, only a person starts again."""
+    it = Client(arguments.home).post(path_of(arguments.id, ("turn", "asg"), "stop"))
+    assignment = it.get("assignment_id", it["id"])
+    again = f"resume {assignment}" if assignment else f"retry --all {it['bot']}"
+    print(f"Stopped {it['id']}. `wakeful {again}` takes the work up again.")
+
+
+@command(argument("bot", metavar="BOT", nargs="?", help="default: the whole Host"))
+def pause(arguments: Namespace) -> None:
+    """Hold the work of a bot, or of the Host. Sources are still admitted, and wait."""
+    bot = arguments.bot
+    Client(arguments.home).post(path("pause") if bot is None else path("bots", bot, "pause"))
+    undo = f"wakeful resume {bot or ''}".rstrip()
+    print(f"{bot or 'The Host'} is paused. `{undo}` lets it go on.")
+
+
+@command(
+    argument("whom", metavar="BOT|ASSIGNMENT_ID", nargs="?", help="default: the whole Host"),
+    argument("--text", default="", help="a request for the Assignment"),
+)
+def resume(arguments: Namespace) -> None:
+    """Let a paused bot or Host go on, or start an Assignment again."""
+    client, whom = Client(arguments.home), arguments.whom
+    if is_id(whom, "asg"):
+        it = client.post(path("assignments", whom, "resume"), text=arguments.text)
+        print(f"{it['id']} is {it['activity']}.")
+        return
+    if arguments.text:
+        raise Mistake("--text is for an Assignment; `wakeful send` gives a bot a message")
+    client.post(path("resume") if whom is None else path("bots", whom, "resume"))
+    print(f"Resumed {whom or 'the Host'}.")
+    for bot in [client.get(path("bots", whom))] if whom else client.items(path("bots")):
+        if bot["state"] == "paused":
+            other = "wakeful resume" if whom else f"wakeful resume {bot['name']}"
+            note(f"But {bot['reason']} too: `{other}`.")
+
+
+@command()
+def reload(arguments: Namespace) -> None:
+    """Put edited YAML into force. If it is bad, the last good settings stay."""
+    print(f"Reloaded: {count(Client(arguments.home).post(path('reload'))['bots'], 'bot')}.")

@@ -1,0 +1,172 @@
+"""`wakeful check`."""
+
+import os
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from ...config.checks import models_used
+from ...config.problems import Invalid, Problem
+from ...core.budgets.prices import Prices, plain
+from ...core.errors import Mistake
+from ...core.settings.home import Home
+from ...core.settings.profile import Profile
+from ...gateway.channels import registry
+from ...gateway.loading import load
+from ...gateway.webhooks import signatures
+from ...inspector import unreachable_rules
+from ...models.connect import missing_key
+from ...tools import plugins
+from ...tools.builtin import shell
+from ...tools.sandbox import runner as sandbox
+from ...tools.skills import tools as skills
+from ..command import JSON, argument, command, flag, positive
+from ..output import print_json, safe
+from .check_live import Tried, try_all
+
+LIVE_SECONDS = 60
+PROBLEMS = (
+    skills.problems,
+    plugins.problems,
+    shell.problems,
+    signatures.problems,
+    registry.problems,
+    unreachable_rules.problems,
+)
+
+
+class CheckedBot(Struct):
+    name: str
+    models: list[str]
+    workspace: str
+    sandboxed: bool
+    unset_variables: list[str]
+
+
+class CheckedModel(Struct):
+    name: str
+    provider: str
+    model: str
+    missing_key: str | None
+    prices: Prices | None
+
+
+class Checked(Struct):
+    ok: bool
+    errors: list[Problem] = []
+    bots: list[CheckedBot] = []
+    models: list[CheckedModel] = []
+    sandbox_trouble: str | None = None
+    warnings: list[str] = []
+    live: list[Tried] = []
+
+
+@command(
+    flag("--live", "also try each model (one small paid call), channel and MCP server"),
+    argument(
+        "--timeout",
+        type=positive,
+        default=LIVE_SECONDS,
+        metavar="SECONDS",
+        help=f"how long --live waits (default: {LIVE_SECONDS})",
+    ),
+    JSON,
+)
+def check(arguments: Namespace) -> int:
+    """Validate the home, list its bots and models, and try its keys and sandbox.
+
+    Without --live, only an error in the files makes it fail: keys and the sandbox may differ
+    where the Host runs.
+    """
+    if not arguments.json:
+        home = load(arguments.home)
+        show(home.path, checked(home))
+        return show_live(home, arguments.timeout) if arguments.live else 0
+    try:
+        home = load(arguments.home)
+        result = checked(home)
+        if arguments.live:
+            result.live = try_all(home, arguments.timeout)
+            result.ok = not any(tried.trouble for tried in result.live)
+    except Invalid as invalid:
+        result = Checked(False, invalid.problems)
+    except Mistake as mistake:
+        result = Checked(False, [Problem(str(arguments.home / "wakeful.yaml"), 1, str(mistake))])
+    print_json(msgspec.to_builtins(result))
+    return 0 if result.ok else 1
+
+
+def checked(home: Home) -> Checked:
+    bots = [checked_bot(name, profile) for name, profile in home.profiles.items()]
+    models = [
+        CheckedModel(name, model.provider, model.model, missing_key(model), plain(model.prices))
+        for name, model in home.settings.models.items()
+    ]
+    trouble = sandbox.trouble() if any(bot.sandboxed for bot in bots) else None
+    warnings = [line for problems in PROBLEMS for line in problems(home)]
+    return Checked(True, [], bots, models, trouble, warnings)
+
+
+def checked_bot(name: str, profile: Profile) -> CheckedBot:
+    models = list(dict.fromkeys(model for _, model in models_used(profile)))
+    unset = sorted({each for each in variables_in(profile) if not os.environ.get(each)})
+    return CheckedBot(name, models, profile.workspace, profile.sandbox != "none", unset)
+
+
+def variables_in(value: object, named: bool = False) -> Iterator[str]:
+    """By convention, `credentials` and the keys that end in `_env` name secrets' variables."""
+    if isinstance(value, Struct):
+        for key in value.__struct_fields__:
+            if child := getattr(value, key):
+                yield from variables_in(child, key == "credentials" or key.endswith("_env"))
+    elif isinstance(value, dict | tuple):
+        for child in value.values() if isinstance(value, dict) else value:
+            yield from variables_in(child, named)
+    elif named and isinstance(value, str):
+        yield value
+
+
+def show(home: Path, result: Checked) -> None:
+    print(f"The files in {home} are valid.")
+    todo = []
+    for model in result.models:
+        print(
+            f"  model {model.name}: {model.model} ({model.provider}); {price_words(model.prices)}"
+        )
+        if model.missing_key:
+            todo.append(f"Model {model.name}: {model.missing_key}")
+    for bot in result.bots:
+        confined = "sandboxed" if bot.sandboxed else "no sandbox"
+        print(f"  bot {bot.name}: model {', '.join(bot.models)}; {bot.workspace} ({confined})")
+        for name in bot.unset_variables:
+            if any(f" {name} " in line for line in result.warnings):
+                continue
+            todo.append(
+                f"Bot {bot.name}: {name} is not set; `export {name}=...` where the Host runs."
+            )
+    if not result.bots:
+        todo.append(f"There are no bots. Add one as {home / 'bots' / 'NAME.yaml'}.")
+    if result.sandbox_trouble:
+        todo.append(f"The shell tool will refuse to run. {result.sandbox_trouble}")
+    elif any(bot.sandboxed for bot in result.bots):
+        print("The sandbox works.")
+    if todo := todo + result.warnings:
+        print("", *map(safe, todo), sep="\n")
+
+
+def price_words(prices: Prices | None) -> str:
+    if prices is None:
+        return "no prices"
+    currency = f" {prices.currency}" if prices.currency else ""
+    return f"{prices.input:g}{currency} in and {prices.output:g} out, for a million tokens"
+
+
+def show_live(home: Home, seconds: int) -> int:
+    print(f"\nTrying each model, channel and MCP server, for up to {seconds} seconds.", flush=True)
+    results = try_all(home, seconds)
+    for tried in results:
+        print(safe(f"  {tried.name}: " + (f"FAILS: {tried.trouble}" if tried.trouble else "works")))
+    return int(any(tried.trouble for tried in results))

@@ -1,0 +1,98 @@
+"""`wakeful check --live`: a real try of each model, channel and MCP server."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
+from functools import partial
+
+from msgspec import Struct
+
+from ...core.errors import Mistake
+from ...core.prompt import ModelError
+from ...core.settings.home import Home
+from ...gateway.channels.base import Channel
+from ...gateway.channels.registry import make_adapter, without_secrets
+from ...tools.kits import Kits
+from ...tools.mcp import tools as mcp
+from .check_models import prompts_for, try_model
+
+# Gives what to fix, if anything.
+Probe = Callable[[], Awaitable[str | None]]
+
+
+class Tried(Struct):
+    name: str
+    trouble: str | None
+    notes: list[str] = []
+
+
+def try_all(home: Home, seconds: float) -> list[Tried]:
+    async def together() -> list[Tried]:
+        channels = asyncio.gather(*(_try(*each, seconds) for each in _channels(home)))
+        servers = await asyncio.gather(*(_try(*each, seconds) for each in _servers(home)))
+        return [*await _models(home, seconds), *await channels, *servers]
+
+    return asyncio.run(together())
+
+
+def _channels(home: Home) -> Iterator[tuple[str, Probe]]:
+    for bot, profile in home.profiles.items():
+        for name, channel in profile.channels.items():
+            yield f"channel {name} of {bot}", partial(_channel, name, channel)
+
+
+def _servers(home: Home) -> Iterator[tuple[str, Probe]]:
+    for bot, profile in home.profiles.items():
+        for name in profile.mcp:
+            yield f"MCP server {name} of {bot}", partial(mcp.probe, home, bot, name)
+
+
+async def _models(home: Home, seconds: float) -> list[Tried]:
+    """They come after the MCP servers, since they are sent those servers' tools."""
+    changed = asyncio.Event()
+    servers = mcp.McpServers(changed.set)
+    kits = Kits(home, servers)
+    try:
+        servers.configure(home)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while not all(map(kits.is_ready, home.profiles)):
+                    await changed.wait()
+                    changed.clear()
+        prompts = {name: prompts_for(home, kits, name) for name in home.settings.models}
+    finally:
+        await servers.close()
+
+    async def one(name: str) -> Tried:
+        notes: list[str] = []
+        probe = partial(try_model, home.settings.models[name], prompts[name], notes)
+        tried = await _try(f"model {name}", probe, seconds)
+        return Tried(tried.name, tried.trouble, notes)
+
+    return await asyncio.gather(*map(one, prompts))
+
+
+async def _try(name: str, probe: Probe, seconds: float) -> Tried:
+    try:
+        async with asyncio.timeout(seconds):
+            return Tried(name, await probe())
+    except TimeoutError:
+        advice = "check its address, or allow more with --timeout"
+        return Tried(name, f"no answer in {seconds:g} seconds; {advice}")
+    except (Mistake, ModelError) as error:
+        return Tried(name, str(error))
+    except Exception as fault:
+        # Its own message could hold a secret.
+        return Tried(name, f"the answer made no sense ({type(fault).__name__}); check its address")
+
+
+async def _channel(name: str, settings: Channel) -> str | None:
+    adapter = await asyncio.to_thread(make_adapter, name, settings)
+    try:
+        await adapter.open()
+        await adapter.check()
+    except Mistake as mistake:
+        return without_secrets(settings, str(mistake))
+    finally:
+        await adapter.close()
+    return None

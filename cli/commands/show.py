@@ -1,0 +1,75 @@
+"""`wakeful show` and `wakeful transcript`."""
+
+from argparse import Namespace
+from base64 import b64decode
+from pathlib import Path
+
+from ...core.errors import Mistake
+from ..api_paths import KINDS, is_id, path_of
+from ..client import Client, Json, path
+from ..command import JSON, argument, command
+from ..listing import CONVERSATION, LISTING, print_list
+from ..output import count, headed, local_time, print_fields, print_json
+from .lists import approval_text
+
+
+@command(
+    argument("id", metavar="ID", help=", ".join(f"{kind}_…" for kind in KINDS)),
+    argument("--save", type=Path, metavar="PATH", help="write a file's bytes to this new file"),
+    JSON,
+)
+def show(arguments: Namespace) -> None:
+    """Show a Source, Turn, Assignment, approval, file or other thing by its id, uncut."""
+    id = arguments.id
+    kinds = ("file",) if arguments.save else tuple(KINDS)
+    thing = Client(arguments.home).get(path_of(id, kinds))
+    if arguments.save:
+        _save(arguments.save, b64decode(thing["data"]))
+    elif arguments.json:
+        print_json(thing)
+    elif is_id(id, "apr"):
+        print(approval_text(thing))
+    elif is_id(id, "file"):
+        size = count(len(b64decode(thing.pop("data"))), "byte")
+        print_fields(thing | {"size": size, "to keep it": f"wakeful show {id} --save PATH"})
+    else:
+        print_fields({name: _readable(name, value) for name, value in thing.items()})
+
+
+def _readable(name: str, value: object) -> object:
+    if isinstance(value, list):
+        return ", ".join(map(str, value))
+    return local_time(value) if name.endswith("_at") and isinstance(value, str) else value
+
+
+def _save(target: Path, data: bytes) -> None:
+    try:
+        with target.open("xb") as file:
+            file.write(data)
+    except FileExistsError:
+        raise Mistake(f"{target} exists; give --save a new file's name") from None
+    print(f"Wrote {count(len(data), 'byte')} to {target}.")
+
+
+@command(
+    argument("whose", metavar="BOT|ASSIGNMENT_ID", nargs="?", help="default: the only bot"),
+    CONVERSATION,
+    *LISTING,
+)
+def transcript(arguments: Namespace) -> None:
+    """Show what an Assignment's or a Conversation's model was shown, said and called."""
+    client, whose = Client(arguments.home), arguments.whose
+    if is_id(whose, "asg"):
+        print_list(client, path("assignments", whose, "transcript"), arguments, _print_entries)
+        return
+    where = path("bots", client.bot(whose), "transcript")
+    print_list(client, where, arguments, _print_entries, conversation=arguments.conversation)
+
+
+def _print_entries(entries: list[Json]) -> None:
+    for entry in entries:
+        head = "  ".join(filter(None, (local_time(entry["at"]), entry["role"], entry["tool"])))
+        calls = [f"→ {call['name']} {call['arguments']}" for call in entry["calls"]]
+        print(headed("", "\n".join(filter(None, [head, entry["text"], *calls]))))
+    if not entries:
+        print("The transcript is empty.")

@@ -1,0 +1,35 @@
+"""Facts about approvals."""
+
+from ..kernel.record import Fact, TurnFact
+from ..kernel.row import move
+from ..kernel.state import State
+from ..kernel.vocabulary import ApprovalState
+from ..turns.tables import TURNS
+from .rows import APPROVAL_MOVES, APPROVALS, Approval
+
+
+class ApprovalAsked(TurnFact, frozen=True, tag="approval_asked"):
+    """Text: the call's arguments, as JSON."""
+
+    tool: str
+    expires_at: float
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        turn = state.need(TURNS, self.turn)
+        place = turn.id, turn.bot, turn.conversation, turn.assignment
+        state.add(APPROVALS, Approval(seq, *place, self.tool, at, self.expires_at))
+        state.update(TURNS, turn, approval=seq)
+
+
+class ApprovalSettled(Fact, frozen=True, tag="approval_settled"):
+    """Text: the reason, if one was given."""
+
+    approval: int
+    state: ApprovalState
+    by: str
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        approval = state.need(APPROVALS, self.approval)
+        end = move(APPROVAL_MOVES, approval.state, self.state)
+        state.update(APPROVALS, approval, state=end, decided_by=self.by, decided_at=at, reason=seq)
+        state.touch(TURNS, approval.turn)

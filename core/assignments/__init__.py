@@ -1,0 +1,1 @@
+"""Assignments: their requests, their Reports and their slots."""

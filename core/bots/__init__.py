@@ -1,0 +1,1 @@
+"""Bots: their state, and pausing them."""

@@ -1,0 +1,38 @@
+"""Rule 25: pausing and resuming a bot, or the whole Host."""
+
+from msgspec import Struct
+
+from ..kernel.world import Change, World, look_at_everything
+from ..lifecycle.rows import host_row
+from .facts import PauseSet
+from .rows import bot_row
+
+
+def why_paused(world: World, bot: str) -> str:
+    """Empty if it is not."""
+    if bot not in world.setup.home.profiles:
+        return f"the home has no profile for {bot}"
+    if host_row(world).paused:
+        return "the Host is paused"
+    return f"{bot} is paused" if bot_row(world, bot).paused else ""
+
+
+class Pause(Struct, frozen=True):
+    bot: str | None
+    paused: bool
+
+
+class SetPause(Change, frozen=True):
+    """An empty `bot` is the whole Host. Steps that are under way finish; no other starts."""
+
+    bot: str
+    paused: bool
+    by: str
+
+    def decide(self, world: World) -> Pause:
+        if self.bot:
+            world.profile(self.bot)
+        if (bot_row(world, self.bot) if self.bot else host_row(world)).paused != self.paused:
+            world.emit(PauseSet(self.bot, self.paused, self.by))
+            look_at_everything(world)
+        return Pause(self.bot or None, self.paused)

@@ -1,0 +1,1 @@
+"""Budgets, and what model calls cost."""

@@ -1,0 +1,37 @@
+"""How far a channel's history has been read, for a service that keeps no such place for us."""
+
+from ..kernel.record import Fact
+from ..kernel.row import Row
+from ..kernel.state import State
+from ..kernel.table import Table
+from ..kernel.world import Change, World
+
+
+class Mark(Row, frozen=True):
+    """The id is `BOT/CHANNEL`. Every message from before `at` has been admitted or refused."""
+
+    id: str
+    at: float
+
+
+MARKS = Table("mark", Mark, live=lambda row: True)
+
+
+class ChannelRead(Fact, frozen=True, tag="channel_read"):
+    bot: str
+    channel: str
+    until: float
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        state.put(MARKS, Mark(f"{self.bot}/{self.channel}", self.until))
+
+
+class MoveMark(Change, frozen=True):
+    bot: str
+    channel: str
+    until: float
+
+    def decide(self, world: World) -> None:
+        mark = world.get(MARKS, f"{self.bot}/{self.channel}")
+        if mark is None or mark.at < self.until:
+            world.emit(ChannelRead(self.bot, self.channel, self.until))

@@ -1,0 +1,1 @@
+"""Conversations, and the messages that bots and the Host send in them."""

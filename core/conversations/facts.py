@@ -1,0 +1,55 @@
+"""Facts about messages, and about Conversations between bots."""
+
+from ..approvals.rows import APPROVALS
+from ..bots.rows import BOTS, bot_row
+from ..kernel.record import Fact
+from ..kernel.state import State
+from ..kernel.vocabulary import Author
+from ..turns.rows import transcript_of
+from ..turns.tables import TURNS
+from .rows import LINES, Line, messages_index
+
+
+class MessageSent(Fact, frozen=True, tag="message_sent"):
+    """Text: the message. `closing` marks a Turn's reply; `approval` one that announces it."""
+
+    bot: str
+    conversation: str
+    author: Author
+    turn: int = 0
+    closing: bool = False
+    approval: int = 0
+    files: tuple[int, ...] = ()
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        state.link(messages_index(self.bot, self.conversation), seq)
+        if self.approval:
+            state.update(APPROVALS, state.need(APPROVALS, self.approval), announcement=seq)
+        if self.turn and self.author == "bot" and not self.closing:
+            turn = state.need(TURNS, self.turn)
+            if turn.conversation == self.conversation:
+                state.update(TURNS, turn, said=True)
+
+
+class LineOpened(Fact, frozen=True, tag="line_opened"):
+    bot: str
+    conversation: str
+    asker: str
+    asked_in: str
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        state.add(
+            LINES, Line(transcript_of(self.bot, self.conversation), self.asker, self.asked_in)
+        )
+
+
+class ChainRenewed(Fact, frozen=True, tag="chain_renewed"):
+    """A new chain of Turns comes from another bot. If it too reaches the bound, that is news."""
+
+    bot: str
+    conversation: str
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        bot = bot_row(state, self.bot)
+        told = tuple(name for name in bot.told_chain if name != self.conversation)
+        state.update(BOTS, bot, told_chain=told)

@@ -1,0 +1,48 @@
+"""Messages as people and programs see them."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from ..kernel import ids
+from ..kernel.ids import public_list
+from ..kernel.reader import FORGOTTEN
+from ..kernel.record import Record
+from ..kernel.times import moment
+from ..kernel.vocabulary import Author
+from ..sources.facts import SourceAdmitted
+from .facts import MessageSent
+
+
+class MessageView(Struct, frozen=True):
+    id: str
+    bot: str
+    conversation: str
+    author: Author
+    sender: str
+    text: str
+    file_ids: list[str]
+    at: datetime
+    turn_id: str | None = None
+    approval_id: str | None = None
+
+
+def show_message(record: Record) -> MessageView:
+    """Of a record that a Conversation's index of messages lists."""
+    fact, text = record.fact, FORGOTTEN if record.erased else record.text
+    assert isinstance(fact, SourceAdmitted | MessageSent)
+    rest = text, public_list(ids.FILE, fact.files), moment(record.at)
+    if isinstance(fact, SourceAdmitted):
+        origin, conversation = fact.origin, fact.verdict.route or fact.origin.conversation
+        id = ids.public(ids.SOURCE, record.seq)
+        return MessageView(id, origin.bot, conversation, origin.author, origin.sender, *rest)
+    return MessageView(
+        ids.public(ids.MESSAGE, record.seq),
+        fact.bot,
+        fact.conversation,
+        fact.author,
+        fact.bot if fact.author == "bot" else "host",
+        *rest,
+        ids.optional(ids.TURN, fact.turn),
+        ids.optional(ids.APPROVAL, fact.approval),
+    )

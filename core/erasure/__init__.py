@@ -1,0 +1,1 @@
+"""Erasing text: on request, and with age."""

@@ -1,0 +1,194 @@
+"""Erasing the text of a Source or of a Conversation, with its copies."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import get_args
+
+from msgspec import Struct, json
+
+from ..approvals.rows import APPROVALS, approvals_index
+from ..assignments.facts import RequestSent
+from ..assignments.rows import ASSIGNMENTS, assignments_index, dropped_index, reports_index
+from ..conversations.facts import MessageSent
+from ..conversations.rows import messages_index
+from ..errors import Refusal
+from ..kernel import ids
+from ..kernel.idempotency import ANSWERS_INDEX
+from ..kernel.reader import Reader
+from ..kernel.record import Effect, Record, TurnFact
+from ..kernel.vocabulary import ApprovalState, SourceState
+from ..kernel.world import Change, World
+from ..sources.facts import SourceAdmitted, SourcesDismissed
+from ..sources.files import file_records
+from ..sources.tables import SOURCES, sources_index
+from ..transcripts.facts import Compacted, RequestsShown, ToolFinished, TranscriptReset
+from ..transcripts.rows import transcript_index
+from ..turns import stopping
+from ..turns.effects import Cancel
+from ..turns.rows import Turn, transcript_of
+from ..turns.tables import TURNS
+from .facts import TextErased
+
+# A shorter text turns up by chance, so finding it shows no copy.
+SHORTEST_QUOTE = 8
+# The tools whose results hold Sources' text, each beside its id.
+READERS = ("read_inbox", "search_conversation")
+NOTE = (
+    "The text is gone from the journal's records. Its old bytes may stay in freed pages of the"
+    " file until you stop the Host and run `wakeful journal compact`. Backups, the bot's notes in"
+    " memory/ and files in its workspace are not touched."
+)
+_PUBLIC_ID = re.compile(r"\b[a-z]+_(\d{6,18})\b")
+
+# For each other subject that keeps text in a Conversation: its records, by bot and Conversation.
+OTHER_TEXTS: list[Callable[[Reader, str, str], Iterable[int]]] = []
+
+
+class Erased(Effect, frozen=True):
+    """Files that hold copies of erased text can go now."""
+
+
+class Forgotten(Struct, frozen=True):
+    erased: int
+    note: str
+
+
+def erase(world: World, records: Iterable[Record], transcripts: Collection[str], by: str) -> int:
+    """Erase these with their files. A Source among them that is not yet handled is dismissed."""
+    seqs, sources = set[int](), []
+    for record in records:
+        if record.text:
+            seqs.add(record.seq)
+        if isinstance(record.fact, SourceAdmitted | MessageSent) and not record.erased:
+            seqs.update(*map(file_records, record.fact.files))
+            source = world.get(SOURCES, record.seq)
+            if source and source.state in ("pending", "needs_repair"):
+                sources.append(source.id)
+    if sources:
+        world.emit(SourcesDismissed(tuple(sorted(set(sources))), by))
+    if seqs:
+        seqs.update(_answers_about(world, seqs))
+        world.emit(TextErased(tuple(sorted(seqs)), tuple(sorted(transcripts)), by))
+        world.do(Erased())
+        for turn in world.live(TURNS):
+            # A Turn that waits for the approval of a forgotten call must not wait on.
+            world.touch(TURNS, turn.id)
+            # A summary or an answer that is under way could bring the text back.
+            if (
+                turn.transcript in transcripts
+                and turn.id in world.flights
+                and not turn.call_started
+            ):
+                world.do(Cancel(turn, world.flights.pop(turn.id)))
+    return len(seqs)
+
+
+def shown_in(reader: Reader, record: Record) -> Turn | None:
+    """The last Turn whose transcript took in the record's text."""
+    match fact := record.fact:
+        case TurnFact() if record.text:
+            return reader.need(TURNS, fact.turn)
+        case SourceAdmitted() if not record.erased:
+            return reader.get(TURNS, reader.need(SOURCES, record.seq).turn)
+        case RequestSent() if record.text:
+            return reader.get(TURNS, reader.need(ASSIGNMENTS, fact.assignment).last_turn)
+    return None
+
+
+def _answers_about(reader: Reader, seqs: set[int]) -> list[int]:
+    """The answers, kept under idempotency keys, that show any of these."""
+    return [
+        seq
+        for seq in reader.walk(ANSWERS_INDEX, min(seqs))
+        if not seqs.isdisjoint(map(int, _PUBLIC_ID.findall(reader.record(seq).text)))
+    ]
+
+
+def _transcripts(reader: Reader, bot: str, conversation: str) -> list[str]:
+    assignments = reader.walk(assignments_index(bot, conversation))
+    return [transcript_of(bot, conversation, id) for id in (0, *assignments)]
+
+
+def _records(reader: Reader, bot: str, conversation: str, after: int) -> Iterator[Record]:
+    """All that the bot, its Assignments and the Host wrote in a Conversation, and its messages."""
+    seqs = set(reader.walk(messages_index(bot, conversation), after))
+    for transcript in _transcripts(reader, bot, conversation):
+        seqs.update(reader.walk(transcript_index(transcript), after))
+    for id in reader.walk(assignments_index(bot, conversation)):
+        seqs.update([id, *reader.need(ASSIGNMENTS, id).unread])
+        seqs.update(reader.walk(reports_index(id), after), reader.walk(dropped_index(id), after))
+    for state in get_args(ApprovalState):
+        for approval in (
+            reader.need(APPROVALS, id) for id in reader.walk(approvals_index(state), after)
+        ):
+            if (approval.bot, approval.conversation) == (bot, conversation):
+                seqs.update((approval.id, approval.reason, approval.announcement))
+    for find in OTHER_TEXTS:
+        seqs.update(find(reader, bot, conversation))
+    for record in map(reader.record, sorted(seq for seq in seqs if seq > after)):
+        yield record
+        if isinstance(record.fact, RequestsShown):
+            yield from map(reader.record, record.fact.requests)
+
+
+class ForgetSource(Change, frozen=True):
+    id: str
+    by: str
+
+    def decide(self, world: World) -> Forgotten:
+        source = world.find(SOURCES, self.id)
+        bot, conversation, origin = source.origin.bot, source.conversation, source.origin
+        own = world.record(source.id)
+        found, is_copy = [own], _copy_test(own)
+        # A Report begins as the arguments of a call, and a Notice as the end of its Turn.
+        since = origin.turn if origin.assignment else source.id
+        changed = {turn.transcript} if (turn := shown_in(world, own)) else set()
+        for record in _records(world, bot, conversation, since) if own.text else ():
+            fact = record.fact
+            if isinstance(fact, SourceAdmitted) and not fact.origin.assignment:
+                continue
+            copies = is_copy(record)
+            turn = shown_in(world, record) if copies or isinstance(fact, Compacted) else None
+            if copies or (turn and turn.transcript in changed):
+                found.append(record)
+                changed |= {turn.transcript} if turn else set()
+        return Forgotten(erase(world, found, changed, self.by), NOTE)
+
+
+def _copy_test(source: Record) -> Callable[[Record], bool]:
+    id, text = ids.public(ids.SOURCE, source.seq), source.text.strip()
+    # As it stands in a result, and in the arguments of a call within an answer.
+    once = json.encode(text).decode()[1:-1]
+    quotes = {text, once, json.encode(once).decode()[1:-1]} if len(text) >= SHORTEST_QUOTE else ()
+
+    def is_copy(record: Record) -> bool:
+        fact = record.fact
+        if isinstance(fact, ToolFinished) and fact.tool in READERS and id in record.text:
+            return True
+        return any(quote in record.text for quote in quotes)
+
+    return is_copy
+
+
+class ForgetConversation(Change, frozen=True):
+    """Its work is stopped first, since that would write the text again."""
+
+    bot: str
+    conversation: str
+    by: str
+
+    def decide(self, world: World) -> Forgotten:
+        here = self.bot, self.conversation
+        for turn in world.live(TURNS):
+            if (turn.bot, turn.conversation) == here:
+                stopping.stop_turn(world, turn, self.by)
+        found = list(_records(world, *here, after=0))
+        for state in get_args(SourceState):
+            for id in world.walk(sources_index(self.bot, state)):
+                if world.need(SOURCES, id).conversation == self.conversation:
+                    found.append(world.record(id))
+        if not found:
+            raise Refusal("not_found", f"{self.bot} has no Conversation {self.conversation!r}")
+        erased = erase(world, found, _transcripts(world, *here), self.by)
+        world.emit(TranscriptReset(transcript_of(*here), self.by))
+        return Forgotten(erased, NOTE)

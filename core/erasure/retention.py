@@ -1,0 +1,126 @@
+"""Erasing a bot's text once it is older than the profile's `retention_days`."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from math import ceil
+
+from ..approvals.facts import ApprovalSettled
+from ..approvals.rows import APPROVALS
+from ..assignments.facts import AssignmentCreated, RequestSent
+from ..assignments.rows import ASSIGNMENTS
+from ..conversations.facts import MessageSent
+from ..flows.facts import FlowMoved
+from ..kernel.reader import Reader
+from ..kernel.record import Record, TurnFact
+from ..kernel.times import DAY_SECONDS
+from ..kernel.vocabulary import HOST
+from ..kernel.world import World, duty
+from ..lifecycle.rules import ON_CONFIGURE
+from ..merge_requests.facts import MergeFact
+from ..merge_requests.rows import MERGE_REQUESTS
+from ..schedules.facts import ScheduleSet
+from ..schedules.rows import SCHEDULES
+from ..settings.setup import digest_of
+from ..sources.facts import SourceAdmitted
+from ..transcripts.rows import cuts_index
+from ..transcripts.transcript import kept_by
+from ..turns.tables import TURNS
+from .facts import Swept
+from .forgetting import erase, shown_in
+from .rows import SWEEPS
+
+# One pass reads this much, so that neither a long history nor large files delay anyone.
+RECORDS_AT_ONCE = 1000
+CHARACTERS_AT_ONCE = 16 << 20
+PAUSE_SECONDS = 0.02
+# Text goes in batches, at most this share of the period late, and never more than a day.
+LATENESS = 1 / 24
+
+
+def _sweeps(world: World) -> dict[str, tuple[float, set[str]]]:
+    by_days: defaultdict[float, set[str]] = defaultdict(set)
+    for bot, profile in world.setup.home.profiles.items():
+        if profile.retention_days:
+            by_days[profile.retention_days].add(bot)
+    return {
+        digest_of(" ".join(sorted(bots)).encode()): (days * DAY_SECONDS, bots)
+        for days, bots in by_days.items()
+    }
+
+
+def _look(world: World) -> None:
+    for name in _sweeps(world):
+        world.touch(SWEEPS, name)
+
+
+ON_CONFIGURE.append(_look)
+
+
+@duty(SWEEPS)
+def sweep(world: World, name: str) -> float | None:
+    found = _sweeps(world).get(name)
+    if found is None or world.draining:
+        return None
+    (period, bots), row = found, world.get(SWEEPS, name)
+    if row and row.at == world.now:
+        # Each commit has one pass at most.
+        return world.now + PAUSE_SECONDS
+    old, oldest = _old_records(world, row.seq if row else 0, period)
+    if _erase(world, [it for it in old if _bot_of(world, it) in bots]) or oldest is None:
+        world.emit(Swept(name, old[-1].seq))
+    batch_seconds = min(period * LATENESS, DAY_SECONDS)
+    return ceil(((oldest or world.now) + period) / batch_seconds) * batch_seconds
+
+
+def _old_records(world: World, after: int, period: float) -> tuple[list[Record], float | None]:
+    """With the time of the oldest that is too young; or None, if the pass is full before that."""
+    old, characters = list[Record](), 0
+    for record in map(world.disk.record, range(after + 1, world.disk.last_seq() + 1)):
+        if record.at + period > world.now:
+            return old, record.at
+        old.append(record)
+        characters += len(record.text)
+        if len(old) == RECORDS_AT_ONCE or characters >= CHARACTERS_AT_ONCE:
+            return old, None
+    return old, world.now
+
+
+def _erase(world: World, records: list[Record]) -> int:
+    """With the summaries that were made from them."""
+    entries: defaultdict[str, list[int]] = defaultdict(list)
+    for record in records:
+        if turn := shown_in(world, record):
+            entries[turn.transcript] += record.seq, max(record.seq, turn.answer)
+    summaries = [
+        it for name, seqs in entries.items() for it in _summaries(world, name, sorted(seqs))
+    ]
+    return erase(world, records + summaries, entries, HOST)
+
+
+def _summaries(reader: Reader, transcript: str, seqs: list[int]) -> Iterator[Record]:
+    for cut in map(reader.record, reader.walk(cuts_index(transcript), seqs[0])):
+        kept = kept_by(cut)
+        # What comes after a reset, or after a summary that is already gone, owes nothing to them.
+        if not cut.text and cut.seq > seqs[-1] and not any(seq <= seqs[-1] for seq in kept):
+            return
+        yield cut
+
+
+def _bot_of(reader: Reader, record: Record) -> str | None:
+    match fact := record.fact:
+        case SourceAdmitted():
+            return fact.origin.bot
+        case MessageSent() | AssignmentCreated():
+            return fact.bot
+        case TurnFact():
+            return reader.need(TURNS, fact.turn).bot
+        case ScheduleSet() if not fact.plan.name:
+            # One that is active needs its text, and erases it when it ends.
+            return None if reader.need(SCHEDULES, record.seq).state == "active" else fact.plan.bot
+        case RequestSent() | FlowMoved():
+            return reader.need(ASSIGNMENTS, fact.assignment).bot
+        case MergeFact():
+            return reader.need(MERGE_REQUESTS, fact.merge_request).bot
+        case ApprovalSettled():
+            return reader.need(APPROVALS, fact.approval).bot
+    return None

@@ -1,1 +1,0 @@
-"""The Facts of the main job, and what each does to the rows."""

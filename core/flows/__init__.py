@@ -1,0 +1,1 @@
+"""Flows: the states that an Assignment moves through."""

@@ -1,0 +1,21 @@
+"""Facts about Flows."""
+
+from ..kernel.record import Fact
+from ..kernel.state import State
+from .rows import FLOW_PLACES, FlowPlace, flow_index
+
+
+class FlowMoved(Fact, frozen=True, tag="flow_moved"):
+    """Text: the Assignment's note. `transition` is empty at the start, and for rework."""
+
+    assignment: int
+    flow: str
+    state: str
+    terminal: bool
+    transition: str
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        old = state.get(FLOW_PLACES, self.assignment)
+        place = self.assignment, self.flow, self.state, self.terminal
+        state.put(FLOW_PLACES, FlowPlace(*place, old.merge_request if old else 0))
+        state.link(flow_index(self.assignment), seq)

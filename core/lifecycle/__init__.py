@@ -1,0 +1,1 @@
+"""Starting, restarting, reloading and stopping the Host."""

@@ -1,0 +1,1 @@
+"""Merge requests: their clones, their reviews and their merges."""

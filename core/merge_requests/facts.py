@@ -1,0 +1,139 @@
+"""Facts about merge requests and reviews."""
+
+from msgspec.structs import replace
+
+from ..flows.rows import FLOW_PLACES, flow_index
+from ..kernel.record import Fact, TurnFact
+from ..kernel.state import State
+from ..tickets.rows import Caller
+from ..turns.tables import TURNS
+from .rows import MERGE_REQUESTS, REVIEWS, MergeRequest, Review, ReviewVerdict
+
+
+class TurnPassedOn(TurnFact, frozen=True, tag="turn_passed_on"):
+    """A coder's or a reviewer's Turn ends with this step, and the other goes on. No one wakes."""
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        state.update(TURNS, state.need(TURNS, self.turn), closing=True, reported_outcome=True)
+
+
+class MergeRequestOpened(Fact, frozen=True, tag="merge_request_opened"):
+    assignment: int
+    task: int
+    by: Caller
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        place = self.assignment, self.task, self.by.bot, self.by.conversation
+        state.add(MERGE_REQUESTS, MergeRequest(seq, *place, at, self.by, chore_seq=seq))
+        state.update(FLOW_PLACES, state.need(FLOW_PLACES, self.assignment), merge_request=seq)
+
+
+class MergeFact(Fact, frozen=True):
+    merge_request: int
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        old = state.need(MERGE_REQUESTS, self.merge_request)
+        new = self.change(state, old, seq, at)
+        state.put(MERGE_REQUESTS, new if new.chore == old.chore else replace(new, chore_seq=seq))
+        state.link(flow_index(old.assignment), seq)
+
+    def change(self, state: State, row: MergeRequest, seq: int, at: float) -> MergeRequest:
+        raise NotImplementedError
+
+
+class CloneMade(MergeFact, frozen=True, tag="clone_made"):
+    target: str
+    base: str
+
+    def change(self, state: State, row: MergeRequest, seq: int, at: float) -> MergeRequest:
+        return replace(row, chore=None, has_clone=True, target=self.target, base=self.base)
+
+
+class ReviewStarted(MergeFact, frozen=True, tag="review_started"):
+    """Text: the diff from `base` to `commit`."""
+
+    reviewer: int
+    commit: str
+    base: str
+
+    def change(self, state: State, row: MergeRequest, seq: int, at: float) -> MergeRequest:
+        state.add(REVIEWS, Review(self.reviewer, row.id, self.commit, at))
+        row = replace(row, commit=self.commit, base=self.base, diff=seq, trouble=0)
+        return replace(row, reviewer=self.reviewer, rounds=row.rounds + 1)
+
+
+class VerdictGiven(MergeFact, frozen=True, tag="verdict_given"):
+    """Text: the findings."""
+
+    reviewer: int
+    verdict: ReviewVerdict
+
+    def change(self, state: State, row: MergeRequest, seq: int, at: float) -> MergeRequest:
+        review = state.need(REVIEWS, self.reviewer)
+        state.update(REVIEWS, review, verdict=self.verdict, findings=seq)
+        return row
+
+
+class RoundsRenewed(MergeFact, frozen=True, tag="rounds_renewed"):
+    def change(self, state: State, row: MergeRequest, seq: int, at: float) -> MergeRequest:
+        return replace(row, rounds=0)
+
+
+class MergeAsked(MergeFact, frozen=True, tag="merge_asked"):
+    """`tries` is above 1 if the target moved while the last merge was being checked."""
+
+    by: Caller
+    tries: int = 1
+
+    def change(self, state: State, row: MergeRequest, seq: int, at: float) -> MergeRequest:
+        return replace(row, chore="check", asked_by=self.by, tries=self.tries, trouble=0)
+
+
+class MergeCleared(MergeFact, frozen=True, tag="merge_cleared"):
+    """Every condition held, so the target may move from `onto` to `merge_commit`."""
+
+    onto: str
+    merge_commit: str
+
+    def change(self, state: State, row: MergeRequest, seq: int, at: float) -> MergeRequest:
+        return replace(row, chore="land", onto=self.onto, merge_commit=self.merge_commit)
+
+
+class MergeFailed(MergeFact, frozen=True, tag="merge_failed"):
+    """Text: why. `commit` is the clone's, which voids the verdict if it is a new one."""
+
+    commit: str
+    returns: bool = False
+
+    def change(self, state: State, row: MergeRequest, seq: int, at: float) -> MergeRequest:
+        row = replace(row, commit=self.commit, onto="", merge_commit="", trouble=seq)
+        return replace(row, chore="return" if self.returns else None)
+
+
+class CloneUpdated(MergeFact, frozen=True, tag="clone_updated"):
+    def change(self, state: State, row: MergeRequest, seq: int, at: float) -> MergeRequest:
+        return replace(row, chore=None)
+
+
+class MergeLanded(MergeFact, frozen=True, tag="merge_landed"):
+    def change(self, state: State, row: MergeRequest, seq: int, at: float) -> MergeRequest:
+        return replace(row, state="merged", chore="remove")
+
+
+class MergeAbandoned(MergeFact, frozen=True, tag="merge_abandoned"):
+    """Text: why, if it was the Host's doing."""
+
+    by: str
+
+    def change(self, state: State, row: MergeRequest, seq: int, at: float) -> MergeRequest:
+        return replace(row, state="abandoned", chore="remove", trouble=seq)
+
+
+class CloneRemoved(MergeFact, frozen=True, tag="clone_removed"):
+    """Text: why some of it is left, if it is."""
+
+    is_gone: bool = True
+
+    def change(self, state: State, row: MergeRequest, seq: int, at: float) -> MergeRequest:
+        trouble = row.trouble if self.is_gone else seq
+        return replace(row, chore=None, has_clone=not self.is_gone, trouble=trouble)

@@ -1,0 +1,75 @@
+"""Asking for a merge, the conditions that it must meet, and giving one up."""
+
+from ..assignments.rows import ASSIGNMENTS
+from ..errors import Refusal
+from ..kernel import ids
+from ..kernel.reader import Reader
+from ..kernel.world import Change, World
+from ..tickets.cases import Unapproved
+from ..tickets.rows import BINDINGS, TICKETS, Caller
+from ..tickets.start_fence import why_fenced
+from ..turns.stopping import stop_assignment
+from .facts import MergeAbandoned, MergeAsked
+from .rows import MERGE_REQUEST, MERGE_REQUESTS, MergeRequest, verdict_on
+from .views import MergeRequestView, show_merge_request
+
+LEAST_COMMIT_CHARACTERS = 7
+
+
+def check_conditions(reader: Reader, merge: MergeRequest) -> None:
+    """When a merge is asked for, and again just before the target moves."""
+    if why := why_fenced(reader, merge.assignment):
+        raise Refusal("conflict", f"{why}, so nothing is merged")
+    if verdict_on(reader, merge) != "approved":
+        what = f"commit {merge.commit[:12]}" if merge.commit else "any commit of it"
+        raise Refusal("conflict", f"no reviewer that the Host started has approved {what}")
+    binding = reader.get(BINDINGS, merge.assignment)
+    if binding and reader.need(TICKETS, binding.ticket).condition == "required":
+        raise Unapproved(binding.ticket)
+
+
+def _open(world: World, id: str) -> MergeRequest:
+    merge = world.find(MERGE_REQUESTS, id)
+    if merge.state != "open":
+        raise Refusal("conflict", f"{id} is already {merge.state}")
+    return merge
+
+
+class Merge(Change, frozen=True):
+    """Accepted at once. The merge request shows the outcome, and a Notice tells the bot."""
+
+    id: str
+    # All of it, or its start.
+    expected_commit: str
+    by: Caller = Caller()
+
+    def decide(self, world: World) -> MergeRequestView:
+        merge, seen = _open(world, self.id), self.expected_commit
+        world.profile(merge.bot)
+        if merge.commit and not (
+            len(seen) >= LEAST_COMMIT_CHARACTERS and merge.commit.startswith(seen)
+        ):
+            message = f"{self.id} is at commit {merge.commit[:12]}; read it again, then decide"
+            raise Refusal("stale", message, show_merge_request(world, merge))
+        check_conditions(world, merge)
+        if merge.chore:
+            raise Refusal("conflict", f"the merge of {self.id} has already been asked for")
+        world.emit(MergeAsked(merge.id, self.by), cause=self.by.turn)
+        return show_merge_request(world, world.need(MERGE_REQUESTS, merge.id))
+
+
+class Abandon(Change, frozen=True):
+    """A person stops the work and has its clone removed. The branch keeps what was submitted."""
+
+    id: str
+    by: Caller = Caller()
+
+    def decide(self, world: World) -> MergeRequestView:
+        merge = _open(world, self.id)
+        if merge.chore == "land":
+            raise Refusal("conflict", f"{ids.public(MERGE_REQUEST, merge.id)} is being merged")
+        seq = world.emit(MergeAbandoned(merge.id, self.by.name))
+        for id in filter(None, (merge.assignment, merge.reviewer)):
+            if (assignment := world.need(ASSIGNMENTS, id)).in_turn or assignment.unread:
+                stop_assignment(world, assignment, self.by.name, seq)
+        return show_merge_request(world, world.need(MERGE_REQUESTS, merge.id))

@@ -1,0 +1,145 @@
+"""Rule 11: what follows a model call that failed. The Turn falls back, waits, is held or fails."""
+
+from ..bots.pausing import why_paused
+from ..conversations.rules import announce
+from ..kernel import ids
+from ..kernel.backoff import backoff_seconds
+from ..kernel.world import World
+from ..prompt import Trouble
+from ..transcripts.facts import HistorySetAside, InputWithdrawn
+from ..transcripts.transcript import Transcript
+from ..turns import endings
+from ..turns.effects import TryFailed
+from ..turns.facts import TurnHeld
+from ..turns.rows import Turn
+from ..turns.rules import answers_a_person
+from ..turns.tables import TURNS
+from .endpoints import endpoints_of
+from .tries import EndpointState, Failure, Rank, Tries
+
+TRANSIENT = ("passing", "busy", "spent")
+# These may be the fault of the transcript, and so be met by every later Turn.
+OF_THE_HISTORY = ("overflow", "rejected", "refused")
+
+
+def tries_of(world: World, turn: Turn) -> Tries:
+    home = world.setup.home
+    models = [home.settings.models[it] for it in home.profiles[turn.bot].model_names(turn.role)]
+    tries = world.tries.get(turn.id)
+    if tries is None or tries.models != models:
+        tries = world.tries[turn.id] = Tries(models)
+    return tries
+
+
+def rank_of(world: World, turn: Turn, tries: Tries) -> Rank:
+    return not answers_a_person(world, turn), tries.rounds, turn.id
+
+
+def after_failure(world: World, turn: Turn, model: str, failure: Failure) -> None:
+    if turn.bot not in world.setup.home.profiles:
+        return
+    tries = tries_of(world, turn)
+    if failure.trouble == "overflow" and not (tries.overflowed or turn.compacted):
+        tries.overflowed, tries.failures = True, {}
+        return
+    tries.failures[model] = failure
+    endpoints, rank = endpoints_of(world, turn), rank_of(world, turn, tries)
+    untried = [it for name, it in endpoints.items() if name not in tries.failures]
+    if any(it.opens_at(rank) <= world.now for it in untried):
+        return
+    failures, tries.failures = list(tries.failures.values()), {}
+    message = "; then ".join(it.message for it in failures)
+    if untried or any(it.trouble in TRANSIENT for it in failures):
+        _back_off(world, turn, tries, message, list(endpoints.values()))
+    else:
+        _give_up(world, turn, tries, message, [it.trouble for it in failures])
+
+
+def _back_off(
+    world: World, turn: Turn, tries: Tries, message: str, endpoints: list[EndpointState]
+) -> None:
+    retry = world.setup.home.settings.retry
+    tries.rounds, tries.is_heard = tries.rounds + 1, True
+    seconds = backoff_seconds(tries.rounds, retry.first_seconds, retry.max_seconds)
+    # Up to a quarter less, by Turn, so that those that failed together do not return together.
+    tries.until = world.now + seconds * (1 - turn.id * 37 % 100 / 400)
+    world.do(TryFailed(turn, tries.rounds, message))
+    if tries.rounds >= retry.tries_before_hold or all(it.is_down for it in endpoints):
+        _hold(world, turn, message, [it for it in endpoints if it.failure])
+
+
+def wait_behind(world: World, turn: Turn, tries: Tries, endpoints: list[EndpointState]) -> None:
+    """The Turn may not call yet. If that is for trouble that others met, it shares their lot."""
+    failures = [it.failure for it in endpoints if it.failure]
+    if turn.hold == "provider":
+        _hold(world, turn, world.text(turn.reason), [it for it in endpoints if it.failure])
+    elif len(failures) == len(endpoints):
+        message = "; then ".join(it.message for it in failures)
+        if not tries.is_heard:
+            tries.is_heard = True
+            world.do(TryFailed(turn, 1, message))
+        if all(it.is_down for it in endpoints):
+            _hold(world, turn, message, endpoints)
+
+
+def _hold(world: World, turn: Turn, message: str, troubled: list[EndpointState]) -> None:
+    """A person who waits is always told. Other work says nothing of trouble that was told."""
+    tells = not turn.told_held and (
+        answers_a_person(world, turn)
+        or not (troubled and all(_was_told(world, it) for it in troubled))
+    )
+    if tells or turn.hold != "provider":
+        world.emit(TurnHeld(turn.id, "provider", told=tells), message)
+    if not tells:
+        return
+    for endpoint in troubled:
+        endpoint.is_told = True
+    who = ids.optional(ids.ASSIGNMENT, turn.assignment) or f"Turn {turn.number}"
+    is_spent = any(it.failure and it.failure.trouble == "spent" for it in troubled)
+    when = "you have added credit" if is_spent else "the model answers"
+    text = f"{who} is held: {message}\n\nIt goes on by itself when {when}."
+    announce(world, turn.bot, turn.conversation, text, turn.id)
+
+
+def _was_told(world: World, endpoint: EndpointState) -> bool:
+    """The rows know what was said before a restart."""
+    endpoint.is_told = endpoint.is_told or any(
+        endpoint in endpoints_of(world, turn).values()
+        for turn in world.live(TURNS)
+        if turn.hold == "provider" and turn.told_held and not why_paused(world, turn.bot)
+    )
+    return endpoint.is_told
+
+
+def _give_up(world: World, turn: Turn, tries: Tries, message: str, troubles: list[Trouble]) -> None:
+    if not any(it in OF_THE_HISTORY for it in troubles):
+        endings.fail(world, turn, message)
+        return
+    transcript = Transcript.before(world, turn.transcript, 0)
+    has_history = len(transcript.open_input(turn)) < len(transcript.items)
+    if transcript.is_stuck and has_history and not tries.without_history:
+        tries.without_history = True
+        return
+    if "refused" in troubles:
+        world.emit(InputWithdrawn(turn.id, transcript.unanswered()))
+        message += " What it was last shown is left out of later prompts."
+    elif "overflow" in troubles:
+        message += way_out(turn)
+    endings.fail(world, turn, message)
+
+
+def set_history_aside(world: World, turn: Turn) -> None:
+    """The model answered only when the history was left out, so it stays out."""
+    kept = Transcript.before(world, turn.transcript, 0).open_input(turn)
+    world.emit(HistorySetAside(turn.id, tuple(item.record.seq for item in kept)))
+    who = ids.optional(ids.ASSIGNMENT, turn.assignment) or turn.bot
+    text = (
+        f"The model would not take the history of this work in any form, so {who} goes on without"
+        " it. Nothing is erased: `wakeful transcript` still shows it all."
+    )
+    announce(world, turn.bot, turn.conversation, text, turn.id)
+
+
+def way_out(turn: Turn) -> str:
+    reset = "" if turn.assignment else ", or start afresh with `wakeful conversation reset`"
+    return f". Check the model's `context_tokens`{reset}."

@@ -1,0 +1,33 @@
+"""The settings of a model, and of retries."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+from ..budgets.prices import Prices
+from ..settings.section import Count, EnvName, Seconds, Section, Url
+
+
+class ModelSettings(Section, frozen=True):
+    provider: Literal["openai", "anthropic"]
+    model: str
+    base_url: Url | None = None
+    api: Literal["chat", "responses"] | None = None
+    api_key_env: EnvName | None = None
+    context_tokens: Annotated[int, Meta(ge=2000)] = 128_000
+    max_output_tokens: Count | None = None
+    timeout_seconds: Seconds = 600
+    max_calls: Count = 64
+    images: bool | None = None
+    options: dict[str, Any] = {}
+    prices: Prices | None = None
+
+    def __post_init__(self) -> None:
+        if self.api and self.provider != "openai":
+            raise ValueError("`api` is for `provider: openai` only; remove it")
+
+
+class Retry(Section, frozen=True):
+    first_seconds: Seconds = 0.5
+    max_seconds: Seconds = 60
+    tries_before_hold: Count = 4

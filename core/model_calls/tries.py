@@ -1,0 +1,93 @@
+"""How model calls are going, for each Turn's step and for each endpoint.
+
+It is kept in memory only: after a restart, every call is simply tried again.
+"""
+
+from collections import Counter
+from heapq import heappop, heappush
+
+from msgspec import Struct
+
+from ..prompt import Trouble
+from .settings import ModelSettings
+
+# Sorts those who wait: people first, then the fewest failed rounds, then the oldest Turn.
+Rank = tuple[bool, int, int]
+EndpointKey = tuple[str, str | None, str, str | None]
+
+
+class Failure(Struct, frozen=True):
+    trouble: Trouble
+    message: str
+
+
+class Tries(Struct):
+    """One step's. A round tries each of the role's models once, in order."""
+
+    # The role's models when the step began. With other models, the step starts over.
+    models: list[ModelSettings]
+    rounds: int = 0
+    until: float = 0
+    # This round's, by the model's name.
+    failures: dict[str, Failure] = {}
+    # The provider refused the last try as too long.
+    overflowed: bool = False
+    # The history is left out, as the last resort of rule 11.
+    without_history: bool = False
+    # Whether those who wait for an answer have heard of the trouble.
+    is_heard: bool = False
+
+
+class Repeats(Struct):
+    """What a Turn has called and been given, as hashes, for rule 23's bound on repeated calls."""
+
+    seen: set[int] = set()
+    # How often each call was made since anything was new.
+    counts: Counter[int] | None = None
+
+
+class EndpointState:
+    """One model at one server, under one key. All Turns share its backoff and its cap on calls."""
+
+    def __init__(self) -> None:
+        self.max_calls = 0
+        # For each Turn with a call under way: `failures` when the call began.
+        self.calls: dict[int, int] = {}
+        # The failures in a row that were the endpoint's own, and the last of them.
+        self.failures = 0
+        self.failure: Failure | None = None
+        # The Turns in a row whose first try failed for no stated reason.
+        self.suspicions = 0
+        # The end of the backoff, and of the server's `Retry-After`.
+        self.until = self.not_before = 0.0
+        # Whether the trouble has lasted long enough to hold Turns, and whether that was said.
+        self.is_down = self.is_told = False
+        self.waiting: dict[int, Rank] = {}
+        # The Turn that was taken from `waiting` to make the next call.
+        self.invited = 0
+        # A heap. A rank that is out of date stays in it until it comes to the top.
+        self._ranks: list[Rank] = []
+
+    def opens_at(self, rank: Rank) -> float:
+        """A person's first try need not wait out the backoff, but must obey `Retry-After`."""
+        is_persons_first = rank[:2] == (False, 0)
+        return self.not_before if is_persons_first else max(self.until, self.not_before)
+
+    def enqueue(self, rank: Rank) -> None:
+        if self.waiting.get(rank[2]) != rank:
+            self.waiting[rank[2]] = rank
+            heappush(self._ranks, rank)
+
+    def first_waiting(self) -> Rank | None:
+        while self._ranks and self.waiting.get(self._ranks[0][2]) != self._ranks[0]:
+            heappop(self._ranks)
+        return self._ranks[0] if self._ranks else None
+
+    def recover(self) -> None:
+        self.failures, self.failure, self.suspicions = 0, None, 0
+        self.until = self.not_before = 0
+        self.is_down = self.is_told = False
+
+
+def endpoint_key(model: ModelSettings) -> EndpointKey:
+    return model.provider, model.base_url, model.model, model.api_key_env

@@ -1,0 +1,92 @@
+"""Rule 10: only a whole answer counts. Any other gets one correction, and then fails the Turn."""
+
+from collections import Counter
+
+from msgspec import Struct, json
+
+from ..kernel.world import World
+from ..prompt import Answer
+from ..sources.tables import SOURCES
+from ..turns.rows import Turn
+from .tries import Repeats
+from .written_calls import is_written_call
+
+QUOTED_CHARACTERS = 400
+
+
+class Flaw(Struct, frozen=True):
+    # For a person, after "the model's answer".
+    what: str
+    # For the model.
+    advice: str
+
+    def correction(self) -> str:
+        return f"Your last answer was not delivered or run: it {self.what}. {self.advice}"
+
+
+def flaw_in(world: World, turn: Turn, answer: Answer) -> Flaw | None:
+    if turn.bot not in world.setup.home.profiles:
+        return None
+    text = answer.text.strip()
+    if answer.flaw:
+        return Flaw(f"was not whole ({answer.flaw})", "Answer again.")
+    if answer.calls:
+        return _flaw_in_calls(world, turn, answer)
+    if turn.reported_outcome:
+        # An Assignment's last words after its outcome reach no one.
+        return None
+    if not text and answer.cut:
+        what = "reached the output limit (`max_output_tokens`) before it said anything"
+        return Flaw(what, "Think less, and answer briefly.")
+    if not text and _owes_words(world, turn):
+        last = "report_to_orchestrator" if turn.assignment else "stay_silent if no reply is needed"
+        return Flaw("was empty", f"Answer in words now, or call a tool: {last}.")
+    if text and is_written_call(text, world.setup.kit(turn.bot, turn.role).prompt.tools):
+        advice = (
+            "Make it again as a real tool call. To show such text to a person, put it in a code"
+            f" block after a sentence. You wrote:\n\n{text[:QUOTED_CHARACTERS]}"
+        )
+        return Flaw("was a tool call written as text", advice)
+    return None
+
+
+def _owes_words(world: World, turn: Turn) -> bool:
+    """An empty answer may close a Turn that has done something, unless someone waits to hear."""
+    if turn.has_news:
+        return True
+    if turn.said or turn.aside:
+        return False
+    woken_by = (world.need(SOURCES, id).origin.kind for id in turn.woke_by)
+    return turn.for_person or "report" in woken_by
+
+
+def _flaw_in_calls(world: World, turn: Turn, answer: Answer) -> Flaw | None:
+    limits = world.profile(turn.bot).limits
+    if len(answer.calls) > limits.step_calls:
+        what = f"had {len(answer.calls):,} calls, and the limit is {limits.step_calls}"
+        return Flaw(f"{what} (`limits.step_calls`)", "Make fewer calls at a time.")
+    repeats = world.repeats.get(turn.id) or world.repeats.setdefault(turn.id, Repeats())
+    # A harvest or a request that has just come gives old calls a new purpose.
+    counts = Counter[int]() if turn.has_news else Counter(repeats.counts)
+    calls = [hash((call.name, call.arguments)) for call in answer.calls]
+    if not repeats.seen.issuperset(calls):
+        counts.clear()
+    for key, call in zip(calls, answer.calls, strict=True):
+        counts[key] += 1
+        if counts[key] > limits.repeated_calls:
+            what = (
+                f"repeated the same call to {call.name[:80]} over {limits.repeated_calls} times"
+                " with nothing new between (`limits.repeated_calls`)"
+            )
+            return Flaw(what, "You already have its result. Do something else, or finish.")
+    repeats.seen.update(calls)
+    repeats.counts = counts
+    return None
+
+
+def note_result(world: World, turn: Turn, result: object) -> None:
+    """A tool outside the Host that gives something new, as when polling, may be called again."""
+    repeats, key = world.repeats.get(turn.id), hash(json.encode(result))
+    if repeats and key not in repeats.seen:
+        repeats.seen.add(key)
+        repeats.counts = None

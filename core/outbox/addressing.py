@@ -1,0 +1,82 @@
+"""Which chats a message goes to, and in what form."""
+
+from collections.abc import Iterator
+
+from ..approvals.rows import APPROVALS
+from ..channels.settings import conversation_of, place_of
+from ..conversations.facts import MessageSent
+from ..kernel.reader import Reader
+from ..kernel.record import Record
+from ..kernel.vocabulary import DM
+from ..settings.profile import Profile
+from ..turns.tables import TURNS
+from .rows import DELIVERIES, Form, reached_index
+
+
+def addresses(
+    reader: Reader, profile: Profile, record: Record, message: MessageSent
+) -> Iterator[tuple[str, Form]]:
+    if message.approval:
+        asked_in = reader.need(APPROVALS, message.approval).conversation
+        yield from ((to, "approval") for to in _deciders_chats(profile, asked_in))
+    elif message.conversation == DM:
+        yield from ((to, "text") for to in _followers_of_dm(reader, profile, record, message))
+    elif _is_a_chat(reader, profile, message):
+        name, chat, _ = place_of(message.conversation)
+        channel = profile.channels.get(name)
+        if message.author != "system" or (channel and chat in channel.owners):
+            yield message.conversation, "text"
+        else:
+            # The Host's words hold URLs, paths and advice that are for owners alone.
+            yield message.conversation, "brief"
+            owners = channel.owners if channel else ()
+            yield from ((conversation_of(name, owner), "copy") for owner in owners)
+
+
+def _is_a_chat(reader: Reader, profile: Profile, message: MessageSent) -> bool:
+    """Also if its channel has left the profile, so that the message fails in plain sight."""
+    name, chat, _ = place_of(message.conversation)
+    reached = reached_index(message.bot, message.conversation)
+    return bool(chat and (name in profile.channels or reader.scan(reached, limit=1)))
+
+
+def _deciders_chats(profile: Profile, asked_in: str) -> list[str]:
+    """Rule 18. Direct chats only: the arguments are not for a group's eyes."""
+    name, chat, _ = place_of(asked_in)
+    if name in profile.channels and chat in profile.channels[name].deciders:
+        return [asked_in]
+    return [
+        conversation_of(name, person)
+        for name, channel in profile.channels.items()
+        for person in channel.deciders
+    ]
+
+
+def _followers_of_dm(
+    reader: Reader, profile: Profile, record: Record, message: MessageSent
+) -> list[str]:
+    """Owners hear in their direct chats what is said in `dm`, unless it answers someone there."""
+    chats = [
+        conversation_of(name, owner)
+        for name, channel in profile.channels.items()
+        for owner in (channel.owners if channel.forward_dm else ())
+    ]
+    if not chats:
+        return []
+    turn = reader.get(TURNS, message.turn) if message.turn else None
+    if turn and turn.for_person and turn.conversation == DM:
+        return []
+    # News that a chat could not be reached goes to that chat only if there is no other.
+    trouble = reader.get(DELIVERIES, record.cause)
+    return [chat for chat in chats if not (trouble and trouble.conversation == chat)] or chats
+
+
+def why_closed(profile: Profile | None, conversation: str) -> str:
+    """Rule 27 on the way out. Empty if the profile lists the chat."""
+    name, chat, _ = place_of(conversation)
+    if profile is None or name not in profile.channels:
+        return f"the profile has no channel `{name}`"
+    channel = profile.channels[name]
+    if chat in channel.people or chat in channel.groups or conversation in profile.send_to:
+        return ""
+    return f"`channels.{name}` does not list {chat}"

@@ -1,0 +1,70 @@
+"""Facts about Deliveries."""
+
+from typing import Literal
+
+from ..kernel.record import Fact
+from ..kernel.row import move
+from ..kernel.state import State
+from .rows import DELIVERIES, DELIVERY_MOVES, Delivery, DeliveryState, Part, reached_index
+
+
+class DeliveryQueued(Fact, frozen=True, tag="delivery_queued"):
+    bot: str
+    conversation: str
+    message: int
+    part: Part
+    number: int
+    parts: int
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        what = self.message, self.part, self.number, self.parts
+        state.add(DELIVERIES, Delivery(seq, self.bot, self.conversation, *what, at))
+        state.link(reached_index(self.bot, self.conversation), seq)
+
+
+class DeliveryFact(Fact, frozen=True):
+    delivery: int
+
+    def move(self, state: State, to: DeliveryState, **changes: object) -> None:
+        row = state.need(DELIVERIES, self.delivery)
+        state.update(DELIVERIES, row, state=move(DELIVERY_MOVES, row.state, to), **changes)
+
+
+class DeliveryAttempted(DeliveryFact, frozen=True, tag="delivery_attempted"):
+    repeatable: bool
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        tries = state.need(DELIVERIES, self.delivery).tries + 1
+        self.move(state, "sending", tries=tries, repeatable=self.repeatable)
+
+
+class DeliveryDeferred(DeliveryFact, frozen=True, tag="delivery_deferred"):
+    """Text: why."""
+
+    until: float
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        self.move(state, "queued", not_before=self.until, reason=seq)
+
+
+class DeliveryEnded(DeliveryFact, frozen=True, tag="delivery_ended"):
+    """Text: why it is not sent."""
+
+    state: Literal["sent", "failed", "unknown"]
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        self.move(state, self.state, ended_at=at, reason=0 if self.state == "sent" else seq)
+
+
+class DeliveryRetried(DeliveryFact, frozen=True, tag="delivery_retried"):
+    by: str
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        self.move(state, "queued", queued_at=at, ended_at=None, reason=0, decided_by=self.by)
+
+
+class DeliveryDismissed(DeliveryFact, frozen=True, tag="delivery_dismissed"):
+    by: str
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        self.move(state, "dismissed", ended_at=at, decided_by=self.by)

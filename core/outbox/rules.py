@@ -1,0 +1,249 @@
+"""Rule 30: a message to a channel is journaled first, and ends as sent, failed or unknown.
+
+A duty says that a Delivery is `Due`. Whoever is ready to send it asks to `Attempt` it, is given
+its Outgoing once that is on disk, and reports with `RecordAttempt`. So a channel that is still
+connecting costs no attempt, and a restart finds only real attempts open.
+"""
+
+from typing import Literal
+
+from msgspec import json
+from msgspec.structs import replace
+
+from ..approvals.rows import APPROVALS
+from ..bots.pausing import why_paused
+from ..channels import read_marks  # noqa: F401  (registers its Fact)
+from ..channels.settings import OTHER_PART_UNITS, place_of
+from ..conversations.facts import MessageSent
+from ..errors import Refusal
+from ..kernel import ids
+from ..kernel.record import Effect, Record
+from ..kernel.vocabulary import DM, HOST
+from ..kernel.world import Change, World, duty, reacts_to
+from ..lifecycle.rows import host_row
+from ..sources.rules import Repair
+from .addressing import addresses, why_closed
+from .content import Outgoing, is_forgotten, message_in, outgoing_of, parts_of
+from .facts import (
+    DeliveryAttempted,
+    DeliveryDeferred,
+    DeliveryDismissed,
+    DeliveryEnded,
+    DeliveryQueued,
+    DeliveryRetried,
+)
+from .rows import DELIVERIES, Delivery, lane_index
+from .views import DeliveryView, show_delivery
+
+# `passing` and `failed` are definite: the service does not have the message.
+Result = Literal["sent", "passing", "failed", "unknown"]
+PAST_ITS_BOUND = " (for longer than `give_up_seconds`)"
+
+
+class Due(Effect, frozen=True):
+    """It may come more than once for a Delivery, and may be ignored until `OpenChannel`."""
+
+    delivery: Delivery
+
+
+@reacts_to(MessageSent)
+def queue(world: World, record: Record, message: MessageSent) -> None:
+    profile = world.setup.home.profiles.get(message.bot)
+    if profile is None:
+        return
+    for to, form in list(addresses(world, profile, record, message)):
+        name = place_of(to)[0]
+        channel = profile.channels.get(name)
+        units = channel.part_units(name) if channel else OTHER_PART_UNITS
+        parts = parts_of(world, record.seq, form, units)
+        for number, part in enumerate(parts, 1):
+            queued = DeliveryQueued(message.bot, to, record.seq, part, number, len(parts))
+            world.emit(queued, cause=record.seq)
+
+
+@duty(DELIVERIES)
+def serve(world: World, id: int) -> float | None:
+    delivery = world.get(DELIVERIES, id)
+    if delivery is None:
+        return None
+    if delivery.state == "sending":
+        if id not in world.flights:
+            _land(world, delivery, "unknown", "the Host stopped while it was being sent")
+        return None
+    if (first := _first_in_lane(world, delivery)) != id:
+        if first and not delivery.is_live:
+            world.touch(DELIVERIES, first)
+        return None
+    if _is_void(world, delivery):
+        world.emit(DeliveryDismissed(id, HOST), cause=id)
+        return None
+    if why := why_closed(world.setup.home.profiles.get(delivery.bot), delivery.conversation):
+        _end(world, delivery, "failed", why)
+        return None
+    if _is_held(world, delivery):
+        return None
+    if world.now < delivery.not_before:
+        return delivery.not_before
+    world.do(Due(delivery))
+    return None
+
+
+def _first_in_lane(world: World, delivery: Delivery) -> int:
+    return next(iter(world.scan(lane_index(delivery.bot, delivery.conversation), limit=1)), 0)
+
+
+def _is_held(world: World, delivery: Delivery) -> bool:
+    return world.draining or bool(why_paused(world, delivery.bot))
+
+
+def _is_void(world: World, delivery: Delivery) -> bool:
+    approval = message_in(world, delivery.message).approval
+    is_decided = bool(approval) and world.need(APPROVALS, approval).state != "pending"
+    return is_decided or is_forgotten(world, delivery)
+
+
+class OpenChannel(Change, frozen=True):
+    """The channel is ready to send, so what is due to it is offered again."""
+
+    bot: str
+    channel: str
+
+    def decide(self, world: World) -> None:
+        for row in _live_on(world, self.bot, self.channel):
+            world.touch(DELIVERIES, row.id)
+
+
+class GiveUp(Change, frozen=True):
+    """The channel still cannot sign in, so what has waited past its bound fails."""
+
+    bot: str
+    channel: str
+    why: str
+
+    def decide(self, world: World) -> None:
+        for row in _live_on(world, self.bot, self.channel):
+            is_queued = world.need(DELIVERIES, row.id).state == "queued"
+            if is_queued and world.now > _last_moment(world, row):
+                _end(world, row, "failed", self.why + PAST_ITS_BOUND)
+
+
+def _live_on(world: World, bot: str, channel: str) -> list[Delivery]:
+    rows = world.live(DELIVERIES)
+    return [it for it in rows if (it.bot, place_of(it.conversation)[0]) == (bot, channel)]
+
+
+class Attempt(Change, frozen=True):
+    """The answer is None if the Delivery is no longer due."""
+
+    delivery: int
+    repeatable: bool = False
+
+    def decide(self, world: World) -> Outgoing | None:
+        delivery = world.need(DELIVERIES, self.delivery)
+        if delivery.state != "queued":
+            return None
+        if (
+            world.now < delivery.not_before
+            or _is_held(world, delivery)
+            or _first_in_lane(world, delivery) != delivery.id
+            or _is_void(world, delivery)
+            or why_closed(world.profile(delivery.bot), delivery.conversation)
+        ):
+            world.touch(DELIVERIES, delivery.id)
+            return None
+        outgoing = outgoing_of(world, delivery)
+        # As a flight, a clean stop waits for it.
+        attempted = DeliveryAttempted(delivery.id, self.repeatable)
+        world.flights[delivery.id] = world.emit(attempted, cause=delivery.id)
+        return outgoing
+
+
+class RecordAttempt(Change, frozen=True):
+    delivery: int
+    result: Result
+    why: str = ""
+    retry_after_seconds: float = 0
+
+    def decide(self, world: World) -> None:
+        if world.flights.pop(self.delivery, None):
+            delivery = world.need(DELIVERIES, self.delivery)
+            _land(world, delivery, self.result, self.why, self.retry_after_seconds)
+
+
+def _land(
+    world: World, delivery: Delivery, result: Result, why: str, retry_after_seconds: float = 0
+) -> None:
+    may_repeat = result == "passing" or (result == "unknown" and delivery.repeatable)
+    retry = world.setup.home.settings.retry
+    seconds = min(retry.first_seconds * 2 ** min(delivery.tries - 1, 30), retry.max_seconds)
+    until = world.now + (retry_after_seconds or seconds)
+    if may_repeat and until <= _last_moment(world, delivery):
+        world.emit(DeliveryDeferred(delivery.id, until), why, delivery.id)
+    elif result == "passing":
+        _end(world, delivery, "failed", why + PAST_ITS_BOUND)
+    else:
+        _end(world, delivery, result, why)
+
+
+def _last_moment(world: World, delivery: Delivery) -> float:
+    """Time in which the Host was down does not count against a Delivery."""
+    profile = world.setup.home.profiles.get(delivery.bot)
+    channel = profile.channels.get(place_of(delivery.conversation)[0]) if profile else None
+    since = max(delivery.queued_at, host_row(world).started_at)
+    return since + (channel.give_up_seconds if channel else 0)
+
+
+def _end(
+    world: World, delivery: Delivery, state: Literal["sent", "failed", "unknown"], why: str
+) -> None:
+    ended = [delivery.id]
+    if state == "failed":
+        # The rest would be a message with a hole in it, or buttons without their arguments.
+        rest = range(delivery.id + 1, delivery.id + 1 + delivery.parts - delivery.number)
+        ended += [id for id in rest if world.need(DELIVERIES, id).state == "queued"]
+    for id in ended:
+        world.emit(DeliveryEnded(id, state), why, id)
+    is_news_of_trouble = world.get(DELIVERIES, world.record(delivery.message).cause)
+    if state != "sent" and not is_news_of_trouble:
+        _tell(world, delivery, state, why, ended)
+
+
+def _tell(world: World, delivery: Delivery, state: str, why: str, ended: list[int]) -> None:
+    listed = " ".join(ids.public(DELIVERIES.prefix, id) for id in ended)
+    outcome = "did not reach" if state == "failed" else "may or may not have reached"
+    text = (
+        f"{ids.public(ids.MESSAGE, delivery.message)} {outcome} {delivery.conversation}: {why}.\n\n"
+        f"`wakeful outbox retry {listed}` sends it again; `wakeful outbox dismiss {listed}`"
+        " leaves it."
+    )
+    world.emit(MessageSent(delivery.bot, DM, "system"), text, delivery.id)
+
+
+class RepairDelivery(Change, frozen=True):
+    """Send again one that is failed or unknown; or set it aside, as one that is queued may be."""
+
+    id: str
+    repair: Repair
+    by: str
+
+    def decide(self, world: World) -> DeliveryView:
+        row = world.find(DELIVERIES, self.id)
+        is_withdrawn = row.state == "queued" and self.repair == "dismiss"
+        if row.state not in ("failed", "unknown") and not is_withdrawn:
+            raise Refusal("conflict", f"{self.id} is {row.state}, so there is nothing to decide")
+        if self.repair == "retry" and is_forgotten(world, row):
+            raise Refusal("conflict", f"the text of {self.id} has been forgotten; dismiss it")
+        kind = DeliveryRetried if self.repair == "retry" else DeliveryDismissed
+        world.emit(kind(row.id, self.by), cause=row.id)
+        return show_delivery(world, world.need(DELIVERIES, row.id))
+
+    def remember(self, answer: object) -> str:
+        # The answer holds the message's text, which must have no second copy.
+        assert isinstance(answer, DeliveryView)
+        return json.encode(replace(answer, text="")).decode()
+
+    def recall(self, world: World, kept: Record) -> DeliveryView:
+        now = show_delivery(world, world.find(DELIVERIES, self.id))
+        if kept.erased:
+            return now
+        return replace(json.decode(kept.text, type=DeliveryView), text=now.text)

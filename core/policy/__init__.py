@@ -1,0 +1,1 @@
+"""Policy: which Sources wake a bot."""

@@ -1,1 +1,0 @@
-"""The rules of schedules and of messages that leave the Host."""

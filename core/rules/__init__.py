@@ -1,1 +1,0 @@
-"""The rules of the main job, a module for each subject."""

@@ -1,0 +1,170 @@
+"""Rule 22: firing schedules, cancelling them, and keeping those of the YAML in step with it."""
+
+from msgspec import json
+from msgspec.structs import replace
+
+from ..bots.pausing import why_paused
+from ..conversations import bot_to_bot  # noqa: F401  (registers its rules)
+from ..conversations.facts import MessageSent
+from ..erasure.facts import TextErased
+from ..erasure.forgetting import OTHER_TEXTS, erase
+from ..errors import Refusal
+from ..kernel import ids
+from ..kernel.reader import Reader
+from ..kernel.record import Record
+from ..kernel.times import DAY_SECONDS
+from ..kernel.vocabulary import HOST, Author
+from ..kernel.world import Change, World, duty, reacts_to
+from ..lifecycle.rows import host_row
+from ..lifecycle.rules import ON_CONFIGURE
+from ..settings.setup import digest_of
+from ..sources.rows import Origin
+from ..sources.rules import admit
+from ..sources.tables import SOURCES
+from ..turns.tables import TURNS
+from .facts import ScheduleEnded, ScheduleFired, ScheduleSet, ScheduleSkipped
+from .rows import PACES, SCHEDULE_NAMES, SCHEDULES, Scheduled, SchedulePlan, texts_index
+from .settings import Schedule
+from .timing import local_words
+from .views import ScheduleView, show_schedule
+
+# After a pause, or a machine's sleep, a schedule is late although the Host was never down.
+LATE_SECONDS = 60
+
+
+@duty(SCHEDULES)
+def serve_schedule(world: World, id: int) -> float | None:
+    row = world.get(SCHEDULES, id)
+    if row is None or world.draining:
+        return None
+    if row.due is None:
+        _erase_if_old(world, row)
+        return None
+    if why_paused(world, row.plan.bot):
+        return None
+    if world.now < (due := max(row.due, _paced_until(world, row.plan))):
+        return due
+    following = row.plan.timing.after(row.due, world.now)
+    if following is not None and not _was_missed(world, row.due) and _last_is_waiting(world, row):
+        world.emit(ScheduleSkipped(id, following), cause=id)
+    else:
+        world.emit(ScheduleFired(id, _fire(world, row, row.due), following), cause=id)
+    return following
+
+
+def _erase_if_old(world: World, row: Scheduled) -> None:
+    """Retention passes over a schedule that has yet to fire, and does not come back."""
+    profile = world.setup.home.profiles.get(row.plan.bot)
+    days = profile.retention_days if profile and not row.plan.name else None
+    if days and row.set_at + days * DAY_SECONDS <= world.now:
+        erase(world, [world.record(row.id)], (), HOST)
+
+
+def _paced_until(world: World, plan: SchedulePlan) -> float:
+    """A schedule begins a new chain of Turns, so a bot could keep itself awake with them."""
+    pace = world.get(PACES, plan.bot) if plan.paced else None
+    # Those that have waited for the same moment fire together.
+    if pace is None or pace.fired_at == world.now:
+        return 0
+    return pace.fired_at + world.profile(plan.bot).limits.schedule_seconds
+
+
+def _was_missed(world: World, due: float) -> bool:
+    """It fell due while the Host was down, so it fires whatever became of the last one."""
+    return due < host_row(world).started_at
+
+
+def _last_is_waiting(world: World, row: Scheduled) -> bool:
+    source = world.get(SOURCES, row.made) if row.made else None
+    if source is None or source.is_silent:
+        return False
+    if source.state == "observed":
+        return world.need(TURNS, source.turn).state == "held"
+    # A digest is meant to gather copies, until it is due.
+    return source.state == "pending" and source.due <= world.now
+
+
+def _fire(world: World, row: Scheduled, due: float) -> int:
+    plan, text = row.plan, world.text(row.id)
+    late = world.now - due > LATE_SECONDS or _was_missed(world, due)
+    if plan.plain:
+        if late:
+            text += f"\n\n(Late: this was due {local_words(due, plan.timing.timezone)}.)"
+        return world.emit(MessageSent(plan.bot, plan.conversation, "bot"), text, row.id)
+    author: Author = "system" if plan.name else "bot"
+    sender = f"schedule:{plan.name or ids.public(SCHEDULES.prefix, row.id)}"
+    place = plan.bot, plan.conversation
+    origin = Origin(*place, "schedule", author, sender, plan.name, trusted=plan.trusted, late=late)
+    return admit(world, origin, text, cause=row.id)
+
+
+def cancel(world: World, row: Scheduled, by: str, cause: int = 0) -> None:
+    if row.state != "active":
+        raise Refusal("conflict", f"{ids.public(SCHEDULES.prefix, row.id)} is already {row.state}")
+    world.emit(ScheduleEnded(row.id, "cancelled", by), cause=cause or row.id)
+
+
+class CancelSchedule(Change, frozen=True):
+    id: str
+    by: str
+
+    def decide(self, world: World) -> ScheduleView:
+        cancel(world, world.find(SCHEDULES, self.id), self.by)
+        return show_schedule(world, world.find(SCHEDULES, self.id))
+
+    def remember(self, answer: object) -> str:
+        # Only its state can change from now on, and its text must have no second copy.
+        return ""
+
+    def recall(self, world: World, kept: Record) -> ScheduleView:
+        return replace(show_schedule(world, world.find(SCHEDULES, self.id)), state="cancelled")
+
+
+@reacts_to(TextErased)
+def _cancel_the_forgotten(world: World, record: Record, fact: TextErased) -> None:
+    erased = set(fact.seqs)
+    for row in world.live(SCHEDULES):
+        if row.id in erased and row.state == "active":
+            cancel(world, row, fact.by, record.seq)
+
+
+def _follow_the_yaml(world: World) -> None:
+    stale = {(row.plan.bot, row.plan.name): row for row in world.live(SCHEDULES) if row.plan.name}
+    for bot, profile in world.setup.home.profiles.items():
+        for entry in profile.schedules:
+            stale.pop((bot, entry.name), None)
+            _declare(world, bot, entry, profile.timezone)
+    for row in stale.values():
+        world.emit(ScheduleEnded(row.id, "removed", HOST), cause=row.id)
+
+
+def _declare(world: World, bot: str, entry: Schedule, bots_zone: str) -> None:
+    timing, digest = entry.timing(bots_zone), digest_of(json.encode(entry))
+    plan = SchedulePlan(bot, entry.conversation, timing, entry.plain, entry.name, digest)
+    named = world.get(SCHEDULE_NAMES, f"{bot}/{entry.name}")
+    if named is None:
+        world.emit(ScheduleSet(plan, timing.first(world.now)), entry.text)
+        return
+    old = world.need(SCHEDULES, named.seq)
+    if old.state != "removed":
+        # The bot's zone is no part of the entry, so a new one revives nothing.
+        if old.plan == plan or (old.plan.digest == digest and old.state != "active"):
+            return
+        world.emit(ScheduleEnded(old.id, "removed", HOST), cause=old.id)
+    due = timing.first(world.now)
+    if old.state == "active" and old.plan.timing == timing:
+        due = old.due
+    elif not timing.repeats and timing.at <= world.now and old.fired_at is not None:
+        due = None
+    world.emit(ScheduleSet(plan, due, old.fired_at, old.made), entry.text)
+
+
+ON_CONFIGURE.append(_follow_the_yaml)
+
+
+def text_seqs(reader: Reader, bot: str, conversation: str) -> list[int]:
+    """Those that the bot set; the text of one from YAML is a setting. Erasing one cancels it."""
+    return list(reader.walk(texts_index(bot, conversation)))
+
+
+OTHER_TEXTS.append(text_seqs)

@@ -1,0 +1,29 @@
+"""A home as it was loaded: everything that a person configured."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from ..errors import Refusal
+from ..flows.settings import Flow
+from .host import Settings
+from .profile import Profile
+
+
+class Home(Struct, frozen=True):
+    path: Path
+    settings: Settings
+    profiles: dict[str, Profile]
+    prompts: dict[str, str] = {}
+    flows: dict[str, Flow] = {}
+
+    @property
+    def data(self) -> Path:
+        return self.path / "data"
+
+    def profile(self, bot: str) -> Profile:
+        try:
+            return self.profiles[bot]
+        except KeyError:
+            message = f"there is no bot {bot[:80]!r}; `wakeful bots` lists them"
+            raise Refusal("not_found", message) from None

@@ -1,0 +1,1 @@
+"""Sources: their admission, their states and their files."""

@@ -1,0 +1,79 @@
+"""Files that come with a Source or a message. They are kept in the journal, as text is."""
+
+from base64 import b64decode, b64encode
+
+from msgspec import Struct, json
+
+from ..errors import Refusal
+from ..kernel.reader import FORGOTTEN, Reader
+from ..kernel.world import World
+from .facts import FileFilled, FileStored
+
+MAX_FILES = 10
+RECORDS_PER_FILE = 2
+MAX_IMAGE_BYTES = 3_750_000
+SIGNATURES = {
+    "image/gif": b"GIF8",
+    "image/jpeg": b"\xff\xd8\xff",
+    "image/png": b"\x89PNG",
+    "image/webp": b"RIFF",
+}
+
+
+class File(Struct, frozen=True, forbid_unknown_fields=True):
+    name: str
+    media_type: str
+    data: bytes
+
+    @property
+    def is_image(self) -> bool:
+        """Whether a model can be shown it. Providers refuse a whole request over one bad image."""
+        signature = SIGNATURES.get(self.media_type)
+        return (
+            bool(signature and self.data.startswith(signature))
+            and len(self.data) <= MAX_IMAGE_BYTES
+        )
+
+
+class Label(Struct, frozen=True):
+    """A File without its bytes."""
+
+    name: str
+    media_type: str
+    size_bytes: int
+    is_image: bool
+
+
+def store_files(world: World, files: tuple[File, ...], cause: int = 0) -> tuple[int, ...]:
+    if len(files) > MAX_FILES:
+        raise Refusal("too_large", f"at most {MAX_FILES} files can come together")
+    return tuple(_store(world, file, cause) for file in files)
+
+
+def _store(world: World, file: File, cause: int) -> int:
+    label = json.encode((file.name, file.media_type)).decode()
+    seq = world.emit(FileStored(len(file.data), file.is_image), label, cause)
+    world.emit(FileFilled(), b64encode(file.data).decode(), seq)
+    return seq
+
+
+def file_records(seq: int) -> range:
+    return range(seq, seq + RECORDS_PER_FILE)
+
+
+def read_label(reader: Reader, seq: int) -> Label:
+    record = reader.record(seq)
+    assert isinstance(record.fact, FileStored)
+    if record.erased:
+        return Label(FORGOTTEN, "text/plain", 0, False)
+    name, media_type = json.decode(record.text)
+    return Label(name, media_type, record.fact.size_bytes, record.fact.is_image)
+
+
+def read_base64(reader: Reader, seq: int) -> str:
+    return reader.record(seq + 1).text
+
+
+def read_file(reader: Reader, seq: int) -> File:
+    label = read_label(reader, seq)
+    return File(label.name, label.media_type, b64decode(read_base64(reader, seq)))

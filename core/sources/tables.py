@@ -1,0 +1,35 @@
+"""The table of Sources, and the names of its indexes."""
+
+from ..kernel import ids
+from ..kernel.agenda import Agenda
+from ..kernel.table import Table
+from ..kernel.vocabulary import SourceState
+from .rows import Source
+
+# The Facts that move Sources, other than harvests and the ends of Turns.
+MOVES_INDEX = "move"
+
+
+def sources_index(bot: str, state: SourceState) -> str:
+    return f"source/{bot}/{state}"
+
+
+def silent_index(bot: str, conversation: str) -> str:
+    return f"silent/{bot}/{conversation}"
+
+
+def _source_indexes(source: Source) -> tuple[str, ...]:
+    by_state = sources_index(source.origin.bot, source.state)
+    if source.state == "pending" and source.is_silent:
+        return by_state, silent_index(source.origin.bot, source.conversation)
+    return (by_state,)
+
+
+SOURCES = Table(
+    "source",
+    Source,
+    ids.SOURCE,
+    live=lambda row: row.state == "observed" or (row.state == "pending" and not row.is_silent),
+    indexes=_source_indexes,
+    watch=Agenda.watch_source,
+)

@@ -1,0 +1,46 @@
+"""Where a ticket's text is kept, so that it can be erased."""
+
+from collections.abc import Iterator
+
+from ..assignments.rows import assignments_index
+from ..conversations.facts import MessageSent
+from ..erasure.forgetting import OTHER_TEXTS
+from ..flows.rows import flow_index
+from ..kernel.reader import Reader
+from ..sources.facts import SourceAdmitted
+from .facts import TicketCommented, TicketsRelated
+from .rows import history_index
+from .vocabulary import ticket_in
+
+
+def text_seqs(reader: Reader, conversation: str) -> Iterator[int]:
+    """The records that hold text of the ticket whose Conversation this is, copies included."""
+    id = ticket_in(conversation)
+    for seq in reader.walk(history_index(id)):
+        fact = reader.record(seq).fact
+        if isinstance(fact, TicketsRelated) and fact.ticket != id:
+            continue
+        if isinstance(fact, TicketCommented) and fact.message:
+            yield fact.message
+            continue
+        yield from (it for it in (seq, *_copies(reader, seq)) if reader.record(it).text)
+
+
+def _copies(reader: Reader, first: int) -> Iterator[int]:
+    """What the change told others, which follows it directly."""
+    at = reader.record(first).at
+    for seq in range(first + 1, reader.last_seq() + 1):
+        record = reader.record(seq)
+        if record.at != at or record.cause < first:
+            return
+        if record.cause == first and isinstance(record.fact, MessageSent | SourceAdmitted):
+            yield seq
+
+
+def _texts_in(reader: Reader, bot: str, conversation: str) -> Iterator[int]:
+    yield from text_seqs(reader, conversation)
+    for assignment in reader.walk(assignments_index(bot, conversation)):
+        yield from reader.walk(flow_index(assignment))
+
+
+OTHER_TEXTS.append(_texts_in)

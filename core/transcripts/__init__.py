@@ -1,0 +1,1 @@
+"""Transcripts: what a model was shown and what it answered."""

@@ -1,0 +1,287 @@
+"""Facts about what a model was shown, what it answered and what its calls gave."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from msgspec import Struct
+
+from ..assignments.rows import ASSIGNMENTS
+from ..bots.rows import BOTS, Bot, bot_row
+from ..budgets.rows import DAYS, Day
+from ..kernel.record import Fact, TurnFact
+from ..kernel.row import Stored
+from ..kernel.state import State
+from ..kernel.times import day_of
+from ..lifecycle.rows import HOSTS, HostRow, host_row
+from ..policy.rows import COOLDOWNS, Cooldown
+from ..prompt import Usage
+from ..sources.facts import move_sources
+from ..sources.tables import MOVES_INDEX, SOURCES
+from ..turns.rows import Turn
+from ..turns.tables import TURNS
+from .rows import PROMPTS, cuts_index, transcript_index
+
+
+def _enter(state: State, turn: Turn, seq: int, **changes: Any) -> None:
+    state.link(transcript_index(turn.transcript), seq)
+    state.update(TURNS, turn, **changes)
+
+
+def _observe(state: State, turn: Turn, ids: Iterable[int], at: float, has_news: bool) -> None:
+    sources = [state.need(SOURCES, id) for id in ids]
+    taken = tuple(source.id for source in sources if source.state == "pending")
+    move_sources(state, taken, "observed", observed_at=at, turn=turn.id)
+    trusted, for_person = turn.trusted, turn.for_person
+    for source in sources:
+        trusted = trusted and source.origin.trusted
+        if source.state != "pending":
+            continue
+        for_person = for_person or (source.origin.is_person and source.wakes_now)
+        if seconds := source.verdict.cooldown_seconds:
+            state.put(COOLDOWNS, Cooldown(f"{turn.transcript}/{source.verdict.rule}", at + seconds))
+    source_ids = turn.source_ids + taken
+    state.update(
+        TURNS,
+        turn,
+        source_ids=source_ids,
+        trusted=trusted,
+        for_person=for_person,
+        has_news=has_news,
+    )
+
+
+class Shown(Struct, frozen=True, array_like=True, gc=False):
+    source: int
+    # How much of its text is shown, if not all.
+    cut_bytes: int = 0
+    # The older Sources that it stands for.
+    coalesced: tuple[int, ...] = ()
+
+
+class HarvestShown(TurnFact, frozen=True, tag="harvest_shown"):
+    shown: tuple[Shown, ...]
+    left: int
+    late: bool = False
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        turn = state.need(TURNS, self.turn)
+        state.link(transcript_index(turn.transcript), seq)
+        _observe(
+            state, turn, [id for it in self.shown for id in (*it.coalesced, it.source)], at, True
+        )
+
+
+class SourcesRead(TurnFact, frozen=True, tag="sources_read"):
+    """The bot read these on purpose, with a tool."""
+
+    sources: tuple[int, ...]
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        state.link(MOVES_INDEX, seq)
+        _observe(state, state.need(TURNS, self.turn), self.sources, at, False)
+
+
+class TurnDistrusted(TurnFact, frozen=True, tag="turn_distrusted"):
+    """A tool showed it text that follows from an outsider's (rule 29)."""
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        state.update(TURNS, state.need(TURNS, self.turn), trusted=False)
+
+
+class RequestsShown(TurnFact, frozen=True, tag="requests_shown"):
+    requests: tuple[int, ...]
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        turn = state.need(TURNS, self.turn)
+        assignment = state.need(ASSIGNMENTS, turn.assignment)
+        state.update(ASSIGNMENTS, assignment, unread=())
+        _enter(
+            state,
+            turn,
+            seq,
+            trusted=assignment.trusted,
+            depth=assignment.depth,
+            has_news=True,
+            completed_report=0,
+            reported_outcome=False,
+            reported_progress=False,
+            reminded=False,
+        )
+
+
+class Reminded(TurnFact, frozen=True, tag="reminded"):
+    """Text: the reminder to report an outcome."""
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        _enter(state, state.need(TURNS, self.turn), seq, reminded=True)
+
+
+class NotesShown(TurnFact, frozen=True, tag="notes_shown"):
+    """Text: the bot's memory, as a fresh transcript is shown it."""
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        _enter(state, state.need(TURNS, self.turn), seq, asking="")
+
+
+class ModelAsked(TurnFact, frozen=True, tag="model_asked"):
+    """A call is about to be sent, so that it is counted even if its outcome is never recorded."""
+
+    model: str
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        state.update(TURNS, state.need(TURNS, self.turn), asking=self.model)
+
+
+class ModelUnreached(TurnFact, frozen=True, tag="model_unreached"):
+    """The call failed before it cost anything."""
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        state.update(TURNS, state.need(TURNS, self.turn), asking="")
+
+
+class ModelCalled(TurnFact, frozen=True):
+    """A call that cost something."""
+
+    model: str
+    usage: Usage
+    money: float
+
+    def spend(self, state: State, seq: int, at: float, turn: Turn, **changes: Any) -> None:
+        """For a call whose outcome belongs to the transcript."""
+        state.link(transcript_index(turn.transcript), seq)
+        self.charge(state, at, turn, resumes=0, **changes)
+
+    def charge(self, state: State, at: float, turn: Turn, **changes: Any) -> None:
+        usage, money = turn.usage + self.usage, turn.money + self.money
+        state.update(TURNS, turn, usage=usage, money=money, asking="", **changes)
+        bot, host, day = bot_row(state, turn.bot), host_row(state), day_of(at)
+        if 0 < bot.day < day:
+            state.add(DAYS, Day(f"{bot.id}/{bot.day}", bot.usage, bot.money))
+        state.update(BOTS, bot, **self._added_to(bot, day))
+        state.update(HOSTS, host, **self._added_to(host, day))
+
+    def _added_to(self, row: Bot | HostRow, day: int) -> dict[str, Any]:
+        if day <= row.day:
+            return {"usage": row.usage + self.usage, "money": row.money + self.money}
+        return {"day": day, "usage": self.usage, "money": self.money}
+
+
+class ModelFailed(ModelCalled, frozen=True, tag="model_failed"):
+    """The call reached a model and gave no answer: it broke off, or was interrupted."""
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        self.charge(state, at, state.need(TURNS, self.turn))
+
+
+class AnswerRejected(ModelCalled, frozen=True, tag="answer_rejected"):
+    """Text: the correction, which the model is shown in place of its answer."""
+
+    prompt: str
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        turn = state.need(TURNS, self.turn)
+        self.spend(state, seq, at, turn, steps=turn.steps + 1, was_corrected=True)
+
+
+class ModelAnswered(ModelCalled, frozen=True, tag="model_answered"):
+    """Text: an Answer, as JSON."""
+
+    prompt: str
+    calls: int
+    has_text: bool
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        turn = state.need(TURNS, self.turn)
+        self.spend(
+            state,
+            seq,
+            at,
+            turn,
+            steps=turn.steps + 1,
+            answer=seq,
+            calls=self.calls,
+            calls_done=0,
+            has_news=False,
+            compacted=False,
+            was_corrected=False,
+            aside=seq if self.has_text else turn.aside,
+        )
+
+
+class Compacted(ModelCalled, frozen=True, tag="compacted"):
+    """Text: the summary. After it the transcript has the `kept` records, and no other earlier."""
+
+    kept: tuple[int, ...]
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        turn = state.need(TURNS, self.turn)
+        self.spend(state, seq, at, turn, compacted=True, summary_failed=False)
+        state.link(cuts_index(turn.transcript), seq)
+
+
+class SummaryFailed(ModelCalled, frozen=True, tag="summary_failed"):
+    """A call for a summary cost something and gave no whole one."""
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        self.spend(state, seq, at, state.need(TURNS, self.turn), summary_failed=True)
+
+
+class HistorySetAside(TurnFact, frozen=True, tag="history_set_aside"):
+    """The model would not take the transcript. After this it has only the `kept` records."""
+
+    kept: tuple[int, ...]
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        transcript = state.need(TURNS, self.turn).transcript
+        state.link(transcript_index(transcript), seq)
+        state.link(cuts_index(transcript), seq)
+
+
+class InputWithdrawn(TurnFact, frozen=True, tag="input_withdrawn"):
+    """The model refused these records of the transcript, so later prompts leave their text out."""
+
+    seqs: tuple[int, ...]
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        state.link(transcript_index(state.need(TURNS, self.turn).transcript), seq)
+
+
+class TranscriptReset(Fact, frozen=True, tag="transcript_reset"):
+    transcript: str
+    by: str
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        state.link(transcript_index(self.transcript), seq)
+        state.link(cuts_index(self.transcript), seq)
+
+
+class ToolStarted(TurnFact, frozen=True, tag="tool_started"):
+    tool: str
+    answer: int
+    call: int
+    approval: int
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        state.update(TURNS, state.need(TURNS, self.turn), call_started=True)
+
+
+class ToolFinished(TurnFact, frozen=True, tag="tool_finished"):
+    """Text: the result, as JSON. `tool` is empty if the model named none that it has."""
+
+    tool: str
+    answer: int
+    call: int
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        turn = state.need(TURNS, self.turn)
+        done = self.call + 1
+        _enter(state, turn, seq, calls_done=done, call_started=False, approval=0, resumes=0)
+
+
+class PromptStored(Fact, frozen=True, tag="prompt_stored"):
+    """Text: a Prompt, as JSON."""
+
+    digest: str
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        state.add(PROMPTS, Stored(self.digest, seq))

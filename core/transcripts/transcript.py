@@ -1,0 +1,234 @@
+"""A transcript, as its Facts give it. Rule 7: but for cuts and failures, it only grows."""
+
+from collections.abc import Iterable
+from itertools import takewhile
+
+from msgspec import Struct, json
+
+from ..erasure.facts import TextErased
+from ..kernel.reader import FORGOTTEN, Reader
+from ..kernel.record import Record
+from ..prompt import IMAGE_TOKENS, Answer, Entry, Input, Memo, Result, tokens_in
+from ..turns.facts import TurnEnded
+from ..turns.rows import Turn
+from .facts import (
+    AnswerRejected,
+    Compacted,
+    HarvestShown,
+    HistorySetAside,
+    InputWithdrawn,
+    ModelAnswered,
+    NotesShown,
+    Reminded,
+    RequestsShown,
+    SummaryFailed,
+    ToolFinished,
+    TranscriptReset,
+)
+from .harvest_text import harvest_input
+from .rows import cuts_index, transcript_index
+
+SUMMARY_HEAD = (
+    "A summary of this transcript so far. It includes what you have already done about any"
+    " request that is repeated after it.\n\n"
+)
+SET_ASIDE = "Earlier messages are left out, because the model's server would not take them."
+WITHDRAWN = "left out, because the model refused to read it"
+_REWRITES = Compacted | HistorySetAside | TranscriptReset | TextErased
+_decode_answer = json.Decoder(Answer).decode
+
+
+class Item(Struct, frozen=True, gc=False):
+    record: Record
+    entry: Entry
+    tokens: int
+
+
+def answer_in(record: Record) -> Answer:
+    return Answer(FORGOTTEN) if record.erased else _decode_answer(record.text)
+
+
+def entry_in(reader: Reader, record: Record, answer: Answer | None) -> Entry | None:
+    """What a record adds to a transcript. `answer` is the last one before it."""
+    fact, text = record.fact, FORGOTTEN if record.erased else record.text
+    match fact:
+        case ModelAnswered():
+            return answer_in(record) if fact.calls or fact.has_text else None
+        case ToolFinished() if answer and answer.calls:
+            return Result(
+                answer.calls[fact.call].id, '{"forgotten":true}' if record.erased else text
+            )
+        case ToolFinished(call=0):
+            # Its call was forgotten. Providers refuse a transcript that ends with an answer.
+            return Input(FORGOTTEN)
+        case HarvestShown():
+            return harvest_input(reader, fact)
+        case RequestsShown():
+            return Input("\n\n".join(map(reader.text, fact.requests)))
+        case Reminded() | NotesShown() | AnswerRejected():
+            return Input(text)
+        case Compacted():
+            return Input(SUMMARY_HEAD + text)
+        case HistorySetAside():
+            return Input(SET_ASIDE)
+    return None
+
+
+def kept_by(cut: Record) -> tuple[int, ...]:
+    """The earlier records that a transcript still has after a cut."""
+    return cut.fact.kept if isinstance(cut.fact, Compacted | HistorySetAside) else ()
+
+
+def _follows_a_failure(reader: Reader, cut: Record, name: str) -> bool:
+    """Whether a summary came between a failed Turn and the next answer. It may not have helped."""
+    if not isinstance(cut.fact, Compacted):
+        return False
+    for record in map(
+        reader.record, reader.walk(transcript_index(name), cut.seq, newest_first=True)
+    ):
+        if isinstance(record.fact, TurnEnded) and record.fact.state == "failed":
+            return True
+        if isinstance(record.fact, ModelAnswered | AnswerRejected | TranscriptReset):
+            break
+    return False
+
+
+class Transcript:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._clear()
+
+    def _clear(self) -> None:
+        self.items: list[Item] = []
+        self.entries: list[Entry] = []
+        self.memo = Memo()
+        # The last record that it has taken in.
+        self.seq = 0
+        self._answer: Answer | None = None
+        # The input that the provider last counted, and how many items that was.
+        self._counted = 0, 0
+        # A Turn has failed, and the model has not answered since.
+        self.is_stuck = False
+        # The Turn of each summary that failed, and each `InputWithdrawn`, since the last cut.
+        self.failed_summaries: list[int] = []
+        self.withdrawals: list[int] = []
+
+    @classmethod
+    def before(cls, reader: Reader, name: str, seq: int) -> "Transcript":
+        """As it was just before that Fact."""
+        transcript = cls(name)
+        transcript._load(reader, seq)
+        return transcript
+
+    def catch_up(self, reader: Reader) -> None:
+        if not (self.seq and self.follow(reader)):
+            self._load(reader, 0)
+
+    def follow(self, reader: Reader) -> bool:
+        """Add what is new. False, with nothing added, if what it already has must change."""
+        new = [reader.record(seq) for seq in reader.walk(transcript_index(self.name), self.seq)]
+        if any(isinstance(record.fact, _REWRITES) for record in new):
+            return False
+        self._add(reader, new)
+        return True
+
+    def _load(self, reader: Reader, before: int) -> None:
+        self._clear()
+        for cut in map(
+            reader.record, reader.scan(cuts_index(self.name), before, 1, newest_first=True)
+        ):
+            self._add(reader, [cut, *map(reader.record, kept_by(cut))])
+            self.is_stuck = _follows_a_failure(reader, cut, self.name)
+            self.seq, self._counted = cut.seq, (0, 0)
+            self._drop_opaque()
+        later = reader.walk(transcript_index(self.name), self.seq)
+        self._add(
+            reader, map(reader.record, takewhile(lambda seq: not before or seq < before, later))
+        )
+
+    def _add(self, reader: Reader, records: Iterable[Record]) -> None:
+        for record in records:
+            self.seq, fact = record.seq, record.fact
+            if isinstance(fact, TurnEnded):
+                self._drop_unanswered(fact.turn)
+                self.is_stuck = self.is_stuck or fact.state == "failed"
+            elif isinstance(fact, ModelAnswered | AnswerRejected):
+                self.is_stuck = False
+            elif isinstance(fact, SummaryFailed):
+                self.failed_summaries.append(fact.turn)
+            elif isinstance(fact, InputWithdrawn):
+                self._withdraw(record.seq, fact.seqs)
+            elif isinstance(fact, TextErased):
+                self._drop_opaque()
+            entry = entry_in(reader, record, self._answer)
+            if entry is None:
+                continue
+            if isinstance(entry, Input):
+                tokens = tokens_in(len(entry.text.encode())) + IMAGE_TOKENS * len(entry.images)
+            else:
+                tokens = tokens_in(len(record.text.encode()))
+            if isinstance(entry, Answer):
+                assert isinstance(fact, ModelAnswered)
+                self._answer, self._counted = entry, (fact.usage.input_tokens, len(self.items))
+            self.items.append(Item(record, entry, tokens))
+            self.entries.append(entry)
+
+    def _drop_opaque(self) -> None:
+        """Providers sign a model's reasoning for the history before it, and that has changed."""
+        self.entries = [
+            Answer(it.text, it.calls) if isinstance(it, Answer) else it for it in self.entries
+        ]
+
+    def _drop_unanswered(self, turn: int) -> None:
+        """Rule 11. An Assignment keeps its requests, since nothing would show them again."""
+        while self.items and isinstance(
+            fact := self.items[-1].record.fact, HarvestShown | NotesShown | AnswerRejected
+        ):
+            if fact.turn != turn:
+                return
+            self.items.pop()
+            self.entries.pop()
+
+    def _withdraw(self, seq: int, seqs: tuple[int, ...]) -> None:
+        self.withdrawals.append(seq)
+        for index, item in enumerate(self.items):
+            if item.record.seq in seqs:
+                entry: Entry = Input(f"[Some input is {WITHDRAWN}.]")
+                if isinstance(item.entry, Result):
+                    entry = Result(item.entry.call_id, f'{{"error":"the result is {WITHDRAWN}"}}')
+                self.items[index] = Item(item.record, entry, tokens_in(len(entry.text)))
+                self.entries[index] = entry
+
+    def unanswered(self) -> tuple[int, ...]:
+        """The harvests, requests and results that have come since the last answer."""
+        since = takewhile(lambda it: not isinstance(it.entry, Answer), reversed(self.items))
+        kinds = HarvestShown | RequestsShown | ToolFinished
+        return tuple(it.record.seq for it in since if isinstance(it.record.fact, kinds))
+
+    def open_input(self, turn: Turn) -> list[Item]:
+        """The harvests or requests of this Turn, after an Assignment's instructions."""
+        inputs = [
+            it for it in self.items if isinstance(it.record.fact, HarvestShown | RequestsShown)
+        ]
+        return [
+            item
+            for place, item in enumerate(inputs)
+            if item.record.cause == turn.id or (turn.assignment and not place)
+        ]
+
+    def tokens(self, prompt_bytes: int) -> int:
+        """The size of the next request: what the provider counted, and an estimate of the rest."""
+        counted, items = self._counted
+        if not counted:
+            counted, items = tokens_in(prompt_bytes), 0
+        return counted + sum(item.tokens for item in self.items[items:])
+
+    def is_fresh(self) -> bool:
+        """Nothing has been answered, and no notes shown, since it began or was last cut."""
+        if not self.items:
+            return True
+        start = self.items[0].record.seq
+        for item in reversed(self.items):
+            if item.record.seq > start and isinstance(item.record.fact, ModelAnswered | NotesShown):
+                return False
+        return not isinstance(self.items[0].record.fact, NotesShown)

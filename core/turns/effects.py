@@ -1,0 +1,42 @@
+"""What the Inbox asks of an Orchestrator or Assignment actor."""
+
+from ..kernel.record import Effect
+from ..settings.home import Home
+from ..settings.setup import Kit
+from ..tool import Tool
+from .rows import Turn
+
+
+class Order(Effect, frozen=True):
+    """`flight` comes back with the outcome, so that one that is no longer wanted is dropped."""
+
+    turn: Turn
+    flight: int
+
+
+class AskModel(Order, frozen=True):
+    home: Home
+    kit: Kit
+    # As the step's `Tries` have them. The Turn's `asking` names the model.
+    rounds: int
+    overflowed: bool
+    without_history: bool
+
+
+class RunTool(Order, frozen=True):
+    home: Home
+    tool: Tool
+    arguments: object
+    workspace: str
+
+
+class Cancel(Order, frozen=True):
+    pass
+
+
+class TryFailed(Effect, frozen=True):
+    """For those who are waiting: a model call will be tried again (rule 11)."""
+
+    turn: Turn
+    tries: int
+    message: str

@@ -1,0 +1,101 @@
+"""Facts about the life of a Turn."""
+
+from ..assignments.rows import ASSIGNMENTS
+from ..bots.rows import BOTS, bot_row
+from ..kernel.record import Fact, TurnFact
+from ..kernel.row import move
+from ..kernel.state import State
+from ..kernel.vocabulary import Hold, Role, TurnState
+from ..sources.facts import move_sources
+from ..transcripts.rows import transcript_index
+from .rows import TURN_MOVES, Turn
+from .tables import TURNS, turns_index
+
+
+class TurnStarted(Fact, frozen=True, tag="turn_started"):
+    """Cause: the first Source that woke it, or the first request to its Assignment."""
+
+    bot: str
+    conversation: str
+    assignment: int
+    role: Role
+    number: int
+    prompt: str
+    trusted: bool
+    depth: int
+    woke_by: tuple[int, ...] = ()
+    late: bool = False
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        place = self.bot, self.conversation, self.assignment, self.role, self.number
+        causes = self.trusted, self.depth, self.woke_by, self.late
+        state.add(TURNS, Turn(seq, *place, self.prompt, *causes, at))
+        state.link(turns_index(self.bot, self.assignment), seq)
+        if self.assignment:
+            assignment = state.need(ASSIGNMENTS, self.assignment)
+            state.update(ASSIGNMENTS, assignment, turns=self.number, last_turn=seq, in_turn=True)
+            return
+        bot = bot_row(state, self.bot)
+        told = bot.told_chain
+        if told and self.depth == 1:
+            told = tuple(name for name in told if name != self.conversation)
+        state.update(BOTS, bot, turns=self.number, told_chain=told)
+
+
+class PromptChanged(TurnFact, frozen=True, tag="prompt_changed"):
+    prompt: str
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        state.update(TURNS, state.need(TURNS, self.turn), prompt=self.prompt)
+
+
+class TurnHeld(TurnFact, frozen=True, tag="turn_held"):
+    """Text: why. `told` is False if a provider's hold was not announced in the Conversation."""
+
+    hold: Hold
+    told: bool = True
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        turn = state.need(TURNS, self.turn)
+        held = move(TURN_MOVES, turn.state, "held")
+        told = turn.told_held or (self.hold == "provider" and self.told)
+        state.update(TURNS, turn, state=held, hold=self.hold, reason=seq, told_held=told)
+
+
+class TurnContinued(TurnFact, frozen=True, tag="turn_continued"):
+    def apply(self, state: State, seq: int, at: float) -> None:
+        turn = state.need(TURNS, self.turn)
+        running = move(TURN_MOVES, turn.state, "running")
+        state.update(TURNS, turn, state=running, hold=None, reason=0)
+
+
+class TurnResumed(TurnFact, frozen=True, tag="turn_resumed"):
+    """It goes on after a crash (rule 21)."""
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        turn = state.need(TURNS, self.turn)
+        state.update(TURNS, turn, resumes=turn.resumes + 1)
+
+
+class SilenceChosen(TurnFact, frozen=True, tag="silence_chosen"):
+    def apply(self, state: State, seq: int, at: float) -> None:
+        state.update(TURNS, state.need(TURNS, self.turn), closing=True)
+
+
+class TurnEnded(TurnFact, frozen=True, tag="turn_ended"):
+    """Text: why it did not succeed."""
+
+    state: TurnState
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        turn = state.need(TURNS, self.turn)
+        end, succeeded = move(TURN_MOVES, turn.state, self.state), self.state == "succeeded"
+        state.update(TURNS, turn, state=end, hold=None, ended_at=at, reason=0 if succeeded else seq)
+        if turn.assignment:
+            state.update(ASSIGNMENTS, state.need(ASSIGNMENTS, turn.assignment), in_turn=False)
+        elif succeeded:
+            move_sources(state, turn.source_ids, "handled", handled_at=at)
+        else:
+            move_sources(state, turn.source_ids, "needs_repair")
+        if not succeeded:
+            state.link(transcript_index(turn.transcript), seq)

@@ -1,0 +1,97 @@
+"""Rules 3, 8 and 9: when a Conversation is ready, and which Sources a Turn is shown."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+from ..kernel.agenda import Sources, Waiting
+from ..kernel.world import World
+from ..prompt import BYTES_PER_TOKEN, IMAGE_TOKENS
+from ..settings.setup import window_tokens
+from ..sources.rows import Source
+from ..transcripts.facts import Shown
+
+# What a Source's id, sender and time take up beside its text.
+FRAME_BYTES = 160
+LEAST_CUT_BYTES = 100
+WINDOW_SHARE = 5
+
+
+def _oldest(sources: Sources) -> Source:
+    return next(iter(sources.values()))
+
+
+def causes(waiting: Waiting, now: float) -> list[Sources]:
+    """The groups of Sources that wake the Conversation now, people's messages first."""
+    found = [group for group in (waiting.people, waiting.waking) if group]
+    for digest in waiting.digests.values():
+        if digest.is_ripe(now):
+            found.append(digest)
+    return found
+
+
+def waiting_since(groups: list[Sources]) -> int:
+    return min(_oldest(group).id for group in groups)
+
+
+def next_due(waiting: Waiting) -> float:
+    """When a Conversation that holds only unripe digests becomes ready."""
+    return min(digest.due for digest in waiting.digests.values())
+
+
+class Harvest:
+    """A choice of Sources within the bounds."""
+
+    def __init__(self, world: World, bot: str, waiting: Waiting) -> None:
+        limits = world.profile(bot).limits
+        window = window_tokens(world.setup.home, bot, "orchestrator")
+        self._waiting = waiting
+        self._most = limits.harvest_sources
+        self._bound = min(limits.harvest_tokens, window // WINDOW_SHARE) * BYTES_PER_TOKEN
+        self._room = self._bound
+        self._shown: dict[int, Shown] = {}
+        self.taken: Sources = {}
+
+    @property
+    def shown(self) -> tuple[Shown, ...]:
+        return tuple(self._shown[id] for id in sorted(self._shown))
+
+    @property
+    def left(self) -> int:
+        return len(self._waiting.all) - len(self.taken)
+
+    def take_in_order(self, groups: Iterable[Sources]) -> None:
+        for source in chain.from_iterable(group.values() for group in groups):
+            if not self._take(source):
+                return
+
+    def take_the_rest(self) -> None:
+        if self.left:
+            for source in islice(_ends(self._waiting.all), 4 * self._most):
+                self._take(source)
+
+    def _take(self, source: Source) -> bool:
+        if source.id in self.taken:
+            return True
+        if len(self._shown) >= self._most:
+            return False
+        group = self._waiting.coalesced.get(source.verdict.coalesce) or {source.id: source}
+        newest = group[max(group)]
+        frame = (
+            FRAME_BYTES * (1 + len(newest.files)) + newest.images * IMAGE_TOKENS * BYTES_PER_TOKEN
+        )
+        cut_bytes = 0
+        if newest.size_bytes + FRAME_BYTES > self._bound:
+            cut_bytes = max(min(self._room - frame, self._bound // 2), LEAST_CUT_BYTES)
+        cost = frame + (cut_bytes or newest.size_bytes)
+        if cost > self._room and self._shown:
+            return False
+        self._room -= cost
+        self._shown[newest.id] = Shown(newest.id, cut_bytes, tuple(sorted(group)[:-1]))
+        self.taken.update(group)
+        return True
+
+
+def _ends(sources: Sources) -> Iterator[Source]:
+    """The newest, the oldest, the second newest, and so on."""
+    pairs = zip(reversed(sources.values()), sources.values(), strict=True)
+    return islice(chain.from_iterable(pairs), len(sources))

@@ -1,0 +1,68 @@
+"""Rule 25: stopping a Turn or an Assignment, and starting an Assignment again."""
+
+from ..assignments.facts import AssignmentStopped, RequestSent
+from ..assignments.rows import ASSIGNMENTS, Assignment
+from ..assignments.rules import start_if_owed
+from ..assignments.slots import has_slot, no_slot_text
+from ..assignments.views import AssignmentView, show_assignment
+from ..errors import Refusal
+from ..kernel.vocabulary import ITS_ORCHESTRATOR
+from ..kernel.world import Change, World
+from . import endings
+from .rows import Turn
+from .tables import TURNS
+from .views import TurnView, show_turn
+
+
+def stop_assignment(world: World, assignment: Assignment, by: str, cause: int = 0) -> None:
+    # A person's stop may replace the Orchestrator's, and nothing replaces a person's.
+    if assignment.stopped_by in ("", ITS_ORCHESTRATOR) and assignment.stopped_by != by:
+        world.emit(AssignmentStopped(assignment.id, by), cause=cause)
+    if assignment.in_turn:
+        endings.stop(world, world.need(TURNS, assignment.last_turn), by)
+
+
+def stop_turn(world: World, turn: Turn, by: str) -> None:
+    if turn.assignment:
+        stop_assignment(world, world.need(ASSIGNMENTS, turn.assignment), by)
+    else:
+        endings.stop(world, turn, by)
+
+
+class StopAssignment(Change, frozen=True):
+    id: str
+    by: str
+
+    def decide(self, world: World) -> AssignmentView:
+        stop_assignment(world, world.find(ASSIGNMENTS, self.id), self.by)
+        return show_assignment(world, world.find(ASSIGNMENTS, self.id))
+
+
+class ResumeAssignment(Change, frozen=True):
+    """A person's request, which also starts an Assignment that a person stopped."""
+
+    id: str
+    text: str
+    by: str
+
+    def decide(self, world: World) -> AssignmentView:
+        assignment = world.find(ASSIGNMENTS, self.id)
+        world.profile(assignment.bot)
+        if not assignment.in_turn and not has_slot(world):
+            raise Refusal("conflict", no_slot_text(world))
+        sent = RequestSent(assignment.id, self.by, trusted=True, depth=1)
+        world.emit(sent, self.text.strip() or "Go on with your work.")
+        start_if_owed(world, assignment.id)
+        return show_assignment(world, world.find(ASSIGNMENTS, self.id))
+
+
+class StopTurn(Change, frozen=True):
+    id: str
+    by: str
+
+    def decide(self, world: World) -> TurnView:
+        turn = world.find(TURNS, self.id)
+        if not turn.is_live:
+            raise Refusal("conflict", f"{self.id} has already ended: it {turn.state}")
+        stop_turn(world, turn, self.by)
+        return show_turn(world, world.need(TURNS, turn.id))

@@ -1,0 +1,13 @@
+"""The table of Turns, and the names of its indexes."""
+
+from ..kernel import ids
+from ..kernel.agenda import Agenda
+from ..kernel.table import Table
+from .rows import Turn
+
+
+def turns_index(bot: str, assignment: int = 0) -> str:
+    return f"turn/#{assignment}" if assignment else f"turn/{bot}"
+
+
+TURNS = Table("turn", Turn, ids.TURN, lambda row: row.ended_at is None, watch=Agenda.watch_turn)

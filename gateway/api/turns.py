@@ -1,0 +1,30 @@
+"""Routes for Turns."""
+
+from ...core.kernel.reader import Disk
+from ...core.kernel.vocabulary import OWNER
+from ...core.turns.stopping import StopTurn
+from ...core.turns.tables import TURNS, turns_index
+from ...core.turns.views import TurnView, show_turn
+from ..site import Site
+from .routing import Page, Paging, get, page, post
+
+
+@get("/v1/bots/{bot}/turns")
+def list_turns(site: Site, reader: Disk, bot: str, query: Paging) -> Page[TurnView]:
+    """List the Turns of the bot's Orchestrator."""
+    site.profile(bot)
+    return page(
+        reader, [turns_index(bot)], query, lambda id: show_turn(reader, reader.need(TURNS, id))
+    )
+
+
+@get("/v1/turns/{id}")
+def get_turn(reader: Disk, id: str) -> TurnView:
+    """Show a Turn."""
+    return show_turn(reader, reader.find(TURNS, id))
+
+
+@post("/v1/turns/{id}/stop")
+def stop_turn(id: str) -> StopTurn:
+    """Stop a Turn. Its Sources then need repair."""
+    return StopTurn(id, OWNER)

@@ -1,0 +1,178 @@
+"""What comes in from a channel: who is let in, with what trust, and who may decide."""
+
+import asyncio
+import logging
+from typing import Any
+
+from ...core.approvals.rows import APPROVALS
+from ...core.approvals.rules import DecideApproval
+from ...core.channels.read_marks import MARKS, MoveMark
+from ...core.channels.settings import MAX_FILE_BYTES, conversation_of, place_of
+from ...core.conversations.rows import messages_index
+from ...core.errors import Refusal
+from ...core.kernel.world import Change
+from ...core.outbox.content import buttons_of
+from ...core.sources.files import MAX_FILES, File
+from ...core.sources.rows import Origin
+from ...core.sources.rules import Admit
+from ..site import Site
+from .base import BUTTONS, Attachment, Channel, Incoming, Press, Pressed, Trouble
+from .refusals import Setting, refusals
+from .registry import without_secrets
+
+log = logging.getLogger(__name__)
+
+# Copies of the latest messages are dropped before any download; the journal drops the others.
+REMEMBERED_IDS = 1000
+FETCH_WAITS_SECONDS = (0.5, 2, 5)
+MAX_FETCH_WAIT_SECONDS = 60
+
+
+class HostPort:
+    def __init__(self, site: Site, bot: str, name: str) -> None:
+        self._site, self._bot, self._name = site, bot, name
+        self._seen: dict[str, None] = {}
+
+    @property
+    def settings(self) -> Channel:
+        profile = self._site.home.profiles.get(self._bot)
+        if profile is None or self._name not in profile.channels:
+            raise Trouble("passing", "the channel has left the profile")
+        return profile.channels[self._name]
+
+    async def admit(self, *messages: Incoming) -> None:
+        # Those that came together are one commit, and so one harvest.
+        batch: list[tuple[Incoming, Admit]] = []
+        for message in messages:
+            if message.id in self._seen:
+                continue
+            if not self._lets_in(message) or not (message.text.strip() or message.attachments):
+                self._remember(message)
+                continue
+            batch.append((message, await self._admission(message)))
+            if message.attachments:
+                await self._commit(batch)
+                batch = []
+        await self._commit(batch)
+
+    def _lets_in(self, message: Incoming) -> bool:
+        """Rule 27."""
+        settings = self.settings
+        if message.chat != message.sender and message.chat not in settings.groups:
+            self._refuse("chats", message.chat, message.chat_name)
+        elif message.sender in settings.people or message.chat in settings.open_chats:
+            return True
+        else:
+            self._refuse("senders", message.sender, message.sender_name)
+        return False
+
+    def _refuse(self, setting: Setting, id: str, name: str) -> None:
+        now = self._site.actors.now()
+        refusals(self._site).note(self._bot, self._name, setting, id, _whole(name), now)
+
+    def _remember(self, message: Incoming) -> None:
+        self._seen[message.id] = None
+        if len(self._seen) > REMEMBERED_IDS:
+            del self._seen[next(iter(self._seen))]
+
+    async def _admission(self, message: Incoming) -> Admit:
+        is_direct = message.chat == message.sender
+        origin = Origin(
+            self._bot,
+            conversation_of(self._name, message.chat, message.thread),
+            "message",
+            "human",
+            conversation_of(self._name, message.sender),
+            addressed=is_direct or message.mentions_bot,
+            trusted=self.settings.trusts(message.sender) and not message.forwarded,
+        )
+        name = "" if is_direct or not message.sender_name else f"[{message.sender_name}] "
+        lines, files = [name + message.text], list[File]()
+        for attachment in message.attachments:
+            try:
+                files.append(await _fetched(attachment, files))
+            except Trouble as trouble:
+                why = without_secrets(self.settings, str(trouble))
+                lines.append(f"[The file {attachment.name} was not taken in: {why}]")
+        return Admit(origin, _whole("\n".join(filter(None, lines))), tuple(files))
+
+    async def _commit(self, batch: list[tuple[Incoming, Admit]]) -> None:
+        keys = (f"channel/{self._bot}/{self._name}/{message.id}" for message, _ in batch)
+        asked = [self._ask(change, key) for (_, change), key in zip(batch, keys, strict=True)]
+        answers = await asyncio.gather(*asked, return_exceptions=True)
+        for (message, change), answer in zip(batch, answers, strict=True):
+            if isinstance(answer, Refusal) and answer.code != "key_reused":
+                # Talk that wakes no one is never harvested away, and must not block the rest.
+                is_full = answer.code == "overloaded" and change.origin.addressed
+                if is_full or answer.code == "unavailable":
+                    raise Trouble("passing", str(answer))
+                log.warning("a message in %s is left out: %s", change.origin.conversation, answer)
+            self._remember(message)
+
+    def _ask(self, change: Change, key: str = "") -> "asyncio.Future[Any]":
+        if not (self._site.ingress.is_open and self._site.actors.has_room()):
+            raise Trouble("passing", "the Host is stopping, or its disk is full")
+        return self._site.ingress.ask(change, key)
+
+    async def decide(self, press: Press) -> Pressed:
+        """Rule 18."""
+        if press.sender not in self.settings.deciders:
+            self._refuse("approvers", press.sender, "")
+            return Pressed("Only an owner or an approver can decide this.", False)
+        id, by = press.buttons.partition("@")[0], conversation_of(self._name, press.sender)
+        try:
+            approval = self._site.disk.find(APPROVALS, id)
+            is_ours = approval.bot == self._bot and buttons_of(approval) == press.buttons
+            if not is_ours or press.decision not in BUTTONS:
+                return Pressed("These buttons are for no approval of this bot's.", True)
+            decision = DecideApproval(id, "allow" if press.decision == "allow" else "deny", "", by)
+            return Pressed(f"{id} is {(await self._ask(decision)).state}.", True)
+        except Refusal as refusal:
+            if refusal.code == "unavailable":
+                raise Trouble("passing", str(refusal)) from None
+            return Pressed(f"{refusal}.", True)
+
+    def read_until(self) -> float | None:
+        mark = self._site.disk.get(MARKS, f"{self._bot}/{self._name}")
+        return mark.at if mark else None
+
+    async def mark(self, until: float) -> None:
+        await self._ask(MoveMark(self._bot, self._name, until))
+
+    def threads(self, since: float) -> list[tuple[str, str]]:
+        disk, start = self._site.disk, conversation_of(self._name, "")
+        found, after = [], ""
+        while page := disk.index_names(messages_index(self._bot, start), after):
+            for name in page:
+                _, chat, thread = place_of(start + name)
+                index = messages_index(self._bot, start + name)
+                for seq in disk.scan(index, limit=1, newest_first=True) if thread else ():
+                    found.append((disk.record(seq).at, chat, thread))
+            after = page[-1]
+        return [(chat, thread) for at, chat, thread in sorted(found, reverse=True) if at >= since]
+
+
+async def _fetched(attachment: Attachment, earlier: list[File]) -> File:
+    room_bytes = MAX_FILE_BYTES - sum(len(file.data) for file in earlier)
+    fits = len(earlier) < MAX_FILES and attachment.size_bytes <= room_bytes
+    if not fits or len(data := await _patiently(attachment)) > room_bytes:
+        limit = f"{MAX_FILES} files and {MAX_FILE_BYTES >> 20} MiB"
+        raise Trouble("failed", f"a message may bring at most {limit}")
+    return File(_whole(attachment.name), _whole(attachment.media_type), data)
+
+
+async def _patiently(attachment: Attachment) -> bytes:
+    """A few tries: the messages behind it must not wait for ever on one file."""
+    for seconds in FETCH_WAITS_SECONDS:
+        try:
+            return await attachment.fetch()
+        except Trouble as trouble:
+            if trouble.kind == "failed":
+                raise
+            await asyncio.sleep(min(trouble.retry_after_seconds or seconds, MAX_FETCH_WAIT_SECONDS))
+    return await attachment.fetch()
+
+
+def _whole(text: str) -> str:
+    """Without the halves of emoji that a service's JSON may hold."""
+    return text.encode(errors="replace").decode()

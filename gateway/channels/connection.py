@@ -1,0 +1,128 @@
+"""One bot's connection to one channel: it keeps receiving, and sends what the outbox offers."""
+
+import asyncio
+import logging
+import time
+
+from ...core.channels.settings import place_of
+from ...core.errors import Mistake
+from ...core.outbox.rows import Delivery
+from ...core.outbox.rules import Attempt, GiveUp, OpenChannel, RecordAttempt
+from ..site import Site
+from .admission import HostPort
+from .base import Adapter, Channel, Trouble
+from .registry import described, make_adapter
+
+log = logging.getLogger(__name__)
+
+SEND_SECONDS = 300
+CANCEL_AGAIN_SECONDS = 0.2
+BURST = 3
+MAX_WHY_CHARACTERS = 500
+
+
+class RateLimiter:
+    """Spaces the messages to each chat, so that a service seldom has to refuse one."""
+
+    def __init__(self) -> None:
+        self._clear_at: dict[str, float] = {}
+
+    def wait_seconds(self, chat: str, gap_seconds: float) -> float:
+        return max(self._clear_at.get(chat, 0) - (BURST - 1) * gap_seconds - time.monotonic(), 0)
+
+    def count(self, chat: str, gap_seconds: float) -> None:
+        now = time.monotonic()
+        self._clear_at[chat] = max(self._clear_at.pop(chat, 0), now) + gap_seconds
+        while self._clear_at and self._clear_at[oldest := next(iter(self._clear_at))] < now:
+            del self._clear_at[oldest]
+
+
+class ChannelConnection:
+    def __init__(self, site: Site, bot: str, name: str, settings: Channel) -> None:
+        self.settings = settings
+        self._site, self._bot, self._name = site, bot, name
+        self._title = f"{name} of {bot}"
+        self._pace = RateLimiter()
+        self._sends: set[asyncio.Task[None]] = set()
+        self._adapter: Adapter | None = None
+        self._is_open = False
+        self.task = asyncio.create_task(self._run())
+
+    async def _run(self) -> None:
+        receiving = asyncio.create_task(self._keep_receiving())
+        try:
+            await asyncio.wait([receiving])
+        finally:
+            # A cancellation that meets an error inside a library can be lost, so it is repeated.
+            while receiving.cancel():
+                await asyncio.wait([receiving], timeout=CANCEL_AGAIN_SECONDS)
+            self._is_open = False
+            # A reload lets attempts end. At a stop, the Host has waited for them already.
+            for send in () if self._site.ingress.is_open else self._sends:
+                send.cancel()
+            await asyncio.gather(*self._sends, return_exceptions=True)
+            if self._adapter:
+                await self._adapter.close()
+
+    async def _opened(self) -> Adapter:
+        if self._adapter is None:
+            self._adapter = await asyncio.to_thread(make_adapter, self._name, self.settings)
+        if not self._is_open:
+            await self._adapter.open()
+            self._is_open = True
+            self._site.ingress.tell(OpenChannel(self._bot, self._name))
+            log.info("%s is connected", self._title)
+        return self._adapter
+
+    async def _keep_receiving(self) -> None:
+        port = HostPort(self._site, self._bot, self._name)
+        seconds, logged = 0.0, ""
+        while True:
+            retry, began = self._site.home.settings.retry, time.monotonic()
+            why, asked_seconds = "", 0.0
+            try:
+                await (await self._opened()).receive(port)
+            except Exception as error:
+                why = described(self.settings, error)
+                asked_seconds = error.retry_after_seconds if isinstance(error, Trouble) else 0
+                if not self._is_open:
+                    self._site.ingress.tell(GiveUp(self._bot, self._name, self._reason(error)))
+            if time.monotonic() - began > retry.max_seconds:
+                seconds, logged = 0, ""
+            if why and why != logged and self._site.ingress.is_open:
+                log.warning("%s will try again: %s", self._title, logged := why)
+            seconds = min(2 * seconds or retry.first_seconds, retry.max_seconds)
+            await asyncio.sleep(max(seconds, asked_seconds))
+
+    def _reason(self, error: Exception) -> str:
+        """For the journal."""
+        if isinstance(error, Mistake):
+            return described(self.settings, error)[:MAX_WHY_CHARACTERS]
+        return f"the adapter failed with {type(error).__name__}"
+
+    def offer(self, delivery: Delivery) -> None:
+        if self._adapter and self._is_open:
+            task = asyncio.create_task(self._deliver(self._adapter, delivery))
+            self._sends.add(task)
+            task.add_done_callback(self._sends.discard)
+
+    async def _deliver(self, adapter: Adapter, delivery: Delivery) -> None:
+        ingress, (_, chat, thread) = self._site.ingress, place_of(delivery.conversation)
+        gap_seconds = adapter.gap_seconds(chat)
+        while seconds := self._pace.wait_seconds(chat, gap_seconds):
+            await asyncio.sleep(seconds)
+        outgoing = self._is_open and await ingress.ask(Attempt(delivery.id, adapter.drops_copies))
+        if not outgoing:
+            return
+        self._pace.count(chat, gap_seconds)
+        try:
+            async with asyncio.timeout(SEND_SECONDS):
+                await adapter.send(chat, thread, outgoing)
+            outcome = RecordAttempt(delivery.id, "sent")
+        except Trouble as trouble:
+            why = self._reason(trouble)
+            outcome = RecordAttempt(delivery.id, trouble.kind, why, trouble.retry_after_seconds)
+        except Exception as fault:
+            log.error("%s failed while it sent: %s", self._title, described(self.settings, fault))
+            outcome = RecordAttempt(delivery.id, "unknown", self._reason(fault))
+        ingress.tell(outcome)

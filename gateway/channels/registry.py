@@ -1,0 +1,138 @@
+"""The kinds of channel: ours, and those of the entry point group `wakeful.channels`."""
+
+import os
+import re
+import traceback
+from collections.abc import Iterator
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import quote
+
+from ...config.home import invalid_profiles
+from ...config.problems import Keys, advice
+from ...core.errors import Mistake
+from ...core.settings.home import Home
+from .base import Adapter, Channel
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
+GROUP = "wakeful.channels"
+ID_LISTS = ("owners", "approvers", "trusted", "senders", "chats", "open_chats")
+
+
+class Kind(NamedTuple):
+    """Its key is the name of its package and of its extra. Ids have a pattern, and its words."""
+
+    adapter: str
+    library: str
+    person: tuple[str, str]
+    group: tuple[str, str]
+
+
+OURS = {
+    "telegram": Kind(
+        "Telegram",
+        "telegram",
+        (r"[1-9][0-9]*", "a user's number, such as 1001"),
+        (r"-[1-9][0-9]*", "a group's number, such as -1001234"),
+    ),
+    "slack": Kind(
+        "Slack",
+        "slack_sdk",
+        (r"[UW][A-Z0-9]+", "a member id, such as U012ABCDEF"),
+        (r"[CG][A-Z0-9]+", "a channel id, such as C012ABCDEF"),
+    ),
+}
+
+
+@cache
+def _plugins() -> "dict[str, EntryPoint]":
+    from importlib.metadata import entry_points
+
+    return {entry.name: entry for entry in entry_points(group=GROUP)}
+
+
+def _missing_extra(kind: str) -> str | None:
+    if kind in OURS and find_spec(OURS[kind].library) is None:
+        return f"its library is not installed; run `pip install 'wakeful[{kind}]'`"
+    return None
+
+
+def make_adapter(name: str, settings: Channel) -> Adapter:
+    """Blocks while its library loads. Raises Mistake."""
+    kind = settings.type or name
+    if missing := _missing_extra(kind):
+        raise Mistake(missing)
+    try:
+        if kind in OURS:
+            make = getattr(import_module(f".{kind}.adapter", __package__), OURS[kind].adapter)
+        else:
+            make = _plugins()[kind].load()
+        adapter: Adapter = make(settings)
+        return adapter
+    except Mistake:
+        raise
+    except (Exception, SystemExit) as error:
+        cause = without_secrets(settings, f"{type(error).__name__}: {error}")
+        raise Mistake(f"the adapter for `{kind}` cannot be loaded: {cause}") from None
+
+
+def without_secrets(settings: Channel, text: str) -> str:
+    for variable in filter(None, (settings.token_env, settings.app_token_env)):
+        if value := os.environ.get(variable, "").strip():
+            text = text.replace(value, f"${variable}").replace(quote(value), f"${variable}")
+    return text
+
+
+def described(settings: Channel, error: Exception) -> str:
+    """For the log. A bug comes with its traceback."""
+    is_known = isinstance(error, Mistake)
+    text = str(error) if is_known else "".join(traceback.format_exception(error))
+    return without_secrets(settings, text)
+
+
+def check_channels(home: Home) -> None:
+    """Raises Invalid, with files and lines."""
+    findings: list[tuple[str, Keys, str]] = []
+    users: dict[str, str] = {}
+    for bot, profile in home.profiles.items():
+        for name, channel in profile.channels.items():
+            faults = list(_faults(channel.type or name, channel))
+            title = f"{bot}'s {name}"
+            if channel.token_env and (first := users.setdefault(channel.token_env, title)) != title:
+                cause = f"{first} has this token too, and each would miss messages; use another"
+                faults.append((("token_env",), cause))
+            findings += [(bot, ("channels", name, *keys), cause) for keys, cause in faults]
+    if findings:
+        raise invalid_profiles(home, findings)
+
+
+def _faults(kind: str, channel: Channel) -> Iterator[tuple[Keys, str]]:
+    if kind not in OURS:
+        if kind not in _plugins():
+            yield (), f"there is no channel `{kind}`; {advice(kind, [*OURS, *_plugins()])}"
+        return
+    if not channel.token_env:
+        yield (), "`token_env` is missing; add the variable that holds the bot's token"
+    if kind == "slack" and not channel.app_token_env:
+        yield (), "`app_token_env` is missing; add the variable that holds the xapp- token"
+    for key in ID_LISTS:
+        pattern, words = OURS[kind].group if key.endswith("chats") else OURS[kind].person
+        if not all(re.fullmatch(pattern, id) for id in getattr(channel, key)):
+            yield (key,), f"each must be {words}; `wakeful outbox refused` shows who has written"
+
+
+def problems(home: Home) -> Iterator[str]:
+    """What keeps a valid channel from working, but for variables that are not set."""
+    for bot, profile in home.profiles.items():
+        for name, channel in profile.channels.items():
+            if missing := _missing_extra(channel.type or name):
+                yield f"Channel {name} of {bot}: {missing}."
+            if not channel.owners:
+                yield (
+                    f"Channel {name} of {bot} has no `owners`. Start the Host, write to the bot,"
+                    " and `wakeful outbox refused` shows your id."
+                )

@@ -1,0 +1,235 @@
+"""Telegram, by long polling. An update is confirmed by the next poll, so only after admission."""
+
+import asyncio
+import logging
+import re
+import time
+import warnings
+from contextlib import suppress
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+import httpx
+import msgspec
+from telegram import Bot, InputFile, error
+from telegram.request import HTTPXRequest
+
+from ....core.outbox.splitting import units_in
+from ....core.sources.files import File
+from ..base import (
+    BUTTONS,
+    Adapter,
+    Attachment,
+    Channel,
+    Incoming,
+    Outgoing,
+    Port,
+    Press,
+    Trouble,
+    secret,
+)
+from ..styling import runs_of
+from .updates import Callback, Peer, TelegramMessage, TelegramUpdate
+
+log = logging.getLogger(__name__)
+
+BASE_URL = "https://api.telegram.org"
+POLL_SECONDS = 50
+ANSWER_SECONDS = 30
+# So that a server which does not hold a poll open is not asked in a busy loop.
+SHORTEST_POLL_SECONDS = 0.1
+# After a week with no update, Telegram numbers the next at random, perhaps below the offset.
+OFFSET_SECONDS = 86400
+# A group takes 20 messages a minute, the first burst among them.
+GROUP_GAP_SECONDS = 3.4
+MAX_PHOTO_BYTES = 10_000_000
+
+_NOT_SENT = httpx.ConnectError | httpx.ConnectTimeout | httpx.PoolTimeout | httpx.ProxyError
+
+
+def _hide_token(record: logging.LogRecord) -> bool:
+    record.msg, record.args = re.sub(r"/bot[^/\s]+", "/bot***", record.getMessage()), ()
+    return True
+
+
+# The token is in every URL, and both libraries log URLs.
+logging.getLogger("httpx").addFilter(_hide_token)
+logging.getLogger("telegram").setLevel(logging.CRITICAL)
+# Its typed calls lose a whole poll to one update that they cannot read.
+warnings.filterwarnings("ignore", "Please use 'Bot.* instead of 'Bot.do_api_request")
+
+
+class Telegram(Adapter):
+    def __init__(self, settings: Channel) -> None:
+        super().__init__(settings)
+        self._url = (settings.base_url or BASE_URL).rstrip("/")
+        self._token = secret(settings.token_env)
+        self._http = HTTPXRequest(
+            connect_timeout=10, read_timeout=ANSWER_SECONDS, media_write_timeout=ANSWER_SECONDS
+        )
+        self._bot = Bot(
+            self._token, f"{self._url}/bot", request=self._http, get_updates_request=self._http
+        )
+        self._me = Peer(0)
+        self._offset: int | None = None
+        self._heard_at = 0.0
+
+    async def _call(self, method: str, wait_seconds: int = 0, /, **arguments: object) -> Any:
+        seconds = wait_seconds + ANSWER_SECONDS
+        try:
+            return await self._bot.do_api_request(method, arguments, read_timeout=seconds)
+        except error.TelegramError as fault:
+            raise self._trouble(fault) from None
+
+    def _trouble(self, fault: error.TelegramError) -> Trouble:
+        said = f"Telegram said: {fault.message}"
+        match fault:
+            case error.RetryAfter(retry_after=wait):
+                seconds = wait.total_seconds() if isinstance(wait, timedelta) else wait
+                return Trouble("passing", said, seconds)
+            case error.InvalidToken():
+                advice = "copy it again from @BotFather, and leave `/bot` out of any `base_url`"
+                return Trouble("passing", f"Telegram refused {self.settings.token_env}; {advice}")
+            case error.Conflict():
+                return Trouble("passing", f"{said}. Only one program can use a token at a time")
+            case error.BadRequest() | error.Forbidden() | error.ChatMigrated():
+                return Trouble("failed", said)
+        if isinstance(fault.__cause__, _NOT_SENT):
+            return Trouble("passing", f"no connection to {self._url} ({fault.message})")
+        is_refusal = fault.message.lower().startswith("too many requests")
+        return Trouble("passing" if is_refusal else "unknown", f"{self._url}: {fault.message}")
+
+    async def open(self) -> None:
+        self._me = msgspec.convert(await self._call("getMe"), Peer)
+
+    async def check(self) -> None:
+        hook = await self._call("getWebhookInfo")
+        if isinstance(hook, dict) and hook.get("url"):
+            advice = "remove it with Telegram's deleteWebhook, or use another token"
+            raise Trouble("failed", f"a webhook takes this bot's messages; {advice}")
+
+    async def close(self) -> None:
+        await self._http.shutdown()
+
+    async def receive(self, port: Port) -> None:
+        while True:
+            began = time.monotonic()
+            updates = await self._call(
+                "getUpdates",
+                POLL_SECONDS,
+                offset=self._offset if began - self._heard_at < OFFSET_SECONDS else None,
+                timeout=POLL_SECONDS,
+                allowed_updates=["message", "callback_query"],
+            )
+            if not updates:
+                await asyncio.sleep(max(began + SHORTEST_POLL_SECONDS - time.monotonic(), 0))
+                continue
+            await self._take(port, [update for raw in updates if (update := _read(raw))])
+            self._offset, self._heard_at = updates[-1]["update_id"] + 1, time.monotonic()
+
+    async def _take(self, port: Port, updates: list[TelegramUpdate]) -> None:
+        messages = [update.message for update in updates if update.message]
+        await port.admit(*(self._incoming(it, it.sender) for it in messages if it.sender))
+        for update in updates:
+            if update.callback_query:
+                await self._press(port, update.callback_query)
+
+    def _incoming(self, message: TelegramMessage, sender: Peer) -> Incoming:
+        attachments = (
+            Attachment(
+                media.file_name or name,
+                media.mime_type or media_type,
+                media.file_size,
+                partial(self._download, media.file_id),
+            )
+            for media, name, media_type in message.media()
+        )
+        return Incoming(
+            id=f"{self._me.id}/{message.chat.id}/{message.message_id}",
+            chat=str(message.chat.id),
+            thread=str(message.message_thread_id) if message.is_topic_message else "",
+            sender=str(sender.id),
+            sender_name=sender.first_name,
+            chat_name=message.chat.title,
+            text=message.words(self._me),
+            mentions_bot=message.mentions(self._me) and not sender.is_bot,
+            forwarded=bool(message.forward_origin or message.via_bot),
+            attachments=tuple(attachments),
+        )
+
+    async def _download(self, file_id: str) -> bytes:
+        found = await self._call("getFile", file_id=file_id)
+        if not (path := isinstance(found, dict) and found.get("file_path")):
+            raise Trouble("failed", "Telegram does not offer it")
+        try:
+            return await self._http.retrieve(f"{self._url}/file/bot{self._token}/{path}")
+        except error.TelegramError:
+            raise Trouble("passing", "Telegram did not hand it over") from None
+
+    async def _press(self, port: Port, callback: Callback) -> None:
+        decision, _, buttons = callback.data.partition(":")
+        pressed = await port.decide(Press(str(callback.sender.id), decision, buttons))
+        # The decision is on disk. Telegram refuses to answer a press that has waited long.
+        with suppress(Trouble):
+            await self._call(
+                "answerCallbackQuery", callback_query_id=callback.id, text=pressed.text[:200]
+            )
+        if pressed.is_settled and (message := callback.message):
+            outcome = {"text": pressed.text, "callback_data": callback.data}
+            with suppress(Trouble):
+                await self._call(
+                    "editMessageReplyMarkup",
+                    chat_id=message.chat.id,
+                    message_id=message.message_id,
+                    reply_markup={"inline_keyboard": [[outcome]]},
+                )
+
+    def gap_seconds(self, chat: str) -> float:
+        return GROUP_GAP_SECONDS if chat.startswith("-") else 1
+
+    async def send(self, chat: str, thread: str, outgoing: Outgoing) -> None:
+        call = partial(self._call, chat_id=chat, message_thread_id=thread or None)
+        if file := outgoing.file:
+            if file.media_type in ("image/jpeg", "image/png") and len(file.data) <= MAX_PHOTO_BYTES:
+                try:
+                    await call("sendPhoto", photo=_upload(file))
+                    return
+                except Trouble as trouble:
+                    # An image of a shape that no photo may have still goes as a document.
+                    if trouble.kind != "failed":
+                        raise
+            await call("sendDocument", document=_upload(file))
+            return
+        text, entities = _styled(outgoing)
+        row = [{"text": v, "callback_data": f"{k}:{outgoing.buttons}"} for k, v in BUTTONS.items()]
+        await call(
+            "sendMessage",
+            text=text,
+            entities=entities or None,
+            link_preview_options={"is_disabled": True},
+            reply_markup={"inline_keyboard": [row]} if outgoing.buttons else None,
+        )
+
+
+def _read(raw: object) -> TelegramUpdate | None:
+    try:
+        return msgspec.convert(raw, TelegramUpdate)
+    except (msgspec.ValidationError, UnicodeError) as fault:
+        log.warning("an update from Telegram cannot be read, and is left out: %s", fault)
+        return None
+
+
+def _upload(file: File) -> InputFile:
+    return InputFile(file.data, file.name)
+
+
+def _styled(outgoing: Outgoing) -> tuple[str, list[dict[str, object]]]:
+    runs, offset = runs_of(outgoing), 0
+    entities: list[dict[str, object]] = []
+    for run in runs:
+        length = units_in(run.text)
+        if run.style != "plain":
+            entities.append({"type": run.style, "offset": offset, "length": length})
+        offset += length
+    return "".join(run.text for run in runs), entities

@@ -1,0 +1,110 @@
+"""Signing a browser in and out, and telling who a request is from."""
+
+import re
+from hmac import compare_digest
+
+from aiohttp import web
+from msgspec import Struct
+
+from ...core.errors import Refusal
+from ...core.kernel.record import Effect
+from ..api import events
+from ..api.routing import post
+from ..guard import check_token
+from ..site import SITE, Reloaded, Site
+from .responses import Links, plain_page, see_other
+from .sign_ins import BROWSER_SECONDS, LINK_SECONDS, SignIns
+
+_PREVIEWERS = re.compile(r"bot|preview|crawler|spider|externalhit|whatsapp", re.IGNORECASE)
+
+
+class SignedOut(Effect, frozen=True):
+    proof: str
+
+
+class Login(Struct, frozen=True):
+    url: str
+    expires_in_seconds: int
+
+
+@post("/v1/login")
+async def login(site: Site) -> Login:
+    """Make a URL that signs one browser in to the console."""
+    return Login(f"{site.public_url}/login/{SignIns(site).new_link()}", LINK_SECONDS)
+
+
+def admit(request: web.Request) -> str:
+    """Gives the proof for a signed-in browser's forms, or "" for a reader who has the token."""
+    site = request.app[SITE]
+    sign_ins = SignIns(site)
+    secret = request.cookies.get(sign_ins.cookie_name, "")
+    if sign_ins.has_browser(secret):
+        return sign_ins.proof(secret)
+    try:
+        check_token(site, request)
+    except Refusal:
+        raise Refusal("unauthorized", "This browser is not signed in.") from None
+    return ""
+
+
+def check_proof(expected: str, given: str) -> None:
+    if not expected or not compare_digest(expected.encode(), given.encode(errors="replace")):
+        raise Refusal("forbidden", "This form is from another sign-in. Send it again from here.")
+
+
+async def open_link(request: web.Request) -> web.Response:
+    site, code = request.app[SITE], request.match_info["code"]
+    sign_ins, links = SignIns(site), Links(site)
+    response = see_other(links.to())
+    if sign_ins.has_link(code):
+        if request.method != "POST" and not _is_opened_by_a_person(request):
+            return plain_page(site, "confirm.html")
+        response.set_cookie(
+            sign_ins.cookie_name,
+            sign_ins.spend_link(code),
+            max_age=BROWSER_SECONDS,
+            path=links.to(),
+            secure=site.public_url.startswith("https:"),
+            httponly=True,
+            # Strict would drop it on a link from a chat; and no GET changes anything.
+            samesite="Lax",
+        )
+    elif not sign_ins.has_browser(request.cookies.get(sign_ins.cookie_name, "")):
+        raise Refusal("unauthorized", "This link has been used, or has expired.")
+    return response
+
+
+def _is_opened_by_a_person(request: web.Request) -> bool:
+    """A chat's preview, a prefetch or an embedded copy gets a button, and spends nothing."""
+    headers = request.headers
+    return (
+        request.method == "GET"
+        and headers.get("Sec-Fetch-Dest", "document") == "document"
+        and "Sec-Purpose" not in headers
+        and not _PREVIEWERS.search(headers.get("User-Agent", ""))
+    )
+
+
+def sign_out(request: web.Request, proof: str) -> web.Response:
+    site = request.app[SITE]
+    sign_ins, home = SignIns(site), Links(site).to()
+    sign_ins.sign_out(request.cookies[sign_ins.cookie_name])
+    site.event_bus.publish(SignedOut(proof))
+    response = see_other(home)
+    response.del_cookie(sign_ins.cookie_name, path=home)
+    return response
+
+
+async def follow(request: web.Request) -> web.StreamResponse:
+    """The event stream, until the browser signs out or the settings are reloaded.
+
+    A reload may write no Fact, and a page that has to connect again renews itself.
+    """
+    proof, event_bus = admit(request), request.app[SITE].event_bus
+
+    def end(news: SignedOut | Reloaded) -> None:
+        if request.transport and (isinstance(news, Reloaded) or news.proof == proof):
+            request.transport.close()
+
+    with event_bus.listening(SignedOut, end), event_bus.listening(Reloaded, end):
+        return await events.stream(request)

@@ -1,0 +1,77 @@
+"""How a delivery proves its sender: GitHub's signature, Standard Webhooks, or a bearer secret."""
+
+import hmac
+import os
+from collections.abc import Mapping
+from typing import assert_never
+
+from ...core.errors import Mistake
+from ...core.settings.home import Home
+from ...core.settings.profile import Hook
+
+Headers = Mapping[str, str]
+
+
+def secret_of(hook: Hook) -> bytes:
+    """Raises Mistake if there is none to use."""
+    secret = os.environ.get(hook.secret_env, "").strip()
+    if not secret:
+        raise Mistake(f"{hook.secret_env} is not set; export it where the Host runs")
+    if hook.verify == "standard":
+        from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook
+
+        try:
+            Webhook(secret)
+        except (ValueError, EmptyWebhookSecretError):
+            raise Mistake(f"{hook.secret_env} must be `whsec_` and then base64") from None
+    return os.fsencode(secret)
+
+
+def problems(home: Home) -> list[str]:
+    """A line for each hook that can accept nothing."""
+    found = []
+    for bot, profile in home.profiles.items():
+        for name, hook in profile.hooks.items():
+            try:
+                secret_of(hook)
+            except Mistake as mistake:
+                found.append(f"The hook {bot}/{name} accepts nothing: {mistake}.")
+    return found
+
+
+def check_proof(hook: Hook, headers: Headers, body: bytes) -> None:
+    """Raises Mistake, whose message is for the owner's log and not for the sender."""
+    secret = secret_of(hook)
+    match hook.verify:
+        case "github":
+            expected = b"sha256=" + hmac.digest(secret, body, "sha256").hex().encode()
+            _compare("X-Hub-Signature-256", headers.get("X-Hub-Signature-256", ""), expected)
+        case "bearer":
+            scheme, _, given = headers.get("Authorization", "").partition(" ")
+            _compare("bearer secret", given.strip() if scheme.lower() == "bearer" else "", secret)
+        case "standard":
+            _check_standard(secret, headers, body)
+        case _:
+            assert_never(hook.verify)
+
+
+def _compare(what: str, given: str, expected: bytes) -> None:
+    if not hmac.compare_digest(given.encode(errors="surrogateescape"), expected):
+        raise Mistake(f"its {what} is {'wrong' if given else 'missing'}")
+
+
+def _check_standard(secret: bytes, headers: Headers, body: bytes) -> None:
+    from standardwebhooks.webhooks import Webhook, WebhookVerificationError
+
+    try:
+        Webhook(secret.decode()).verify(body, dict(headers), json_parse=False)
+    except WebhookVerificationError as error:
+        raise Mistake(str(error).lower()) from None
+    except UnicodeError:
+        raise Mistake("its headers are not UTF-8") from None
+
+
+def delivery_id(hook: Hook, headers: Headers) -> str:
+    """What stays the same when the sender delivers an event again; empty if it sent none."""
+    names = {"github": "X-GitHub-Delivery", "standard": "webhook-id", "bearer": "Idempotency-Key"}
+    return headers.get(names[hook.verify], "").encode(errors="backslashreplace").decode()

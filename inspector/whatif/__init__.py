@@ -1,0 +1,1 @@
+"""What another profile would have done with a bot's Sources."""

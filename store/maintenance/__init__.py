@@ -1,0 +1,1 @@
+"""Backing up, verifying and rewriting a journal."""

@@ -1,0 +1,138 @@
+"""A copy of a home that is made beside its Host, and the way back from it."""
+
+import json
+import os
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from ... import __version__
+from ...core.approvals.rules import awaits_person
+from ...core.bots.facts import PauseSet
+from ...core.channels.read_marks import MARKS
+from ...core.errors import Mistake
+from ...core.kernel.record import Record
+from ...core.kernel.state import State
+from ...core.kernel.vocabulary import OWNER
+from ...core.lifecycle.rows import host_row
+from ...core.merge_requests.rows import MERGE_REQUESTS
+from ...core.outbox.rows import DELIVERIES
+from ...core.schedules.rows import SCHEDULES
+from ...core.turns.tables import TURNS
+from ..draft_file import sync
+from ..environment import DATA_FILE
+from ..journal import LOCK_FILE, DiskFull, Store, journal_folder, require_journal
+from . import rewrite
+from .child_process import Report, no_report
+from .folders import FOLDER, Copier, assembling, digest_of
+from .verify import Finding, verify
+
+MANIFEST = "backup.json"
+# What people write. Links in these are followed, as when the files live in a repository.
+SETTINGS = ("wakeful.yaml", "wakeful.yml", "bots", "profiles", "prompts", "flows", "skills")
+# What bots write. A clone is there until its work is merged.
+WORK = ("memory", "clones", "data/outputs")
+JOURNAL = "data/journal"
+# Of no use to another run of the Host, so not worth a word.
+PASSING = ("data/host.lock", "data/url", "data/mcp")
+
+
+class Manifest(Struct, frozen=True):
+    version: str
+    made_at: datetime
+    facts: int
+    left_out: list[str]
+    entries: dict[str, str]
+
+
+def backup(home: Path, target: Path, report: Report = no_report) -> Manifest:
+    require_journal(journal_folder(home))
+    for part in (*SETTINGS, *WORK, JOURNAL):
+        if target.resolve().is_relative_to((home / part).resolve()):
+            raise Mistake(f"{target} is inside {home / part}, which is copied; name another folder")
+    taken = f"{target} is not an empty folder; name a new one for each backup"
+    with assembling(target, MANIFEST.__eq__, taken) as stage:
+        made_at = datetime.now(UTC)
+        (stage / "data").mkdir(mode=0o700)
+        (stage / JOURNAL).mkdir(mode=0o700)
+        # The journal first: a file that it names was written before it.
+        facts = rewrite.copy(journal_folder(home), stage / JOURNAL, report)
+        copier = Copier(home, stage)
+        for part in (*SETTINGS, *WORK):
+            copier.copy(part, follow=True, follow_within=part in SETTINGS)
+        file = f"{JOURNAL}/{DATA_FILE}"
+        entries = {"data": FOLDER, JOURNAL: FOLDER, file: digest_of(stage / file)} | copier.entries
+        manifest = Manifest(__version__, made_at, facts, _left_out(home, target), entries)
+        (stage / MANIFEST).touch(mode=0o600)
+        # The standard encoder takes a file's name that is not UTF-8.
+        (stage / MANIFEST).write_text(json.dumps(msgspec.to_builtins(manifest), indent=1))
+        sync(stage / "data", stage / MANIFEST)
+    return manifest
+
+
+def _left_out(home: Path, target: Path) -> list[str]:
+    names = [*os.listdir(home), *(f"data/{name}" for name in os.listdir(home / "data"))]
+    known = ("data", JOURNAL, *SETTINGS, *WORK, *PASSING)
+    return sorted(name for name in names if name not in known and home / name != target)
+
+
+def restore(source: Path, home: Path, report: Report = no_report) -> Manifest:
+    """Work that would go on by itself may have been done after the backup, so it is paused."""
+    manifest = _manifest_in(source)
+    taken = f"{home} is not empty, and a home is never overwritten; move it, or give another --home"
+    if home.resolve().is_relative_to(source.resolve()):
+        raise Mistake(f"{home} is inside the backup; give another --home")
+    # A folder is no home until it has its wakeful.yaml.
+    with assembling(home, lambda name: name.startswith("wakeful."), taken) as stage:
+        copier = Copier(source, stage, manifest.entries.__contains__)
+        for name in os.listdir(source):
+            copier.copy(name, follow=False, follow_within=False)
+        for path, held in manifest.entries.items():
+            if copier.entries.get(path) != held:
+                how = "has changed" if path in copier.entries else "is missing"
+                raise Mistake(f"the backup is damaged: {source / path} {how}. Use another backup.")
+        found = verify(journal_folder(stage), report)
+        if isinstance(found, Finding):
+            raise Mistake(f"the backup's journal is damaged at {found.where}: {found.what}")
+        try:
+            _pause(journal_folder(stage))
+        except DiskFull:
+            raise Mistake(f"there is no room for {home}; free some and try again") from None
+        (journal_folder(stage) / LOCK_FILE).unlink()
+    return manifest
+
+
+def _pause(folder: Path) -> None:
+    with Store(folder, writable=True) as store:
+        state = State(store)
+        if _goes_on_by_itself(state) and not host_row(state).paused:
+            state.apply(Record(state.seq + 1, time.time(), 0, PauseSet("", True, OWNER), ""))
+            store.append(state.cut())
+
+
+def _goes_on_by_itself(state: State) -> bool:
+    """A channel with a mark does: it reads again what came after that."""
+    return (
+        any(bot_agenda.can_wake for bot_agenda in state.agenda.by_bot.values())
+        or any(not awaits_person(state, turn) for turn in state.live(TURNS))
+        or any(state.memory[table] for table in (SCHEDULES, DELIVERIES, MERGE_REQUESTS, MARKS))
+    )
+
+
+def is_paused(home: Path) -> bool:
+    with Store(journal_folder(home)) as store:
+        return host_row(store).paused
+
+
+def _manifest_in(source: Path) -> Manifest:
+    try:
+        return msgspec.convert(json.loads((source / MANIFEST).read_bytes()), Manifest)
+    except (FileNotFoundError, NotADirectoryError):
+        raise Mistake(
+            f"{source} is not a backup, or one that was never finished: it has no {MANIFEST}"
+        ) from None
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise Mistake(f"the backup is damaged: its {MANIFEST} cannot be read ({error})") from None

@@ -1,0 +1,228 @@
+import asyncio
+import threading
+from contextlib import asynccontextmanager
+
+import pykka
+import pytest
+from support.daemon import script
+from support.hosting import eventually, in_loop
+from support.rig import MODEL, report, write_home
+
+from wakeful.actors import supervisor, system
+from wakeful.actors.inbox import MAX_WAIT_SECONDS
+from wakeful.actors.journal import RETRY_SECONDS
+from wakeful.actors.orchestrator import OrchestratorActor
+from wakeful.actors.runner import Runner
+from wakeful.core.errors import Refusal
+from wakeful.core.prompt import ModelError
+from wakeful.core.sources.rows import Origin
+from wakeful.core.sources.rules import Admit
+from wakeful.core.turns import endings
+from wakeful.embed import Embedded, open_host, rehearse
+from wakeful.host import Host, load
+from wakeful.models.scripted import ScriptedModel, call, say
+from wakeful.store.journal import DiskFull, Store
+
+
+@asynccontextmanager
+async def hosted(path, connect):
+    async with Host(load(path), connect=connect).running(listen=False) as site:
+        yield site, Embedded(site)
+
+
+def runners():
+    return pykka.ActorRegistry.get_by_class(Runner)
+
+
+@in_loop
+async def test_nothing_leaves_before_its_commit_and_those_who_wait_share_one(tmp_path, monkeypatch):
+    append, release, commits, asks = Store.append, threading.Event(), [], []
+
+    def slow(store, commit):
+        commits.append(len(commit.records))
+        release.wait(60)
+        append(store, commit)
+
+    async with open_host(
+        write_home(tmp_path), script=lambda ask: asks.append(ask) or say("hi")
+    ) as host:
+        monkeypatch.setattr(Store, "append", slow)
+        first = host.send("ada", "first")
+        await eventually(lambda: commits)
+        others = asyncio.gather(*(host.event("ada", "ci", str(n)) for n in range(15)))
+        await asyncio.wait([first, others], timeout=0.2)
+        assert (first.done(), others.done(), asks, host.inbox("ada")) == (False, False, [], [])
+        release.set()
+        await others
+        assert commits[1] >= 15
+
+
+@in_loop
+async def test_an_idle_bot_costs_no_actor(tmp_path, monkeypatch):
+    monkeypatch.setattr(supervisor, "IDLE_SECONDS", 0.01)
+    play, seen = script(call("shell", command="true")), set()
+
+    def watching(ask):
+        seen.update(it.actor_class.__name__ for it in runners())
+        return play(ask)
+
+    async with rehearse(write_home(tmp_path), watching) as host:
+        await host.send("ada", "DELEGATE")
+        await host.settle()
+        assert host.approvals() and seen == {"OrchestratorActor", "AssignmentActor"}
+        await eventually(lambda: not runners())
+
+
+@in_loop
+async def test_a_host_that_stops_in_mid_call_leaves_no_actor(tmp_path):
+    home = write_home(tmp_path, {"shutdown_seconds": 0.01})
+    async with open_host(home, script=lambda ask: asyncio.Future()) as host:
+        await host.send("ada", "hello")
+        await eventually(runners)
+    assert pykka.ActorRegistry.get_all() == []
+
+
+@in_loop
+async def test_a_timer_set_after_a_later_one_fires_at_its_own_time(tmp_path):
+    rules = [
+        {"name": name, "match": {"topic": name}, "wake": "digest", "after": {"seconds": seconds}}
+        for name, seconds in (("slow", 3600), ("quick", 0.05))
+    ]
+    async with open_host(write_home(tmp_path, ada={"policy": rules}), script=script()) as host:
+        await host.event("ada", "slow", "later")
+        source = await host.event("ada", "quick", "sooner")
+        await asyncio.wait_for(host.next_message("ada", source.id), MAX_WAIT_SECONDS / 2)
+        assert host.turns("ada")[0].woke_by == [source.id]
+
+
+@pytest.mark.parametrize(("crashes", "state"), [(1, "succeeded"), (100, "failed")])
+@in_loop
+async def test_a_crashed_orchestrator_is_rebuilt_and_costs_its_turn_at_most(
+    tmp_path, monkeypatch, crashes, state
+):
+    left = iter(range(crashes))
+
+    def buggy(self, order, transcript):
+        if order.turn.bot == "ada" and order.turn.number == 1 and next(left, None) is not None:
+            raise ZeroDivisionError
+
+    monkeypatch.setattr(OrchestratorActor, "instead_of_asking", buggy)
+    async with rehearse(write_home(tmp_path, ada={}, bob={}), script()) as host:
+        for bot in ("ada", "bob", "ada"):
+            await host.send(bot, "hello")
+            await host.settle()
+        assert [it.state for it in host.turns("ada")] == [state, "succeeded"]
+        assert [it.state for it in host.turns("bob")] == ["succeeded"]
+
+
+@in_loop
+async def test_a_bug_in_a_rule_or_a_provider_costs_one_turn_and_shows_no_secret(
+    tmp_path, monkeypatch
+):
+    def buggy(*_):
+        raise KeyError("sk-secret")
+
+    answers = iter([buggy, lambda: say("lost"), lambda: say("fine")])
+    async with open_host(write_home(tmp_path), script=lambda ask: next(answers)()) as host:
+        for close in (endings.close, buggy, endings.close):
+            monkeypatch.setattr(endings, "close", close)
+            await host.next_message("ada", (await host.send("ada", "hello")).id)
+        assert [it.state for it in host.turns("ada")] == ["failed", "failed", "succeeded"]
+        assert not any("sk-secret" in it.text for it in host.messages("ada"))
+
+
+@in_loop
+async def test_rule_26_a_full_disk_refuses_sources_and_takes_no_step(tmp_path, monkeypatch):
+    append, asks, answer = Store.append, [], asyncio.Event()
+
+    def full(store, commit):
+        raise DiskFull("No space left on device")
+
+    async def model(ask):
+        asks.append(ask)
+        await answer.wait()
+        return say("done") if ask.results else call("list_assignments")
+
+    async with hosted(write_home(tmp_path), lambda _: ScriptedModel(model)) as (site, host):
+        source = await host.send("ada", "hello")
+        monkeypatch.setattr(Store, "append", full)
+        answer.set()
+        await eventually(lambda: not site.actors.has_room())
+        with pytest.raises(Refusal, match="disk is full"):
+            await host.send("ada", "refused")
+        assert len(asks) == 1
+        monkeypatch.setattr(Store, "append", append)
+        assert (await host.next_message("ada", source.id)).text == "done"
+        assert [it.text for it in host.inbox("ada")] == ["hello"]
+
+
+@in_loop
+async def test_any_other_store_error_is_the_death_of_the_host(tmp_path, monkeypatch):
+    def broken(store, commit):
+        raise OSError("the disk is on fire")
+
+    async with hosted(write_home(tmp_path), lambda _: ScriptedModel(script())) as (site, host):
+        monkeypatch.setattr(Store, "append", broken)
+        sent = host.send("ada", "hello")
+        assert "on fire" in str(await site.actors.death)
+    with pytest.raises(Refusal, match="same idempotency key"):
+        await sent
+
+
+@in_loop
+async def test_a_flood_of_events_fills_its_own_lane_and_no_other(tmp_path):
+    async with open_host(
+        write_home(tmp_path, {"door": {"max_in_flight": 10}}), script=script()
+    ) as host:
+        waiting = [host.event("ada", "ci", "x") for _ in range(10)]
+        with pytest.raises(Refusal, match="already waiting"):
+            host.event("ada", "ci", "x")
+        await asyncio.gather(host.send("ada", "hello"), *waiting)
+        await host.event("ada", "ci", "x")
+
+
+@in_loop
+async def test_each_role_has_its_model_and_falls_back_in_order(tmp_path):
+    used = []
+
+    def connect(settings):
+        def answer(ask):
+            used.append((settings.model, ask.from_assignment))
+            if settings.model == "down":
+                raise ModelError("passing", "down")
+            return script(report("blocked", expects_reply=True))(ask)
+
+        return ScriptedModel(answer)
+
+    models = {name: MODEL | {"model": name} for name in ("down", "spare", "cheap")}
+    profile = {"model": ["down", "spare"], "models": {"worker": "cheap"}}
+    async with hosted(write_home(tmp_path, {"models": models}, ada=profile), connect) as (_, host):
+        await host.send("ada", "DELEGATE")
+        await eventually(lambda: len(host.inbox("ada", "handled")) == 2)
+    assert used[:2] == [("down", False), ("spare", False)]
+    assert set(used) == {("down", False), ("spare", False), ("cheap", True)}
+
+
+@in_loop
+async def test_a_stop_on_a_full_disk_lets_out_nothing_that_was_not_written(tmp_path, monkeypatch):
+    asks = []
+
+    def full(store, commit):
+        raise DiskFull("No space left on device")
+
+    model = ScriptedModel(lambda ask: asks.append(ask) or say("hi"))
+    monkeypatch.setattr(system, "LAST_COMMIT_SECONDS", 0.5)
+    async with hosted(write_home(tmp_path), lambda _: model) as (site, host):
+        with monkeypatch.context() as patch:
+            patch.setattr(Store, "append", full)
+            message = Admit(Origin("ada", "dm", "message", "human", "owner"), "hello")
+            first = site.ingress.ask(message, "key")
+            await eventually(lambda: not site.actors.has_room())
+            # It writes nothing, and its answer rests on the first one's commit.
+            repeated = site.ingress.ask(message, "key")
+            site.ingress.is_open = False
+            await asyncio.wait([first, repeated], timeout=3 * RETRY_SECONDS)
+        # Room that comes now must not let a later commit past the one that was dropped.
+    assert (first.done(), repeated.done(), asks) == (False, False, [])
+    async with open_host(tmp_path, script=script()) as host:
+        assert host.inbox("ada") == []

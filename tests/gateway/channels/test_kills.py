@@ -1,0 +1,40 @@
+"""A kill before or after any commit of receiving or sending loses nothing and repeats nothing."""
+
+import json
+from importlib import import_module
+from urllib.request import urlopen
+
+from support.chat_host import deliveries, profile_on
+from support.crash_sweep import Job, sweep
+
+from wakeful.models.scripted import say
+
+REPLY = "a" * 400 + " " + "b" * 400
+
+
+def test_each_message_is_admitted_once_and_each_part_is_sent_once_or_told(tmp_path, server):
+    # Once here, and not in each life.
+    import_module(f"wakeful.gateway.channels.{server.name}.adapter")
+
+    def prepare(home):
+        server.reset()
+        server.say(server.owner, "hello", **({"retried": True} if server.name == "slack" else {}))
+
+    async def play(life):
+        await life.until(
+            lambda: len(life.records("delivery_ended")) == len(life.records("delivery_queued")) > 1
+        )
+        with urlopen(f"{server.url}/posted") as answer:
+            arrived = [it["text"] for it in json.load(answer)]
+        # What follows the reply's two parts is the news that one of them is unknown.
+        parts, news = (rows := deliveries(life.site.disk))[:2], rows[2:]
+        assert len(news) == sum(it.state != "sent" for it in parts)
+        arrived, told = arrived[: len(arrived) - len(news)], "".join(arrived[-1:])
+        assert arrived == [it.text for it in parts if it.state == "sent" or it.text in arrived]
+        assert all(it.state == "sent" or it.id in told for it in parts)
+        assert [it.state for it in parts].count("sent") >= 1
+        return [it.text for it in life.records("source_admitted")], "".join(it.text for it in parts)
+
+    bots = {"ada": profile_on(server, split_at=500)}
+    job = Job(play, lambda ask: say(REPLY), bots=bots, prepare=prepare)
+    assert sweep(tmp_path, job) == (["hello"], REPLY)

@@ -1,0 +1,1 @@
+"""Scripted histories that several tests start from."""

@@ -1,0 +1,47 @@
+"""The coder-review job, with a death before and after each commit."""
+
+from support.crash_sweep import Job, sweep
+from support.repositories import git, repository
+from support.scenarios.coding import coding
+
+from wakeful.core.tickets.cases import CloseTicket, CreateTicket
+from wakeful.core.tickets.delegations import Delegate
+from wakeful.core.tickets.rows import DELEGATIONS
+
+ADA = {"extends": "coder", "workspace": "repo", "tickets": {"check": "grep -q world greet.sh"}}
+
+
+def prepare(home):
+    (repository(home / "repo") / "notes").write_text("the owner's, not committed\n")
+
+
+async def play(host):
+    ticket = await host.do(CreateTicket("Greet the world"), "create")
+    id = ticket["id"] if isinstance(ticket, dict) else ticket.id
+    await host.do(Delegate(id, "ada", "", None), "delegate")
+    await host.until(lambda: host.records("clone_removed") and host.records("delegation_updated"))
+    await host.settle()
+    await host.do(CloseTicket(id, "completed", "It does.", 1), "close")
+    repo, (delegated,) = host.home / "repo", host.records("ticket_delegated")
+    return {
+        "status": host.site.disk.need(DELEGATIONS, delegated.seq).status,
+        "verdicts": [it.fact.verdict for it in host.records("verdict_given")],
+        "merges": len(host.records("merge_landed")),
+        "commits": git(repo, "rev-list", "--count", "main"),
+        "greeting": (repo / "greet.sh").read_text(),
+        "changes": git(repo, "status", "--short"),
+        "left": [it.name for it in (*(host.home / "clones").iterdir(), *repo.rglob("*.lock"))],
+    }
+
+
+def test_the_coder_review_job_ends_the_same_wherever_the_host_dies(tmp_path):
+    job = Job(play, coding, bots={"ada": ADA}, calls_at_once=3, prepare=prepare)
+    assert sweep(tmp_path, job) == {
+        "status": "done",
+        "verdicts": ["changes_requested", "approved"],
+        "merges": 1,
+        "commits": "4",
+        "greeting": "echo hello, world\n",
+        "changes": " M notes",
+        "left": [],
+    }

@@ -1,0 +1,1 @@
+"""The built-in tools that take one file each."""

@@ -1,0 +1,190 @@
+"""The Orchestrator's tools for its Assignments, and an Assignment's tool for reporting."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
+from typing import Annotated, Any, Literal
+
+from msgspec import UNSET, Meta, Struct, UnsetType, defstruct
+
+from ...core.assignments import rules as assignments
+from ...core.assignments import slots
+from ...core.assignments.rows import ASSIGNMENTS, Assignment, assignments_index
+from ...core.assignments.views import activity_of
+from ...core.errors import Refusal
+from ...core.flows import rules as flows
+from ...core.flows.rows import FLOW_PLACES
+from ...core.kernel import ids
+from ...core.kernel.vocabulary import ITS_ORCHESTRATOR, ReportStatus
+from ...core.kernel.world import World
+from ...core.merge_requests.reviews import GO_ON_REVIEWING
+from ...core.merge_requests.rows import REVIEWS
+from ...core.settings.home import Home
+from ...core.tickets.access import distrust
+from ...core.tickets.rows import TICKETS, Caller, Delegation
+from ...core.tickets.start_fence import bind, pass_fence
+from ...core.tool import ASSIGNMENTS as ASSIGNMENT_ROLES
+from ...core.tool import Nothing, Text, Tool
+from ...core.transcripts.rows import transcript_index
+from ...core.transcripts.views import show_entry
+from ...core.turns import stopping
+from ...core.turns.rows import Turn, transcript_of
+from ...core.turns.tables import TURNS
+from ...core.turns.tool_calls import own_tool
+
+LISTED = 30
+INSPECTED_ENTRIES = 10
+INSPECTED_CHARACTERS = 500
+
+DelegationId = Annotated[str, Meta(description="Only for work on a ticket.")]
+
+
+def adopt(world: World, turn: Turn, assignment: int, delegation: Delegation | None) -> Turn:
+    """Binds the Assignment to the ticket. Work on an outsider's ticket follows from their text."""
+    if delegation:
+        if not world.need(TICKETS, delegation.ticket).trusted:
+            distrust(world, turn)
+        bind(world, assignment, delegation, Caller.of(turn))
+    return world.need(TURNS, turn.id)
+
+
+class CreateAssignmentArguments(Struct):
+    title: Annotated[str, Meta(min_length=1, description="A few words.")]
+    instructions: Annotated[Text, Meta(description="The goal, all it must know, what to report.")]
+    delegation_id: DelegationId = ""
+
+
+@own_tool(CreateAssignmentArguments)
+def create_assignment(world: World, turn: Turn, given: CreateAssignmentArguments) -> object:
+    """Start background work, such as running a command. Its Report wakes you later."""
+    delegation = pass_fence(world, turn, given.delegation_id)
+    if not slots.has_slot(world):
+        return slots.refuse_slot(world, turn)
+    title = given.title[:200]
+    if flow := getattr(given, "flow", None):
+        id = flows.create_in(world, turn, title, flow)
+        flows.start(world, adopt(world, turn, id, delegation), id, flow, given.instructions)
+    else:
+        role = getattr(given, "role", world.profile(turn.bot).tickets.roles[0])
+        id = assignments.create(world, turn, title, role)
+        assignments.request(world, id, given.instructions, adopt(world, turn, id, delegation))
+    return {"assignment_id": ids.public(ids.ASSIGNMENT, id)}
+
+
+@cache
+def _with_choices(roles: tuple[str, ...], about_flows: tuple[tuple[str, str], ...]) -> Tool:
+    """`create_assignment`, with an argument for each choice that the profile leaves it."""
+    one_of: Any = Literal
+    choices: list[Any] = [("role", one_of[roles], roles[0])] if len(roles) > 1 else []
+    if about_flows:
+        about = " ".join(f"{name}: {text}" for name, text in about_flows)
+        names = one_of[tuple(name for name, _ in about_flows)]
+        choices.append(("flow", Annotated[names, Meta(description=about)] | UnsetType, UNSET))
+    return replace(
+        create_assignment,
+        arguments=defstruct("Create", choices, bases=(CreateAssignmentArguments,)),
+    )
+
+
+class AssignmentArguments(Struct):
+    assignment_id: str
+
+
+def visible(world: World, turn: Turn, id: str) -> Assignment:
+    """Rule 28: a bot sees the Assignments of the Conversation that it is in."""
+    assignment = world.get(ASSIGNMENTS, ids.parse(ids.ASSIGNMENT, id))
+    if not assignment or (assignment.bot, assignment.conversation) != (turn.bot, turn.conversation):
+        raise Refusal("not_found", f"this Conversation has no Assignment {id}")
+    return assignment
+
+
+class SendRequestArguments(AssignmentArguments):
+    text: Text
+    delegation_id: DelegationId = ""
+
+
+@own_tool(SendRequestArguments)
+def send_assignment_request(world: World, turn: Turn, given: SendRequestArguments) -> object:
+    """Answer an Assignment's question, or give it more to do."""
+    assignment = visible(world, turn, given.assignment_id)
+    if assignment.stopped_by not in ("", ITS_ORCHESTRATOR):
+        raise Refusal("forbidden", "a person stopped it, and only a person can start it again")
+    delegation = pass_fence(world, turn, given.delegation_id, assignment.id)
+    if not assignment.in_turn and not slots.has_slot(world):
+        return slots.refuse_slot(world, turn)
+    turn = adopt(world, turn, assignment.id, delegation)
+    # Those who want the work merged have no word in its review.
+    text = GO_ON_REVIEWING if world.get(REVIEWS, assignment.id) else given.text
+    assignments.request(world, assignment.id, text, turn)
+    return {"sent": True, "joins_running_turn": assignment.in_turn}
+
+
+@own_tool(AssignmentArguments)
+def stop_assignment(world: World, turn: Turn, given: AssignmentArguments) -> object:
+    """Stop an Assignment, and the tool that it is running."""
+    stopping.stop_assignment(
+        world, visible(world, turn, given.assignment_id), ITS_ORCHESTRATOR, turn.id
+    )
+    return {"stopped": True}
+
+
+def _brief(world: World, assignment: Assignment) -> dict[str, object]:
+    place = world.get(FLOW_PLACES, assignment.id)
+    return {
+        "assignment_id": ids.public(ids.ASSIGNMENT, assignment.id),
+        "title": world.text(assignment.id),
+        "activity": activity_of(world, assignment),
+    } | ({"flow_state": place.state} if place else {})
+
+
+@own_tool(Nothing)
+def list_assignments(world: World, turn: Turn, given: Nothing) -> object:
+    """List this Conversation's unfinished and recent Assignments."""
+    here = turn.bot, turn.conversation
+    live = [row.id for row in world.live(ASSIGNMENTS) if (row.bot, row.conversation) == here]
+    recent = world.scan(assignments_index(*here), limit=LISTED, newest_first=True)
+    rows = [world.need(ASSIGNMENTS, id) for id in sorted({*live, *recent})]
+    return {"assignments": [_brief(world, row) for row in rows]}
+
+
+@own_tool(AssignmentArguments)
+def inspect_assignment(world: World, turn: Turn, given: AssignmentArguments) -> object:
+    """Show how an Assignment stands, and its last steps."""
+    assignment = visible(world, turn, given.assignment_id)
+    if not assignment.trusted:
+        distrust(world, turn)
+    index = transcript_index(transcript_of(turn.bot, turn.conversation, assignment.id))
+    seqs = world.scan(index, limit=INSPECTED_ENTRIES, newest_first=True)
+    steps = []
+    for entry in filter(None, (show_entry(world, seq) for seq in reversed(seqs))):
+        said = " ".join([entry.text, *(f"{call.name}({call.arguments})" for call in entry.calls)])
+        steps.append({"role": entry.role, "text": said.strip()[:INSPECTED_CHARACTERS]})
+    return _brief(world, assignment) | {"turns": assignment.turns, "last_steps": steps}
+
+
+class Report(Struct):
+    status: ReportStatus
+    summary: Annotated[Text, Meta(description="All that the Orchestrator will know of it.")]
+    expects_reply: Annotated[bool, Meta(description="End this Turn and wait for an answer.")] = (
+        False
+    )
+
+
+@own_tool(Report, ASSIGNMENT_ROLES)
+def report_to_orchestrator(world: World, turn: Turn, given: Report) -> object:
+    """Give your Orchestrator the result. `progress` wakes no one; the others do."""
+    id = assignments.report(world, turn, given.status, given.summary, given.expects_reply)
+    return {"report_id": ids.public(ids.SOURCE, id)}
+
+
+def tools(home: Home, bot: str) -> Iterable[Tool]:
+    settings = home.profiles[bot].tickets
+    about_flows = tuple((name, home.flows[name].description) for name in settings.flows)
+    return (
+        _with_choices(settings.roles, about_flows),
+        send_assignment_request,
+        stop_assignment,
+        list_assignments,
+        inspect_assignment,
+        report_to_orchestrator,
+    )

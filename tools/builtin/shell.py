@@ -1,0 +1,138 @@
+"""The `shell` tool, and the named shells of a profile."""
+
+import os
+import re
+from collections.abc import Iterable
+from functools import partial
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from ...config.home import invalid_profiles
+from ...core.errors import Refusal
+from ...core.settings import allow_rules
+from ...core.settings.home import Home
+from ...core.settings.tools import Sandbox, Shell
+from ...core.tool import ASSIGNMENTS, WRITERS, Tool
+from ..base import OutsideTool, Workplace
+from ..sandbox import runner as sandbox
+
+# Models write bash, but a small system may have none. The shell is chosen where it will run.
+_GIT_IS_READ_ONLY = re.compile(r"\.git/.*Read-only file system")
+_SHELL = ("/bin/sh", "-c", 'command -v bash >/dev/null && exec bash -c "$0"; exec sh -c "$0"')
+
+
+class ShellArguments(Struct, forbid_unknown_fields=True):
+    command: Annotated[str, Meta(min_length=1, description="The command line.")]
+
+
+class Ran(Struct, omit_defaults=True):
+    exit_code: int
+    output: str
+    timed_out: str | None = None
+    hint: str | None = None
+
+
+def tools(home: Home, bot: str) -> Iterable[Tool]:
+    profile = home.profiles[bot]
+    yield _tool("shell", Shell(sandbox=profile.sandbox, allow_commands=profile.allow_commands))
+    for name, shell in profile.shells.items():
+        yield _tool(name, shell)
+
+
+def problems(home: Home) -> list[str]:
+    """Each named shell whose program would not be found, as `file:line: cause`."""
+    found = [
+        (bot, ("shells", name, "program"), _missing(shell))
+        for bot, profile in home.profiles.items()
+        for name, shell in profile.shells.items()
+        if shell.program and not sandbox.finds(shell.sandbox, shell.program, profile.workspace)
+    ]
+    return [str(problem) for problem in invalid_profiles(home, found).problems] if found else []
+
+
+def _missing(shell: Shell) -> str:
+    if shell.sandbox == "none":
+        return f"the program {shell.program} is not found; install it, or give its whole path"
+    return (
+        f"the program {shell.program} is not found in the sandbox; "
+        "install it, or list the folder that really holds it under this shell's `sandbox.path`"
+    )
+
+
+def _tool(name: str, shell: Shell) -> Tool:
+    return OutsideTool(
+        name=name,
+        description=_describe(shell),
+        arguments=ShellArguments,
+        # Only the sandbox can keep a reviewer from changing what it reviews.
+        roles=WRITERS if shell.sandbox == "none" else ASSIGNMENTS,
+        allows=lambda call: allow_rules.covers(shell.allow_commands, call.command),
+        run=partial(_run, shell),
+    )
+
+
+def _describe(shell: Shell) -> str:
+    lines = [shell.description.strip()]
+    if shell.program:
+        lines.append(f"Run `{shell.program}` in the workspace. {_one_program(shell.program)}")
+    else:
+        lines.append("Run a shell command in the workspace.")
+    lines.append(
+        "The result has its exit code and output. Each call starts afresh, with no terminal or "
+        "input, and its background processes end with it."
+    )
+    if shell.sandbox != "none":
+        online = isinstance(shell.sandbox, Sandbox) and shell.sandbox.network
+        lines.append("It runs in a sandbox: only changes in the workspace last.")
+        lines.append("" if online else "There is no network.")
+    if shell.allow_commands:
+        rules = ", ".join(f"`{rule}`" for rule in shell.allow_commands)
+        lines.append(
+            "These need no approval when run alone, with no pipe, redirection, variable or glob "
+            f"(a final * stands for any arguments): {rules}."
+        )
+    return " ".join(filter(None, lines))
+
+
+def _one_program(program: str) -> str:
+    return (
+        f"The command must be `{program}` and its arguments, with no pipe, redirection, variable, "
+        "glob or second command; put an argument with special characters in single quotes."
+    )
+
+
+def _argv(shell: Shell, command: str) -> list[str]:
+    if "\0" in command:
+        raise Refusal("invalid", "a command cannot hold a NUL character")
+    if len(command.encode()) > allow_rules.MAX_COMMAND_BYTES:
+        raise Refusal("too_large", "a command must be under 128 KiB; write a file in parts")
+    argv = allow_rules.plain_argv(command)
+    if shell.program and (not argv or argv[0] != shell.program):
+        raise Refusal("invalid", _one_program(shell.program))
+    # No shell sees what a rule let through: some builtins evaluate even quoted arguments.
+    if argv and (shell.program or allow_rules.covers(shell.allow_commands, command)):
+        return argv
+    return [*_SHELL, command]
+
+
+def _credentials(shell: Shell) -> dict[str, str]:
+    for source in shell.variables.values():
+        if not os.environ.get(source):
+            raise Refusal(
+                "unavailable",
+                f"this tool needs {source}, which is not set; "
+                "the owner must set it in the Host's environment and restart the Host",
+            )
+    return {name: os.environ[source] for name, source in shell.variables.items()}
+
+
+async def _run(shell: Shell, place: Workplace, call: ShellArguments) -> Ran:
+    argv = _argv(shell, call.command)
+    outcome = await sandbox.run(place, argv, sandbox=shell.sandbox, credentials=_credentials(shell))
+    ran = Ran(outcome.exit_code, outcome.output)
+    if outcome.timed_out:
+        ran.timed_out = f"killed after {place.profile.limits.tool_seconds:g} seconds"
+    elif outcome.exit_code and _GIT_IS_READ_ONLY.search(outcome.output[-2000:]):
+        ran.hint = ".git is read-only unless the owner sets `write_git: true` for this sandbox"
+    return ran

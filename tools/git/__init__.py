@@ -1,0 +1,1 @@
+"""The Host's own git work for merge requests."""

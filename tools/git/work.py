@@ -1,0 +1,220 @@
+"""Cloning, submitting, checking and merging for one merge request, all of it in the sandbox."""
+
+import asyncio
+import os
+import shutil
+import stat
+from collections.abc import Sequence
+from pathlib import Path
+
+from ...core.errors import Refusal
+from ...core.merge_requests import git_jobs
+from ...core.merge_requests.reviews import SubmittedCommit
+from ...core.merge_requests.rows import MergeRequest, folder_of, review_folder
+from ...core.settings.home import Home
+from ..base import Workplace
+from ..sandbox import runner as sandbox
+from . import scripts
+
+MAX_PACK_BYTES = 256 << 20
+MAX_DIFF_BYTES = 4 << 20
+QUOTED_CHARACTERS = 3000
+_PRELUDE = 'set -eu\nfail() { echo "$*" >&2; exit 1; }\n'
+# These outrank a repository's own config.
+_CONFIG = {
+    "core.hooksPath": "/dev/null",
+    "core.fsmonitor": "false",
+    "core.attributesFile": "/dev/null",
+    "core.excludesFile": "/dev/null",
+    "core.fsync": "all",
+    "core.quotePath": "false",
+    "gc.auto": "0",
+    "maintenance.auto": "false",
+    "submodule.recurse": "false",
+    "fetch.recurseSubmodules": "false",
+    "protocol.version": "2",
+}
+_ENV = {
+    "GIT_CONFIG_GLOBAL": "/dev/null",
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_CONFIG_COUNT": str(len(_CONFIG)),
+    **{f"GIT_CONFIG_KEY_{number}": key for number, key in enumerate(_CONFIG)},
+    **{f"GIT_CONFIG_VALUE_{number}": value for number, value in enumerate(_CONFIG.values())},
+}
+
+
+class GitFailed(Refusal):
+    def __init__(self, said: str, exit_code: int) -> None:
+        super().__init__("conflict", said.strip()[-QUOTED_CHARACTERS:] or f"exit code {exit_code}")
+        self.exit_code = exit_code
+
+
+class GitWork:
+    def __init__(self, home: Home, merge: MergeRequest) -> None:
+        self._home, self._merge = home, merge
+        self._profile = home.profile(merge.bot)
+        self._repository = Path(self._profile.workspace)
+        self._clone = home.path / folder_of(merge.assignment, "work")
+        self._trial = home.path / folder_of(merge.assignment, "merge")
+        # What each script is given, unless it is given another.
+        self._values = {
+            "repository": str(self._repository),
+            "branch": merge.branch,
+            "target": merge.target or self._profile.tickets.target,
+            "commit": merge.commit,
+            "base": merge.base,
+        }
+
+    async def do_git_job(self) -> git_jobs.GitJobResult:
+        steps = {
+            "clone": self._make_clone,
+            "check": self._check,
+            "land": self._land,
+            "return": self._return,
+            "remove": self._remove,
+        }
+        assert self._merge.chore
+        try:
+            return await steps[self._merge.chore]()
+        except (Refusal, OSError) as error:
+            return git_jobs.Failed(str(error))
+
+    async def submit(self, message: str) -> SubmittedCommit:
+        """Commit the clone's files, bring that to the repository, and check it out for review."""
+        commit = await self._commit(message)
+        await self._bring(self._clone, commit, self._merge.base)
+        printed = await self._git(self._repository, scripts.PROPOSE, commit=commit)
+        base, _, diff = printed.partition("\n")
+        if not diff:
+            raise Refusal("conflict", f"nothing differs from {self._merge.target} yet")
+        folder = self._home.path / review_folder(self._merge.assignment, commit)
+        if not folder.exists():
+            await self._check_out(self._trial, commit)
+            self._trial.rename(folder)
+        return SubmittedCommit(commit, base, diff)
+
+    async def _make_clone(self) -> git_jobs.GitJobResult:
+        self._repository.mkdir(mode=0o700, parents=True, exist_ok=True)
+        target, base = (await self._git(self._repository, scripts.FIND_TARGET)).split()
+        self._values |= {"target": target, "base": base}
+        await self._check_out(self._clone, base)
+        return git_jobs.Cloned(target, base)
+
+    async def _check(self) -> git_jobs.GitJobResult:
+        if (commit := await self._commit("Keep work done after the review")) != self._merge.commit:
+            return git_jobs.Outgrown(commit)
+        onto, merged, conflicts = await self._try_merge()
+        if conflicts:
+            names = ", ".join(conflicts)[:QUOTED_CHARACTERS]
+            return git_jobs.Rejected(f"it conflicts with {self._merge.target} in {names}.")
+        # The check runs the coder's code in that folder, so the merge leaves it first.
+        await self._bring(self._trial, merged, onto)
+        if command := self._profile.tickets.check:
+            ran = await sandbox.run(self._place(self._trial), ["/bin/sh", "-c", command])
+            if ran.exit_code or ran.timed_out:
+                how = "ran out of time" if ran.timed_out else f"exited with {ran.exit_code}"
+                said = ran.output[-QUOTED_CHARACTERS:].strip()
+                return git_jobs.Rejected(
+                    f"on the merged tree, `{command}` {how}.\n\n{said}".strip()
+                )
+        return git_jobs.CheckPassed(onto, merged)
+
+    async def _land(self) -> git_jobs.GitJobResult:
+        values = {"onto": self._merge.onto, "merge": self._merge.merge_commit}
+        landing = asyncio.create_task(self._run(self._repository, scripts.LAND, values))
+        try:
+            await asyncio.shield(landing)
+        except asyncio.CancelledError:
+            # A Host that stops cleanly leaves no lock in the owner's repository.
+            await asyncio.gather(landing, return_exceptions=True)
+            raise
+        except GitFailed as failure:
+            if failure.exit_code != scripts.OVERTAKEN:
+                raise
+            return git_jobs.Overtaken()
+        return git_jobs.Landed()
+
+    async def _return(self) -> git_jobs.GitJobResult:
+        onto, merged, _ = await self._try_merge()
+        values = {"trial": str(self._trial), "onto": onto, "merge": merged}
+        await self._run(self._clone, scripts.TAKE_MERGE, values, shown=[self._trial])
+        return git_jobs.Returned()
+
+    async def _remove(self) -> git_jobs.GitJobResult:
+        await asyncio.to_thread(_remove_tree, self._clone.parent)
+        return git_jobs.Removed()
+
+    async def _commit(self, message: str) -> str:
+        return (await self._git(self._clone, scripts.COMMIT, message=message)).strip()
+
+    async def _try_merge(self) -> tuple[str, str, list[str]]:
+        await self._check_out(self._trial, self._merge.commit)
+        message = f"Merge {self._merge.branch} into {self._merge.target}"
+        printed = await self._git(self._trial, scripts.TRY_MERGE, message=message)
+        onto, merged, *conflicts = printed.splitlines()
+        return onto, merged, conflicts
+
+    async def _check_out(self, folder: Path, commit: str) -> None:
+        await asyncio.to_thread(_remove_tree, folder)
+        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.mkdir()
+        await self._run(folder, scripts.CHECK_OUT, {"commit": commit}, shown=[self._repository])
+
+    async def _bring(self, folder: Path, commit: str, base: str) -> None:
+        """Commits leave a clone only as a pack, which git checks as it would a stranger's."""
+        values = {"commit": commit, "base": base}
+        pack = await self._run(folder, scripts.PACK, values, most_bytes=MAX_PACK_BYTES)
+        await self._run(self._repository, scripts.RECEIVE, values, stdin=pack)
+
+    def _place(self, folder: Path) -> Workplace:
+        bot, conversation = self._merge.bot, self._merge.conversation
+        return Workplace(
+            home=self._home, bot=bot, conversation=conversation, role="coder", workspace=folder
+        )
+
+    async def _git(self, folder: Path, script: str, **values: str) -> str:
+        return (await self._run(folder, script, values)).decode(errors="replace")
+
+    async def _run(
+        self,
+        folder: Path,
+        script: str,
+        values: dict[str, str],
+        *,
+        shown: Sequence[Path] = (),
+        stdin: bytes = b"",
+        most_bytes: int = MAX_DIFF_BYTES,
+    ) -> bytes:
+        env = _ENV | self._values | values
+        env |= dict.fromkeys(("GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME"), self._merge.bot)
+        env["EMAIL"] = f"{self._merge.bot}@wakeful.invalid"
+        env["GIT_DEFAULT_HASH"] = "sha256" if len(env["base"]) == 64 else "sha1"
+        try:
+            ran = await sandbox.run(
+                self._place(folder),
+                ["/bin/sh", "-c", _PRELUDE + script],
+                read_only=shown,
+                write_git=True,
+                env=env,
+                stdin=stdin,
+                max_stdout_bytes=most_bytes,
+            )
+        except Refusal as refusal:
+            if refusal.code != "too_large":
+                raise
+            message = f"the change is over {most_bytes >> 20} MiB; leave out generated files"
+            raise Refusal("too_large", message) from None
+        if ran.exit_code or ran.timed_out:
+            raise GitFailed("git ran out of time" if ran.timed_out else ran.output, ran.exit_code)
+        return ran.stdout
+
+
+def _remove_tree(top: Path) -> None:
+    """Build tools leave read-only folders, whose files could not be removed."""
+    for folder, names, _ in os.walk(top):
+        for path in (Path(folder, name) for name in names):
+            if not path.is_symlink() and not os.access(path, os.R_OK | os.W_OK | os.X_OK):
+                path.chmod(stat.S_IRWXU)
+    if top.exists():
+        shutil.rmtree(top)

@@ -1,0 +1,149 @@
+"""One bot's MCP server: started, listed, and started again when it has died."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ...core.errors import Mistake, Refusal
+from ...core.settings.home import Home
+from . import listing as mcp_listing
+
+if TYPE_CHECKING:
+    from .connection import Connection
+
+HOLD_SECONDS = 10.0
+FIRST_RETRY_SECONDS = 1.0
+_LAST_RETRY_SECONDS = 3600.0
+
+log = logging.getLogger(__name__)
+
+
+async def connect(home: Home, bot: str, name: str) -> "Connection":
+    await asyncio.to_thread(import_module, ".connection", __package__)
+    from .connection import Connection
+
+    return Connection(home.profiles[bot].mcp[name], home.path)
+
+
+def trouble(home: Home, bot: str, name: str, mistake: Mistake) -> str:
+    key = "url" if home.profiles[bot].mcp[name].url else "command"
+    return f"the MCP server {name} does not answer: {mistake}. Check `mcp.{name}.{key}` of {bot}."
+
+
+class Server:
+    def __init__(self, home: Home, bot: str, name: str, on_change: Callable[[], None]) -> None:
+        self._where = (home, bot, name)
+        self._on_change = on_change
+        self._path = home.data / "mcp" / bot / name / "tools.json"
+        self.entry = home.profiles[bot].mcp[name]
+        self.listing = mcp_listing.load(self._path, self.entry)
+        self.ready = self.listing is not None
+        self._connection: Connection | None = None
+        self._calls: set[asyncio.Task[str]] = set()
+        self._sent = 0
+        self._closed = False
+        self._hold = asyncio.get_running_loop().call_later(HOLD_SECONDS, self._release)
+        self._reviving: asyncio.Task[Connection | Mistake] | None = None
+        self._refreshing = asyncio.create_task(self._refresh())
+
+    def refresh(self) -> None:
+        """Lists the tools again, and cuts short a wait between tries."""
+        self._refreshing.cancel()
+        self._refreshing = asyncio.create_task(self._refresh())
+
+    async def call(self, tool: str, arguments: dict[str, Any]) -> str:
+        task = asyncio.create_task(self._call(tool, arguments))
+        self._calls.add(task)
+        task.add_done_callback(self._calls.discard)
+        return await task
+
+    async def close_when_idle(self) -> None:
+        self._refreshing.cancel()
+        if self._calls:
+            await asyncio.wait(self._calls)
+        await self.close()
+
+    async def close(self) -> None:
+        self._closed = True
+        self._hold.cancel()
+        self._refreshing.cancel()
+        if self._reviving:
+            self._reviving.cancel()
+            await asyncio.wait([self._reviving])
+        if self._connection:
+            await self._connection.close()
+
+    async def _call(self, tool: str, arguments: dict[str, Any]) -> str:
+        connection = await self._working(relist=False)
+        if isinstance(connection, Mistake):
+            raise Refusal("unavailable", f"{connection} The call was not sent.")
+        self._sent += 1
+        try:
+            return await connection.call(tool, arguments)
+        finally:
+            self._sent -= 1
+
+    async def _refresh(self) -> None:
+        """Only a server with no known tools is tried again: any other is started by a call."""
+        wait_seconds = FIRST_RETRY_SECONDS
+        while True:
+            await self._working(relist=True)
+            self._release()
+            if self.listing is not None:
+                return
+            await asyncio.sleep(wait_seconds)
+            wait_seconds = min(wait_seconds * 2, _LAST_RETRY_SECONDS)
+
+    async def _working(self, relist: bool) -> "Connection | Mistake":
+        """All who ask meanwhile share one try, which outlasts any of them that is cancelled."""
+        stopping = Mistake("the Host is stopping.")
+        if self._closed:
+            return stopping
+        if not self._reviving or self._reviving.done():
+            self._reviving = asyncio.create_task(self._revive(relist))
+        reviving = self._reviving
+        await asyncio.wait([reviving])
+        return stopping if reviving.cancelled() else reviving.result()
+
+    async def _revive(self, relist: bool) -> "Connection | Mistake":
+        """Asks before a call, as only then can a dead server be told from a call that killed it."""
+        if self._connection and self._sent:
+            return self._connection  # a server that is busy with a call may not answer
+        if self._connection:
+            try:
+                if relist:
+                    await self._adopt(await self._connection.listing())
+                else:
+                    await self._connection.check()
+            except Mistake as mistake:
+                if self._sent:
+                    return self._connection
+                log.warning("%s It is started again.", trouble(*self._where, mistake))
+                await self._connection.close()
+            else:
+                return self._connection
+        self._connection = connection = await connect(*self._where)
+        try:
+            await self._adopt(await connection.listing())
+        except Mistake as mistake:
+            message = trouble(*self._where, mistake)
+            log.warning("%s", message)
+            await connection.close()
+            self._connection = None
+            return Mistake(message)
+        return connection
+
+    async def _adopt(self, listing: mcp_listing.Listing) -> None:
+        if listing != self.listing:
+            await asyncio.to_thread(mcp_listing.keep, self._path, self.entry, listing)
+            self.listing = listing
+            self.ready = True
+            self._on_change()
+
+    def _release(self) -> None:
+        self._hold.cancel()
+        if not self.ready:
+            self.ready = True
+            self._on_change()

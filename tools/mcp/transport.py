@@ -1,0 +1,124 @@
+"""The ways to an MCP server: a process of its own, or streamable HTTP."""
+
+import asyncio
+import json
+import os
+import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+import httpx2
+from mcp.client._transport import Transport, TransportStreams
+from mcp.client.stdio import StdioServerParameters, stdio_client
+from mcp.client.streamable_http import streamable_http_client
+
+from ...core.errors import Mistake
+from ...core.settings.tools import McpServer
+
+_KEPT_STDERR_BYTES = 16 << 10
+_SHOWN_STDERR_CHARS = 400
+_MAX_EVENT_BYTES = 16 << 20
+_SHORTEST_SECRET_CHARS = 6  # hiding a shorter value would garble ordinary text
+
+# The SDK makes the server a process group. Its stderr is a socket to which the Host never writes,
+# so a read of it ends when the Host closes it or is killed; the watcher then ends the group.
+_TETHER = """
+( (read -r _ <&2; trap '' TERM; kill -s TERM -- -$$; sleep 2; kill -s KILL -- -$$) >/dev/null & )
+exec "$@"
+"""
+
+
+class McpTransport:
+    """One try at reaching a server: its transport, its secrets, and what it last complained of."""
+
+    def __init__(self, entry: McpServer, folder: Path) -> None:
+        self._entry = entry
+        self._folder = folder
+        self._secrets = {name: os.environ.get(name, "") for name in entry.secret_names}
+        self._stderr = b""
+        self._status = 0
+
+    def transport(self) -> Transport:
+        for name, value in self._secrets.items():
+            if not value.strip():
+                raise Mistake(f"{name} is not set; set it in the Host's environment")
+        return self._http(self._entry.url) if self._entry.url else self._process()
+
+    def hidden(self, text: str) -> str:
+        """`text` without the secrets that this server was given."""
+        secrets = [value.strip() for value in self._secrets.values()]
+        if self._entry.url:  # a header's value may be `Scheme credential`
+            secrets += [value.rpartition(" ")[2] for value in secrets]
+        for secret in sorted(secrets, key=len, reverse=True):
+            if len(secret) >= _SHORTEST_SECRET_CHARS:
+                text = text.replace(secret, "[secret]").replace(
+                    json.dumps(secret)[1:-1], "[secret]"
+                )
+        return text
+
+    def evidence(self) -> str:
+        """What a person needs beside the SDK's error, which says little."""
+        if self._status in (401, 403):
+            return f" (HTTP {self._status}: check its `token_env` or `headers_env`)"
+        if self._status >= 400:
+            return f" (HTTP {self._status})"
+        said = " ".join(self.hidden(self._stderr.decode(errors="replace")).split())
+        printable = "".join(filter(str.isprintable, said[-_SHOWN_STDERR_CHARS:]))
+        return f" (its last output: {printable})" if printable else ""
+
+    @asynccontextmanager
+    async def _process(self) -> AsyncIterator[TransportStreams]:
+        credentials = {name: self._secrets[ours] for name, ours in self._entry.variables.items()}
+        # Not in the workspace: there, a file that a model wrote could be run outside the sandbox.
+        parameters = StdioServerParameters(
+            command="/bin/sh",
+            args=["-c", _TETHER, "sh", *self._entry.command],
+            env=self._entry.env | credentials,
+            cwd=self._folder,
+        )
+        loop = asyncio.get_running_loop()
+        ours, theirs = socket.socketpair()
+        with ours, theirs, theirs.makefile("w") as stderr:
+            ours.setblocking(False)
+            loop.add_reader(ours.fileno(), self._take_stderr, ours)
+            try:
+                async with stdio_client(parameters, stderr) as streams:
+                    yield streams
+            finally:
+                self._take_stderr(ours)
+                loop.remove_reader(ours.fileno())
+
+    def _take_stderr(self, ours: socket.socket) -> None:
+        with suppress(BlockingIOError):
+            data = ours.recv(1 << 18)
+            self._stderr = (self._stderr + data)[-_KEPT_STDERR_BYTES:]
+            if not data:
+                asyncio.get_running_loop().remove_reader(ours.fileno())
+
+    @asynccontextmanager
+    async def _http(self, url: str) -> AsyncIterator[TransportStreams]:
+        secrets = {name: value.strip() for name, value in self._secrets.items()}
+        for name, value in secrets.items():
+            if not (value.isascii() and value.isprintable()):
+                raise Mistake(f"{name} holds a character that cannot be sent in a header")
+        headers = {header: secrets[name] for header, name in self._entry.headers_env.items()}
+        if self._entry.token_env:
+            headers["Authorization"] = f"Bearer {secrets[self._entry.token_env]}"
+        async with (
+            # Every request has a deadline of ours, so the client needs none.
+            httpx2.AsyncClient(
+                headers=headers, timeout=None, event_hooks={"response": [self._take_status]}
+            ) as client,
+            streamable_http_client(
+                url,
+                http_client=client,
+                max_sse_event_size=_MAX_EVENT_BYTES,
+                keep_open_on_network_error=True,
+            ) as streams,
+        ):
+            yield streams
+
+    async def _take_status(self, response: httpx2.Response) -> None:
+        if response.request.method == "POST":
+            self._status = response.status_code

@@ -1,0 +1,1 @@
+"""A bot's notes, and the tools for them."""

@@ -1,0 +1,29 @@
+"""Checks that a profile's `tools:` names tools that exist: a misspelt `deny` would deny nothing."""
+
+from fnmatch import filter as matching
+
+from ..config.home import invalid_profiles
+from ..config.problems import advice
+from ..core.settings.home import Home
+from .kits import FAMILIES
+
+# Offered only to some bots, but any profile may name them.
+SOMETIMES = {"load_skill"}
+
+
+def check_tool_names(home: Home) -> None:
+    known, findings = set(SOMETIMES), []
+    for bot, profile in home.profiles.items():
+        servers = tuple(f"{server}__" for server in profile.mcp)
+        for name in profile.tools:
+            # The last families are the slowest to ask, and few profiles name their tools.
+            families = iter(FAMILIES)
+            while not (name.startswith(servers) or matching(known | set(servers), name)):
+                if family := next(families, None):
+                    known.update(tool.name for tool in family(home, bot))
+                    continue
+                cause = f"there is no tool {name!r}; {advice(name, sorted(known))}"
+                findings.append((bot, ("tools", name), cause))
+                break
+    if findings:
+        raise invalid_profiles(home, findings)

@@ -1,0 +1,1 @@
+"""Running programs: the sandbox, and the bounds on a process."""

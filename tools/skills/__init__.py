@@ -1,0 +1,1 @@
+"""Skills, and the tool that loads them."""

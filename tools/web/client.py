@@ -1,0 +1,152 @@
+"""A bounded GET that connects only to public addresses and to listed hosts."""
+
+import asyncio
+import os
+import re
+import socket
+import sys
+from collections.abc import Collection
+from pathlib import Path
+
+import aiohttp
+from aiohttp.abc import AbstractResolver
+from msgspec import Struct
+from yarl import URL
+
+from ... import __version__
+from ...core.errors import Refusal
+from .addresses import is_public
+
+MAX_BODY_BYTES = 4 << 20
+MAX_REDIRECTS = 10
+TIMEOUT_SECONDS = 45.0
+_REDIRECTS = (301, 302, 303, 307, 308)
+_HTML = ("text/html", "application/xhtml+xml")
+_TEXT = re.compile(r"text/.*|.*[/+-](json|ndjson|xml|yaml|toml|javascript|sh)")
+_HEADERS = {
+    "User-Agent": f"wakeful/{__version__}",
+    "Accept": "text/markdown, text/html;q=0.9, */*;q=0.8",
+}
+
+
+class WebPage(Struct, frozen=True, omit_defaults=True):
+    url: str
+    content_type: str
+    text: str
+    truncated: bool = False
+
+
+class _Body(Struct, frozen=True):
+    content_type: str
+    charset: str
+    data: bytes
+
+
+class _NotPublic(OSError):
+    """An OSError, so that the connector goes on to the name's other addresses."""
+
+
+async def fetch(
+    url: str, hosts: Collection[str], resolver: AbstractResolver | None = None
+) -> WebPage:
+    target = _checked(URL(), url.strip())
+    try:
+        async with asyncio.timeout(TIMEOUT_SECONDS):
+            for _ in range(MAX_REDIRECTS + 1):
+                answer = await _get(target, _is_listed(target, hosts), resolver)
+                if isinstance(answer, _Body):
+                    text = await _text(answer, target)
+                    cut = len(answer.data) > MAX_BODY_BYTES
+                    return WebPage(str(target), answer.content_type, text, cut)
+                target = _checked(target, answer)
+    except TimeoutError:
+        raise Refusal("unavailable", f"{target} took over {TIMEOUT_SECONDS:g} seconds") from None
+    raise Refusal("unavailable", f"{url} redirects more than {MAX_REDIRECTS} times")
+
+
+def _checked(base: URL, text: str) -> URL:
+    try:
+        url = base.join(URL(text))
+        if url.scheme not in ("http", "https") or not url.host:
+            raise ValueError("it must start with http:// or https://")
+        if url.user is not None or url.password is not None:
+            raise ValueError("it must hold no user name or password")
+    except ValueError as error:
+        what = f"the URL that {base} redirects to" if base else "that URL"
+        raise Refusal("invalid", f"{what} cannot be fetched: {error}") from None
+    return url
+
+
+def _is_listed(url: URL, hosts: Collection[str]) -> bool:
+    names = {name.rstrip(".") for name in (url.host, url.raw_host) if name}
+    names |= {f"[{name}]" for name in names}
+    names |= {f"{url.host_subcomponent}:{url.port}"}
+    return any(host.lower().rstrip(".") in names for host in hosts)
+
+
+async def _get(url: URL, listed: bool, resolver: AbstractResolver | None) -> _Body | str:
+    """The body, or where a redirect points. Each request has its own connection and guard."""
+    refused = False
+
+    def guarded_socket(info: aiohttp.AddrInfoType) -> socket.socket:
+        # This is the very address that is then connected to, so no later look-up can differ.
+        nonlocal refused
+        family, kind, protocol, _, address = info
+        if not listed and not is_public(address[0]):
+            refused = True
+            raise _NotPublic("the address is not public")
+        return socket.socket(family, kind, protocol)
+
+    connector = aiohttp.TCPConnector(resolver=resolver, socket_factory=guarded_socket)
+    try:
+        async with (
+            aiohttp.ClientSession(connector=connector, trust_env=False) as session,
+            session.get(url, headers=_HEADERS, allow_redirects=False) as response,
+        ):
+            if response.status in _REDIRECTS and "Location" in response.headers:
+                return response.headers["Location"]
+            return await _body(response)
+    except (aiohttp.ClientError, OSError, ValueError) as error:
+        if refused and isinstance(error, aiohttp.ClientConnectorError):
+            raise Refusal(
+                "forbidden",
+                f"{url.host} is not on the public internet. "
+                "The owner can allow it under `web.hosts` in the bot's profile.",
+            ) from None
+        cause = str(error)[:300].encode(errors="replace").decode()
+        raise Refusal("unavailable", f"{url} could not be fetched: {cause}") from None
+
+
+async def _body(response: aiohttp.ClientResponse) -> _Body:
+    if response.status >= 300:
+        raise Refusal("unavailable", f"{response.url} answered with status {response.status}")
+    kind = response.content_type if "Content-Type" in response.headers else "text/plain"
+    kind = kind.encode("ascii", "replace").decode()
+    if not _TEXT.fullmatch(kind):
+        raise Refusal("invalid", f"{response.url} is {kind}, which is not text")
+    data = bytearray()
+    # aiohttp inflates no further than is read, so this bounds a compressed body too.
+    while chunk := await response.content.read(min(1 << 16, MAX_BODY_BYTES + 1 - len(data))):
+        data += chunk
+    return _Body(kind, response.charset or "", bytes(data))
+
+
+async def _text(body: _Body, url: URL) -> str:
+    """In a process, because a thread would hold the GIL and could not be stopped in time."""
+    process = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-P", str(Path(__file__).with_name("text_script.py"))),
+        *("html" if body.content_type in _HTML else "text", body.charset, str(url)),
+        stdin=asyncio.subprocess.PIPE,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.DEVNULL,
+        env={"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+    )
+    try:
+        text, _ = await process.communicate(body.data[:MAX_BODY_BYTES])
+    finally:
+        if process.returncode is None:
+            process.kill()
+            await process.wait()
+    if process.returncode:
+        raise Refusal("invalid", f"{url} could not be turned into text")
+    return text.decode()

@@ -1,0 +1,80 @@
+"""A program: `text_script.py html|text CHARSET URL` turns its input into readable text."""
+
+import gc
+import re
+import resource
+import sys
+
+from bs4 import BeautifulSoup
+from bs4.dammit import EncodingDetector
+from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
+
+_UNREAD = ["script", "style", "template", "svg", "iframe"]
+_MAX_CPU_SECONDS = 60  # ends this process even if the Host is gone
+_MAX_MEMORY_BYTES = 1 << 30  # a small table can span billions of cells
+_MAX_TEXT_CHARS = 8 << 20
+_MAX_DEPTH = 256  # nested quotations are slow to convert
+
+
+class _AltText:
+    """A model cannot fetch an image, so its address would only take room."""
+
+    def visit_image(self, context: object, source: str, alt: str, title: str) -> dict[str, str]:
+        return {"type": "custom", "output": alt}
+
+
+def markdown(html: str, url: str) -> str:
+    # Either of these, left open, would take the rest of the page with it.
+    html = re.sub(r"<iframe\b[^<>]*/>", "", html, flags=re.I)
+    ends = re.findall(r"<(/?)nav[\s/>]", html, re.I)
+    unread = _UNREAD if ends.count("") > ends.count("/") else [*_UNREAD, "nav"]
+    options = ConversionOptions(
+        base_url=url,
+        compact_tables=True,
+        exclude_selectors=unread,
+        extract_metadata=False,
+        # Some sites have all their text in `noscript`, or in a form.
+        hidden_content="all",
+        preprocessing=PreprocessingOptions(enabled=False),
+        max_depth=_MAX_DEPTH,
+    )
+    # The visitor's protocol lists every method, though each is optional.
+    result = convert(html, options, _AltText())  # type: ignore[arg-type]
+    if any(str(warning.kind) == "depth_limit_exceeded" for warning in result.warnings):
+        return _bare_text(html, unread)
+    return f"{_title(html)}\n\n{result.content or ''}".strip()
+
+
+def _title(html: str) -> str:
+    """Asked for apart, since the converter would put every `meta` tag in the text with it."""
+    end = re.search(r"</title\s*>", html, re.I)
+    return (end and convert(html[: end.end()]).metadata.document.title) or ""
+
+
+def _bare_text(html: str, unread: list[str]) -> str:
+    """Tags that are never closed nest without end, and the converter drops what lies too deep."""
+    page = BeautifulSoup(html, "html.parser")
+    for element in page.find_all(unread):
+        element.clear()
+    return page.get_text("\n", strip=True)
+
+
+def main(kind: str, charset: str, url: str) -> None:
+    resource.setrlimit(resource.RLIMIT_CPU, (_MAX_CPU_SECONDS, _MAX_CPU_SECONDS))
+    if sys.platform == "linux":
+        resource.setrlimit(resource.RLIMIT_DATA, (_MAX_MEMORY_BYTES, _MAX_MEMORY_BYTES))
+    gc.disable()  # the page's tree lives until the end, so a collection would find nothing
+    is_html = kind == "html"
+    data, marked = EncodingDetector.strip_byte_order_mark(sys.stdin.buffer.read())
+    declared = marked or charset or EncodingDetector.find_declared_encoding(data, is_html)
+    try:
+        text = data.decode(declared or "utf-8", "replace")
+    except (LookupError, ValueError):  # no such character set
+        text = data.decode(errors="replace")
+    # Browsers pass over a NUL, which the converter takes for a sign of binary data.
+    readable = markdown(text.replace("\0", ""), url) if is_html else text
+    sys.stdout.buffer.write(readable[:_MAX_TEXT_CHARS].encode(errors="replace"))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
