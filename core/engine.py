@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from . import subjects  # noqa: F401  (registers the rules)
 from .assignments.slots import serve_slots
 from .bots.rows import BOTS
 from .errors import Damage, Refusal
@@ -11,10 +10,11 @@ from .kernel.reader import Disk
 from .kernel.record import Commit
 from .kernel.row import Key
 from .kernel.table import Table
-from .kernel.world import DUTIES, Change, Duty, World
+from .kernel.world import Change, Duty, World
 from .model_calls.endpoints import serve_endpoint
 from .model_calls.tries import EndpointState
 from .settings.setup import Setup, digest_of
+from .subjects import REGISTRY
 from .turns import endings
 from .turns.outcomes import Outcome
 from .turns.tables import TURNS
@@ -23,7 +23,7 @@ from .turns.waking import serve_bot
 
 class Engine:
     def __init__(self, disk: Disk, setup: Setup, now: float) -> None:
-        self.world = World(disk, setup, now)
+        self.world = World(disk, REGISTRY, setup, now)
         self.timers = self.world.timers
         # Bugs and damage that were contained, for the owner of the Engine to report.
         self.faults: list[Exception] = []
@@ -74,7 +74,7 @@ class Engine:
             if world.touched:
                 touched, world.touched = world.touched, {}
                 for table, key in touched:
-                    self._serve(DUTIES[table], table, key)
+                    self._serve(REGISTRY.duties[table], table, key)
             elif agenda.slot_freed:
                 agenda.slot_freed = False
                 serve_slots(world)

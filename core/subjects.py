@@ -1,26 +1,41 @@
-"""Every subject of the rules. Importing one registers its Facts, tables, reactions and duties."""
+"""Every subject of the rules. A new one takes an import and a line here."""
 
-from collections.abc import Iterator
-
-# Rules run in the order of these imports.
-# isort: off
-from .outbox import rules as outbox
-from .schedules import rules as schedules
-from .approvals import rules as approvals
-from .turns import stopping
-from .erasure import forgetting
-from .turns import outcomes
-from .erasure import retention
-from .turns import steps
+from .approvals import subject as approvals
+from .assignments import subject as assignments
+from .bots import subject as bots
+from .budgets import subject as budgets
+from .channels import subject as channels
+from .conversations import subject as conversations
+from .erasure import subject as erasure
+from .flows import subject as flows
+from .kernel.subject import register
+from .lifecycle import subject as lifecycle
+from .merge_requests import subject as merge_requests
+from .outbox import subject as outbox
+from .policy import subject as policy
+from .schedules import subject as schedules
+from .sources import subject as sources
 from .tickets import subject as tickets
-from .kernel.record import Fact
-# isort: on
+from .transcripts import subject as transcripts
+from .turns import subject as turns
 
-SUBJECTS = (approvals, stopping, forgetting, outcomes, retention, steps, tickets, schedules, outbox)
-
-
-def fact_types(base: type[Fact] = Fact) -> Iterator[type[Fact]]:
-    for kind in base.__subclasses__():
-        if kind.__struct_config__.tag is not None:
-            yield kind
-        yield from fact_types(kind)
+# Duties and reactions run in this order.
+REGISTRY = register(
+    outbox.SUBJECT,
+    conversations.SUBJECT,
+    approvals.SUBJECT,
+    schedules.SUBJECT,
+    erasure.SUBJECT,
+    turns.SUBJECT,
+    tickets.SUBJECT,
+    merge_requests.SUBJECT,
+    assignments.SUBJECT,
+    bots.SUBJECT,
+    budgets.SUBJECT,
+    channels.SUBJECT,
+    flows.SUBJECT,
+    lifecycle.SUBJECT,
+    policy.SUBJECT,
+    sources.SUBJECT,
+    transcripts.SUBJECT,
+)

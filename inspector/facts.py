@@ -5,17 +5,16 @@ from typing import Any
 
 from msgspec import Struct, to_builtins
 
-from ..core.assignments.rows import ASSIGNMENTS
 from ..core.conversations.facts import MessageSent
 from ..core.errors import Refusal
 from ..core.kernel import ids
 from ..core.kernel.reader import FORGOTTEN, Reader
-from ..core.kernel.record import Fact, Record, TurnFact
+from ..core.kernel.record import Fact, Record
 from ..core.kernel.row import Row
-from ..core.kernel.table import TABLES, Table
+from ..core.kernel.table import Table
 from ..core.kernel.times import moment
 from ..core.sources.facts import FileStored
-from ..core.turns.tables import TURNS
+from ..core.subjects import REGISTRY
 
 Json = dict[str, Any]
 EXCERPT_CHARACTERS = 200
@@ -37,7 +36,9 @@ def row_made_by(reader: Reader, record: Record) -> Row | None:
 
 
 def _table_of(reader: Reader, record: Record) -> Table[Any] | None:
-    return next((it for it in TABLES.values() if it.prefix and reader.get(it, record.seq)), None)
+    return next(
+        (it for it in REGISTRY.tables.values() if it.prefix and reader.get(it, record.seq)), None
+    )
 
 
 def find_record(reader: Reader, name: str) -> Record:
@@ -114,18 +115,3 @@ def _short(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.10g}"
     return str(value).lower() if isinstance(value, bool) else str(value)
-
-
-def bot_of(reader: Reader, record: Record) -> str:
-    """The bot that a Fact names, or else its cause; empty for a Fact about the Host."""
-    while True:
-        fact = record.fact
-        if isinstance(fact, TurnFact):
-            return reader.need(TURNS, fact.turn).bot
-        if bot := getattr(getattr(fact, "origin", fact), "bot", ""):
-            return str(bot)
-        if assignment := reader.get(ASSIGNMENTS, getattr(fact, "assignment", 0)):
-            return assignment.bot
-        if not 0 < record.cause < record.seq:
-            return ""
-        record = reader.record(record.cause)

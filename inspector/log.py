@@ -10,7 +10,6 @@ from msgspec import Struct
 
 from ..core.kernel.reader import Disk, Reader
 from ..core.kernel.record import Record
-from .facts import bot_of
 
 T = TypeVar("T")
 
@@ -37,7 +36,7 @@ class FactFilter(Struct, frozen=True):
             (not self.types or any(fnmatchcase(record.type, it) for it in self.types))
             and (not self.about or self.about in (record.seq, record.cause))
             and (not self.text or self.text.casefold() in record.text.casefold())
-            and (not self.bot or bot_of(reader, record) == self.bot)
+            and (not self.bot or reader.place_of(record).bot == self.bot)
         )
 
 

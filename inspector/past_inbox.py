@@ -11,14 +11,14 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ..core.kernel.reader import Disk
-from ..core.kernel.record import Record, TurnFact
+from ..core.kernel.record import Record
 from ..core.kernel.vocabulary import SourceState
 from ..core.sources.facts import ChainStopped, SourcesDismissed, SourcesRetried
 from ..core.sources.rows import Source
 from ..core.sources.tables import MOVES_INDEX, SOURCES, sources_index
 from ..core.transcripts.facts import HarvestShown, SourcesRead
 from ..core.transcripts.rows import transcript_index
-from ..core.turns.facts import TurnEnded
+from ..core.turns.facts import TurnEnded, TurnFact
 from ..core.turns.rows import Turn, transcript_of
 from ..core.turns.tables import TURNS
 from .log import between

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from msgspec import Struct, json
 
 from ..core.kernel.reader import FORGOTTEN, Reader
-from ..core.kernel.record import Record, TurnFact
+from ..core.kernel.record import Record
 from ..core.prompt import Entry, Prompt, ToolSchema, Usage
 from ..core.transcripts.facts import AnswerRejected, Compacted, ModelAnswered, ModelCalled
 from ..core.transcripts.rows import PROMPTS, transcript_index
 from ..core.transcripts.transcript import Transcript
-from ..core.turns.facts import TurnEnded
+from ..core.turns.facts import TurnEnded, TurnFact
 from ..core.turns.rows import Turn
 
 

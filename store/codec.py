@@ -3,17 +3,18 @@
 import struct
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, Union
 from zlib import crc32
 
 import msgspec
 from msgspec import msgpack
 
 from ..core.errors import Damage
+from ..core.kernel.readback import UnreadableFact
 from ..core.kernel.record import Fact, Record
 from ..core.kernel.row import Key, R, Row
 from ..core.kernel.table import Table
-from ..core.readback import UnreadableFact, any_fact, registered_facts
+from ..core.subjects import REGISTRY
 from .formats import FORMAT_VERSION, upcast
 
 # A record: the Fact's checksum, its length and the text's checksum; then the Fact; then the text.
@@ -22,7 +23,7 @@ _HEAD = struct.Struct(">III")
 _ERASED = 0xFFFFFFFF
 
 _encode = msgpack.Encoder().encode
-_AnyFact: Any = any_fact()
+_AnyFact: Any = Union[tuple(REGISTRY.facts)]  # noqa: UP007
 _decode_fact = msgpack.Decoder(tuple[int, float, int, _AnyFact, int]).decode
 # In MessagePack, an array of five starts with this byte, and a small number is its own byte.
 _FIVE_ITEMS = 0x95
@@ -32,7 +33,7 @@ seq_key: Callable[[int], bytes] = struct.Struct(">Q").pack
 
 
 def encode_record(record: Record) -> bytes:
-    if type(record.fact) not in registered_facts():
+    if type(record.fact) not in REGISTRY.facts:
         raise UnreadableFact(f"{type(record.fact).__qualname__} is not a registered Fact")
     fact = _encode((record.seq, record.at, record.cause, record.fact, FORMAT_VERSION))
     text = record.text.encode(errors="replace")

@@ -23,7 +23,7 @@ class Replay:
         self._draft = draft
         self._place = place
         self._keeps_text = keeps_text
-        self._state = State(draft, with_agenda=False)
+        self._state = State(draft)
         # For each `seq`, whether its text is gone and no Fact has yet said so.
         self._unexplained = bytearray(1)
 

@@ -7,9 +7,9 @@ from typing import Any, Literal, Union, get_args, get_origin
 
 from msgspec import NODEFAULT, Struct, msgpack, structs
 
-from ..core import subjects  # noqa: F401  (registers the tables)
 from ..core.errors import Damage, Mistake
-from ..core.kernel.table import TABLES, Table
+from ..core.kernel.table import Table
+from ..core.subjects import REGISTRY
 from .environment import DATA_FILE
 from .formats import FORMAT_VERSION
 from .snapshot import Snapshot
@@ -19,7 +19,7 @@ ROWS_KEY = b"rows"
 
 # Raise this when the same Facts come to give other rows or indexes: a change to an `apply`, or
 # to a table's `live` or `indexes`. A change to the tables or their fields is noticed without it.
-ROWS_REVISION = 1
+ROWS_REVISION = 2
 
 
 def _shape(kind: Any) -> object:
@@ -41,7 +41,7 @@ def rows_version(tables: Iterable[Table[Any]]) -> bytes:
     return f"{ROWS_REVISION}-{sha256(str(shapes).encode()).hexdigest()[:16]}".encode()
 
 
-ROWS_VERSION = rows_version(TABLES.values())
+ROWS_VERSION = rows_version(REGISTRY.tables.values())
 
 
 def readable_format(stamp: bytes) -> int:

@@ -174,7 +174,7 @@ def caught_up(reader: Snapshot, tail: Tail | None) -> Tail:
         tail = Tail(checkpoint)
     if tail.seq < last:
         current = Current(reader.txn, reader.trees, reader.rows_txn, tail, tail.moment)
-        state = State(current, with_agenda=False)
+        state = State(current)
         for record in reader.history(tail.seq):
             state.replay(record)
         tail.add(state.cut())

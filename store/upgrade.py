@@ -30,7 +30,7 @@ SCRATCH_FILE = "rows.mdb"
 def rebuilt_rows(env: lmdb.Environment, trees: Trees, folder: Path | None) -> Iterator[DraftFile]:
     """A draft with this version's rows, and no text. With no `folder` it is a temporary file."""
     with _scratch(folder) as draft:
-        state, is_behind = State(draft, with_agenda=False), True
+        state, is_behind = State(draft), True
         while is_behind:
             with env.begin() as txn:
                 reader = Snapshot(txn, trees)

@@ -9,7 +9,7 @@ from fnmatch import filter as fitting
 from ...core.errors import Mistake
 from ...core.kernel.reader import Reader
 from ...core.kernel.record import Record
-from ...core.subjects import fact_types
+from ...core.subjects import REGISTRY
 from ...inspector.facts import brief, excerpt, fact_json, find_record, id_of
 from ...inspector.log import FactFilter, chosen, last_seq_before, rendered
 from ...store.journal import Store, journal_folder
@@ -65,7 +65,7 @@ def log(arguments: Namespace) -> None:
 
 
 def known_types(patterns: list[str]) -> tuple[str, ...]:
-    names = sorted(str(kind.__struct_config__.tag) for kind in fact_types())
+    names = sorted(str(kind.__struct_config__.tag) for kind in REGISTRY.facts)
     for pattern in patterns:
         if not fitting(names, pattern):
             raise Mistake(f"no type of Fact fits {pattern!r}; the types are {', '.join(names)}")

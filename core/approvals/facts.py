@@ -1,15 +1,19 @@
 """Facts about approvals."""
 
-from ..kernel.record import Fact, TurnFact
+from ..kernel.reader import Reader
+from ..kernel.record import Fact, Place
 from ..kernel.row import move
 from ..kernel.state import State
 from ..kernel.vocabulary import ApprovalState
+from ..turns.facts import TurnFact
 from ..turns.tables import TURNS
 from .rows import APPROVAL_MOVES, APPROVALS, Approval
 
 
 class ApprovalAsked(TurnFact, frozen=True, tag="approval_asked"):
     """Text: the call's arguments, as JSON."""
+
+    text_owner = "conversation"
 
     tool: str
     expires_at: float
@@ -24,6 +28,8 @@ class ApprovalAsked(TurnFact, frozen=True, tag="approval_asked"):
 class ApprovalSettled(Fact, frozen=True, tag="approval_settled"):
     """Text: the reason, if one was given."""
 
+    text_owner = "conversation"
+
     approval: int
     state: ApprovalState
     by: str
@@ -33,3 +39,7 @@ class ApprovalSettled(Fact, frozen=True, tag="approval_settled"):
         end = move(APPROVAL_MOVES, approval.state, self.state)
         state.update(APPROVALS, approval, state=end, decided_by=self.by, decided_at=at, reason=seq)
         state.touch(TURNS, approval.turn)
+
+    def place(self, reader: Reader) -> Place:
+        approval = reader.need(APPROVALS, self.approval)
+        return Place(approval.bot, approval.conversation)

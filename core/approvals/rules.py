@@ -9,7 +9,7 @@ from ..errors import Refusal
 from ..kernel import ids
 from ..kernel.reader import Reader
 from ..kernel.vocabulary import DM, HOST
-from ..kernel.world import Change, World, duty
+from ..kernel.world import Change, World
 from ..turns.rows import Turn
 from ..turns.rules import hold
 from .facts import ApprovalAsked, ApprovalSettled
@@ -50,7 +50,6 @@ def why_not_allowed(world: World, approval: Approval) -> str:
     return f"{approval.state} by {approval.decided_by}" + (f": {reason}" if reason else "")
 
 
-@duty(APPROVALS)
 def expire(world: World, id: int) -> float | None:
     approval = world.get(APPROVALS, id)
     if approval is None or approval.state != "pending":

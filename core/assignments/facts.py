@@ -1,14 +1,18 @@
 """Facts about Assignments."""
 
-from ..kernel.record import Fact, TurnFact
+from ..kernel.reader import Reader
+from ..kernel.record import Fact, Place
 from ..kernel.state import State
 from ..kernel.vocabulary import Role
+from ..turns.facts import TurnFact
 from ..turns.tables import TURNS
 from .rows import ASSIGNMENTS, SLOT_WISHES, Assignment, SlotWish, assignments_index, dropped_index
 
 
 class AssignmentCreated(Fact, frozen=True, tag="assignment_created"):
     """Text: its title."""
+
+    text_owner = "conversation"
 
     bot: str
     conversation: str
@@ -21,9 +25,14 @@ class AssignmentCreated(Fact, frozen=True, tag="assignment_created"):
         state.link(assignments_index(self.bot), seq)
         state.link(assignments_index(self.bot, self.conversation), seq)
 
+    def place(self, reader: Reader) -> Place:
+        return Place(self.bot, self.conversation)
+
 
 class RequestSent(Fact, frozen=True, tag="request_sent"):
     """Text: the instructions, or a later request. `depth` is that of the Turn that reads it."""
+
+    text_owner = "conversation"
 
     assignment: int
     sender: str
@@ -41,6 +50,10 @@ class RequestSent(Fact, frozen=True, tag="request_sent"):
             stopped_by="",
         )
 
+    def place(self, reader: Reader) -> Place:
+        assignment = reader.need(ASSIGNMENTS, self.assignment)
+        return Place(assignment.bot, assignment.conversation)
+
 
 class AssignmentStopped(Fact, frozen=True, tag="assignment_stopped"):
     assignment: int
@@ -51,6 +64,10 @@ class AssignmentStopped(Fact, frozen=True, tag="assignment_stopped"):
         for request in assignment.unread:
             state.link(dropped_index(self.assignment), request)
         state.update(ASSIGNMENTS, assignment, stopped_by=self.by, unread=())
+
+    def place(self, reader: Reader) -> Place:
+        assignment = reader.need(ASSIGNMENTS, self.assignment)
+        return Place(assignment.bot, assignment.conversation)
 
 
 class SlotWishSet(TurnFact, frozen=True, tag="slot_wish_set"):

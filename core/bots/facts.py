@@ -1,6 +1,7 @@
 """Facts about bots."""
 
-from ..kernel.record import Fact
+from ..kernel.reader import Reader
+from ..kernel.record import Fact, Place
 from ..kernel.state import State
 from ..lifecycle.rows import HOSTS, host_row
 from .rows import BOTS, bot_row
@@ -18,3 +19,6 @@ class PauseSet(Fact, frozen=True, tag="pause_set"):
             state.update(BOTS, bot_row(state, self.bot), paused=self.paused)
         else:
             state.update(HOSTS, host_row(state), paused=self.paused)
+
+    def place(self, reader: Reader) -> Place:
+        return Place(self.bot)

@@ -1,7 +1,8 @@
 """Facts about budgets."""
 
 from ..bots.rows import BOTS, bot_row
-from ..kernel.record import Fact
+from ..kernel.reader import Reader
+from ..kernel.record import Fact, Place
 from ..kernel.state import State
 
 
@@ -11,3 +12,6 @@ class BudgetSpent(Fact, frozen=True, tag="budget_spent"):
 
     def apply(self, state: State, seq: int, at: float) -> None:
         state.update(BOTS, bot_row(state, self.bot), told_spent=self.day_and_budget)
+
+    def place(self, reader: Reader) -> Place:
+        return Place(self.bot)

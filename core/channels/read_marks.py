@@ -1,6 +1,7 @@
 """How far a channel's history has been read, for a service that keeps no such place for us."""
 
-from ..kernel.record import Fact
+from ..kernel.reader import Reader
+from ..kernel.record import Fact, Place
 from ..kernel.row import Row
 from ..kernel.state import State
 from ..kernel.table import Table
@@ -24,6 +25,9 @@ class ChannelRead(Fact, frozen=True, tag="channel_read"):
 
     def apply(self, state: State, seq: int, at: float) -> None:
         state.put(MARKS, Mark(f"{self.bot}/{self.channel}", self.until))
+
+    def place(self, reader: Reader) -> Place:
+        return Place(self.bot)
 
 
 class MoveMark(Change, frozen=True):

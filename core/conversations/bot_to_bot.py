@@ -8,15 +8,16 @@ so an exchange ends by itself.
 from ..bots.rows import bot_row
 from ..errors import Refusal
 from ..kernel.reader import Reader
-from ..kernel.record import Record, TurnFact
+from ..kernel.record import Record
 from ..kernel.vocabulary import DM, HOST
-from ..kernel.world import World, reacts_to
+from ..kernel.world import World
 from ..settings.setup import digest_of
 from ..sources.facts import ChainStopped
 from ..sources.rows import Origin, Verdict
 from ..sources.rules import admit
 from ..sources.tables import SOURCES
 from ..transcripts.rows import transcript_index
+from ..turns.facts import TurnFact
 from ..turns.rows import Turn, transcript_of
 from ..turns.tables import TURNS
 from .facts import ChainRenewed, LineOpened, MessageSent
@@ -100,8 +101,7 @@ def _renew_chain(world: World, by: Turn, bot: str, conversation: str) -> None:
         world.emit(ChainRenewed(bot, conversation), cause=by.id)
 
 
-@reacts_to(MessageSent)
-def _carry_back(world: World, record: Record, sent: MessageSent) -> None:
+def carry_back(world: World, record: Record, sent: MessageSent) -> None:
     line = line_of(world, sent.bot, sent.conversation)
     if line is None or line.asker not in world.setup.home.profiles:
         return
@@ -116,8 +116,7 @@ def _carry_back(world: World, record: Record, sent: MessageSent) -> None:
         announce(world, line.asker, line.asked_in, f"From {sent.bot}: {record.text}")
 
 
-@reacts_to(ChainStopped)
-def _stop_at_both_ends(world: World, record: Record, stopped: ChainStopped) -> None:
+def stop_at_both_ends(world: World, record: Record, stopped: ChainStopped) -> None:
     """The asker has just been told, and its own end of the chain may reach the bound too."""
     line = line_of(world, stopped.bot, stopped.conversation)
     if line and not _was_told(world, line.asker, line.asked_in):

@@ -2,7 +2,8 @@
 
 from ..approvals.rows import APPROVALS
 from ..bots.rows import BOTS, bot_row
-from ..kernel.record import Fact
+from ..kernel.reader import Reader
+from ..kernel.record import Fact, Place, text_index
 from ..kernel.state import State
 from ..kernel.vocabulary import Author
 from ..turns.rows import transcript_of
@@ -12,6 +13,8 @@ from .rows import LINES, Line, messages_index
 
 class MessageSent(Fact, frozen=True, tag="message_sent"):
     """Text: the message. `closing` marks a Turn's reply; `approval` one that announces it."""
+
+    text_owner = "conversation"
 
     bot: str
     conversation: str
@@ -30,6 +33,17 @@ class MessageSent(Fact, frozen=True, tag="message_sent"):
             if turn.conversation == self.conversation:
                 state.update(TURNS, turn, said=True)
 
+    def place(self, reader: Reader) -> Place:
+        return Place(self.bot, self.conversation)
+
+    def text_indexes(self, reader: Reader) -> tuple[str, ...]:
+        here = text_index(self.bot, self.conversation)
+        if not self.approval:
+            return (here,)
+        # It shows the arguments of a call that was made in another Conversation.
+        there = text_index(self.bot, reader.need(APPROVALS, self.approval).conversation)
+        return (here,) if there == here else (here, there)
+
 
 class LineOpened(Fact, frozen=True, tag="line_opened"):
     bot: str
@@ -42,6 +56,9 @@ class LineOpened(Fact, frozen=True, tag="line_opened"):
             LINES, Line(transcript_of(self.bot, self.conversation), self.asker, self.asked_in)
         )
 
+    def place(self, reader: Reader) -> Place:
+        return Place(self.bot, self.conversation)
+
 
 class ChainRenewed(Fact, frozen=True, tag="chain_renewed"):
     """A new chain of Turns comes from another bot. If it too reaches the bound, that is news."""
@@ -53,3 +70,6 @@ class ChainRenewed(Fact, frozen=True, tag="chain_renewed"):
         bot = bot_row(state, self.bot)
         told = tuple(name for name in bot.told_chain if name != self.conversation)
         state.update(BOTS, bot, told_chain=told)
+
+    def place(self, reader: Reader) -> Place:
+        return Place(self.bot, self.conversation)

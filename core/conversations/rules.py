@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from ..errors import Refusal
 from ..kernel.record import Effect, Record
-from ..kernel.world import Change, World, reacts_to
+from ..kernel.world import Change, World
 from ..transcripts.facts import TranscriptReset
 from ..transcripts.rows import transcript_index
 from ..turns.rows import transcript_of
@@ -17,8 +17,7 @@ class Said(Effect, frozen=True):
     bot: str
 
 
-@reacts_to(MessageSent)
-def _tell_who_waits(world: World, record: Record, sent: MessageSent) -> None:
+def tell_who_waits(world: World, record: Record, sent: MessageSent) -> None:
     world.do(Said(sent.bot))
 
 

@@ -2,29 +2,25 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import get_args
 
 from msgspec import Struct, json
 
-from ..approvals.rows import APPROVALS, approvals_index
 from ..assignments.facts import RequestSent
-from ..assignments.rows import ASSIGNMENTS, assignments_index, dropped_index, reports_index
+from ..assignments.rows import ASSIGNMENTS, assignments_index
 from ..conversations.facts import MessageSent
-from ..conversations.rows import messages_index
 from ..errors import Refusal
 from ..kernel import ids
 from ..kernel.idempotency import ANSWERS_INDEX
 from ..kernel.reader import Reader
-from ..kernel.record import Effect, Record, TurnFact
-from ..kernel.vocabulary import ApprovalState, SourceState
+from ..kernel.record import Effect, Record, text_index
 from ..kernel.world import Change, World
 from ..sources.facts import SourceAdmitted, SourcesDismissed
 from ..sources.files import file_records
-from ..sources.tables import SOURCES, sources_index
-from ..transcripts.facts import Compacted, RequestsShown, ToolFinished, TranscriptReset
-from ..transcripts.rows import transcript_index
+from ..sources.tables import SOURCES, originals_index
+from ..transcripts.facts import Compacted, ToolFinished, TranscriptReset
 from ..turns import stopping
 from ..turns.effects import Cancel
+from ..turns.facts import TurnFact
 from ..turns.rows import Turn, transcript_of
 from ..turns.tables import TURNS
 from .facts import TextErased
@@ -39,9 +35,6 @@ NOTE = (
     " memory/ and files in its workspace are not touched."
 )
 _PUBLIC_ID = re.compile(r"\b[a-z]+_(\d{6,18})\b")
-
-# For each other subject that keeps text in a Conversation: its records, by bot and Conversation.
-OTHER_TEXTS: list[Callable[[Reader, str, str], Iterable[int]]] = []
 
 
 class Erased(Effect, frozen=True):
@@ -109,26 +102,12 @@ def _transcripts(reader: Reader, bot: str, conversation: str) -> list[str]:
     return [transcript_of(bot, conversation, id) for id in (0, *assignments)]
 
 
-def _records(reader: Reader, bot: str, conversation: str, after: int) -> Iterator[Record]:
-    """All that the bot, its Assignments and the Host wrote in a Conversation, and its messages."""
-    seqs = set(reader.walk(messages_index(bot, conversation), after))
-    for transcript in _transcripts(reader, bot, conversation):
-        seqs.update(reader.walk(transcript_index(transcript), after))
-    for id in reader.walk(assignments_index(bot, conversation)):
-        seqs.update([id, *reader.need(ASSIGNMENTS, id).unread])
-        seqs.update(reader.walk(reports_index(id), after), reader.walk(dropped_index(id), after))
-    for state in get_args(ApprovalState):
-        for approval in (
-            reader.need(APPROVALS, id) for id in reader.walk(approvals_index(state), after)
-        ):
-            if (approval.bot, approval.conversation) == (bot, conversation):
-                seqs.update((approval.id, approval.reason, approval.announcement))
-    for find in OTHER_TEXTS:
-        seqs.update(find(reader, bot, conversation))
-    for record in map(reader.record, sorted(seq for seq in seqs if seq > after)):
-        yield record
-        if isinstance(record.fact, RequestsShown):
-            yield from map(reader.record, record.fact.requests)
+def _records(world: World, bot: str, conversation: str, after: int) -> Iterator[Record]:
+    """All that the bot, its Assignments and the Host wrote in a Conversation."""
+    seqs = set(world.walk(text_index(bot, conversation), after))
+    for find in world.registry.other_texts:
+        seqs.update(seq for seq in find(world, bot, conversation) if seq > after)
+    return map(world.record, sorted(seqs))
 
 
 class ForgetSource(Change, frozen=True):
@@ -183,10 +162,7 @@ class ForgetConversation(Change, frozen=True):
             if (turn.bot, turn.conversation) == here:
                 stopping.stop_turn(world, turn, self.by)
         found = list(_records(world, *here, after=0))
-        for state in get_args(SourceState):
-            for id in world.walk(sources_index(self.bot, state)):
-                if world.need(SOURCES, id).conversation == self.conversation:
-                    found.append(world.record(id))
+        found += map(world.record, world.walk(originals_index(*here)))
         if not found:
             raise Refusal("not_found", f"{self.bot} has no Conversation {self.conversation!r}")
         erased = erase(world, found, _transcripts(world, *here), self.by)

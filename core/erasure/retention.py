@@ -4,27 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from math import ceil
 
-from ..approvals.facts import ApprovalSettled
-from ..approvals.rows import APPROVALS
-from ..assignments.facts import AssignmentCreated, RequestSent
-from ..assignments.rows import ASSIGNMENTS
-from ..conversations.facts import MessageSent
-from ..flows.facts import FlowMoved
 from ..kernel.reader import Reader
-from ..kernel.record import Record, TurnFact
+from ..kernel.record import Record
 from ..kernel.times import DAY_SECONDS
 from ..kernel.vocabulary import HOST
-from ..kernel.world import World, duty
-from ..lifecycle.rules import ON_CONFIGURE
-from ..merge_requests.facts import MergeFact
-from ..merge_requests.rows import MERGE_REQUESTS
-from ..schedules.facts import ScheduleSet
-from ..schedules.rows import SCHEDULES
+from ..kernel.world import World
 from ..settings.setup import digest_of
-from ..sources.facts import SourceAdmitted
 from ..transcripts.rows import cuts_index
 from ..transcripts.transcript import kept_by
-from ..turns.tables import TURNS
 from .facts import Swept
 from .forgetting import erase, shown_in
 from .rows import SWEEPS
@@ -48,15 +35,11 @@ def _sweeps(world: World) -> dict[str, tuple[float, set[str]]]:
     }
 
 
-def _look(world: World) -> None:
+def touch_sweeps(world: World) -> None:
     for name in _sweeps(world):
         world.touch(SWEEPS, name)
 
 
-ON_CONFIGURE.append(_look)
-
-
-@duty(SWEEPS)
 def sweep(world: World, name: str) -> float | None:
     found = _sweeps(world).get(name)
     if found is None or world.draining:
@@ -66,7 +49,7 @@ def sweep(world: World, name: str) -> float | None:
         # Each commit has one pass at most.
         return world.now + PAUSE_SECONDS
     old, oldest = _old_records(world, row.seq if row else 0, period)
-    if _erase(world, [it for it in old if _bot_of(world, it) in bots]) or oldest is None:
+    if _erase(world, [it for it in old if _expires(world, it, bots)]) or oldest is None:
         world.emit(Swept(name, old[-1].seq))
     batch_seconds = min(period * LATENESS, DAY_SECONDS)
     return ceil(((oldest or world.now) + period) / batch_seconds) * batch_seconds
@@ -106,21 +89,8 @@ def _summaries(reader: Reader, transcript: str, seqs: list[int]) -> Iterator[Rec
         yield cut
 
 
-def _bot_of(reader: Reader, record: Record) -> str | None:
-    match fact := record.fact:
-        case SourceAdmitted():
-            return fact.origin.bot
-        case MessageSent() | AssignmentCreated():
-            return fact.bot
-        case TurnFact():
-            return reader.need(TURNS, fact.turn).bot
-        case ScheduleSet() if not fact.plan.name:
-            # One that is active needs its text, and erases it when it ends.
-            return None if reader.need(SCHEDULES, record.seq).state == "active" else fact.plan.bot
-        case RequestSent() | FlowMoved():
-            return reader.need(ASSIGNMENTS, fact.assignment).bot
-        case MergeFact():
-            return reader.need(MERGE_REQUESTS, fact.merge_request).bot
-        case ApprovalSettled():
-            return reader.need(APPROVALS, fact.approval).bot
-    return None
+def _expires(reader: Reader, record: Record, bots: set[str]) -> bool:
+    fact = record.fact
+    if fact.text_owner != "conversation" or reader.place_of(record).bot not in bots:
+        return False
+    return not fact.outlives_retention(reader, record.seq)

@@ -1,12 +1,16 @@
 """Facts about Flows."""
 
-from ..kernel.record import Fact
+from ..assignments.rows import ASSIGNMENTS
+from ..kernel.reader import Reader
+from ..kernel.record import Fact, Place
 from ..kernel.state import State
 from .rows import FLOW_PLACES, FlowPlace, flow_index
 
 
 class FlowMoved(Fact, frozen=True, tag="flow_moved"):
     """Text: the Assignment's note. `transition` is empty at the start, and for rework."""
+
+    text_owner = "conversation"
 
     assignment: int
     flow: str
@@ -19,3 +23,7 @@ class FlowMoved(Fact, frozen=True, tag="flow_moved"):
         place = self.assignment, self.flow, self.state, self.terminal
         state.put(FLOW_PLACES, FlowPlace(*place, old.merge_request if old else 0))
         state.link(flow_index(self.assignment), seq)
+
+    def place(self, reader: Reader) -> Place:
+        assignment = reader.need(ASSIGNMENTS, self.assignment)
+        return Place(assignment.bot, assignment.conversation)

@@ -14,6 +14,8 @@ KEYS = Table("key", Stored)
 class KeyUsed(Fact, frozen=True, tag="key_used"):
     """Text: the first answer. Cause: the first Fact of the change. The strings are hashes."""
 
+    text_owner = "record"
+
     key: str
     input_digest: str
     has_answer: bool

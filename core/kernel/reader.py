@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from ..errors import Damage, Refusal
 from . import ids
-from .record import Record
+from .record import Place, Record
 from .row import Key, R
 from .table import Table
 
@@ -49,6 +49,14 @@ class Reader(ABC):
         if row is None:
             raise Refusal("not_found", f"there is no {table.name} {public_id}")
         return row
+
+    def place_of(self, record: Record) -> Place:
+        """The one answer to whose a Fact is, for retention, the inspector and the event stream."""
+        while (place := record.fact.place(self)) is None:
+            if not 0 < record.cause < record.seq:
+                return Place()
+            record = self.record(record.cause)
+        return place
 
     def walk(self, index: str, after: int = 0, newest_first: bool = False) -> Iterator[int]:
         while page := self.scan(index, after, PAGE, newest_first):

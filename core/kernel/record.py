@@ -1,14 +1,37 @@
 """Facts, the records that carry them, and the commit that writes them."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar, Literal
 
 from msgspec import Struct
 
 from .row import Key, Row
 from .table import Table
 
-if TYPE_CHECKING:
-    from .state import State
+# What a Fact's text belongs to, and so what erases it.
+TextOwner = Literal[
+    # The Fact has no text, and is refused if it comes with some.
+    "nothing",
+    # The Conversation of its `place`. Forgetting that erases it, and so does the bot's retention.
+    "conversation",
+    # The ticket whose history lists it. It goes when the ticket's Conversation is forgotten.
+    "ticket",
+    # Another record, with which it is erased: a file goes with its message.
+    "record",
+    # The Host, as a setting does. It is never erased.
+    "host",
+]
+
+
+class Place(Struct, frozen=True, gc=False):
+    """Whose a Fact is. With no bot it is the Host's, and with no Conversation the whole bot's."""
+
+    bot: str = ""
+    conversation: str = ""
+
+
+def text_index(bot: str, conversation: str) -> str:
+    """The records whose text belongs to a Conversation."""
+    return f"text/{bot}/{conversation}"
 
 
 class Fact(Struct, frozen=True, array_like=True, gc=False):
@@ -16,17 +39,32 @@ class Fact(Struct, frozen=True, array_like=True, gc=False):
 
     What a person, a model or a tool wrote is never a field. It is the record's text, which
     `apply` cannot see, so erasing it leaves the history whole.
+
+    `state` is a State and `reader` a Reader. Both are made of Facts, so only subclasses name them.
     """
 
-    def apply(self, state: "State", seq: int, at: float) -> None:
+    text_owner: ClassVar[TextOwner] = "nothing"
+
+    def apply(self, state: Any, seq: int, at: float) -> None:
         """Change the rows. It reads no setting and no text, and it cannot refuse."""
         raise NotImplementedError
 
+    def place(self, reader: Any) -> Place | None:
+        """Whose it is, from its fields and rows alone. None if it is its cause's."""
+        return None
 
-class TurnFact(Fact, frozen=True):
-    """A Fact inside a Turn, which is its cause."""
+    def text_indexes(self, reader: Any) -> tuple[str, ...]:
+        """Where `forget` finds a text that belongs to a Conversation."""
+        place = self.place(reader)
+        assert place, "a Fact whose text belongs to a Conversation must name its place"
+        return (text_index(place.bot, place.conversation),)
 
-    turn: int
+    def outlives_retention(self, reader: Any, seq: int) -> bool:
+        """Whether its text is still needed, however old it is."""
+        return False
+
+    def usual_cause(self) -> int:
+        return 0
 
 
 class Record(Struct, frozen=True, gc=False):

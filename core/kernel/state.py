@@ -1,7 +1,7 @@
 """The rows as the Inbox sees them: the disk, under what is accepted and not yet committed."""
 
-from collections import deque
-from collections.abc import Container
+from collections import defaultdict, deque
+from collections.abc import Collection, Container
 from typing import Any
 
 from msgspec.structs import replace
@@ -11,7 +11,7 @@ from .agenda import Agenda
 from .reader import PAGE, Disk, Reader, amended_scan
 from .record import Commit, Record, Write
 from .row import Key, R
-from .table import TABLES, Table
+from .table import Table
 from .unsynced import Unsynced
 
 Mark = tuple[int, int, int, int, int]
@@ -21,13 +21,13 @@ class State(Reader):
     # The tables whose rows are `touched` by a change.
     tables_with_duties: Container[Table[Any]] = ()
 
-    def __init__(self, disk: Disk, with_agenda: bool = True) -> None:
-        """A replay needs no Agenda, and so need not load the live rows."""
-        self._with_agenda = with_agenda
+    def __init__(self, disk: Disk, tables: Collection[Table[Any]] = ()) -> None:
+        """It loads the live rows of `tables`. A replay names none, and so has no Agenda."""
+        self._with_agenda = bool(tables)
         self.disk = disk
         self.seq = self._synced_seq = disk.last_seq()
         self.agenda = Agenda()
-        self.memory: dict[Table[Any], dict[Key, Any]] = {table: {} for table in TABLES.values()}
+        self.memory: defaultdict[Table[Any], dict[Key, Any]] = defaultdict(dict)
         # The rows that have changed since the rules last looked.
         self.touched: dict[tuple[Table[Any], Key], None] = {}
         self.open = Commit()
@@ -35,9 +35,9 @@ class State(Reader):
         # Each record that an unsynced Fact erases, with the `seq` of that Fact.
         self._erased: dict[int, int] = {}
         self._indexes: Unsynced | None = None
-        for table, rows in self.memory.items() if with_agenda else ():
+        for table in tables:
             for row in disk.live_rows(table):
-                rows[row.id] = row
+                self.memory[table][row.id] = row
                 if table.watch:
                     table.watch(self.agenda, None, row)
 
@@ -45,7 +45,11 @@ class State(Reader):
         """The one way that state changes, live and in replay."""
         self.seq = record.seq
         self.open.records.append(record)
-        record.fact.apply(self, record.seq, record.at)
+        fact = record.fact
+        fact.apply(self, record.seq, record.at)
+        if fact.text_owner == "conversation":
+            for index in fact.text_indexes(self):
+                self.open.links.append((index, record.seq))
 
     def replay(self, record: Record) -> None:
         """`apply`, for a record that was read from disk."""
@@ -101,7 +105,7 @@ class State(Reader):
                 self.memory[write.table][write.key] = write.old
             else:
                 del self.memory[write.table][write.key]
-            if write.table.watch:
+            if write.table.watch and self._with_agenda:
                 write.table.watch(self.agenda, write.new, write.old)
         self.seq -= len(self.open.records) - mark[0]
         for seq in self.open.erasures[mark[3] :]:

@@ -2,14 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic
+from typing import Generic
 
+from .agenda import Agenda
 from .row import R
-
-if TYPE_CHECKING:
-    from .agenda import Agenda
-
-TABLES: dict[str, "Table[Any]"] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +19,4 @@ class Table(Generic[R]):
     # The names of the indexes that list the row. Only a row whose id is a number can have any.
     indexes: Callable[[R], tuple[str, ...]] | None = None
     # Keeps the Agenda in step with a change from one row to the next.
-    watch: Callable[["Agenda", R | None, R | None], None] | None = None
-
-    def __post_init__(self) -> None:
-        TABLES[self.name] = self
+    watch: Callable[[Agenda, R | None, R | None], None] | None = None

@@ -1,34 +1,56 @@
 """What a rule works on, and the three shapes that rules take: changes, reactions and duties."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec import Struct, json
 
 from ..errors import Refusal
 from ..model_calls.tries import EndpointKey, EndpointState, Repeats, Tries
-from ..readback import check_readable, check_storable
 from ..settings.profile import Profile
 from ..settings.setup import Setup
 from ..turns.rows import Turn
-from .reader import Disk
-from .record import Effect, Fact, Record, TurnFact
+from .readback import check_readable, check_storable
+from .reader import Disk, Reader
+from .record import Effect, Fact, Record
 from .row import Key
 from .state import State
 from .table import Table
 from .timers import Timers
 
-F = TypeVar("F", bound=Fact)
+# A rule that joins the change which emitted a Fact of some kind. Replay runs none.
+Reaction = Callable[["World", Record, Any], None]
+# The rule that does whatever is owed to a row, given its key, and says when to look again. It runs
+# when the row changes, at that time, and for each live row at a start or a reload. It looks only at
+# the state, so running it again is harmless, and a restart needs no recovery code of its own.
+Duty = Callable[["World", Any], float | None]
+# Gives further records to erase with a Conversation, by its bot and its name.
+TextFinder = Callable[[Reader, str, str], Iterable[int]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Registry:
+    """All that the subjects have registered. `Subject` says what each part is."""
+
+    facts: frozenset[type[Fact]]
+    tables: dict[str, Table[Any]]
+    duties: dict[Table[Any], Duty]
+    reactions: dict[type[Fact], list[Reaction]]
+    on_configure: list[Callable[["World"], None]]
+    under_way: list[Callable[["World"], bool]]
+    other_texts: list[TextFinder]
 
 
 class World(State):
     """The state, with the settings, the time, and what this run of the Host has under way."""
 
-    def __init__(self, disk: Disk, setup: Setup, now: float) -> None:
-        super().__init__(disk)
-        self.tables_with_duties = DUTIES
+    def __init__(self, disk: Disk, registry: Registry, setup: Setup, now: float) -> None:
+        super().__init__(disk, registry.tables.values())
+        self.registry = registry
+        self.tables_with_duties = registry.duties
         self.setup = setup
         self.now = now
         # Set from SIGTERM on: what is under way may finish, and nothing else starts.
@@ -49,14 +71,12 @@ class World(State):
     def emit(self, fact: Fact, text: str = "", cause: int = 0) -> int:
         """Record a Fact, and give its `seq`."""
         seq = self.seq + 1
-        if not cause and isinstance(fact, TurnFact):
-            cause = fact.turn
-        record = Record(seq, self.now, cause, fact, text)
-        check_readable(record)
+        record = Record(seq, self.now, cause or fact.usual_cause(), fact, text)
+        check_readable(record, self.registry.facts)
         written = len(self.open.writes)
         self.apply(record)
         check_storable(self.open.writes[written:])
-        for react in REACTIONS.get(type(fact), ()):
+        for react in self.registry.reactions.get(type(fact), ()):
             react(self, record, fact)
         return seq
 
@@ -92,40 +112,8 @@ class Change(Struct, frozen=True):
         return json.decode(kept.text)
 
 
-Reaction = Callable[[World, Record, F], None]
-Duty = Callable[[World, Any], float | None]
-
-REACTIONS: defaultdict[type[Fact], list[Reaction[Any]]] = defaultdict(list)
-DUTIES: dict[Table[Any], Duty] = {}
-
-
-def reacts_to(kind: type[F]) -> Callable[[Reaction[F]], Reaction[F]]:
-    """Run a rule on each new Fact of a kind, as part of the same change. Replay runs none."""
-
-    def register(reaction: Reaction[F]) -> Reaction[F]:
-        REACTIONS[kind].append(reaction)
-        return reaction
-
-    return register
-
-
-def duty(table: Table[Any]) -> Callable[[Duty], Duty]:
-    """Name the rule that does whatever is owed to a row of a table, given its key.
-
-    It runs when the row changes, at the time that it last returned, and for each live row at a
-    start or a reload. It looks only at the state, so running it again is harmless, and a restart
-    needs no recovery code of its own.
-    """
-
-    def register(serve: Duty) -> Duty:
-        DUTIES[table] = serve
-        return serve
-
-    return register
-
-
 def look_at_everything(world: World) -> None:
-    for table in DUTIES:
+    for table in world.registry.duties:
         for row in world.live(table):
             world.touch(table, row.id)
     world.agenda.changed_bots.update(dict.fromkeys(world.agenda.by_bot))

@@ -1,7 +1,5 @@
 """Rules 19 to 22: starting, reloading and stopping the Host, and going on after a crash."""
 
-from collections.abc import Callable
-
 from msgspec import Struct
 
 from ..bots.facts import PauseSet
@@ -18,14 +16,9 @@ from .rows import host_row
 
 MAX_RESUMES = 3
 
-# Rules that bring rows into line with the settings, at a start and at each reload.
-ON_CONFIGURE: list[Callable[[World], None]] = []
-# For each subject that has work of its own outside the rules: whether some is under way.
-UNDER_WAY: list[Callable[[World], bool]] = []
-
 
 def _configure(world: World) -> None:
-    for rule in ON_CONFIGURE:
+    for rule in world.registry.on_configure:
         rule(world)
     look_at_everything(world)
 
@@ -98,7 +91,9 @@ class CheckActivity(Change, frozen=True):
             (world.touched, world.stirred_endpoints, agenda.changed_bots, agenda.slot_freed)
         )
         is_due = due is not None and due <= world.now
-        is_busy = world.flights or is_owed or is_due or any(it(world) for it in UNDER_WAY)
+        is_busy = (
+            world.flights or is_owed or is_due or any(it(world) for it in world.registry.under_way)
+        )
         return HostActivity(bool(is_busy), due)
 
 

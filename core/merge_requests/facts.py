@@ -3,9 +3,11 @@
 from msgspec.structs import replace
 
 from ..flows.rows import FLOW_PLACES, flow_index
-from ..kernel.record import Fact, TurnFact
+from ..kernel.reader import Reader
+from ..kernel.record import Fact, Place
 from ..kernel.state import State
 from ..tickets.rows import Caller
+from ..turns.facts import TurnFact
 from ..turns.tables import TURNS
 from .rows import MERGE_REQUESTS, REVIEWS, MergeRequest, Review, ReviewVerdict
 
@@ -27,6 +29,9 @@ class MergeRequestOpened(Fact, frozen=True, tag="merge_request_opened"):
         state.add(MERGE_REQUESTS, MergeRequest(seq, *place, at, self.by, chore_seq=seq))
         state.update(FLOW_PLACES, state.need(FLOW_PLACES, self.assignment), merge_request=seq)
 
+    def place(self, reader: Reader) -> Place:
+        return Place(self.by.bot, self.by.conversation)
+
 
 class MergeFact(Fact, frozen=True):
     merge_request: int
@@ -40,6 +45,10 @@ class MergeFact(Fact, frozen=True):
     def change(self, state: State, row: MergeRequest, seq: int, at: float) -> MergeRequest:
         raise NotImplementedError
 
+    def place(self, reader: Reader) -> Place:
+        merge = reader.need(MERGE_REQUESTS, self.merge_request)
+        return Place(merge.bot, merge.conversation)
+
 
 class CloneMade(MergeFact, frozen=True, tag="clone_made"):
     target: str
@@ -51,6 +60,8 @@ class CloneMade(MergeFact, frozen=True, tag="clone_made"):
 
 class ReviewStarted(MergeFact, frozen=True, tag="review_started"):
     """Text: the diff from `base` to `commit`."""
+
+    text_owner = "conversation"
 
     reviewer: int
     commit: str
@@ -64,6 +75,8 @@ class ReviewStarted(MergeFact, frozen=True, tag="review_started"):
 
 class VerdictGiven(MergeFact, frozen=True, tag="verdict_given"):
     """Text: the findings."""
+
+    text_owner = "conversation"
 
     reviewer: int
     verdict: ReviewVerdict
@@ -102,6 +115,8 @@ class MergeCleared(MergeFact, frozen=True, tag="merge_cleared"):
 class MergeFailed(MergeFact, frozen=True, tag="merge_failed"):
     """Text: why. `commit` is the clone's, which voids the verdict if it is a new one."""
 
+    text_owner = "conversation"
+
     commit: str
     returns: bool = False
 
@@ -123,6 +138,8 @@ class MergeLanded(MergeFact, frozen=True, tag="merge_landed"):
 class MergeAbandoned(MergeFact, frozen=True, tag="merge_abandoned"):
     """Text: why, if it was the Host's doing."""
 
+    text_owner = "conversation"
+
     by: str
 
     def change(self, state: State, row: MergeRequest, seq: int, at: float) -> MergeRequest:
@@ -131,6 +148,8 @@ class MergeAbandoned(MergeFact, frozen=True, tag="merge_abandoned"):
 
 class CloneRemoved(MergeFact, frozen=True, tag="clone_removed"):
     """Text: why some of it is left, if it is."""
+
+    text_owner = "conversation"
 
     is_gone: bool = True
 

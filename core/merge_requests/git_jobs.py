@@ -13,8 +13,7 @@ from ..flows import rules as flows
 from ..kernel import ids
 from ..kernel.record import Effect, Record
 from ..kernel.vocabulary import HOST
-from ..kernel.world import Change, World, duty, reacts_to
-from ..lifecycle.rules import UNDER_WAY
+from ..kernel.world import Change, World
 from ..tickets.cases import Unapproved, await_approval
 from ..turns.facts import TurnEnded
 from ..turns.stopping import stop_assignment
@@ -38,7 +37,8 @@ def _can_start(world: World, merge: MergeRequest) -> bool:
     return not (is_busy or world.draining or why_paused(world, merge.bot))
 
 
-UNDER_WAY.append(lambda world: any(_can_start(world, it) for it in world.live(MERGE_REQUESTS)))
+def has_job_under_way(world: World) -> bool:
+    return any(_can_start(world, it) for it in world.live(MERGE_REQUESTS))
 
 
 def _is_next(world: World, merge: MergeRequest) -> bool:
@@ -53,8 +53,7 @@ def _is_next(world: World, merge: MergeRequest) -> bool:
     return min(queue, key=lambda it: (it.chore != "land", it.chore_seq)).id == merge.id
 
 
-@duty(MERGE_REQUESTS)
-def _owe(world: World, id: int) -> None:
+def serve_merge_request(world: World, id: int) -> None:
     merge = world.get(MERGE_REQUESTS, id)
     if not (merge and merge.chore and _can_start(world, merge)):
         return
@@ -67,8 +66,7 @@ def _look_at_all(world: World) -> None:
         world.touch(MERGE_REQUESTS, merge.id)
 
 
-@reacts_to(TurnEnded)
-def _after_a_coder(world: World, record: Record, ended: TurnEnded) -> None:
+def after_a_coder(world: World, record: Record, ended: TurnEnded) -> None:
     if world.memory[MERGE_REQUESTS] and world.need(TURNS, ended.turn).role == "coder":
         _look_at_all(world)
 

@@ -13,7 +13,7 @@ from ..kernel import ids
 from ..kernel.reader import Reader
 from ..kernel.record import Record
 from ..kernel.vocabulary import HOST, ITS_ORCHESTRATOR
-from ..kernel.world import Change, World, reacts_to
+from ..kernel.world import Change, World
 from ..settings.home import Home
 from ..tickets.rows import BINDINGS, DELEGATIONS, TICKETS, Caller
 from ..tickets.start_fence import bind, why_fenced
@@ -176,8 +176,7 @@ def give_verdict(world: World, turn: Turn, verdict: ReviewVerdict, findings: str
     )
 
 
-@reacts_to(RequestSent)
-def _on_request(world: World, record: Record, sent: RequestSent) -> None:
+def on_request(world: World, record: Record, sent: RequestSent) -> None:
     """A request to a coder or a reviewer that is not the Host's own."""
     if sent.sender == HOST:
         return

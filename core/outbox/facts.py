@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from ..kernel.record import Fact
+from ..kernel.reader import Reader
+from ..kernel.record import Fact, Place
 from ..kernel.row import move
 from ..kernel.state import State
 from .rows import DELIVERIES, DELIVERY_MOVES, Delivery, DeliveryState, Part, reached_index
@@ -21,6 +22,9 @@ class DeliveryQueued(Fact, frozen=True, tag="delivery_queued"):
         state.add(DELIVERIES, Delivery(seq, self.bot, self.conversation, *what, at))
         state.link(reached_index(self.bot, self.conversation), seq)
 
+    def place(self, reader: Reader) -> Place:
+        return Place(self.bot, self.conversation)
+
 
 class DeliveryFact(Fact, frozen=True):
     delivery: int
@@ -28,6 +32,10 @@ class DeliveryFact(Fact, frozen=True):
     def move(self, state: State, to: DeliveryState, **changes: object) -> None:
         row = state.need(DELIVERIES, self.delivery)
         state.update(DELIVERIES, row, state=move(DELIVERY_MOVES, row.state, to), **changes)
+
+    def place(self, reader: Reader) -> Place:
+        delivery = reader.need(DELIVERIES, self.delivery)
+        return Place(delivery.bot, delivery.conversation)
 
 
 class DeliveryAttempted(DeliveryFact, frozen=True, tag="delivery_attempted"):
@@ -41,6 +49,8 @@ class DeliveryAttempted(DeliveryFact, frozen=True, tag="delivery_attempted"):
 class DeliveryDeferred(DeliveryFact, frozen=True, tag="delivery_deferred"):
     """Text: why."""
 
+    text_owner = "conversation"
+
     until: float
 
     def apply(self, state: State, seq: int, at: float) -> None:
@@ -49,6 +59,8 @@ class DeliveryDeferred(DeliveryFact, frozen=True, tag="delivery_deferred"):
 
 class DeliveryEnded(DeliveryFact, frozen=True, tag="delivery_ended"):
     """Text: why it is not sent."""
+
+    text_owner = "conversation"
 
     state: Literal["sent", "failed", "unknown"]
 

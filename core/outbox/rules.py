@@ -12,14 +12,14 @@ from msgspec.structs import replace
 
 from ..approvals.rows import APPROVALS
 from ..bots.pausing import why_paused
-from ..channels import read_marks  # noqa: F401  (registers its Fact)
 from ..channels.settings import OTHER_PART_UNITS, place_of
 from ..conversations.facts import MessageSent
 from ..errors import Refusal
 from ..kernel import ids
+from ..kernel.backoff import backoff_seconds
 from ..kernel.record import Effect, Record
 from ..kernel.vocabulary import DM, HOST
-from ..kernel.world import Change, World, duty, reacts_to
+from ..kernel.world import Change, World
 from ..lifecycle.rows import host_row
 from ..sources.rules import Repair
 from .addressing import addresses, why_closed
@@ -46,7 +46,6 @@ class Due(Effect, frozen=True):
     delivery: Delivery
 
 
-@reacts_to(MessageSent)
 def queue(world: World, record: Record, message: MessageSent) -> None:
     profile = world.setup.home.profiles.get(message.bot)
     if profile is None:
@@ -61,8 +60,7 @@ def queue(world: World, record: Record, message: MessageSent) -> None:
             world.emit(queued, cause=record.seq)
 
 
-@duty(DELIVERIES)
-def serve(world: World, id: int) -> float | None:
+def serve_delivery(world: World, id: int) -> float | None:
     delivery = world.get(DELIVERIES, id)
     if delivery is None:
         return None
@@ -175,7 +173,7 @@ def _land(
 ) -> None:
     may_repeat = result == "passing" or (result == "unknown" and delivery.repeatable)
     retry = world.setup.home.settings.retry
-    seconds = min(retry.first_seconds * 2 ** min(delivery.tries - 1, 30), retry.max_seconds)
+    seconds = backoff_seconds(delivery.tries, retry.first_seconds, retry.max_seconds)
     until = world.now + (retry_after_seconds or seconds)
     if may_repeat and until <= _last_moment(world, delivery):
         world.emit(DeliveryDeferred(delivery.id, until), why, delivery.id)

@@ -1,6 +1,7 @@
 """Facts about schedules."""
 
-from ..kernel.record import Fact
+from ..kernel.reader import Reader
+from ..kernel.record import Fact, Place
 from ..kernel.row import Stored
 from ..kernel.state import State
 from .rows import (
@@ -18,6 +19,8 @@ from .rows import (
 class ScheduleSet(Fact, frozen=True, tag="schedule_set"):
     """Text: the schedule's. `fired_at` and `made` come from the one that it replaces."""
 
+    text_owner = "conversation"
+
     plan: SchedulePlan
     due: float | None
     fired_at: float | None = None
@@ -28,8 +31,17 @@ class ScheduleSet(Fact, frozen=True, tag="schedule_set"):
         state.add(SCHEDULES, Scheduled(seq, plan, at, standing, self.due, self.fired_at, self.made))
         if plan.name:
             state.put(SCHEDULE_NAMES, Stored(f"{plan.bot}/{plan.name}", seq))
-        else:
-            state.link(texts_index(plan.bot, plan.conversation), seq)
+
+    def place(self, reader: Reader) -> Place:
+        return Place(self.plan.bot, self.plan.conversation)
+
+    def text_indexes(self, reader: Reader) -> tuple[str, ...]:
+        """The text of a schedule from YAML is a setting, and is not erased."""
+        return () if self.plan.name else (texts_index(self.plan.bot, self.plan.conversation),)
+
+    def outlives_retention(self, reader: Reader, seq: int) -> bool:
+        """An active schedule needs its text, and erases it when it ends."""
+        return bool(self.plan.name) or reader.need(SCHEDULES, seq).state == "active"
 
 
 class ScheduleFired(Fact, frozen=True, tag="schedule_fired"):

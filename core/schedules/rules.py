@@ -4,19 +4,17 @@ from msgspec import json
 from msgspec.structs import replace
 
 from ..bots.pausing import why_paused
-from ..conversations import bot_to_bot  # noqa: F401  (registers its rules)
 from ..conversations.facts import MessageSent
 from ..erasure.facts import TextErased
-from ..erasure.forgetting import OTHER_TEXTS, erase
+from ..erasure.forgetting import erase
 from ..errors import Refusal
 from ..kernel import ids
 from ..kernel.reader import Reader
 from ..kernel.record import Record
 from ..kernel.times import DAY_SECONDS
 from ..kernel.vocabulary import HOST, Author
-from ..kernel.world import Change, World, duty, reacts_to
+from ..kernel.world import Change, World
 from ..lifecycle.rows import host_row
-from ..lifecycle.rules import ON_CONFIGURE
 from ..settings.setup import digest_of
 from ..sources.rows import Origin
 from ..sources.rules import admit
@@ -32,7 +30,6 @@ from .views import ScheduleView, show_schedule
 LATE_SECONDS = 60
 
 
-@duty(SCHEDULES)
 def serve_schedule(world: World, id: int) -> float | None:
     row = world.get(SCHEDULES, id)
     if row is None or world.draining:
@@ -120,15 +117,14 @@ class CancelSchedule(Change, frozen=True):
         return replace(show_schedule(world, world.find(SCHEDULES, self.id)), state="cancelled")
 
 
-@reacts_to(TextErased)
-def _cancel_the_forgotten(world: World, record: Record, fact: TextErased) -> None:
+def cancel_the_forgotten(world: World, record: Record, fact: TextErased) -> None:
     erased = set(fact.seqs)
     for row in world.live(SCHEDULES):
         if row.id in erased and row.state == "active":
             cancel(world, row, fact.by, record.seq)
 
 
-def _follow_the_yaml(world: World) -> None:
+def follow_the_yaml(world: World) -> None:
     stale = {(row.plan.bot, row.plan.name): row for row in world.live(SCHEDULES) if row.plan.name}
     for bot, profile in world.setup.home.profiles.items():
         for entry in profile.schedules:
@@ -159,12 +155,6 @@ def _declare(world: World, bot: str, entry: Schedule, bots_zone: str) -> None:
     world.emit(ScheduleSet(plan, due, old.fired_at, old.made), entry.text)
 
 
-ON_CONFIGURE.append(_follow_the_yaml)
-
-
 def text_seqs(reader: Reader, bot: str, conversation: str) -> list[int]:
     """Those that the bot set; the text of one from YAML is a setting. Erasing one cancels it."""
     return list(reader.walk(texts_index(bot, conversation)))
-
-
-OTHER_TEXTS.append(text_seqs)

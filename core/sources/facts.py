@@ -6,13 +6,14 @@ from typing import Any
 from ..assignments.rows import reports_index
 from ..bots.rows import BOTS, bot_row
 from ..conversations.rows import messages_index
-from ..kernel.record import Fact
+from ..kernel.reader import Reader
+from ..kernel.record import Fact, Place, text_index
 from ..kernel.row import move
 from ..kernel.state import State
 from ..kernel.vocabulary import SourceState
 from ..turns.tables import TURNS
 from .rows import SOURCE_MOVES, Origin, Source, Verdict
-from .tables import MOVES_INDEX, SOURCES
+from .tables import MOVES_INDEX, SOURCES, originals_index
 
 
 def move_sources(state: State, ids: Iterable[int], to: SourceState, **changes: Any) -> None:
@@ -24,6 +25,8 @@ def move_sources(state: State, ids: Iterable[int], to: SourceState, **changes: A
 class FileStored(Fact, frozen=True, tag="file_stored"):
     """Text: its name and its media type, as JSON. The next Fact has its bytes."""
 
+    text_owner = "record"
+
     size_bytes: int
     is_image: bool
 
@@ -34,12 +37,16 @@ class FileStored(Fact, frozen=True, tag="file_stored"):
 class FileFilled(Fact, frozen=True, tag="file_filled"):
     """Text: the bytes, in Base64. They stand apart, so that naming a file does not read them."""
 
+    text_owner = "record"
+
     def apply(self, state: State, seq: int, at: float) -> None:
         pass
 
 
 class SourceAdmitted(Fact, frozen=True, tag="source_admitted"):
     """Text: the Source's."""
+
+    text_owner = "conversation"
 
     origin: Origin
     verdict: Verdict
@@ -68,6 +75,17 @@ class SourceAdmitted(Fact, frozen=True, tag="source_admitted"):
                 reported_progress=turn.reported_progress or not is_outcome,
                 closing=turn.closing or origin.expects_reply,
             )
+
+    def place(self, reader: Reader) -> Place:
+        return Place(self.origin.bot, self.verdict.route or self.origin.conversation)
+
+    def text_indexes(self, reader: Reader) -> tuple[str, ...]:
+        origin, route = self.origin, self.verdict.route
+        if not origin.assignment:
+            return (originals_index(origin.bot, route or origin.conversation),)
+        # A Report that Policy routes elsewhere still belongs where its Assignment works.
+        places = {origin.conversation, route or origin.conversation}
+        return tuple(text_index(origin.bot, it) for it in sorted(places))
 
 
 class SourcesRetried(Fact, frozen=True, tag="sources_retried"):
@@ -101,3 +119,6 @@ class ChainStopped(Fact, frozen=True, tag="chain_stopped"):
         bot = bot_row(state, self.bot)
         if self.conversation not in bot.told_chain:
             state.update(BOTS, bot, told_chain=(*bot.told_chain, self.conversation))
+
+    def place(self, reader: Reader) -> Place:
+        return Place(self.bot, self.conversation)

@@ -14,6 +14,11 @@ def sources_index(bot: str, state: SourceState) -> str:
     return f"source/{bot}/{state}"
 
 
+def originals_index(bot: str, conversation: str) -> str:
+    """The Sources that no Assignment wrote. A search for copies of a text need not read them."""
+    return f"original/{bot}/{conversation}"
+
+
 def silent_index(bot: str, conversation: str) -> str:
     return f"silent/{bot}/{conversation}"
 

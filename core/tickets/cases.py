@@ -4,7 +4,7 @@ from ..conversations.facts import MessageSent
 from ..errors import Refusal
 from ..kernel import ids
 from ..kernel.record import Record
-from ..kernel.world import Change, World, reacts_to
+from ..kernel.world import Change, World
 from ..turns.tables import TURNS
 from . import facts
 from .notifications import tell_people, wake, wake_delegate
@@ -209,8 +209,7 @@ class CommentOnTicket(Change, frozen=True):
         return show_event(world, ticket.id, seq)
 
 
-@reacts_to(MessageSent)
-def _comment(world: World, record: Record, sent: MessageSent) -> None:
+def comment_with_message(world: World, record: Record, sent: MessageSent) -> None:
     """What a bot says in a ticket's Conversation is a comment."""
     id = ticket_in(sent.conversation) if sent.author == "bot" and sent.turn else 0
     if id and world.get(TICKETS, id):

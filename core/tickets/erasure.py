@@ -2,10 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..assignments.rows import assignments_index
 from ..conversations.facts import MessageSent
-from ..erasure.forgetting import OTHER_TEXTS
-from ..flows.rows import flow_index
 from ..kernel.reader import Reader
 from ..sources.facts import SourceAdmitted
 from .facts import TicketCommented, TicketsRelated
@@ -13,7 +10,7 @@ from .rows import history_index
 from .vocabulary import ticket_in
 
 
-def text_seqs(reader: Reader, conversation: str) -> Iterator[int]:
+def text_seqs(reader: Reader, bot: str, conversation: str) -> Iterator[int]:
     """The records that hold text of the ticket whose Conversation this is, copies included."""
     id = ticket_in(conversation)
     for seq in reader.walk(history_index(id)):
@@ -35,12 +32,3 @@ def _copies(reader: Reader, first: int) -> Iterator[int]:
             return
         if record.cause == first and isinstance(record.fact, MessageSent | SourceAdmitted):
             yield seq
-
-
-def _texts_in(reader: Reader, bot: str, conversation: str) -> Iterator[int]:
-    yield from text_seqs(reader, conversation)
-    for assignment in reader.walk(assignments_index(bot, conversation)):
-        yield from reader.walk(flow_index(assignment))
-
-
-OTHER_TEXTS.append(_texts_in)

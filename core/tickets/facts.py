@@ -29,6 +29,8 @@ from .vocabulary import MIRRORED, Condition, Reason, Relation, Status
 class TicketCreated(Fact, frozen=True, tag="ticket_created"):
     """Text: the title, a newline and the body. `words` are hashes, for searching."""
 
+    text_owner = "ticket"
+
     by: Caller
     words: bytes
 
@@ -42,6 +44,8 @@ class TicketCreated(Fact, frozen=True, tag="ticket_created"):
 
 class TicketFact(Fact, frozen=True):
     """A line of a ticket's history."""
+
+    text_owner = "ticket"
 
     ticket: int
     by: Caller
@@ -202,6 +206,8 @@ class AssignmentBound(DelegationFact, frozen=True, tag="assignment_bound"):
 
 class TagNamed(Fact, frozen=True, tag="tag_named"):
     """Text: the name. `tag` is 0 for a new one."""
+
+    text_owner = "host"
 
     tag: int
     by: Caller

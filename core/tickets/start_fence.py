@@ -5,7 +5,7 @@ from ..errors import Refusal
 from ..kernel import ids
 from ..kernel.reader import Reader
 from ..kernel.record import Record
-from ..kernel.world import World, reacts_to
+from ..kernel.world import World
 from ..turns.rows import Turn
 from .facts import AssignmentBound
 from .rows import BINDINGS, DELEGATIONS, TICKETS, Caller, Delegation
@@ -53,8 +53,7 @@ def bind(world: World, assignment: int, row: Delegation, by: Caller) -> None:
         world.emit(AssignmentBound(row.ticket, by, row.id, assignment), cause=by.turn)
 
 
-@reacts_to(RequestSent)
-def _hold(world: World, record: Record, sent: RequestSent) -> None:
+def check_the_fence(world: World, record: Record, sent: RequestSent) -> None:
     """Whoever sends the request, and from wherever."""
     if why := why_fenced(world, sent.assignment):
         raise Refusal("conflict", f"{why}, so no work starts")

@@ -1,6 +1,54 @@
-"""Importing this registers the Facts, tables, reactions and duties of tickets."""
+"""What this subject registers."""
 
-from ..merge_requests import git_jobs, merging, reviews
-from . import cases, delegations, erasure, start_fence
+from ..assignments.facts import RequestSent
+from ..conversations.facts import MessageSent
+from ..kernel.subject import Subject
+from .cases import comment_with_message
+from .erasure import text_seqs
+from .facts import (
+    AssignmentBound,
+    ConditionAwaited,
+    ConditionSet,
+    DelegateWoken,
+    DelegationAnswered,
+    DelegationReleased,
+    DelegationUpdated,
+    TagDeleted,
+    TagNamed,
+    TicketClosed,
+    TicketCommented,
+    TicketCreated,
+    TicketDelegated,
+    TicketEdited,
+    TicketReopened,
+    TicketsRelated,
+    TicketTagged,
+)
+from .rows import BINDINGS, DELEGATIONS, TAG_NAMES, TAGS, TICKET_NUMBERS, TICKETS
+from .search_index import POSTINGS
+from .start_fence import check_the_fence
 
-PARTS = (cases, git_jobs, delegations, start_fence, merging, reviews, erasure)
+SUBJECT = Subject(
+    facts=[
+        TicketCreated,
+        TicketEdited,
+        TicketClosed,
+        TicketReopened,
+        ConditionSet,
+        ConditionAwaited,
+        TicketTagged,
+        TicketsRelated,
+        TicketCommented,
+        TicketDelegated,
+        DelegationUpdated,
+        DelegationAnswered,
+        DelegationReleased,
+        DelegateWoken,
+        AssignmentBound,
+        TagNamed,
+        TagDeleted,
+    ],
+    tables=[TICKETS, TICKET_NUMBERS, TAGS, TAG_NAMES, DELEGATIONS, BINDINGS, POSTINGS],
+    reactions=[(MessageSent, comment_with_message), (RequestSent, check_the_fence)],
+    other_texts=text_seqs,
+)

@@ -9,12 +9,12 @@ from msgspec.structs import asdict
 from ..assignments.rows import ASSIGNMENTS, SLOT_WISHES, reports_index
 from ..kernel import ids
 from ..kernel.reader import FORGOTTEN, Reader
-from ..kernel.record import TurnFact
 from ..kernel.times import moment
 from ..kernel.vocabulary import SourceState
 from ..merge_requests.rows import merge_request_of
 from ..sources.tables import SOURCES
 from ..transcripts.rows import transcript_index
+from ..turns.facts import TurnFact
 from ..turns.rows import transcript_of
 from ..turns.tables import TURNS
 from . import facts

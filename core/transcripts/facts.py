@@ -8,7 +8,8 @@ from msgspec import Struct
 from ..assignments.rows import ASSIGNMENTS
 from ..bots.rows import BOTS, Bot, bot_row
 from ..budgets.rows import DAYS, Day
-from ..kernel.record import Fact, TurnFact
+from ..kernel.reader import Reader
+from ..kernel.record import Fact, Place
 from ..kernel.row import Stored
 from ..kernel.state import State
 from ..kernel.times import day_of
@@ -17,6 +18,7 @@ from ..policy.rows import COOLDOWNS, Cooldown
 from ..prompt import Usage
 from ..sources.facts import move_sources
 from ..sources.tables import MOVES_INDEX, SOURCES
+from ..turns.facts import TurnFact
 from ..turns.rows import Turn
 from ..turns.tables import TURNS
 from .rows import PROMPTS, cuts_index, transcript_index
@@ -112,12 +114,16 @@ class RequestsShown(TurnFact, frozen=True, tag="requests_shown"):
 class Reminded(TurnFact, frozen=True, tag="reminded"):
     """Text: the reminder to report an outcome."""
 
+    text_owner = "conversation"
+
     def apply(self, state: State, seq: int, at: float) -> None:
         _enter(state, state.need(TURNS, self.turn), seq, reminded=True)
 
 
 class NotesShown(TurnFact, frozen=True, tag="notes_shown"):
     """Text: the bot's memory, as a fresh transcript is shown it."""
+
+    text_owner = "conversation"
 
     def apply(self, state: State, seq: int, at: float) -> None:
         _enter(state, state.need(TURNS, self.turn), seq, asking="")
@@ -176,6 +182,8 @@ class ModelFailed(ModelCalled, frozen=True, tag="model_failed"):
 class AnswerRejected(ModelCalled, frozen=True, tag="answer_rejected"):
     """Text: the correction, which the model is shown in place of its answer."""
 
+    text_owner = "conversation"
+
     prompt: str
 
     def apply(self, state: State, seq: int, at: float) -> None:
@@ -185,6 +193,8 @@ class AnswerRejected(ModelCalled, frozen=True, tag="answer_rejected"):
 
 class ModelAnswered(ModelCalled, frozen=True, tag="model_answered"):
     """Text: an Answer, as JSON."""
+
+    text_owner = "conversation"
 
     prompt: str
     calls: int
@@ -210,6 +220,8 @@ class ModelAnswered(ModelCalled, frozen=True, tag="model_answered"):
 
 class Compacted(ModelCalled, frozen=True, tag="compacted"):
     """Text: the summary. After it the transcript has the `kept` records, and no other earlier."""
+
+    text_owner = "conversation"
 
     kept: tuple[int, ...]
 
@@ -254,6 +266,10 @@ class TranscriptReset(Fact, frozen=True, tag="transcript_reset"):
         state.link(transcript_index(self.transcript), seq)
         state.link(cuts_index(self.transcript), seq)
 
+    def place(self, reader: Reader) -> Place:
+        bot, _, conversation = self.transcript.partition("/")
+        return Place(bot, conversation)
+
 
 class ToolStarted(TurnFact, frozen=True, tag="tool_started"):
     tool: str
@@ -268,6 +284,8 @@ class ToolStarted(TurnFact, frozen=True, tag="tool_started"):
 class ToolFinished(TurnFact, frozen=True, tag="tool_finished"):
     """Text: the result, as JSON. `tool` is empty if the model named none that it has."""
 
+    text_owner = "conversation"
+
     tool: str
     answer: int
     call: int
@@ -280,6 +298,8 @@ class ToolFinished(TurnFact, frozen=True, tag="tool_finished"):
 
 class PromptStored(Fact, frozen=True, tag="prompt_stored"):
     """Text: a Prompt, as JSON."""
+
+    text_owner = "host"
 
     digest: str
 

@@ -7,10 +7,9 @@ from msgspec import Struct
 
 from ..kernel import ids
 from ..kernel.reader import Reader
-from ..kernel.record import TurnFact
 from ..kernel.times import moment
 from ..prompt import Answer, Call, Input, Result
-from ..turns.facts import TurnEnded
+from ..turns.facts import TurnEnded, TurnFact
 from .facts import Compacted, InputWithdrawn, ToolFinished, TranscriptReset
 from .transcript import answer_in, entry_in
 

@@ -2,7 +2,8 @@
 
 from ..assignments.rows import ASSIGNMENTS
 from ..bots.rows import BOTS, bot_row
-from ..kernel.record import Fact, TurnFact
+from ..kernel.reader import Reader
+from ..kernel.record import Fact, Place
 from ..kernel.row import move
 from ..kernel.state import State
 from ..kernel.vocabulary import Hold, Role, TurnState
@@ -10,6 +11,19 @@ from ..sources.facts import move_sources
 from ..transcripts.rows import transcript_index
 from .rows import TURN_MOVES, Turn
 from .tables import TURNS, turns_index
+
+
+class TurnFact(Fact, frozen=True):
+    """A Fact inside a Turn, which is its cause."""
+
+    turn: int
+
+    def place(self, reader: Reader) -> Place:
+        turn = reader.need(TURNS, self.turn)
+        return Place(turn.bot, turn.conversation)
+
+    def usual_cause(self) -> int:
+        return self.turn
 
 
 class TurnStarted(Fact, frozen=True, tag="turn_started"):
@@ -41,6 +55,9 @@ class TurnStarted(Fact, frozen=True, tag="turn_started"):
             told = tuple(name for name in told if name != self.conversation)
         state.update(BOTS, bot, turns=self.number, told_chain=told)
 
+    def place(self, reader: Reader) -> Place:
+        return Place(self.bot, self.conversation)
+
 
 class PromptChanged(TurnFact, frozen=True, tag="prompt_changed"):
     prompt: str
@@ -51,6 +68,8 @@ class PromptChanged(TurnFact, frozen=True, tag="prompt_changed"):
 
 class TurnHeld(TurnFact, frozen=True, tag="turn_held"):
     """Text: why. `told` is False if a provider's hold was not announced in the Conversation."""
+
+    text_owner = "conversation"
 
     hold: Hold
     told: bool = True
@@ -84,6 +103,8 @@ class SilenceChosen(TurnFact, frozen=True, tag="silence_chosen"):
 
 class TurnEnded(TurnFact, frozen=True, tag="turn_ended"):
     """Text: why it did not succeed."""
+
+    text_owner = "conversation"
 
     state: TurnState
 

@@ -7,7 +7,7 @@ from ..bots.pausing import why_paused
 from ..budgets.counting import count_interrupted
 from ..budgets.rules import may_spend, wait_for_budget
 from ..errors import Refusal
-from ..kernel.world import World, duty
+from ..kernel.world import World
 from ..model_calls import endpoints, retries
 from ..transcripts.facts import HarvestShown, ModelAsked, RequestsShown
 from . import endings, tool_calls
@@ -19,7 +19,6 @@ from .rules import answers_a_person, go_on, hold, store_prompt
 from .tables import TURNS
 
 
-@duty(TURNS)
 def serve_turn(world: World, id: int) -> float | None:
     """Make one move. A move changes the Turn's row, which brings the next."""
     turn = world.get(TURNS, id)

@@ -20,7 +20,7 @@ from ...core.conversations.views import MessageView, show_message
 from ...core.errors import Refusal
 from ...core.kernel import ids
 from ...core.kernel.reader import Disk
-from ...core.kernel.record import Record, TurnFact
+from ...core.kernel.record import Record
 from ...core.sources.facts import SourceAdmitted
 from ...core.sources.tables import SOURCES
 from ...core.sources.views import SourceView, show_source
@@ -89,9 +89,7 @@ def event_of(reader: Disk, record: Record) -> Event:
         case ApprovalAsked() | ApprovalSettled():
             approval = show_approval(reader, reader.need(APPROVALS, getattr(fact, "approval", seq)))
             return Event(seq, kind, approval.bot, approval=approval)
-        case TurnFact():
-            return Event(seq, kind, reader.need(TURNS, fact.turn).bot)
-    return Event(seq, kind, getattr(fact, "bot", None) or None)
+    return Event(seq, kind, reader.place_of(record).bot or None)
 
 
 async def get_events(request: web.Request) -> web.StreamResponse:

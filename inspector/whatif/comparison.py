@@ -9,13 +9,13 @@ from msgspec.structs import replace
 from ...core.bots.facts import PauseSet
 from ...core.budgets.facts import BudgetSpent
 from ...core.kernel.reader import Disk
-from ...core.kernel.record import Fact, TurnFact
+from ...core.kernel.record import Fact
 from ...core.lifecycle.facts import HostStarted
 from ...core.settings.home import Home
 from ...core.settings.profile import Profile
 from ...core.sources.facts import ChainStopped, SourceAdmitted, SourcesDismissed, SourcesRetried
 from ...core.transcripts.facts import HarvestShown, ModelCalled, SourcesRead
-from ...core.turns.facts import TurnContinued, TurnEnded, TurnHeld, TurnStarted
+from ...core.turns.facts import TurnContinued, TurnEnded, TurnFact, TurnHeld, TurnStarted
 from ...core.turns.rows import Turn
 from ...core.turns.tables import TURNS
 from ..log import Progress, between, no_progress

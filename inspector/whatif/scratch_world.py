@@ -13,6 +13,7 @@ from ...core.settings.home import Home
 from ...core.settings.setup import Kit
 from ...core.sources.rows import Source
 from ...core.sources.tables import SOURCES
+from ...core.subjects import REGISTRY
 from ...core.transcripts.facts import ModelCalled
 from ...core.turns.rows import Turn
 from ...store.memory import MemoryDisk
@@ -45,7 +46,7 @@ class ScratchWorld(World):
     def __init__(self, home: Home, bot: str, scratch: _Scratch | None = None) -> None:
         self._scratch = scratch or _Scratch()
         self.bot = bot
-        super().__init__(self._scratch, _NoTools(home), 0)
+        super().__init__(self._scratch, REGISTRY, _NoTools(home), 0)
 
     def emit(self, fact: Fact, text: str = "", cause: int = 0) -> int:
         """With no reaction: what other rules made of a Fact is in the record already."""

@@ -15,7 +15,7 @@ from ...core.bots.facts import PauseSet
 from ...core.bots.rows import Bot
 from ...core.budgets.rules import has_room, may_spend
 from ...core.kernel.reader import Reader
-from ...core.kernel.record import Record, TurnFact
+from ...core.kernel.record import Record
 from ...core.lifecycle.facts import HostStarted
 from ...core.policy.rules import is_policys
 from ...core.settings.home import Home
@@ -24,7 +24,7 @@ from ...core.sources.rows import Source, Verdict
 from ...core.sources.rules import cooled
 from ...core.sources.tables import SOURCES
 from ...core.transcripts.facts import HarvestShown, ModelCalled, SourcesRead
-from ...core.turns.facts import TurnContinued, TurnEnded, TurnHeld, TurnStarted
+from ...core.turns.facts import TurnContinued, TurnEnded, TurnFact, TurnHeld, TurnStarted
 from ...core.turns.rows import Turn
 from ...core.turns.rules import answers_a_person, go_on
 from ...core.turns.steps import join

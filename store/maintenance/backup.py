@@ -21,6 +21,7 @@ from ...core.lifecycle.rows import host_row
 from ...core.merge_requests.rows import MERGE_REQUESTS
 from ...core.outbox.rows import DELIVERIES
 from ...core.schedules.rows import SCHEDULES
+from ...core.subjects import REGISTRY
 from ...core.turns.tables import TURNS
 from ..draft_file import sync
 from ..environment import DATA_FILE
@@ -107,14 +108,14 @@ def restore(source: Path, home: Path, report: Report = no_report) -> Manifest:
 
 def _pause(folder: Path) -> None:
     with Store(folder, writable=True) as store:
-        state = State(store)
+        state = State(store, REGISTRY.tables.values())
         if _goes_on_by_itself(state) and not host_row(state).paused:
             state.apply(Record(state.seq + 1, time.time(), 0, PauseSet("", True, OWNER), ""))
             store.append(state.cut())
 
 
 def _goes_on_by_itself(state: State) -> bool:
-    """A channel with a mark does: it reads again what came after that."""
+    """Whether a Host would do work unasked. A channel with a read mark would read on from it."""
     return (
         any(bot_agenda.can_wake for bot_agenda in state.agenda.by_bot.values())
         or any(not awaits_person(state, turn) for turn in state.live(TURNS))

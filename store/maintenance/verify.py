@@ -10,7 +10,7 @@ import lmdb.verify
 from lmdb.verify import VerifyError
 
 from ...core.errors import Damage
-from ...core.kernel.table import TABLES
+from ...core.subjects import REGISTRY
 from ..codec import decode_row
 from ..draft_file import drafting
 from ..environment import DATA_FILE
@@ -133,7 +133,7 @@ def _tell_apart(is_index: bool, entry: Entry | None, due: Entry | None) -> None:
 def _row(table: bytes, entry: Entry) -> Any:
     """Equal rows can differ as bytes: 0 and 0.0."""
     try:
-        return decode_row(TABLES[table.decode()], *entry)
+        return decode_row(REGISTRY.tables[table.decode()], *entry)
     except Damage:
         return None
 

@@ -13,7 +13,7 @@ from support.rig import NOON, Rig
 
 from wakeful.cli.journal.log import line_of
 from wakeful.core.kernel.record import Record
-from wakeful.core.subjects import fact_types
+from wakeful.core.subjects import REGISTRY
 from wakeful.inspector.facts import fact_json
 from wakeful.inspector.redaction import Redactor
 from wakeful.inspector.why import why
@@ -49,7 +49,7 @@ def values_of(kind):
     return TEXT
 
 
-@pytest.mark.parametrize("kind", list(fact_types()), ids=lambda kind: kind.__name__)
+@pytest.mark.parametrize("kind", sorted(REGISTRY.facts, key=str), ids=lambda kind: kind.__name__)
 @SEEDED
 @given(data=st.data())
 def test_any_fact_is_shown_with_its_text_and_exported_with_none(kind, data):

@@ -10,10 +10,10 @@ from wakeful.core.errors import Refusal
 from wakeful.core.kernel import ids
 from wakeful.core.kernel.record import Commit
 from wakeful.core.kernel.state import State
-from wakeful.core.kernel.table import TABLES
 from wakeful.core.prompt import Answer, Input, Result
 from wakeful.core.sources.rules import Admit
 from wakeful.core.sources.tables import SOURCES
+from wakeful.core.subjects import REGISTRY
 from wakeful.core.transcripts.transcript import Transcript
 from wakeful.core.turns.effects import AskModel, Cancel, RunTool
 from wakeful.core.turns.outcomes import Paid
@@ -29,7 +29,7 @@ CUTS = {"compacted", "history_set_aside", "transcript_reset", "text_erased"}
 class Checks:
     def __init__(self, disk):
         self.disk, self.ledger = disk, Ledger()
-        self.replay = State(MemoryDisk())
+        self.replay = State(MemoryDisk(), REGISTRY.tables.values())
         # What the disk was at when its rows were last checked, so that a check is not repeated.
         self.checked = self.rested = None
         # When any backoff is over; when each model last had trouble, and each Turn last asked.
@@ -154,7 +154,7 @@ class Checks:
             exists = record and (record.erased or record.text == text)
             check(exists, "an acknowledged Source exists", id)
         replayed = self.replay.disk
-        for table in TABLES.values():
+        for table in REGISTRY.tables.values():
             rows = self.disk.rows[table]
             check(replayed.rows[table] == rows, "replay equals live state", table.name)
             # They are equal, and comparing a row with itself next time costs nothing.
@@ -186,7 +186,7 @@ class Checks:
         check(is_full or not ledger.refused_a_slot, "a free slot is told", ledger.refused_a_slot)
 
     def _compare_rows(self, world):
-        for table in TABLES.values():
+        for table in REGISTRY.tables.values():
             if world.memory[table] or self.disk.rows[table]:
                 live = sorted(world.live(table), key=lambda row: row.id)
                 check(live == self.disk.live_rows(table), "replay equals live state", table.name)

@@ -2,7 +2,7 @@ import pytest
 from simulation import run as simulation
 from simulation.ledger import Broken
 
-from wakeful.core.subjects import fact_types
+from wakeful.core.subjects import REGISTRY
 from wakeful.store.memory import MemoryDisk
 
 SEEDS = 200
@@ -10,7 +10,7 @@ SEEDS = 200
 
 def test_every_seed_keeps_every_rule_and_together_they_reach_every_kind_of_fact():
     """A new kind of Fact fails this until the simulation can bring it about."""
-    unseen = {kind.__struct_config__.tag for kind in fact_types()}
+    unseen = {kind.__struct_config__.tag for kind in REGISTRY.facts}
     # A rare kind may need a few more seeds, whenever a change to the rules reshuffles the runs.
     for seed in range(4 * SEEDS):
         unseen -= {record.type for record in simulation.Simulation(seed).run().disk.facts}

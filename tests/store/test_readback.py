@@ -1,18 +1,21 @@
-import subprocess
-import sys
+import importlib
+import pkgutil
 
 import pytest
 from support.durable_rig import DurableRig
 
+from wakeful import core
 from wakeful.core.bots.facts import PauseSet
 from wakeful.core.erasure.facts import TextErased
+from wakeful.core.kernel.readback import UnreadableFact
 from wakeful.core.kernel.record import Commit, Fact, Record
+from wakeful.core.kernel.table import Table
 from wakeful.core.kernel.world import Change
 from wakeful.core.lifecycle.rows import host_row
 from wakeful.core.prompt import Usage
-from wakeful.core.readback import UnreadableFact
 from wakeful.core.sources.rows import Origin
 from wakeful.core.sources.rules import Admit
+from wakeful.core.subjects import REGISTRY
 from wakeful.core.transcripts.facts import SummaryFailed
 from wakeful.store.journal import Store
 from wakeful.store.maintenance.verify import verify
@@ -82,21 +85,16 @@ def test_the_store_itself_refuses_an_unregistered_fact(journal):
     assert verify(journal.folder) == last
 
 
-REGISTERED = """
-import importlib, pkgutil
-from wakeful import core
-from wakeful.core.subjects import fact_types
-from wakeful.core.kernel.table import TABLES
-known = {*fact_types(), *TABLES}
-for module in pkgutil.walk_packages(core.__path__, "wakeful.core."):
-    importlib.import_module(module.name)
-import wakeful.host
-print({*fact_types(), *TABLES} - known)
-"""
+def test_the_subjects_register_every_fact_and_table_of_the_core():
+    found = set()
+    for module in pkgutil.walk_packages(core.__path__, "wakeful.core."):
+        for it in vars(importlib.import_module(module.name)).values():
+            is_fact = isinstance(it, type) and issubclass(it, Fact) and it.__struct_config__.tag
+            if is_fact or isinstance(it, Table):
+                found.add(it)
+    assert found == {*REGISTRY.facts, *REGISTRY.tables.values()}
 
 
-def test_the_subjects_alone_register_every_fact_and_table(tmp_path):
-    """Otherwise a Host would know some that a reader of its journal does not."""
-    command = [sys.executable, "-c", REGISTERED]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert (done.stdout, done.stderr) == ("set()\n", "")
+def test_a_fact_that_names_no_owner_for_its_text_cannot_bring_any(rig):
+    with pytest.raises(UnreadableFact, match="text_owner"):
+        rig.engine.world.emit(PauseSet("", True, "owner"), "this would escape forget")

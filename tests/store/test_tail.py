@@ -8,8 +8,8 @@ from simulation.run import history
 from support.durable_rig import DurableRig
 
 from wakeful.core.kernel.state import State
-from wakeful.core.kernel.table import TABLES
 from wakeful.core.sources.tables import SOURCES, sources_index
+from wakeful.core.subjects import REGISTRY
 from wakeful.store import tail
 from wakeful.store.journal import DiskFull, Store
 from wakeful.store.maintenance.verify import verify
@@ -18,7 +18,7 @@ from wakeful.store.memory import MemoryDisk
 
 def assert_same(view, memory):
     assert view.last_seq() == memory.last_seq()
-    for table in TABLES.values():
+    for table in REGISTRY.tables.values():
         assert view.live_rows(table) == memory.live_rows(table)
         assert all(view.get(table, key) == row for key, row in memory.rows[table].items())
     assert view.index_names("", limit=10_000) == sorted(memory.indexes)

@@ -21,9 +21,10 @@ from wakeful.core.errors import Damage, Mistake
 from wakeful.core.kernel.record import Record
 from wakeful.core.kernel.row import Row
 from wakeful.core.kernel.state import State
-from wakeful.core.kernel.table import TABLES, Table
+from wakeful.core.kernel.table import Table
 from wakeful.core.lifecycle.facts import HostStarted
 from wakeful.core.lifecycle.rows import host_row
+from wakeful.core.subjects import REGISTRY
 from wakeful.models.scripted import call, say
 from wakeful.store import formats, stamps, upgrade
 from wakeful.store.codec import decode_record, encode_record, seq_key
@@ -270,12 +271,10 @@ def test_every_earlier_format_has_its_upcasts():
 
 
 def test_the_rows_version_follows_what_is_stored_and_not_the_names_of_classes(monkeypatch):
-    monkeypatch.setattr("wakeful.core.kernel.table.TABLES", {})
-
     def version(*fields, table="thing", row="Thing", inner=(("a", int),)):
         fields = [("part", tuple[defstruct(f"{row}Part", inner), ...]), *fields]
         made = defstruct(row, fields, bases=(Row,), module=row.lower(), frozen=True)
-        return stamps.rows_version([*TABLES.values(), Table(table, made)])
+        return stamps.rows_version([*REGISTRY.tables.values(), Table(table, made)])
 
     assert version() == version(row="Renamed")
     assert version(("n", int | None)) == version(("n", None | int))

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from wakeful.core.kernel.table import TABLES
-from wakeful.core.subjects import fact_types
+from wakeful.core.subjects import REGISTRY
 from wakeful.core.transcripts.rows import transcript_index
 from wakeful.core.transcripts.transcript import Transcript
 from wakeful.core.transcripts.views import show_entry
@@ -17,7 +16,7 @@ from wakeful.store.journal import journal_folder
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 CURRENT = FIXTURES / f"format-{FORMAT_VERSION}"
-KINDS = {kind.__struct_config__.tag for kind in fact_types()}
+KINDS = {kind.__struct_config__.tag for kind in REGISTRY.facts}
 
 
 def unpack(packed, home):
@@ -46,7 +45,7 @@ def describe(store):
         rows = {}
         for tree in (reader.trees.live, reader.trees.rows):
             for key, value in reader.rows_txn.cursor(tree):
-                table = TABLES[key.partition(b"\0")[0].decode()]
+                table = REGISTRY.tables[key.partition(b"\0")[0].decode()]
                 row = decode_row(table, key, value)
                 rows[f"{table.name} {row.id}"] = _named(row)
         # A journal that was not stopped cleanly has rows that are newer than its checkpoint.

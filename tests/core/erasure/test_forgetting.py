@@ -1,6 +1,7 @@
 import errno
 
 import pytest
+from simulation.run import Simulation
 from support.rig import Rig, report
 
 from wakeful.core.erasure import retention
@@ -162,3 +163,21 @@ def test_a_forgotten_output_is_removed_on_a_full_disk_too(rig, tmp_path, monkeyp
     monkeypatch.setattr("wakeful.tools.atomic_files.replace", full)
     remove_forgotten(tmp_path, rig.disk)
     assert not saved.exists()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_forgetting_each_conversation_leaves_no_text_that_belongs_to_one(seed):
+    run = Simulation(seed, steps=150).run()
+
+    def left():
+        return {
+            run.disk.place_of(it)
+            for it in run.disk.facts
+            if it.text and it.fact.text_owner == "conversation" and it.fact.text_indexes(run.disk)
+        }
+
+    assert left()
+    for place in sorted(left(), key=str):
+        run.decide(ForgetConversation(place.bot, place.conversation, "owner"))
+        run.flush()
+        assert place not in left()

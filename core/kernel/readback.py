@@ -1,11 +1,12 @@
 """The checks that keep out of the journal a Fact that could not be read from it again."""
 
+from collections.abc import Container
 from functools import cache
-from typing import Any, Union
+from typing import Any
 
 from msgspec import MsgspecError, msgpack
 
-from .kernel.record import Fact, Record, Write
+from .record import Fact, Record, Write
 
 _encode = msgpack.Encoder().encode
 
@@ -15,30 +16,18 @@ class UnreadableFact(Exception):
 
 
 @cache
-def registered_facts() -> frozenset[type[Fact]]:
-    """The core's own kinds, which are all that every reader of a journal knows."""
-    # The subjects import the World, which imports this module.
-    from .subjects import fact_types
-
-    return frozenset(it for it in fact_types() if it.__module__.startswith(f"{__package__}."))
-
-
-def any_fact() -> Any:
-    """The type that a stored Fact is decoded as."""
-    return Union[tuple(registered_facts())]  # noqa: UP007
-
-
-@cache
 def _decoder(kind: type[Fact]) -> "msgpack.Decoder[Any]":
-    if kind not in registered_facts():
-        raise UnreadableFact(f"{kind.__qualname__} is not among the Facts of core/subjects.py")
     head: Any = tuple
     return msgpack.Decoder(head[float, int, kind])
 
 
-def check_readable(record: Record) -> None:
+def check_readable(record: Record, registered: Container[type[Fact]]) -> None:
     """A Struct checks its fields' types only when it is decoded, so this decodes it."""
     fact = record.fact
+    if type(fact) not in registered:
+        raise UnreadableFact(f"{type(fact).__qualname__} is not among the Facts of any subject")
+    if record.text and fact.text_owner == "nothing":
+        raise UnreadableFact(f"{record.type} came with text, and has no `text_owner` to erase it")
     try:
         _decoder(type(fact)).decode(_encode((record.at, record.cause, fact)))
         if not str.isascii(record.text):

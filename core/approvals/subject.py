@@ -1,0 +1,12 @@
+"""What this subject registers."""
+
+from ..kernel.subject import Subject
+from .facts import ApprovalAsked, ApprovalSettled
+from .rows import APPROVALS
+from .rules import expire
+
+SUBJECT = Subject(
+    facts=[ApprovalAsked, ApprovalSettled],
+    tables=[APPROVALS],
+    duties={APPROVALS: expire},
+)

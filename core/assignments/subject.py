@@ -1,0 +1,10 @@
+"""What this subject registers."""
+
+from ..kernel.subject import Subject
+from .facts import AssignmentCreated, AssignmentStopped, RequestSent, SlotWishSet
+from .rows import ASSIGNMENTS, SLOT_WISHES
+
+SUBJECT = Subject(
+    facts=[AssignmentCreated, RequestSent, AssignmentStopped, SlotWishSet],
+    tables=[ASSIGNMENTS, SLOT_WISHES],
+)

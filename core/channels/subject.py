@@ -1,0 +1,9 @@
+"""What this subject registers."""
+
+from ..kernel.subject import Subject
+from .read_marks import MARKS, ChannelRead
+
+SUBJECT = Subject(
+    facts=[ChannelRead],
+    tables=[MARKS],
+)

@@ -1,0 +1,13 @@
+"""What this subject registers."""
+
+from ..kernel.subject import Subject
+from .facts import Swept, TextErased
+from .retention import sweep, touch_sweeps
+from .rows import SWEEPS
+
+SUBJECT = Subject(
+    facts=[TextErased, Swept],
+    tables=[SWEEPS],
+    duties={SWEEPS: sweep},
+    on_configure=touch_sweeps,
+)

@@ -1,0 +1,11 @@
+"""What this subject registers."""
+
+from ..kernel.idempotency import KEYS, KeyUsed
+from ..kernel.subject import Subject
+from .facts import HostStarted, HostStopped
+from .rows import HOSTS
+
+SUBJECT = Subject(
+    facts=[KeyUsed, HostStarted, HostStopped],
+    tables=[HOSTS, KEYS],
+)

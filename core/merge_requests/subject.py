@@ -1,0 +1,45 @@
+"""What this subject registers."""
+
+from ..assignments.facts import RequestSent
+from ..kernel.subject import Subject
+from ..turns.facts import TurnEnded
+from .facts import (
+    CloneMade,
+    CloneRemoved,
+    CloneUpdated,
+    MergeAbandoned,
+    MergeAsked,
+    MergeCleared,
+    MergeFailed,
+    MergeLanded,
+    MergeRequestOpened,
+    ReviewStarted,
+    RoundsRenewed,
+    TurnPassedOn,
+    VerdictGiven,
+)
+from .git_jobs import after_a_coder, has_job_under_way, serve_merge_request
+from .reviews import on_request
+from .rows import MERGE_REQUESTS, REVIEWS
+
+SUBJECT = Subject(
+    facts=[
+        TurnPassedOn,
+        MergeRequestOpened,
+        CloneMade,
+        ReviewStarted,
+        VerdictGiven,
+        RoundsRenewed,
+        MergeAsked,
+        MergeCleared,
+        MergeFailed,
+        CloneUpdated,
+        MergeLanded,
+        MergeAbandoned,
+        CloneRemoved,
+    ],
+    tables=[MERGE_REQUESTS, REVIEWS],
+    reactions=[(RequestSent, on_request), (TurnEnded, after_a_coder)],
+    duties={MERGE_REQUESTS: serve_merge_request},
+    under_way=has_job_under_way,
+)

@@ -1,0 +1,28 @@
+"""What this subject registers."""
+
+from ..conversations.facts import MessageSent
+from ..kernel.subject import Subject
+from .facts import (
+    DeliveryAttempted,
+    DeliveryDeferred,
+    DeliveryDismissed,
+    DeliveryEnded,
+    DeliveryQueued,
+    DeliveryRetried,
+)
+from .rows import DELIVERIES
+from .rules import queue, serve_delivery
+
+SUBJECT = Subject(
+    facts=[
+        DeliveryQueued,
+        DeliveryAttempted,
+        DeliveryDeferred,
+        DeliveryEnded,
+        DeliveryRetried,
+        DeliveryDismissed,
+    ],
+    tables=[DELIVERIES],
+    reactions=[(MessageSent, queue)],
+    duties={DELIVERIES: serve_delivery},
+)

@@ -1,0 +1,17 @@
+"""What this subject registers."""
+
+from ..kernel.subject import Subject
+from .facts import (
+    ChainStopped,
+    FileFilled,
+    FileStored,
+    SourceAdmitted,
+    SourcesDismissed,
+    SourcesRetried,
+)
+from .tables import SOURCES
+
+SUBJECT = Subject(
+    facts=[FileStored, FileFilled, SourceAdmitted, SourcesRetried, SourcesDismissed, ChainStopped],
+    tables=[SOURCES],
+)

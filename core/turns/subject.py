@@ -1,0 +1,28 @@
+"""What this subject registers."""
+
+from ..kernel.subject import Subject
+from .facts import (
+    PromptChanged,
+    SilenceChosen,
+    TurnContinued,
+    TurnEnded,
+    TurnHeld,
+    TurnResumed,
+    TurnStarted,
+)
+from .steps import serve_turn
+from .tables import TURNS
+
+SUBJECT = Subject(
+    facts=[
+        TurnStarted,
+        PromptChanged,
+        TurnHeld,
+        TurnContinued,
+        TurnResumed,
+        SilenceChosen,
+        TurnEnded,
+    ],
+    tables=[TURNS],
+    duties={TURNS: serve_turn},
+)
