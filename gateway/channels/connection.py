@@ -6,6 +6,7 @@ import time
 
 from ...core.channels.settings import place_of
 from ...core.errors import Mistake
+from ...core.kernel.backoff import backoff_seconds
 from ...core.outbox.rows import Delivery
 from ...core.outbox.rules import Attempt, GiveUp, OpenChannel, RecordAttempt
 from ..site import Site
@@ -76,7 +77,7 @@ class ChannelConnection:
 
     async def _keep_receiving(self) -> None:
         port = HostPort(self._site, self._bot, self._name)
-        seconds, logged = 0.0, ""
+        failures, logged = 0, ""
         while True:
             retry, began = self._site.home.settings.retry, time.monotonic()
             why, asked_seconds = "", 0.0
@@ -88,10 +89,11 @@ class ChannelConnection:
                 if not self._is_open:
                     self._site.ingress.tell(GiveUp(self._bot, self._name, self._reason(error)))
             if time.monotonic() - began > retry.max_seconds:
-                seconds, logged = 0, ""
+                failures, logged = 0, ""
             if why and why != logged and self._site.ingress.is_open:
                 log.warning("%s will try again: %s", self._title, logged := why)
-            seconds = min(2 * seconds or retry.first_seconds, retry.max_seconds)
+            failures += 1
+            seconds = backoff_seconds(failures, retry.first_seconds, retry.max_seconds)
             await asyncio.sleep(max(seconds, asked_seconds))
 
     def _reason(self, error: Exception) -> str:

@@ -4,9 +4,11 @@ import asyncio
 import logging
 from collections.abc import Callable
 from importlib import import_module
+from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from ...core.errors import Mistake, Refusal
+from ...core.kernel.backoff import backoff_seconds
 from ...core.settings.home import Home
 from . import listing as mcp_listing
 
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
 
 HOLD_SECONDS = 10.0
 FIRST_RETRY_SECONDS = 1.0
-_LAST_RETRY_SECONDS = 3600.0
+_MAX_RETRY_SECONDS = 3600.0
 
 log = logging.getLogger(__name__)
 
@@ -87,14 +89,12 @@ class Server:
 
     async def _refresh(self) -> None:
         """Only a server with no known tools is tried again: any other is started by a call."""
-        wait_seconds = FIRST_RETRY_SECONDS
-        while True:
+        for failures in count(1):
             await self._working(relist=True)
             self._release()
             if self.listing is not None:
                 return
-            await asyncio.sleep(wait_seconds)
-            wait_seconds = min(wait_seconds * 2, _LAST_RETRY_SECONDS)
+            await asyncio.sleep(backoff_seconds(failures, FIRST_RETRY_SECONDS, _MAX_RETRY_SECONDS))
 
     async def _working(self, relist: bool) -> "Connection | Mistake":
         """All who ask meanwhile share one try, which outlasts any of them that is cancelled."""
