@@ -1,79 +1,111 @@
 """How the demo looks."""
 
+import os
 import shutil
+import sys
+import textwrap
 import time
 from collections.abc import Sequence
-
-from rich.console import Console, RenderableType
-from rich.padding import Padding
-from rich.panel import Panel
-from rich.table import Table
-from rich.text import Text
 
 from ..client import Json
 from ..commands.lists import kind_of
 from ..output import safe
 
 MAX_COLUMNS = 88
+MIN_TEXT_COLUMNS = 20
 READING_SECONDS = 1.3
+_INDENT = "   "
+_HEAD_COLUMNS = 10
+_ANSI_CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
 _STATE_STYLES = {"pending": "yellow", "handled": "green"}
+_SLOGAN = "Kill it at any moment."
+_PROMISE = (
+    "Nothing acknowledged is lost, nothing is done twice, and nothing wakes without a reason."
+)
+_CAVEAT = "The model here is scripted. The Host, its journal and the kill are real."
 
 
 class DemoScreen:
     def __init__(self) -> None:
-        width = min(shutil.get_terminal_size().columns, MAX_COLUMNS)
-        self._console = Console(width=width, highlight=False, markup=False, emoji=False)
+        self._width = min(shutil.get_terminal_size().columns, MAX_COLUMNS)
+        self._is_terminal = sys.stdout.isatty()
+        is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+        self._has_colour = self._is_terminal and not is_plain
         self._scenes = 0
 
     def title(self) -> None:
-        text = Text.assemble(
-            ("Kill it at any moment.", "bold"),
-            " Nothing acknowledged is lost, nothing is done twice, and nothing wakes without a"
-            " reason.\n\nThe model here is ",
-            ("scripted", "bold yellow"),
-            ". The Host, its journal and the kill are real.",
+        width, name = max(self._width - 4, MIN_TEXT_COLUMNS), "Wakeful demo"
+        side, rule = self._styled("│", "cyan"), "─" * (width - len(name) - 1)
+        _print(
+            self._styled("╭─ ", "cyan")
+            + self._styled(name, "bold")
+            + self._styled(f" {rule}╮", "cyan")
         )
-        title = Text("Wakeful demo", "bold")
-        self._console.print(Panel(text, title=title, title_align="left", border_style="cyan"))
+        for line in [*_wrap(f"{_SLOGAN} {_PROMISE}", width), "", *_wrap(_CAVEAT, width)]:
+            text = line.ljust(width).replace(_SLOGAN, self._styled(_SLOGAN, "bold"))
+            text = text.replace("scripted", self._styled("scripted", "bold yellow"))
+            _print(f"{side} {text} {side}")
+        _print(self._styled(f"╰{'─' * (width + 2)}╯", "cyan"))
 
     def scene(self, title: str) -> None:
-        if self._scenes and self._console.is_terminal:
+        if self._scenes and self._is_terminal:
             time.sleep(READING_SECONDS)
         self._scenes += 1
-        self._console.print()
-        self._console.print(Text.assemble((f"{self._scenes}  ", "bold cyan"), (title, "bold")))
+        _print()
+        self._hanging(f"{self._scenes}  ", "bold cyan", title, text_style="bold")
 
     def line(self, head: str, text: str, style: str = "dim") -> None:
-        grid = Table.grid(padding=(0, 1))
-        grid.add_column(width=9, style=style)
-        grid.add_column()
-        grid.add_row(head, safe(text))
-        self._indent(grid)
+        self._hanging(_INDENT + f"{head} ".ljust(_HEAD_COLUMNS), style, safe(text))
 
     def check(self, holds: bool, text: str) -> None:
-        self._indent(Text.assemble(("✓ ", "green") if holds else ("✗ ", "red"), text))
+        mark, style = ("✓", "green") if holds else ("✗", "red")
+        self._hanging(f"{_INDENT}{mark} ", style, text)
 
     def inbox(self, sources: Sequence[Json], roles: Sequence[str]) -> None:
-        table = Table(
-            "Inbox", "kind", "wake", "state", "", box=None, header_style="dim", pad_edge=False
-        )
+        rows = [["Inbox", "kind", "wake", "state", ""]]
         for it, role in zip(sources, roles, strict=True):
-            state = Text(it["state"], _STATE_STYLES.get(it["state"], ""))
-            table.add_row(it["id"], kind_of(it), it["wake"], state, role)
-        self._console.print()
-        self._indent(table)
+            rows.append([it["id"], kind_of(it), it["wake"], it["state"], role])
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        heads, *lines = [list(map(str.ljust, row, widths)) for row in rows]
+        _print()
+        _print(_INDENT + self._styled("  ".join(heads).rstrip(), "dim"))
+        for *first, state, role in lines:
+            styled = self._styled(state, _STATE_STYLES.get(state.strip(), ""))
+            _print(_INDENT + "  ".join([*first, styled, role]))
 
     def advice(self, title: str, rows: dict[str, str]) -> None:
-        grid = Table.grid(padding=(0, 3))
+        _print()
+        self._hanging("", "", title, text_style="bold")
+        width = max(map(len, rows), default=0) + 3
         for what, why in rows.items():
-            grid.add_row(Text(what, "cyan"), why)
-        self._console.print()
-        self._console.print(Text(title, "bold"))
-        self._indent(grid)
+            self._hanging(_INDENT + what.ljust(width), "cyan", why)
 
-    def whole(self, text: str) -> None:
-        """On one line, however long, so that it can be clicked or copied."""
-        self._console.print(Text(f"   {text}", "cyan"), soft_wrap=True)
+    def unwrapped(self, text: str) -> None:
+        """Print the text on one line, however long, so that it can be clicked or copied."""
+        _print(_INDENT + self._styled(text, "cyan"))
 
-    def _indent(self, part: RenderableType) -> None:
-        self._console.print(Padding(part, (0, 0, 0, 3), expand=False))
+    def _hanging(self, head: str, head_style: str, text: str, text_style: str = "") -> None:
+        """Print `head`, with the text wrapped in a column to its right."""
+        margin = self._styled(head, head_style)
+        for line in _wrap(text, max(self._width - len(head), MIN_TEXT_COLUMNS)):
+            _print(margin + self._styled(line, text_style))
+            margin = " " * len(head)
+
+    def _styled(self, text: str, style: str) -> str:
+        if not (self._has_colour and style):
+            return text
+        codes = ";".join(str(_ANSI_CODES[word]) for word in style.split())
+        return f"\x1b[{codes}m{text}\x1b[0m"
+
+
+def _wrap(text: str, width: int) -> list[str]:
+    return [
+        line
+        for paragraph in text.split("\n")
+        for line in textwrap.wrap(paragraph, width, break_on_hyphens=False) or [""]
+    ]
+
+
+def _print(line: str = "") -> None:
+    # Each line is flushed, so that the demo plays as it happens through a pipe too.
+    print(line.rstrip(), flush=True)

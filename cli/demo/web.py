@@ -54,5 +54,5 @@ def host_console(stage: DemoHost, page: DemoScreen, opens_browser: bool) -> None
 def _offer_login(client: Client, page: DemoScreen) -> str:
     url: str = client.post(path("login"))["url"]
     page.advice("Open the console. This URL signs one browser in, once:", {})
-    page.whole(url)
+    page.unwrapped(url)
     return url
