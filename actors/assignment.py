@@ -20,7 +20,7 @@ class AssignmentActor(Runner):
 
     def transcript_for(self, turn: Turn) -> Transcript:
         recent = self._progress.recent
-        # Its transcript has nothing older than the Assignment.
+        # If the Assignment began within the recent commits, they hold its whole transcript.
         if self.id > recent.since:
             self._transcript.catch_up(recent)
         else:

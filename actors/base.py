@@ -16,7 +16,7 @@ Ref = pykka.ActorRef[Any]
 
 
 class Actor(pykka.Actor):
-    """Its owner hears of its death."""
+    """An actor that calls `on_death` with the error that ends it."""
 
     def __init__(self, on_death: OnDeath) -> None:
         super().__init__()
@@ -33,7 +33,7 @@ class Actor(pykka.Actor):
 
 
 class ThreadActor(Actor, pykka.ThreadingActor):
-    """For an actor that waits for the disk."""
+    """An actor with a thread of its own, because it waits for the disk."""
 
     # A Host that must exit at once is not kept alive by its actors; the journal is safe either way.
     use_daemon_thread = True
@@ -81,6 +81,10 @@ class LoopActor(Actor):
 
     Python runs one thread at a time, so an actor that only computes gains nothing from its own,
     and each message would cost a wake of that thread.
+
+    pykka's documented hooks start a loop that blocks, and cannot leave it and enter it again. So
+    this class also uses `_actor_loop_setup`, `_actor_loop_running`, `_actor_loop_teardown` and
+    `_handle_receive`. pykka's minor version is pinned for them, and each has a test.
     """
 
     actor_inbox: Mailbox
@@ -103,7 +107,7 @@ class LoopActor(Actor):
         except Drained:
             return
         self._actor_loop_teardown()
-        # Its transcripts go now, and not when the cycle is collected.
+        # Breaking this reference cycle frees the actor's transcripts at once.
         self.actor_inbox.work = lambda: None
 
     def _handle_receive(self, message: Any) -> Any:
@@ -123,7 +127,7 @@ def stop_now(ref: Ref) -> None:
 
 
 def tell(ref: Ref, message: object) -> None:
-    """A message to a dead actor is dropped: its owner has heard, and makes up for it."""
+    """Send a message, or drop it if the actor is dead: `on_death` has then dealt with its work."""
     try:  # noqa: SIM105  (`suppress` costs more than the send)
         ref.tell(message)
     except pykka.ActorDeadError:

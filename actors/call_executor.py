@@ -24,7 +24,7 @@ from .ingress import Ingress
 
 log = logging.getLogger(__name__)
 
-# Lets a tool that keeps its own time end first, and give what it has so far.
+# A tool with a timeout of its own gets this long to end and return its partial output.
 GRACE_SECONDS = 2
 
 
@@ -36,7 +36,7 @@ class CallExecutor:
         self._models = models
         self._cancelled: set[asyncio.Task[None]] = set()
 
-    def land(self, outcome: Outcome) -> None:
+    def report(self, outcome: Outcome) -> None:
         self._ingress.tell(outcome)
 
     def wait_at_close(self, task: "asyncio.Task[None]") -> None:
@@ -51,19 +51,35 @@ class CallExecutor:
     async def ask_model(self, order: AskModel, work: ModelRequest | CompactionPlan) -> Outcome:
         turn, settings = order.turn, order.home.settings.models[order.turn.asking]
         request = work.request if isinstance(work, CompactionPlan) else work
-        is_heard = not (turn.assignment or isinstance(work, CompactionPlan))
+        is_streamed = not (turn.assignment or isinstance(work, CompactionPlan))
         try:
             model = await self._models.model(settings)
             answer, usage = await model.answer(
-                request, self._drafting(turn) if is_heard else _unheard
+                request, self._drafting(turn) if is_streamed else _discard
             )
         except ModelError as error:
-            trouble = error.trouble, str(error), error.retry_after_seconds, error.usage
-            return RecordTrouble(turn.id, order.flight, *trouble)
-        paid = turn.id, order.flight, turn.asking, usage, price_of(usage, settings.prices)
+            return RecordTrouble(
+                turn.id,
+                order.flight,
+                trouble=error.trouble,
+                message=str(error),
+                retry_after_seconds=error.retry_after_seconds,
+                usage=error.usage,
+            )
+        money = price_of(usage, settings.prices)
         if isinstance(work, CompactionPlan):
-            return RecordSummary(*paid, work.summary_in(answer), work.kept)
-        return RecordAnswer(*paid, answer)
+            return RecordSummary(
+                turn.id,
+                order.flight,
+                model=turn.asking,
+                usage=usage,
+                money=money,
+                summary=work.summary_in(answer),
+                kept=work.kept,
+            )
+        return RecordAnswer(
+            turn.id, order.flight, model=turn.asking, usage=usage, money=money, answer=answer
+        )
 
     def _drafting(self, turn: Turn) -> base.Draft:
         starts = True
@@ -103,7 +119,7 @@ class CallExecutor:
         return RecordResult(turn.id, order.flight, tool, result)
 
 
-def _unheard(text: str) -> None:
+def _discard(text: str) -> None:
     pass
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, assert_never
 
 from ..core.engine import Engine
+from ..core.kernel.record import Effect
 from ..core.lifecycle.rules import Interrupt
 from ..core.turns.effects import Cancel, Order
 from ..core.turns.outcomes import Outcome
@@ -16,7 +17,7 @@ from .supervisor import Spawn, Supervisor
 
 log = logging.getLogger(__name__)
 
-# A wait does not follow the clock when it is set, or when the machine sleeps.
+# The loop's timers miss a change of the clock and a sleep of the machine, so no wait is longer.
 MAX_WAIT_SECONDS = 60
 
 
@@ -37,10 +38,11 @@ class InboxActor(LoopActor):
         self._now = now
         self._supervisor = Supervisor(spawn, lambda runner: tell(self.actor_ref, Rebuild(runner)))
         self._answers: list[tuple[Reply, object]] = []
-        self._landed: list[int] = []
+        # The Turns whose calls have come back since the last commit.
+        self._finished: list[int] = []
         self._loop = asyncio.get_running_loop()
-        self._alarm: asyncio.TimerHandle | None = None
-        self._alarm_at = 0.0
+        self._timer: asyncio.TimerHandle | None = None
+        self._timer_at = 0.0
 
     def on_receive(self, message: Decide | Tick | Rebuild) -> None:
         engine, now = self._engine, self._now()
@@ -51,7 +53,7 @@ class InboxActor(LoopActor):
                     if submission.reply is not None:
                         self._answers.append((submission.reply, answer))
                     elif isinstance(submission.change, Outcome):
-                        self._landed.append(submission.change.turn)
+                        self._finished.append(submission.change.turn)
             case Rebuild():
                 for turn in self._supervisor.remove_crashed(message.runner):
                     engine.decide(Interrupt(turn), now)
@@ -65,13 +67,15 @@ class InboxActor(LoopActor):
     def _send(self, now: float) -> None:
         engine = self._engine
         commit = engine.settle(now)
-        append = Append(commit, self._answers, [], [])
-        if commit.effects or self._landed:
-            self._address(append)
+        if commit.effects or self._finished:
+            orders, others = self._route(commit.effects)
+            append = Append(commit, self._answers, orders=orders, effects=others)
+        else:
+            append = Append(commit, self._answers)
         if commit.records or commit.effects or self._answers:
             tell(self._journal, append)
             self._answers = []
-        # From here on, the Journal's thread is waking.
+        # The rest comes after the send, so that it overlaps with the waking of the Journal.
         engine.world.synced(self._progress.seq)
         while engine.faults:
             log.error("a fault was contained", exc_info=engine.faults.pop())
@@ -82,43 +86,44 @@ class InboxActor(LoopActor):
             self._tick_within(wait_seconds)
 
     def _tick_within(self, seconds: float) -> None:
-        """An earlier alarm stands, since a Tick that finds nothing due sets the next."""
+        """Arrange a Tick. An earlier one is kept, since each Tick arranges the next."""
         when = self._loop.time() + seconds
-        if self._alarm:
-            if self._alarm_at <= when:
+        if self._timer:
+            if self._timer_at <= when:
                 return
-            self._alarm.cancel()
-        self._alarm, self._alarm_at = self._loop.call_later(seconds, self._tick), when
+            self._timer.cancel()
+        self._timer, self._timer_at = self._loop.call_later(seconds, self._tick), when
 
     def _tick(self) -> None:
-        self._alarm = None
+        self._timer = None
         tell(self.actor_ref, Tick())
 
-    def _address(self, append: Append) -> None:
-        """Give each order its actor, and free those that have no flight now."""
-        supervisor, flights, effects = (
-            self._supervisor,
-            self._engine.world.flights,
-            append.commit.effects,
-        )
+    def _route(self, effects: list[Effect]) -> tuple[list[tuple[Ref, Order]], list[Effect]]:
+        """Pair each Order with its actor, and return those pairs and the other effects.
+
+        A Turn that has no call under way any more is released from its actor.
+        """
+        supervisor, flights = self._supervisor, self._engine.world.flights
         cancelled = {it.turn.id for it in effects if type(it) is Cancel}
-        for turn in self._landed:
+        for turn in self._finished:
             if turn not in flights and turn not in cancelled:
                 supervisor.release(turn)
-        self._landed.clear()
+        self._finished.clear()
+        orders, others = [], []
         for effect in effects:
             if isinstance(effect, Order):
-                append.orders.append((supervisor.runner_for(effect), effect))
+                orders.append((supervisor.runner_for(effect), effect))
                 if effect.turn.id not in flights:
                     supervisor.release(effect.turn.id)
             else:
-                append.effects.append(effect)
+                others.append(effect)
+        return orders, others
 
     def on_failure(self, *failure: Any) -> None:
         super().on_failure(*failure)
         self.on_stop()
 
     def on_stop(self) -> None:
-        if self._alarm:
-            self._alarm.cancel()
-        self._supervisor.dismiss()
+        if self._timer:
+            self._timer.cancel()
+        self._supervisor.stop_all()

@@ -1,7 +1,7 @@
 """The way from the event loop to the actors and back. Mailboxes are bounded here, and only here."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..core.engine import explain
@@ -11,7 +11,7 @@ from ..core.settings.host import Door as Limits
 from ..core.sources.rules import Admit
 from .base import Ref, tell
 from .event_bus import EventBus
-from .messages import Append, Decide, Reply, Submission
+from .messages import Append, Classify, Decide, Reply, Submission
 
 
 class Ingress:
@@ -81,7 +81,7 @@ class Ingress:
             tell(self.inbox, Decide(self._changes))
             self._changes = []
         if self._sources:
-            tell(self.policy, Decide(self._sources))
+            tell(self.policy, Classify(self._sources))
             self._sources = []
 
     def synced(self, group: list[Append]) -> None:
@@ -102,7 +102,7 @@ class Ingress:
             for effect in append.effects:
                 self._event_bus.publish(effect)
 
-    def _answer(self, answers: list[tuple[Reply, object]]) -> None:
+    def _answer(self, answers: Sequence[tuple[Reply, object]]) -> None:
         others, events = self._waiting
         for reply, answer in answers:
             events.discard(reply)

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from typing import assert_never
 
 from ..core.kernel.record import Commit
 from ..store.journal import DiskFull, Store
@@ -40,7 +41,11 @@ class JournalActor(ThreadActor):
         self._group: list[Append] = []
 
     def on_receive(self, message: Append) -> None:
-        self._group.append(message)
+        match message:
+            case Append():
+                self._group.append(message)
+            case _:
+                assert_never(message)
         if self.actor_inbox.empty() or len(self._group) >= MAX_GROUP:
             group, self._group = self._group, []
             self._commit(group)
@@ -60,12 +65,12 @@ class JournalActor(ThreadActor):
             self._progress.recent = self._progress.recent.after(commit)
             self._progress.seq = commit.records[-1].seq
         elif self._progress.is_stuck:
-            # The Host is stopping, and what these rest on was never written.
+            # The Host is stopping, and these answers depend on a commit that was never written.
             return
         self._ingress.synced(group)
 
     def _write(self, commit: Commit) -> bool:
-        """Rule 26: on a full disk, keep the commit and try again until there is room."""
+        """On a full disk, keep the commit and try again until there is room (rule 26)."""
         while not (self._progress.is_stuck and not self._ingress.is_open):
             try:
                 self._store.append(commit)

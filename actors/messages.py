@@ -1,27 +1,43 @@
-"""The messages between actors."""
+"""The messages between actors, but for the Orders that `core/turns/effects.py` defines."""
 
 from asyncio import Future
+from collections.abc import Sequence
 
 from msgspec import Struct
 
 from ..core.kernel.record import Commit, Effect
 from ..core.kernel.world import Change
+from ..core.settings.home import Home
 from ..core.turns.effects import Order
 from .base import Ref
 
 Reply = Future[object]
 
 
-class Submission(Struct):
+class Submission(Struct, frozen=True):
+    """A change, with its idempotency key and the future that is to get its answer."""
+
     change: Change
     key: str = ""
     reply: Reply | None = None
 
 
-class Decide(Struct, frozen=True):
-    """To the Inbox, by way of Policy if they bring Sources."""
+class Classify(Struct, frozen=True):
+    """To Policy: give each of these `Admit` changes its verdict, and pass them to the Inbox."""
 
-    submissions: list[Submission]
+    submissions: Sequence[Submission]
+
+
+class UseHome(Struct, frozen=True):
+    """To Policy: classify by this home's rules from now on."""
+
+    home: Home
+
+
+class Decide(Struct, frozen=True):
+    """To the Inbox: decide these changes, in this order."""
+
+    submissions: Sequence[Submission]
 
 
 class Tick(Struct, frozen=True):
@@ -35,10 +51,10 @@ class Rebuild(Struct, frozen=True):
 
 
 class Append(Struct, frozen=True):
-    """To the Journal: write this, and only then let the rest go."""
+    """To the Journal: write this commit, and only then release its answers and effects."""
 
     commit: Commit
-    answers: list[tuple[Reply, object]]
-    orders: list[tuple[Ref, Order]]
-    # Those that are no orders.
-    effects: list[Effect]
+    answers: Sequence[tuple[Reply, object]]
+    # Each Order goes to the actor beside it, and the other effects go to the event bus.
+    orders: Sequence[tuple[Ref, Order]] = ()
+    effects: Sequence[Effect] = ()

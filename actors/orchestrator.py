@@ -25,7 +25,7 @@ class OrchestratorActor(Runner):
     ) -> None:
         super().__init__(on_crash, progress, executor)
         self.bot = bot
-        # By Conversation, the least recently used first.
+        # Each Conversation's transcript, the least recently used first.
         self._transcripts: dict[str, Transcript] = {}
 
     def transcript_for(self, turn: Turn) -> Transcript:
@@ -36,7 +36,7 @@ class OrchestratorActor(Runner):
         self._transcripts[turn.conversation] = transcript
         return transcript
 
-    def instead_of_asking(self, order: AskModel, transcript: Transcript) -> Outcome | None:
+    def outcome_without_model(self, order: AskModel, transcript: Transcript) -> Outcome | None:
         """A transcript that starts afresh is first shown the bot's notes."""
         turn = order.turn
         if "read_notes" not in order.kit.tools or not transcript.is_fresh():

@@ -1,12 +1,15 @@
 """The Policy actor: gives each Source from outside its wake class."""
 
 from collections.abc import Callable
+from typing import assert_never
+
+from msgspec.structs import replace
 
 from ..core.policy.rules import classify
 from ..core.settings.home import Home
 from ..core.sources.rules import Admit
 from .base import LoopActor, OnDeath, Ref, tell
-from .messages import Decide
+from .messages import Classify, Decide, Submission, UseHome
 
 
 class PolicyActor(LoopActor):
@@ -16,16 +19,22 @@ class PolicyActor(LoopActor):
         self._home = home
         self._now = now
 
-    def on_receive(self, message: Decide | Home) -> None:
-        if isinstance(message, Home):
-            self._home = message
-            return
-        now, profiles = self._now(), self._home.profiles
-        for submission in message.submissions:
-            admit = submission.change
-            assert isinstance(admit, Admit)
-            origin, text, files = admit.origin, admit.text, admit.files
-            if profile := profiles.get(origin.bot):
-                verdict = classify(profile.policy, origin, text, files, now)
-                submission.change = Admit(origin, text, files, verdict)
-        tell(self._inbox, message)
+    def on_receive(self, message: Classify | UseHome) -> None:
+        match message:
+            case Classify():
+                now = self._now()
+                tell(self._inbox, Decide([self._classified(it, now) for it in message.submissions]))
+            case UseHome():
+                self._home = message.home
+            case _:
+                assert_never(message)
+
+    def _classified(self, submission: Submission, now: float) -> Submission:
+        admit = submission.change
+        assert isinstance(admit, Admit)
+        profile = self._home.profiles.get(admit.origin.bot)
+        if profile is None:
+            # The Inbox refuses a Source for a bot that does not exist.
+            return submission
+        verdict = classify(profile.policy, admit.origin, admit.text, admit.files, now=now)
+        return replace(submission, change=replace(admit, verdict=verdict))

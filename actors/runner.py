@@ -29,7 +29,8 @@ class Runner(LoopActor):
         """The Turn's transcript, with all that the journal holds of it."""
         raise NotImplementedError
 
-    def instead_of_asking(self, order: AskModel, transcript: Transcript) -> Outcome | None:
+    def outcome_without_model(self, order: AskModel, transcript: Transcript) -> Outcome | None:
+        """Return an outcome if this step is to be taken without calling the model."""
         return None
 
     def on_receive(self, message: AskModel | RunTool | Cancel) -> None:
@@ -44,7 +45,7 @@ class Runner(LoopActor):
                 assert_never(message)
 
     def on_stop(self) -> None:
-        """A call's Cancel may still wait for a slow commit, and would then find no one."""
+        """Cancel every call, since a Cancel that waits for a slow commit would arrive too late."""
         for flight in list(self._flights):
             self._cancel(flight)
 
@@ -56,18 +57,22 @@ class Runner(LoopActor):
         try:
             transcript = self.transcript_for(order.turn)
         except Damage as damage:
-            self._executor.land(RecordTrouble(order.turn.id, order.flight, "lasting", str(damage)))
+            self._executor.report(
+                RecordTrouble(order.turn.id, order.flight, "lasting", str(damage))
+            )
             return
-        if outcome := self.instead_of_asking(order, transcript):
-            self._executor.land(outcome)
+        if outcome := self.outcome_without_model(order, transcript):
+            self._executor.report(outcome)
             return
         work = next_request(transcript, order)
         self._start(order, lambda: self._executor.ask_model(order, work))
 
     def _start(self, order: AskModel | RunTool, call: Callable[[], Awaitable[Outcome]]) -> None:
-        self._flights[order.flight] = asyncio.create_task(self._fly(order, call))
+        self._flights[order.flight] = asyncio.create_task(self._run_call(order, call))
 
-    async def _fly(self, order: AskModel | RunTool, call: Callable[[], Awaitable[Outcome]]) -> None:
+    async def _run_call(
+        self, order: AskModel | RunTool, call: Callable[[], Awaitable[Outcome]]
+    ) -> None:
         try:
             outcome = await call()
         except (Exception, SystemExit, asyncio.CancelledError) as fault:
@@ -76,7 +81,7 @@ class Runner(LoopActor):
                 raise
             outcome = outcome_of_fault(order, fault)
         self._flights.pop(order.flight, None)
-        self._executor.land(outcome)
+        self._executor.report(outcome)
 
     def _cancel(self, flight: int) -> None:
         if task := self._flights.pop(flight, None):
@@ -84,7 +89,7 @@ class Runner(LoopActor):
             self._executor.wait_at_close(task)
 
     def catch_up(self, transcript: Transcript) -> None:
-        """From the latest commits in memory where they are enough, or else from the disk."""
+        """Bring the transcript up to date, from memory if the recent commits are enough."""
         recent = self._progress.recent
         if transcript.seq <= recent.since or not transcript.follow(recent):
             with self._executor.disk.snapshot() as reader:

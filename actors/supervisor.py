@@ -10,7 +10,7 @@ from .base import Ref, stop_now
 IDLE_SECONDS = 2.0
 
 Spawn = Callable[[Turn, Callable[[Ref], None]], Ref]
-# A bot's name for its Orchestrator, or an Assignment's id.
+# An Orchestrator is known by its bot's name, and an Assignment by its id.
 Identity = str | int
 
 
@@ -21,7 +21,7 @@ class Supervisor:
         # Each actor, with the Turns whose calls it has.
         self._actors: dict[Identity, tuple[Ref, set[int]]] = {}
         self._by_turn: dict[int, Identity] = {}
-        # Since when each has had no call, the longest first.
+        # The time at which each idle actor ended its last call, earliest first.
         self._idle: dict[Identity, float] = {}
 
     def runner_for(self, order: Order) -> Ref:
@@ -35,7 +35,7 @@ class Supervisor:
         return runner
 
     def release(self, turn_id: int) -> None:
-        """The Turn has no call under way now."""
+        """Note that the Turn has no call under way, which may leave its actor idle."""
         if (identity := self._by_turn.pop(turn_id, None)) is not None:
             turns = self._actors[identity][1]
             turns.remove(turn_id)
@@ -43,7 +43,7 @@ class Supervisor:
                 self._idle[identity] = time.monotonic()
 
     def stop_idle(self) -> float | None:
-        """Stop those that have been idle for long enough. Gives the wait until the next call."""
+        """Stop the actors that have long been idle. Returns the seconds until the next check."""
         before = time.monotonic() - IDLE_SECONDS
         while self._idle and self._idle[identity := next(iter(self._idle))] < before:
             del self._idle[identity]
@@ -51,7 +51,7 @@ class Supervisor:
         return IDLE_SECONDS if self._idle else None
 
     def remove_crashed(self, runner: Ref) -> list[int]:
-        """Forget an actor that crashed. Gives the Turns whose calls it had."""
+        """Forget an actor that crashed. Returns the Turns whose calls it had."""
         for identity, (ref, turns) in self._actors.items():
             if ref is runner:
                 del self._actors[identity]
@@ -61,6 +61,6 @@ class Supervisor:
                 return sorted(turns)
         return []
 
-    def dismiss(self) -> None:
+    def stop_all(self) -> None:
         for runner, _ in self._actors.values():
             stop_now(runner)

@@ -21,6 +21,7 @@ from .event_bus import EventBus
 from .inbox import InboxActor
 from .ingress import Ingress
 from .journal import JournalActor, Progress
+from .messages import UseHome
 from .orchestrator import OrchestratorActor
 from .policy import PolicyActor
 
@@ -40,7 +41,7 @@ class ActorSystem:
         self.event_bus = EventBus()
         self.progress = Progress(store)
         self.started_at, self.started_after_seq = now(), self.progress.seq
-        self._room = FreeSpace(store.folder)
+        self._free_space = FreeSpace(store.folder)
         self.ingress = Ingress(setup.home.settings.door, self.event_bus, self.has_room)
         self._loop = asyncio.get_running_loop()
         # Gets the error if Policy, the Inbox or the Journal dies. The Host must then exit.
@@ -48,10 +49,10 @@ class ActorSystem:
         self._executor = CallExecutor(self.ingress, self.event_bus, store, Pool(connect))
 
     def has_room(self) -> bool:
-        return not self.progress.is_stuck and self._room.is_left()
+        return not self.progress.is_stuck and self._free_space.is_left()
 
     def backlog(self) -> dict[str, int]:
-        """Each bot's pending Sources, without the silent ones."""
+        """Count each bot's pending Sources, leaving out the silent ones."""
         return {
             bot: bot_agenda.pending
             for bot, bot_agenda in self._by_bot.copy().items()
@@ -65,14 +66,19 @@ class ActorSystem:
         self._by_bot = engine.world.agenda.by_bot
         journal = JournalActor.start(self._died, self.store, self.progress, ingress)
         ingress.inbox = InboxActor.start(
-            self._died, engine, journal, self.progress, self._spawn, now
+            on_death=self._died,
+            engine=engine,
+            journal=journal,
+            progress=self.progress,
+            spawn=self._spawn,
+            now=now,
         )
         ingress.policy = PolicyActor.start(self._died, ingress.inbox, self.setup.home, now)
         try:
             yield
         finally:
             ingress.is_open = False
-            # With no await, so that no cancellation leaves an actor at work on a closed store.
+            # These stop with no await, so a cancellation cannot leave one using a closed store.
             stop_now(ingress.policy)
             stop_now(ingress.inbox)
             journal.stop()
@@ -80,7 +86,7 @@ class ActorSystem:
             await self._executor.close()
 
     async def begin(self, paused: bool) -> None:
-        """Serve what is owed, and open the Ingress."""
+        """Open the Ingress and record the start, which resumes all unfinished work."""
         self.ingress.is_open = True
         started = self.ingress.ask(Start(__version__, paused))
         # On a full disk the Host still starts, to be read and to go on when there is room.
@@ -91,7 +97,7 @@ class ActorSystem:
 
     def configure(self, setup: Setup) -> "asyncio.Future[None]":
         self.setup, self.ingress.limits = setup, setup.home.settings.door
-        tell(self.ingress.policy, setup.home)
+        tell(self.ingress.policy, UseHome(setup.home))
         return self.ingress.ask(Reconfigure(setup))
 
     async def finish(self) -> None:

@@ -2,16 +2,19 @@ import asyncio
 import threading
 from contextlib import asynccontextmanager
 
+import msgspec
 import pykka
 import pytest
 from support.daemon import script
 from support.hosting import eventually, in_loop
 from support.rig import MODEL, report, write_home
 
-from wakeful.actors import supervisor, system
-from wakeful.actors.inbox import MAX_WAIT_SECONDS
-from wakeful.actors.journal import RETRY_SECONDS
+from wakeful.actors import messages, supervisor, system
+from wakeful.actors.assignment import AssignmentActor
+from wakeful.actors.inbox import MAX_WAIT_SECONDS, InboxActor
+from wakeful.actors.journal import RETRY_SECONDS, JournalActor
 from wakeful.actors.orchestrator import OrchestratorActor
+from wakeful.actors.policy import PolicyActor
 from wakeful.actors.runner import Runner
 from wakeful.core.errors import Refusal
 from wakeful.core.prompt import ModelError
@@ -74,6 +77,53 @@ async def test_an_idle_bot_costs_no_actor(tmp_path, monkeypatch):
 
 
 @in_loop
+async def test_each_assignment_has_an_actor_of_its_own_and_the_bot_has_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(supervisor, "IDLE_SECONDS", 3600)
+    served, receive = set(), Runner.on_receive
+
+    def noting(actor, order):
+        served.add((actor.actor_urn, type(actor), order.turn.assignment))
+        receive(actor, order)
+
+    monkeypatch.setattr(Runner, "on_receive", noting)
+    async with rehearse(write_home(tmp_path), script(report("completed"))) as host:
+        for _ in range(3):
+            await host.send("ada", "DELEGATE")
+            await host.settle()
+    urns, kinds, assignments = zip(*served, strict=True)
+    assert len(set(urns)) == len(set(assignments)) == len(served) == 4
+    assert (kinds.count(OrchestratorActor), kinds.count(AssignmentActor)) == (1, 3)
+
+
+@in_loop
+async def test_every_message_is_a_frozen_struct_that_its_receiver_leaves_alone(
+    tmp_path, monkeypatch
+):
+    received = []
+
+    def noting(receive):
+        def on_receive(actor, message):
+            parts = getattr(message, "submissions", ())
+            received.append((message, [it.change for it in parts]))
+            receive(actor, message)
+
+        return on_receive
+
+    for actor in (PolicyActor, InboxActor, JournalActor, Runner):
+        monkeypatch.setattr(actor, "on_receive", noting(actor.on_receive))
+    model = ScriptedModel(script(report("completed")))
+    async with hosted(write_home(tmp_path), lambda _: model) as (site, host):
+        await site.actors.configure(site.actors.setup)
+        await host.next_message("ada", (await host.send("ada", "DELEGATE")).id)
+    kinds = {type(message) for message, _ in received}
+    assert kinds >= {messages.Classify, messages.UseHome, messages.Decide, messages.Append}
+    for kind in (*kinds, messages.Submission):
+        assert issubclass(kind, msgspec.Struct) and kind.__struct_config__.frozen
+    for message, changes in received:
+        assert [it.change for it in getattr(message, "submissions", ())] == changes
+
+
+@in_loop
 async def test_a_host_that_stops_in_mid_call_leaves_no_actor(tmp_path):
     home = write_home(tmp_path, {"shutdown_seconds": 0.01})
     async with open_host(home, script=lambda ask: asyncio.Future()) as host:
@@ -106,7 +156,7 @@ async def test_a_crashed_orchestrator_is_rebuilt_and_costs_its_turn_at_most(
         if order.turn.bot == "ada" and order.turn.number == 1 and next(left, None) is not None:
             raise ZeroDivisionError
 
-    monkeypatch.setattr(OrchestratorActor, "instead_of_asking", buggy)
+    monkeypatch.setattr(OrchestratorActor, "outcome_without_model", buggy)
     async with rehearse(write_home(tmp_path, ada={}, bob={}), script()) as host:
         for bot in ("ada", "bob", "ada"):
             await host.send(bot, "hello")

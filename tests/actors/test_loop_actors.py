@@ -7,7 +7,7 @@ import pykka
 import pytest
 from support.hosting import eventually, in_loop
 
-from wakeful.actors.base import LoopActor, tell
+from wakeful.actors.base import Drained, LoopActor, tell
 
 
 class Noting(LoopActor):
@@ -78,3 +78,53 @@ def test_an_interrupt_inside_it_still_reaches_the_program():
 
     with pytest.raises(KeyboardInterrupt):
         asyncio.run(program())
+
+
+# LoopActor relies on four methods that pykka does not document. Run these before raising its pin.
+
+
+@in_loop
+async def test_pykkas_loop_setup_runs_on_start_and_takes_no_message():
+    actor = Noting(notes := [])
+    actor.actor_inbox.work = lambda: None
+    actor.actor_ref.tell("waiting")
+    actor._actor_loop_setup()
+    assert notes == ["started"]
+
+
+@in_loop
+async def test_pykkas_running_loop_lets_the_mailbox_leave_it_and_can_be_entered_again():
+    actor = Noting(notes := [])
+    actor.actor_inbox.work = lambda: None
+    for message in (1, 2):
+        actor.actor_ref.tell(message)
+        with pytest.raises(Drained):
+            actor._actor_loop_running()
+    actor.stop()
+    actor._actor_loop_running()
+    assert notes == [1, 2, "stopped"]
+
+
+@in_loop
+async def test_pykkas_loop_teardown_answers_those_who_still_wait():
+    actor = Noting(notes := [])
+    actor.actor_inbox.work = lambda: None
+    waiting = actor.actor_ref.ask("never taken", block=False)
+    actor._actor_loop_teardown()
+    assert notes == []
+    with pytest.raises(pykka.ActorDeadError):
+        waiting.get(timeout=0)
+
+
+@in_loop
+async def test_pykka_passes_every_message_through_handle_receive():
+    class Counting(Noting):
+        def _handle_receive(self, message):
+            self.notes.append("handling")
+            return super()._handle_receive(message)
+
+    actor = Counting.start(notes := [])
+    actor.tell(1)
+    actor.stop(block=False)
+    await eventually(lambda: not actor.is_alive())
+    assert notes == ["started", "handling", 1, "handling", "stopped"]
