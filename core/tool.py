@@ -31,9 +31,9 @@ class Tool:
     schema: dict[str, Any] | None = None
     roles: frozenset[Role] = ASSIGNMENTS
     default: Permission = "ask"
-    # Rule 29: delegating, reporting and replying need no approval after an outsider's text.
+    # Whether it needs no approval after an outsider's text (rule 29, untrusted input).
     exempt: bool = False
-    # Rule 20: whether a call that may have run before a crash can simply run again.
+    # Whether a call that a crash interrupted can simply run again (rule 20, resuming a Turn).
     safe_to_repeat: bool = False
     # Says of a call's arguments that an allow rule covers them, which turns `ask` into `allow`.
     allows: Callable[[Any], bool] | None = None

@@ -19,7 +19,7 @@ from wakeful.inspector.usage import Spent, spending
 from wakeful.store.journal import Store, journal_folder
 
 from .jobs import JOBS
-from .trial import Failed, NoModel, Trial
+from .trial import NoModel, TaskFailed, TaskTrial
 
 ROW = "{:<10} {:<6} {:>5} {:>8} {:>8} {:>7} {:>8} {:>7}  {}"
 SHOWN_CHARACTERS = 400
@@ -57,7 +57,7 @@ def run(job, trial):
     trial.start()
     try:
         job(trial)
-    except Failed as failed:
+    except TaskFailed as failed:
         return str(failed), trial.transcript()
     return "", trial.transcript()
 
@@ -86,7 +86,10 @@ def evaluate(arguments, folder):
     print(ROW.format(*heads).rstrip(), flush=True)
     passed, total, began = 0, Spent(), time.monotonic()
     for name in names:
-        started, trial = time.monotonic(), Trial(folder / name, model, prompts, arguments.seconds)
+        started, trial = (
+            time.monotonic(),
+            TaskTrial(folder / name, model, prompts, arguments.seconds),
+        )
         try:
             why, steps = run(JOBS[name], trial)
         finally:

@@ -24,7 +24,7 @@ PROFILE = {
 }
 
 
-class Failed(Exception):
+class TaskFailed(Exception):
     """What the bot did wrong."""
 
 
@@ -34,10 +34,10 @@ class NoModel(Exception):
 
 def expect(holds, otherwise):
     if not holds:
-        raise Failed(otherwise)
+        raise TaskFailed(otherwise)
 
 
-class Trial:
+class TaskTrial:
     def __init__(self, home, model, prompts, seconds):
         self.home, self.workspace = home, home / "workspace"
         self._seconds, self._deadline = seconds, time.monotonic() + seconds
@@ -117,7 +117,7 @@ class Trial:
         while (seen := self._work()) is None or seen != self._work():
             self._wait()
         for turn in self.items(f"{BOT}/turns", state="failed"):
-            raise Failed(f"a Turn failed: {turn['reason']}")
+            raise TaskFailed(f"a Turn failed: {turn['reason']}")
         return self.replies()[before:]
 
     def _work(self):
@@ -125,7 +125,9 @@ class Trial:
         turns, assignments = self.items(f"{BOT}/turns"), self.assignments()
         for turn in turns:
             if turn["state"] == "held":
-                raise (Failed if turn["steps"] else NoModel)(f"a Turn is held: {turn['reason']}")
+                raise (TaskFailed if turn["steps"] else NoModel)(
+                    f"a Turn is held: {turn['reason']}"
+                )
         is_busy = (
             any(turn["state"] == "running" for turn in turns)
             or any(it["activity"] in ("running", "held") for it in assignments)

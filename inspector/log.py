@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 # A record may hold megabytes, so pages are short.
 PAGE_RECORDS = 100
-# Told how many Facts have been read, and of how many.
+# It is called with the number of Facts read so far, and the total.
 Progress = Callable[[int, int], None]
 
 
@@ -24,7 +24,7 @@ def no_progress(done: int, total: int) -> None:
 
 
 class FactFilter(Struct, frozen=True):
-    # Globs.
+    # Glob patterns for the Facts' types.
     types: tuple[str, ...] = ()
     bot: str = ""
     # The Fact with this `seq`, and those that it caused.
@@ -41,7 +41,7 @@ class FactFilter(Struct, frozen=True):
 
 
 def last_seq_before(reader: Reader, at: float) -> int:
-    """By halving, so it takes the clock never to have been set back."""
+    """Finds it by binary search, which assumes that the clock was never set back."""
     return bisect_left(range(1, reader.last_seq() + 1), at, key=lambda seq: reader.record(seq).at)
 
 
@@ -65,7 +65,7 @@ def backwards(
 def rendered(
     disk: Disk, records: Iterator[Record], show: Callable[[Reader, Record], T]
 ) -> Iterator[T]:
-    """A page shares one read, which is over before a slow reader of the output gets any of it."""
+    """Renders a page at a time, so that slow output never holds a read transaction open."""
     while page := list(islice(records, PAGE_RECORDS)):
         with disk.snapshot() as reader:
             shown = [show(reader, record) for record in page]

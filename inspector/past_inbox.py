@@ -35,13 +35,13 @@ class _Move(NamedTuple):
 
 
 def bots_in(disk: Disk) -> list[str]:
-    """Those that have had a Source."""
+    """The bots that have had a Source."""
     return sorted({name.partition("/")[0] for name in _names(disk, "source/")})
 
 
 def inbox_at(disk: Disk, bot: str, seq: int) -> Iterator[Source]:
     """The Sources that were neither handled nor dismissed, oldest first."""
-    moves = dict(_as_they_are(disk, bot, seq))
+    moves = dict(_current_states(disk, bot, seq))
     for id, move in _moves_after(disk, bot, seq):
         if id <= seq and (id not in moves or move.seq < moves[id].seq):
             moves[id] = move
@@ -55,7 +55,7 @@ def inbox_at(disk: Disk, bot: str, seq: int) -> Iterator[Source]:
             )
 
 
-def _as_they_are(disk: Disk, bot: str, seq: int) -> Iterator[tuple[int, _Move]]:
+def _current_states(disk: Disk, bot: str, seq: int) -> Iterator[tuple[int, _Move]]:
     never = disk.last_seq() + 1
     for state in OPEN:
         for id in takewhile(lambda id: id <= seq, disk.walk(sources_index(bot, state))):
@@ -117,7 +117,7 @@ def _rare_move(disk: Disk, record: Record, seq: int) -> Iterator[tuple[int, _Mov
 
 
 def _needed_repair(disk: Disk, ids: set[int], seq: int) -> set[int]:
-    """Those that did when this Fact dismissed them. `forget` dismisses pending Sources too."""
+    """Which of these needed repair when this Fact dismissed them; the rest were pending."""
     turns = {id: disk.get(TURNS, disk.need(SOURCES, id).turn) for id in ids}
     failed = {id: _end_of(disk, turn) for id, turn in turns.items() if turn}
     needy = set(failed)

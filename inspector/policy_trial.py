@@ -33,7 +33,11 @@ class Described(Struct, frozen=True, forbid_unknown_fields=True):
 
     def arrival(self, bot: str, at: float) -> Arrival:
         origin = Origin(
-            *(bot, self.conversation, self.kind, _AUTHORS.get(self.kind, "system"), self.sender),
+            bot=bot,
+            conversation=self.conversation,
+            kind=self.kind,
+            author=_AUTHORS.get(self.kind, "system"),
+            sender=self.sender,
             topic=self.topic,
             status=self.status,
             addressed=self.addressed,
@@ -87,8 +91,14 @@ def recorded_trial(reader: Reader, rules: tuple[Rule, ...], record: Record) -> T
     assert isinstance(record.fact, SourceAdmitted)
     tried = trial(rules, recorded_arrival(reader, record))
     lost = ["Its text is forgotten, so no payload condition can match."] if record.erased else []
-    head = tried.rule, tried.wake, tried.conversation
-    return Trial(*head, tried.effects + lost, tried.passed, record.fact.verdict.rule)
+    return Trial(
+        rule=tried.rule,
+        wake=tried.wake,
+        conversation=tried.conversation,
+        effects=tried.effects + lost,
+        passed=tried.passed,
+        recorded_rule=record.fact.verdict.rule,
+    )
 
 
 def _why_not(arrival: Arrival, match: Match, condition: str) -> str:

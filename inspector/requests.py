@@ -64,4 +64,12 @@ def _sent(
     prompt = Prompt(FORGOTTEN) if stored.erased else json.decode(stored.text, type=Prompt)
     entries = Transcript.before(reader, turn.transcript, before).entries
     model, usage = (call.model, call.usage) if call else (None, None)
-    return Sent(step, model, usage, after_summary, prompt.system, prompt.tools, entries)
+    return Sent(
+        step=step,
+        model=model,
+        usage=usage,
+        after_summary=after_summary,
+        system=prompt.system,
+        tools=prompt.tools,
+        entries=entries,
+    )

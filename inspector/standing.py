@@ -119,7 +119,7 @@ def _is_plainly_ready(reader: Disk, source: Source, now: float) -> bool:
         return True
     oldest = reader.scan(sources_index(source.origin.bot, "pending"))
     waiting = _waiting_with(source, (reader.need(SOURCES, id) for id in oldest))
-    # Where a rule's count was changed, a later Source may undo what these say.
+    # If a rule's count was changed, later Sources could overturn this, so it is not certain.
     counts = ({it.verdict.count for it in group.values()} for group in causes(waiting, now))
     return any(len(it) == 1 for it in counts)
 

@@ -14,7 +14,7 @@ from ..core.sources.tables import SOURCES
 from ..core.turns.facts import TurnStarted
 from .log import FactFilter, Progress, between, no_progress
 
-# Topics come from outside, so there may be no end of them.
+# Outside senders choose topics, so the number of them that is counted needs a bound.
 MAX_TOPICS = 1000
 OTHER_TOPICS = "(others)"
 

@@ -6,7 +6,7 @@ from ..core.settings.home import Home
 
 
 def problems(home: Home) -> list[str]:
-    """Not errors, since a profile may shadow an inherited rule on purpose."""
+    """These are only warnings, since a profile may shadow an inherited rule on purpose."""
     found = [
         (bot, ("policy", index), cause)
         for bot, profile in home.profiles.items()

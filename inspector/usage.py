@@ -103,8 +103,11 @@ def _named(reader: Reader, group: _Group, spent: Spent) -> Spent:
 
 
 def waking_rule(reader: Reader, turn: Turn) -> str:
-    """An Orchestrator's Turn has its first waker's. An Assignment's has that which began its
-    chain or, if a person's own request began it, the chain that made the Assignment."""
+    """The Policy rule that a Turn's cost is charged to.
+
+    For an Orchestrator, it is the rule of the first Source that woke it. For an Assignment, it is
+    the rule that began its chain of Turns, or else the chain that created the Assignment.
+    """
     if not turn.assignment:
         return reader.need(SOURCES, turn.woke_by[0]).verdict.rule
     return _first_rule(reader, turn.id) or _first_rule(reader, turn.assignment) or NO_RULE

@@ -1,6 +1,7 @@
 """Why something happened: its chain of causes, from the thing itself back to the first."""
 
 from datetime import datetime
+from functools import partial
 
 from msgspec import Struct
 
@@ -42,10 +43,10 @@ class Step(Struct, frozen=True):
     at: datetime
     summary: str
     text: str
-    # Of a Source.
+    # These two are set for a Source.
     rule: str | None = None
     wake: Wake | None = None
-    # Of an Orchestrator's Turn. The chain goes on with the first.
+    # These are set for an Orchestrator's Turn. The chain goes on with the first waker.
     woke_by: list[Waker] = []
     more_wakers: int = 0
 
@@ -66,7 +67,7 @@ def why(reader: Disk, id: str, home: Home | None = None, now: float | None = Non
 
 
 def chain_of(reader: Disk, id: str) -> Why:
-    """With no standing, for which a pending Source may have to read all the others."""
+    """The causes without the standing, which can take a read of every pending Source."""
     record = find_record(reader, id)
     steps = [_step(reader, record)]
     while record.cause and len(steps) < MAX_STEPS:
@@ -77,14 +78,21 @@ def chain_of(reader: Disk, id: str) -> Why:
 
 def _step(reader: Reader, record: Record) -> Step:
     fact = record.fact
-    head = record.seq, id_of(reader, record), record.type, moment(record.at)
-    said = _summary(record), excerpt(record)
+    step = partial(
+        Step,
+        seq=record.seq,
+        id=id_of(reader, record),
+        type=record.type,
+        at=moment(record.at),
+        summary=_summary(record),
+        text=excerpt(record),
+    )
     if isinstance(fact, SourceAdmitted):
-        return Step(*head, *said, fact.verdict.rule, fact.verdict.wake)
+        return step(rule=fact.verdict.rule, wake=fact.verdict.wake)
     if isinstance(fact, TurnStarted):
         wakers = [_waker(reader, id, record.seq) for id in fact.woke_by[:MAX_WAKERS]]
-        return Step(*head, *said, woke_by=wakers, more_wakers=len(fact.woke_by) - len(wakers))
-    return Step(*head, *said)
+        return step(woke_by=wakers, more_wakers=len(fact.woke_by) - len(wakers))
+    return step()
 
 
 def _waker(reader: Reader, id: int, turn: int) -> Waker:

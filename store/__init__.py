@@ -1,1 +1,1 @@
-"""The journal on LMDB."""
+"""The journal on LMDB: how Facts, rows and indexes are written, read and checked."""

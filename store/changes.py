@@ -13,11 +13,11 @@ Rows = defaultdict[Table[Any], dict[Key, Any]]
 
 
 class Changes:
-    """It keeps only each row's last version, since holding the others slows every allocation."""
+    """The changed rows and new index entries. Old versions are dropped, to spare the collector."""
 
     def __init__(self) -> None:
         self.rows: Rows = defaultdict(dict)
-        # Those of them that the checkpoint has, as it has them.
+        # The checkpoint's version of each changed row, if the checkpoint has that row.
         self.before: dict[tuple[Table[Any], Key], Row] = {}
         self.links: list[bytes] = []
 

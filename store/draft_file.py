@@ -1,4 +1,4 @@
-"""A journal's file in the making. No one else reads it, and it is synced once, at the end."""
+"""A new journal file while it is written. No one else reads it, and it is synced once."""
 
 import os
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ class DraftFile(Snapshot):
 
 @contextmanager
 def drafting(file: Path) -> Iterator[DraftFile]:
-    """It starts empty. Whoever keeps it calls `sync` or `put_in_place` afterwards."""
+    """Gives an empty draft. To keep it, call `sync` or `put_in_place` afterwards."""
     file.unlink(missing_ok=True)
     with open_environment(file, writable=True, is_draft=True) as env:
         try:

@@ -40,7 +40,7 @@ def open_environment(
 ) -> lmdb.Environment:
     """`path` is the journal's folder, or a draft's file, which has no lock and no syncs."""
     limit = resource.getrlimit(resource.RLIMIT_AS)[0]
-    # A quarter: `verify` maps two files, and the program needs the rest.
+    # Take a quarter of the limit, since `verify` maps two files and the program needs the rest.
     map_bytes = MAP_BYTES if limit == resource.RLIM_INFINITY else min(MAP_BYTES, limit // 4)
     while map_bytes >= MIN_MAP_BYTES:
         try:
@@ -80,7 +80,7 @@ def is_for_lack_of_room(error: lmdb.Error, file: Path) -> bool:
 
 
 def _could_grow(file: Path) -> bool:
-    """A write at the same offset of another file meets the same disk, quota and size limit."""
+    """Probes with a temporary file, which meets the same disk, quota and size limit."""
     try:
         with tempfile.TemporaryFile(dir=file.parent) as probe:
             written = os.pwrite(probe.fileno(), bytes(RESERVE_BYTES), file.stat().st_size)

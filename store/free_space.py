@@ -1,4 +1,4 @@
-"""Rule 26: whether the disk has room, asked before a Source is taken in."""
+"""Checks for free space before a Source is admitted (rule 26, a full disk)."""
 
 import os
 import time

@@ -30,7 +30,7 @@ from .writing import write_checkpoint, write_facts
 T = TypeVar("T")
 
 LOCK_FILE = "lock.mdb"
-# How long the pages that a killed reader had in sight stay out of use.
+# How often the writer frees the pages that a killed reader was holding.
 READER_CHECK_SECONDS = 1
 
 
@@ -53,7 +53,7 @@ def require_journal(folder: Path) -> None:
 
 
 def _create(folder: Path) -> None:
-    """Whole or not at all, so that an empty file is always damage and never a new journal."""
+    """Creates the journal atomically, so that an empty file always means damage."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with drafting(folder / "new.mdb"):
         pass
@@ -69,17 +69,17 @@ def check_end(reader: Snapshot) -> None:
 
 
 class Store(Disk):
-    """Each read is a transaction of its own, and any thread may make one."""
+    """An open journal. Each read is a transaction of its own, and any thread may make one."""
 
-    def __init__(self, folder: Path, writable: bool = False, guarded: bool = False) -> None:
-        """`guarded` is for a child process that reads it all: a damaged file can kill that.
+    def __init__(self, folder: Path, writable: bool = False, in_child: bool = False) -> None:
+        """`in_child` is for a child process that reads the whole file, and may die of damage.
 
-        It sees the rows and indexes as the checkpoint has them.
+        It skips the page checks, and sees the rows and indexes as the checkpoint has them.
         """
         self.folder = folder
         self._readers_due = 0.0
-        self._guarded = guarded
-        # The writer's Tail is its own. A reader's comes by replay, as of an LMDB transaction.
+        self._in_child = in_child
+        # The writer keeps its Tail as it commits. A reader replays one for each LMDB transaction.
         self._tail: Tail | None = None
         self._replayed: tuple[int, Tail | None] = 0, None
         self._replaying = threading.Lock()
@@ -91,22 +91,22 @@ class Store(Disk):
             parts.enter_context(sharing(folder))
             if not (folder / DATA_FILE).stat().st_size:
                 raise Damage("seq 1", "the file is truncated; it is empty")
-            self.env = parts.enter_context(open_environment(folder, writable, reads_all=guarded))
+            self.env = parts.enter_context(open_environment(folder, writable, reads_all=in_child))
             try:
                 self.env.reader_check()
-                if not guarded:
+                if not in_child:
                     with self.env.begin():
                         check_pages(folder / DATA_FILE)
                 format_version = self._format_version()
                 names = (name.encode() for name in Trees._fields)
                 self.trees = Trees(*(self.env.open_db(name, create=False) for name in names))
-                if not (writable or guarded or self._has_current_rows()):
+                if not (writable or in_child or self._has_current_rows()):
                     self._rebuilt = parts.enter_context(rebuilt_rows(self.env, self.trees, None))
             except lmdb.Error as error:
                 raise explained(error, "opened") from None
             if writable:
                 self._tail = self._first_tail(format_version)
-                self._headroom = Preallocator(self.env, folder / DATA_FILE)
+                self._preallocator = Preallocator(self.env, folder / DATA_FILE)
             self._parts = parts.pop_all()
 
     def _format_version(self) -> int:
@@ -119,7 +119,7 @@ class Store(Disk):
             return has_current_rows(Snapshot(txn, self.trees))
 
     def _first_tail(self, format_version: int) -> Tail:
-        """The writer's start. It upgrades the journal, unless the end of that is damaged."""
+        """Upgrades the journal if it is old, and replays its Tail. A damaged end stops both."""
         try:
             with self.env.begin() as txn:
                 reader = Snapshot(txn, self.trees)
@@ -144,7 +144,7 @@ class Store(Disk):
             raise explained(error, "upgraded (has its disk room?)") from None
 
     def _for_reader(self, txn: Txn) -> Snapshot:
-        """With the journal's rows if this version made them, or else with rows of its own."""
+        """A snapshot with the journal's rows, or rebuilt ones if another version made those."""
         reader = Snapshot(txn, self.trees)
         if self._rebuilt is None:
             if has_current_rows(reader):
@@ -168,7 +168,7 @@ class Store(Disk):
         tail = self._tail
         assert tail
         if tail.is_full_with(commit):
-            # The Facts alone may still fit.
+            # If the disk has no room for the checkpoint, the Facts alone may still fit.
             with suppress(DiskFull):
                 self._checkpoint(tail, commit)
                 return
@@ -203,7 +203,7 @@ class Store(Disk):
             if (now := time.monotonic()) >= self._readers_due:
                 self._readers_due = now + READER_CHECK_SECONDS
                 self.env.reader_check()
-            self._headroom.keep()
+            self._preallocator.keep()
             with self.env.begin(write=True) as txn:
                 write(Snapshot(txn, self.trees))
         except lmdb.Error as error:
@@ -213,11 +213,11 @@ class Store(Disk):
 
     def _begin(self) -> Snapshot:
         tail = self._tail
-        moment = tail and tail.moment
+        version = tail and tail.version
         txn = self.env.begin()
-        if tail and moment and txn.id() < tail.ended_by:
-            return Current(txn, self.trees, txn, tail, moment)
-        if self._guarded:
+        if tail and version and txn.id() < tail.ended_by:
+            return Current(txn, self.trees, txn, tail, version)
+        if self._in_child:
             return Snapshot(txn, self.trees)
         reader = self._for_reader(txn)
         with self._replaying:
@@ -225,7 +225,7 @@ class Store(Disk):
             if tail is None or id != txn.id():
                 tail = caught_up(reader, tail)
                 self._replayed = txn.id(), tail
-            return Current(txn, reader.trees, reader.rows_txn, tail, tail.moment)
+            return Current(txn, reader.trees, reader.rows_txn, tail, tail.version)
 
     @contextmanager
     def snapshot(self) -> Iterator[Snapshot]:

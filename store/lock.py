@@ -45,7 +45,7 @@ def opened(path: Path) -> Iterator[int]:
 
 @contextmanager
 def sharing(folder: Path) -> Iterator[None]:
-    """Held by all who have the journal open."""
+    """Takes the shared lock, which every process holds while it has the journal open."""
     with opened(folder) as descriptor:
         fcntl.flock(descriptor, fcntl.LOCK_SH)
         yield
@@ -53,7 +53,10 @@ def sharing(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def alone(folder: Path) -> Iterator[None]:
-    """A reader of the old file would keep LMDB's lock file, and its commit number, alive."""
+    """Takes the exclusive lock, so that the journal's file can be replaced.
+
+    A reader of the old file would keep LMDB's lock file, and its commit number, alive.
+    """
     deadline = time.monotonic() + READERS_WAIT_SECONDS
     with opened(folder) as descriptor:
         while True:

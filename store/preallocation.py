@@ -10,12 +10,12 @@ from .free_space import AMPLE_BYTES, free_bytes
 
 # A smaller journal is left as it is.
 LEAST_FILE_BYTES = 128 << 10
-# A quarter of the file, up to this.
+# The file grows by a quarter of its size at a time, up to this many bytes.
 MOST_STEP_BYTES = 1 << 20
 
 
 class Preallocator:
-    """For the writer alone, between its transactions. It only ever appends."""
+    """Appends zeros to the file. Only the writer calls it, between its transactions."""
 
     def __init__(self, env: lmdb.Environment, file: Path) -> None:
         self._env, self._file = env, file
@@ -28,7 +28,7 @@ class Preallocator:
             return
         step_bytes = min(used_bytes // 4, MOST_STEP_BYTES)
         self._due_bytes = used_bytes + step_bytes
-        # The commit reports any trouble with the file, and does not need this.
+        # An error is ignored here, since the commit works without the zeros and reports its own.
         with suppress(OSError), self._file.open("r+b", buffering=0) as file:
             if free_bytes(self._file) > AMPLE_BYTES:
                 size_bytes = file.seek(0, os.SEEK_END)

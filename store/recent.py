@@ -7,7 +7,7 @@ from ..core.kernel.record import Commit, Record
 from ..core.kernel.row import Key, R
 from ..core.kernel.table import Table
 
-# Of one half.
+# These bound each of the cache's two halves.
 MAX_RECORDS = 2048
 MAX_CHARACTERS = 256 << 10
 

@@ -11,7 +11,7 @@ from ..core.kernel.record import Record
 from ..core.kernel.state import State
 from .draft_file import DraftFile
 from .journal import Store, check_end
-from .maintenance.child_process import Place
+from .maintenance.child_process import Position
 from .snapshot import Snapshot
 
 BATCH_RECORDS = 2000
@@ -19,9 +19,9 @@ BATCH_BYTES = 8 << 20
 
 
 class Replay:
-    def __init__(self, draft: DraftFile, place: Place, keeps_text: bool) -> None:
+    def __init__(self, draft: DraftFile, position: Position, keeps_text: bool) -> None:
         self._draft = draft
-        self._place = place
+        self._position = position
         self._keeps_text = keeps_text
         self._state = State(draft)
         # For each `seq`, whether its text is gone and no Fact has yet said so.
@@ -29,38 +29,38 @@ class Replay:
 
     @contextmanager
     def until(self, store: Store, end: Callable[[Snapshot], int]) -> Iterator[Snapshot]:
-        """Replay up to a `seq`, which may move meanwhile, and give the moment of getting there.
+        """Replays up to the `seq` that `end` gives, and yields the snapshot that reached it.
 
-        Each batch is a transaction of its own: a long one makes a live Host's file grow.
+        Each batch is a transaction of its own, since a long one makes a live Host's file grow.
         """
         while True:
             with store.snapshot() as reader:
                 if not self._batch(reader, end):
-                    self._place.seq = 0
+                    self._position.seq = 0
                     yield reader
                     return
 
     def finish(self, reader: Snapshot) -> None:
-        """Replay the rest of that moment."""
+        """Replays the remaining Facts of the snapshot, and checks the journal's end."""
         while self._batch(reader, Snapshot.last_seq):
             pass
         check_end(reader)
         if (seq := self._unexplained.find(1)) > 0:
             raise Damage(f"seq {seq}", "its text is erased, and no Fact says so")
-        self._place.seq = 0
+        self._position.seq = 0
 
     def _batch(self, reader: Snapshot, end: Callable[[Snapshot], int]) -> bool:
-        """Whether more is left."""
-        state, place, size_bytes = self._state, self._place, 0
+        """Replays one batch, and says whether more is left."""
+        state, position, size_bytes = self._state, self._position, 0
         first = state.seq + 1
-        place.seq = first
+        position.seq = first
         try:
             last = end(reader)
         except lmdb.Error:
             # The last page is bad. Reading on finds the first record that it held.
             last = first + BATCH_RECORDS
         for seq in range(first, min(last + 1, first + BATCH_RECORDS)):
-            place.seq = seq
+            position.seq = seq
             record = _record(reader, seq)
             self._unexplained.append(record.erased)
             state.replay(record if self._keeps_text else replace(record, text=""))
@@ -68,14 +68,14 @@ class Replay:
                 break
         commit = state.cut()
         for seq in commit.erasures:
-            place.seq = seq
+            position.seq = seq
             if not _record(reader, seq).erased:
                 raise Damage(f"seq {seq}", "a Fact says that its text is erased, and it is not")
             self._unexplained[seq] = 0
         self._draft.append(commit)
         self._draft.flush()
         state.synced(state.seq)
-        place.step(len(commit.records))
+        position.step(len(commit.records))
         return state.seq < last
 
 

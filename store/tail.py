@@ -23,7 +23,7 @@ from .snapshot import Snapshot, Trees, Txn
 # These bound what a start, or a reader in another process, has to replay.
 MAX_RECORDS = 4096
 MAX_CHARACTERS = 8 << 20
-# One Fact can move any number of Sources.
+# Writes have a bound of their own, since one Fact can move any number of Sources.
 MAX_WRITES = 4 * MAX_RECORDS
 
 # The place of a link or a write in the Tail, an id, and whether that joins the index or leaves it.
@@ -37,18 +37,18 @@ class TailVersion(Struct):
     # How many of the Tail's links, and of its writes to indexed tables, there were.
     links: int = 0
     listed: int = 0
-    # The next commit's writes, and the moment after it.
+    # The next commit's writes, and the version that follows them.
     later: "tuple[list[Write], TailVersion] | None" = None
 
 
 class Tail:
-    """One thread adds commits. Any may read, each as of the Moment at which it began."""
+    """The commits since the checkpoint. One thread adds; each reader keeps to one version."""
 
     def __init__(self, checkpoint: int) -> None:
         self.checkpoint = checkpoint
-        self.moment = TailVersion(checkpoint)
+        self.version = TailVersion(checkpoint)
         self.changes = Changes()
-        # The LMDB transaction that writes the next checkpoint, from which on this is out of date.
+        # The Tail is out of date from this LMDB transaction on, which writes the next checkpoint.
         self.ended_by = inf
         self._characters = self._writes = 0
         self._listed: list[Write] = []
@@ -61,7 +61,7 @@ class Tail:
 
     @property
     def seq(self) -> int:
-        return self.moment.seq
+        return self.version.seq
 
     def is_full_with(self, commit: Commit) -> bool:
         return (
@@ -74,12 +74,12 @@ class Tail:
         self._writes += len(commit.writes)
         self._characters += commit.characters()
         self._listed += [write for write in commit.writes if write.table.indexes]
-        links = self.moment.links + len(commit.links)
-        moment = TailVersion(commit.records[-1].seq, links, len(self._listed))
-        # In this order: a reader that finds a newer row then finds the write that undoes it.
-        self.moment.later = commit.writes, moment
+        links = self.version.links + len(commit.links)
+        version = TailVersion(commit.records[-1].seq, links, len(self._listed))
+        # The writes are published first, so a reader that finds a newer row can also undo it.
+        self.version.later = commit.writes, version
         self.changes.add(commit)
-        self.moment = moment
+        self.version = version
 
     def index_names(self) -> list[str]:
         with self._lock:
@@ -102,7 +102,7 @@ class Tail:
             return known[1:]
 
     def _index(self) -> None:
-        done, now = self._indexed, self.moment
+        done, now = self._indexed, self.version
         if done.seq == now.seq:
             return
         for place in range(done.links, now.links):
@@ -116,18 +116,18 @@ class Tail:
 
 
 class Current(Snapshot):
-    """One moment of the journal: a transaction's checkpoint, under the Tail as it was then."""
+    """A snapshot of the journal: a transaction's checkpoint, plus one version of the Tail."""
 
     def __init__(
-        self, txn: Txn, trees: Trees, rows_txn: Txn, tail: Tail, moment: TailVersion
+        self, txn: Txn, trees: Trees, rows_txn: Txn, tail: Tail, version: TailVersion
     ) -> None:
         self.txn = txn
         self.rows_txn = rows_txn
         self.trees = trees
         self._tail = tail
-        self._seq = moment.seq
-        self._moment = self._undone = moment
-        # The rows that have changed since, as they were.
+        self._seq = version.seq
+        self._version = self._undone = version
+        # The earlier values of the rows that have changed since this snapshot began.
         self._earlier: dict[tuple[Table[Any], Key], Any] = {}
 
     def _row(self, table: Table[R], key: Key) -> R | None:
@@ -157,7 +157,7 @@ class Current(Snapshot):
     def scan(
         self, index: str, after: int = 0, limit: int = PAGE, newest_first: bool = False
     ) -> list[int]:
-        joined, left = self._tail.amendments(index, self._moment)
+        joined, left = self._tail.amendments(index, self._version)
         return amended_scan(super().scan, joined, left, index, after, limit, newest_first)
 
     def index_names(self, prefix: str, after: str = "", limit: int = PAGE) -> list[str]:
@@ -173,7 +173,7 @@ def caught_up(reader: Snapshot, tail: Tail | None) -> Tail:
     if tail is None or tail.checkpoint != checkpoint or tail.seq > last:
         tail = Tail(checkpoint)
     if tail.seq < last:
-        current = Current(reader.txn, reader.trees, reader.rows_txn, tail, tail.moment)
+        current = Current(reader.txn, reader.trees, reader.rows_txn, tail, tail.version)
         state = State(current)
         for record in reader.history(tail.seq):
             state.replay(record)

@@ -45,7 +45,7 @@ def rebuilt_rows(env: lmdb.Environment, trees: Trees, folder: Path | None) -> It
 
 
 def replace_rows(env: lmdb.Environment, trees: Trees, folder: Path) -> None:
-    """The rows have no version from the first write to the last, so a kill only starts it again."""
+    """Rebuilds the rows in place. They are stamped last, so after a kill it starts again."""
     with env.begin() as txn:
         facts = Snapshot(txn, trees).last_seq()
     log.info("upgrading the journal: making its rows and indexes from %s Facts", f"{facts:,}")

@@ -44,7 +44,7 @@ def write_checkpoint(to: Snapshot, changes: Changes, seq: int) -> None:
                     entries.append(index_key(listing, new.id))
                 else:
                     delete(index_key(listing, new.id), db=index)
-    # In order, so that each put lands on the page of the last.
+    # Keys are sorted, so that each put lands on the same page as the one before.
     to.txn.cursor(live).putmulti(sorted(live_rows))
     to.txn.cursor(rows).putmulti(sorted(other_rows))
     to.txn.cursor(index).putmulti(zip(sorted(entries), repeat(b"")))

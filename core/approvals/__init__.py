@@ -1,1 +1,1 @@
-"""Approvals of tool calls."""
+"""Approvals: a person allows or denies one tool call."""

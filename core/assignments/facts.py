@@ -20,7 +20,14 @@ class AssignmentCreated(Fact, frozen=True, tag="assignment_created"):
     workspace: str
 
     def apply(self, state: State, seq: int, at: float) -> None:
-        row = Assignment(seq, self.bot, self.conversation, self.role, self.workspace, at)
+        row = Assignment(
+            id=seq,
+            bot=self.bot,
+            conversation=self.conversation,
+            role=self.role,
+            workspace=self.workspace,
+            created_at=at,
+        )
         state.add(ASSIGNMENTS, row)
         state.link(assignments_index(self.bot), seq)
         state.link(assignments_index(self.bot, self.conversation), seq)

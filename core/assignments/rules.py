@@ -1,4 +1,4 @@
-"""Rules 12 and 14: creating an Assignment, its requests and its Reports."""
+"""Creating an Assignment (rule 12), and its requests and Reports (rule 14)."""
 
 from ..kernel.vocabulary import ITS_ORCHESTRATOR, Author, Kind, ReportStatus, Role, Status
 from ..kernel.world import World
@@ -15,7 +15,7 @@ from .slots import has_slot, no_slot_text
 
 
 def create(world: World, by: Turn, title: str, role: Role = "worker", workspace: str = "") -> int:
-    """An Assignment of the Turn's Conversation. It does nothing until it is sent a request."""
+    """Creates an Assignment in the Turn's Conversation. It is idle until it gets a request."""
     return world.emit(AssignmentCreated(by.bot, by.conversation, role, workspace), title, by.id)
 
 
@@ -37,8 +37,14 @@ def start_if_owed(world: World, id: int) -> None:
         # The Turn is held until the profile is back, and takes up its prompt then.
         prompt = world.need(TURNS, assignment.last_turn or world.record(id).cause).prompt
     started = TurnStarted(
-        *(assignment.bot, assignment.conversation, id, assignment.role, assignment.turns + 1),
-        *(prompt, assignment.trusted, assignment.depth),
+        bot=assignment.bot,
+        conversation=assignment.conversation,
+        assignment=id,
+        role=assignment.role,
+        number=assignment.turns + 1,
+        prompt=prompt,
+        trusted=assignment.trusted,
+        depth=assignment.depth,
     )
     turn_id = world.emit(started, cause=assignment.unread[0])
     world.emit(RequestsShown(turn_id, assignment.unread))
@@ -59,7 +65,11 @@ def origin_in(
 ) -> Origin:
     """The Origin of a Report or a Notice of an Assignment's Turn."""
     return Origin(
-        *(turn.bot, turn.conversation, kind, author, sender),
+        bot=turn.bot,
+        conversation=turn.conversation,
+        kind=kind,
+        author=author,
+        sender=sender,
         status=status,
         addressed=addressed,
         expects_reply=expects_reply,

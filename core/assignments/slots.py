@@ -18,7 +18,7 @@ def free_slots(world: World) -> int:
 
 
 def has_slot(world: World) -> bool:
-    """For new work, which comes after the Turns that already wait for one."""
+    """Whether a slot is free for new work, after the Turns that already wait for one."""
     return free_slots(world) > len(world.agenda.slot_queue)
 
 
@@ -28,7 +28,7 @@ def no_slot_text(world: World) -> str:
 
 
 def turn_slots(limits: Limits, for_person: bool) -> int:
-    """For an Orchestrator's Turns. Of several slots, the last is kept for answering a person."""
+    """How many Turns an Orchestrator may run. The last of several is kept for a person."""
     return limits.parallel_turns if for_person else max(limits.parallel_turns - 1, 1)
 
 
@@ -37,7 +37,7 @@ def has_turn_slot(world: World, bot: str, for_person: bool) -> bool:
 
 
 def why_no_slot(world: World, turn: Turn) -> str:
-    """For a held Turn. Empty if it may go on."""
+    """Why a held Turn cannot have a slot yet, or empty if it can."""
     if turn.assignment:
         return "" if free_slots(world) > 0 else no_slot_text(world)
     if has_turn_slot(world, turn.bot, answers_a_person(world, turn)):
@@ -73,7 +73,11 @@ def serve_slots(world: World) -> None:
         turn = world.need(TURNS, wish.turn)
         world.emit(SlotWishSet(turn.id, waiting=False))
         origin = Origin(
-            *(turn.bot, turn.conversation, "notice", "system", HOST),
+            bot=turn.bot,
+            conversation=turn.conversation,
+            kind="notice",
+            author="system",
+            sender=HOST,
             status="slot_free",
             trusted=turn.trusted,
             depth=turn.depth,

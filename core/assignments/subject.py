@@ -1,4 +1,4 @@
-"""What this subject registers."""
+"""Registers the subject of Assignments and their slots."""
 
 from ..kernel.subject import Subject
 from .facts import AssignmentCreated, AssignmentStopped, RequestSent, SlotWishSet

@@ -14,7 +14,7 @@ class Bot(Row, frozen=True):
     day: int = 0
     usage: Usage = Usage()
     money: float = 0
-    # The day and the budget that were last said to be spent.
+    # The day and the budget that the Host last announced as spent, so that it does so once.
     told_spent: str = ""
     # The Conversations that were told that their chain of Turns is at its bound.
     told_chain: tuple[str, ...] = ()

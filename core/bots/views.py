@@ -43,6 +43,13 @@ def show_bot(reader: Reader, name: str, home: Home, live: list[Turn], now: float
     running = sum(1 for turn in live if turn.assignment and not turn.hold)
     tokens = round(counted_tokens(usage))
     return BotView(
-        *(name, state, reason, bot.turns, running),
-        *(tokens, budget.tokens_per_day, money, budget.money_per_day),
+        name=name,
+        state=state,
+        reason=reason,
+        turns=bot.turns,
+        running_assignments=running,
+        tokens_today=tokens,
+        tokens_per_day=budget.tokens_per_day,
+        money_today=money,
+        money_per_day=budget.money_per_day,
     )

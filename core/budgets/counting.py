@@ -9,7 +9,7 @@ from ..transcripts.transcript import Transcript
 from ..turns.rows import Turn
 from .prices import price_of
 
-# What an answer that no one saw is taken to have cost.
+# The output that is charged for a call whose answer never arrived.
 UNSEEN_OUTPUT_TOKENS = 500
 
 

@@ -50,7 +50,7 @@ def prices_for(rates: tuple[Rate, ...], at: float, input_tokens: int) -> Prices:
 
 
 def plain(prices: Prices | None) -> Prices | None:
-    """As a person could write them in wakeful.yaml."""
+    """The prices without their dated rates, as a person could write them in wakeful.yaml."""
     return prices and Prices(*(getattr(prices, name) for name in Prices.__struct_fields__))
 
 

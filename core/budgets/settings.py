@@ -9,7 +9,7 @@ from .prices import Price
 
 
 class HostBudget(Section, frozen=True):
-    """For all bots together."""
+    """The daily budget of all bots together."""
 
     tokens_per_day: Annotated[int, Meta(ge=0)] | None = None
     money_per_day: Price | None = None

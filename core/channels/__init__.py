@@ -1,1 +1,1 @@
-"""What the rules know of chat channels."""
+"""Chat channels as the rules know them: their settings, and how far each has been read."""

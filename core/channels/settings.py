@@ -1,4 +1,4 @@
-"""The settings of a chat channel, and who they let in (rules 18, 27 and 29)."""
+"""A chat channel's settings: who is admitted (rule 27), trusted (29) and may approve (18)."""
 
 from typing import Annotated, Any
 
@@ -11,7 +11,7 @@ Id = Annotated[
 ]
 BaseUrl = Annotated[str, Meta(pattern=r"^https?://[^\s/]+\S*\Z", description="an http(s):// URL")]
 
-# In UTF-16 units. The last suits most services that a plug-in may add.
+# The longest message, in UTF-16 units. The default suits most services that a plug-in adds.
 PART_UNITS = {"telegram": 4096, "slack": 3000}
 OTHER_PART_UNITS = 2000
 # For the files of one message, either way. Telegram lets a bot download no more.

@@ -1,4 +1,4 @@
-"""What this subject registers."""
+"""Registers the subject of chat channels' read marks."""
 
 from ..kernel.subject import Subject
 from .read_marks import MARKS, ChannelRead

@@ -33,9 +33,16 @@ def say(world: World, turn: Turn, conversation: str, text: str) -> int:
     """Speak in one of the bot's own Conversations."""
     seq = world.emit(MessageSent(turn.bot, conversation, "bot", turn.id), text, turn.id)
     if conversation != turn.conversation:
-        # Whoever answers there must be understood, and that transcript has nothing of this Turn.
-        place = turn.bot, conversation
-        origin = Origin(*place, "notice", "system", HOST, status="sent", trusted=turn.trusted)
+        # Tell that Conversation's transcript what was sent, so that a reply makes sense there.
+        origin = Origin(
+            bot=turn.bot,
+            conversation=conversation,
+            kind="notice",
+            author="system",
+            sender=HOST,
+            status="sent",
+            trusted=turn.trusted,
+        )
         admit(world, origin, f"You sent this here:\n\n{text}", verdict=_OWN_MESSAGE, cause=seq)
     return seq
 
@@ -117,7 +124,7 @@ def carry_back(world: World, record: Record, sent: MessageSent) -> None:
 
 
 def stop_at_both_ends(world: World, record: Record, stopped: ChainStopped) -> None:
-    """The asker has just been told, and its own end of the chain may reach the bound too."""
+    """Stops the asker's end of the chain too, so that the bound is announced only once."""
     line = line_of(world, stopped.bot, stopped.conversation)
     if line and not _was_told(world, line.asker, line.asked_in):
         world.emit(ChainStopped(line.asker, line.asked_in, ()), cause=record.seq)

@@ -61,7 +61,7 @@ class LineOpened(Fact, frozen=True, tag="line_opened"):
 
 
 class ChainRenewed(Fact, frozen=True, tag="chain_renewed"):
-    """A new chain of Turns comes from another bot. If it too reaches the bound, that is news."""
+    """Another bot began a new chain of Turns, so reaching the bound is announced again."""
 
     bot: str
     conversation: str

@@ -14,13 +14,13 @@ def messages_index(bot: str, conversation: str) -> str:
 
 
 def conversation_names(disk: Disk, bot: str, after: str = "", limit: int = PAGE) -> list[str]:
-    """Those that have had a message or a Turn, sorted."""
+    """The Conversations that have had a message or a Turn, sorted."""
     prefixes = messages_index(bot, ""), transcript_index(transcript_of(bot, ""))
     return sorted({name for it in prefixes for name in disk.index_names(it, after, limit)})[:limit]
 
 
 class Line(Row, frozen=True):
-    """The id is the transcript of the bot that was asked."""
+    """A Conversation that one bot opened with another. The id is the asked bot's transcript."""
 
     id: str
     asker: str

@@ -28,21 +28,32 @@ class MessageView(Struct, frozen=True):
 
 
 def show_message(record: Record) -> MessageView:
-    """Of a record that a Conversation's index of messages lists."""
+    """Shows a record that a Conversation's index of messages lists."""
     fact, text = record.fact, FORGOTTEN if record.erased else record.text
     assert isinstance(fact, SourceAdmitted | MessageSent)
-    rest = text, public_list(ids.FILE, fact.files), moment(record.at)
+    file_ids, at = public_list(ids.FILE, fact.files), moment(record.at)
     if isinstance(fact, SourceAdmitted):
         origin, conversation = fact.origin, fact.verdict.route or fact.origin.conversation
         id = ids.public(ids.SOURCE, record.seq)
-        return MessageView(id, origin.bot, conversation, origin.author, origin.sender, *rest)
+        return MessageView(
+            id=id,
+            bot=origin.bot,
+            conversation=conversation,
+            author=origin.author,
+            sender=origin.sender,
+            text=text,
+            file_ids=file_ids,
+            at=at,
+        )
     return MessageView(
-        ids.public(ids.MESSAGE, record.seq),
-        fact.bot,
-        fact.conversation,
-        fact.author,
-        fact.bot if fact.author == "bot" else "host",
-        *rest,
-        ids.optional(ids.TURN, fact.turn),
-        ids.optional(ids.APPROVAL, fact.approval),
+        id=ids.public(ids.MESSAGE, record.seq),
+        bot=fact.bot,
+        conversation=fact.conversation,
+        author=fact.author,
+        sender=fact.bot if fact.author == "bot" else "host",
+        text=text,
+        file_ids=file_ids,
+        at=at,
+        turn_id=ids.optional(ids.TURN, fact.turn),
+        approval_id=ids.optional(ids.APPROVAL, fact.approval),
     )

@@ -20,8 +20,16 @@ class FlowMoved(Fact, frozen=True, tag="flow_moved"):
 
     def apply(self, state: State, seq: int, at: float) -> None:
         old = state.get(FLOW_PLACES, self.assignment)
-        place = self.assignment, self.flow, self.state, self.terminal
-        state.put(FLOW_PLACES, FlowPlace(*place, old.merge_request if old else 0))
+        state.put(
+            FLOW_PLACES,
+            FlowPlace(
+                id=self.assignment,
+                flow=self.flow,
+                state=self.state,
+                terminal=self.terminal,
+                merge_request=old.merge_request if old else 0,
+            ),
+        )
         state.link(flow_index(self.assignment), seq)
 
     def place(self, reader: Reader) -> Place:

@@ -40,5 +40,10 @@ def show_flow(reader: Reader, place: FlowPlace) -> FlowView:
     ]
     id, merge = ids.public(ids.ASSIGNMENT, place.id), place.merge_request
     return FlowView(
-        id, place.flow, place.state, place.terminal, ids.optional(MERGE_REQUEST, merge), moves
+        assignment_id=id,
+        flow=place.flow,
+        state=place.state,
+        terminal=place.terminal,
+        merge_request_id=ids.optional(MERGE_REQUEST, merge),
+        moves=moves,
     )

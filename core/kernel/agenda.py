@@ -10,7 +10,7 @@ Sources = dict[int, Source]
 
 
 class Digest(Sources):
-    """One rule's Sources. Each keeps the bounds that it came with, so they need not agree."""
+    """The pending Sources of one digest rule. Each keeps the count and age that it came with."""
 
     __slots__ = ("_dues",)
 
@@ -48,7 +48,7 @@ class Waiting:
         self.waking: Sources = {}
         self.digests: dict[str, Digest] = {}
         self.coalesced: dict[str, Sources] = {}
-        # What a Turn left behind has waited since that Turn, so a backlog starves no one.
+        # Sources that a Turn left count as waiting only since then, so a backlog starves no one.
         self.served_seq = 0
 
     def add(self, source: Source) -> None:

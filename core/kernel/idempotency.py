@@ -1,4 +1,4 @@
-"""Rule 1: the idempotency keys that have been used, and their first answers."""
+"""The idempotency keys that have been used, and their first answers (rule 1, replays)."""
 
 from .record import Fact
 from .row import Stored

@@ -21,7 +21,7 @@ class Reader(ABC):
 
     @abstractmethod
     def record(self, seq: int) -> Record:
-        """A record that must exist."""
+        """Gives the record, and raises Damage if it is missing."""
 
     @abstractmethod
     def get(self, table: Table[R], key: Key) -> R | None: ...
@@ -37,21 +37,21 @@ class Reader(ABC):
         return FORGOTTEN if record.erased else record.text
 
     def need(self, table: Table[R], key: Key) -> R:
-        """A row that another row or a Fact names."""
+        """Gives a row that another row or a Fact names, and raises Damage if it is missing."""
         row = self.get(table, key)
         if row is None:
             raise Damage(f"{table.name} {key}", "the row is missing")
         return row
 
     def find(self, table: Table[R], public_id: str) -> R:
-        """A row that a person or a model names."""
+        """Gives the row with this public id, and raises Refusal if there is none."""
         row = self.get(table, ids.parse(table.prefix, public_id))
         if row is None:
             raise Refusal("not_found", f"there is no {table.name} {public_id}")
         return row
 
     def place_of(self, record: Record) -> Place:
-        """The one answer to whose a Fact is, for retention, the inspector and the event stream."""
+        """The bot and Conversation of a Fact, for retention, the inspector and the events."""
         while (place := record.fact.place(self)) is None:
             if not 0 < record.cause < record.seq:
                 return Place()
@@ -73,7 +73,7 @@ class Reader(ABC):
 
 
 class Disk(Reader):
-    """What is durable."""
+    """A Reader of what has been committed."""
 
     @abstractmethod
     def records(self, after: int = 0, limit: int = PAGE) -> list[Record]: ...
@@ -88,7 +88,7 @@ class Disk(Reader):
 
     @contextmanager
     def snapshot(self) -> Iterator["Disk"]:
-        """One moment, for several reads that must agree. Keep it short."""
+        """A consistent view, for several reads that must agree. Keep it short."""
         yield self
 
     def history(self, after: int = 0) -> Iterator[Record]:

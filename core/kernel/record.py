@@ -23,7 +23,7 @@ TextOwner = Literal[
 
 
 class Place(Struct, frozen=True, gc=False):
-    """Whose a Fact is. With no bot it is the Host's, and with no Conversation the whole bot's."""
+    """The bot and Conversation that a Fact belongs to. An empty field means all of them."""
 
     bot: str = ""
     conversation: str = ""
@@ -50,7 +50,7 @@ class Fact(Struct, frozen=True, array_like=True, gc=False):
         raise NotImplementedError
 
     def place(self, reader: Any) -> Place | None:
-        """Whose it is, from its fields and rows alone. None if it is its cause's."""
+        """Where it belongs, from its fields and rows alone. None means where its cause does."""
         return None
 
     def text_indexes(self, reader: Any) -> tuple[str, ...]:

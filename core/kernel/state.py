@@ -1,4 +1,4 @@
-"""The rows as the Inbox sees them: the disk, under what is accepted and not yet committed."""
+"""The rows as the Inbox sees them: what is on disk, plus what is not yet committed."""
 
 from collections import defaultdict, deque
 from collections.abc import Collection, Container
@@ -14,7 +14,7 @@ from .row import Key, R
 from .table import Table
 from .unsynced import Unsynced
 
-Mark = tuple[int, int, int, int, int]
+Savepoint = tuple[int, int, int, int, int]
 
 
 class State(Reader):
@@ -89,7 +89,7 @@ class State(Reader):
     def touch(self, table: Table[Any], key: Key) -> None:
         self.touched[table, key] = None
 
-    def mark(self) -> Mark:
+    def mark(self) -> Savepoint:
         now = self.open
         return (
             len(now.records),
@@ -99,7 +99,7 @@ class State(Reader):
             len(now.effects),
         )
 
-    def roll_back(self, mark: Mark) -> None:
+    def roll_back(self, mark: Savepoint) -> None:
         for write in reversed(self.open.writes[mark[1] :]):
             if write.was_in_memory:
                 self.memory[write.table][write.key] = write.old
@@ -117,7 +117,7 @@ class State(Reader):
             self._indexes = None
 
     def cut(self) -> Commit:
-        """Hand over what is accepted, to be written. It stays in sight until it is `synced`."""
+        """Hands over the open commit to be written. Reads still see it until it is `synced`."""
         commit, self.open = self.open, Commit()
         self._indexes = None
         if commit.records:

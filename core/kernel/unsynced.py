@@ -8,7 +8,7 @@ from .record import Commit, index_changes
 
 
 class Unsynced:
-    """Made when a rule scans. It follows the open commit, so each write is looked at once."""
+    """It is made at a rule's first scan, and then takes in each further write once."""
 
     def __init__(self, earlier: Iterable[Commit], open: Commit) -> None:
         self._joined: defaultdict[str, list[int]] = defaultdict(list)

@@ -40,7 +40,7 @@ class Start(Change, frozen=True):
         world.emit(HostStarted(self.version, after_crash=not host.stopped_cleanly))
         if self.paused and not host.paused:
             world.emit(PauseSet("", True, OWNER))
-        # All are counted before any is made again, so that the budget sees them.
+        # Interrupted calls are all charged before any is sent again, so the budget sees them.
         for turn in world.live(TURNS):
             count_interrupted(world, turn)
         if not host.stopped_cleanly and not host_row(world).paused:

@@ -1,4 +1,4 @@
-"""What this subject registers."""
+"""Registers the subject of the Host's starts and stops, and idempotency keys."""
 
 from ..kernel.idempotency import KEYS, KeyUsed
 from ..kernel.subject import Subject

@@ -16,7 +16,7 @@ from .settings import Match
 
 GLOB_FIELDS = "topic", "sender", "conversation", "status"
 FLAG_FIELDS = "addressed", "expects_reply"
-# At each part of a path, so that a huge list costs each rule little.
+# This bounds the items read at each part of a path, so that a huge list costs little.
 MAX_LIST_ITEMS = 1000
 _UNREAD = object()
 

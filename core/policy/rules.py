@@ -31,7 +31,7 @@ _DEFAULTS = (
 )
 
 
-def is_policys(verdict: Verdict) -> bool:
+def is_from_policy(verdict: Verdict) -> bool:
     """False for a class that the Host gave a Source of its own, and that no rule can change."""
     return not verdict.rule.startswith("default:") or any(
         verdict.rule == it.rule for it in _DEFAULTS

@@ -1,4 +1,4 @@
-"""What this subject registers."""
+"""Registers the subject of Policy's cooldowns."""
 
 from ..kernel.subject import Subject
 from .rows import COOLDOWNS

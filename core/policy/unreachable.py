@@ -69,7 +69,7 @@ def _cases(match: Match, kinds: list[Kind]) -> Iterator[Case]:
 
 
 def _covers(match: Match, case: Case) -> bool:
-    """But for its hours."""
+    """Whether the conditions take every Source of this case, leaving `hours` aside."""
     globs = {name: getattr(match, name) for name in GLOB_FIELDS if getattr(match, name)}
     globs |= {f"payload.{path}": wanted for path, wanted in match.payload.items()}
     return (
@@ -86,7 +86,7 @@ def _includes(wide: tuple[str, ...], narrow: str) -> bool:
 
 
 def _fill(rules: list[Rule], hours: Hours | None) -> bool:
-    """Whether the rules' hours, in some one time zone, leave none of these."""
+    """Whether the rules' hours in one time zone together cover all of `hours`."""
     spans = [rule.match.hours for rule in rules if rule.match.hours]
     for zone in {span.timezone for span in spans}:
         own = hours if hours and hours.timezone == zone else None

@@ -1,1 +1,1 @@
-"""Schedules."""
+"""Schedules: timed Sources and messages, declared in a profile or set by a bot."""

@@ -44,7 +44,7 @@ class FileFilled(Fact, frozen=True, tag="file_filled"):
 
 
 class SourceAdmitted(Fact, frozen=True, tag="source_admitted"):
-    """Text: the Source's."""
+    """Text: what the Source says."""
 
     text_owner = "conversation"
 

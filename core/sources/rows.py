@@ -27,9 +27,9 @@ class Origin(Struct, frozen=True, array_like=True, gc=False):
     # False for group talk with no mention, and for the Notice of the Orchestrator's own stop.
     addressed: bool = True
     expects_reply: bool = False
-    # Rule 29: no outsider's text is among its causes.
+    # False if an outsider's text is among its causes (rule 29, untrusted input).
     trusted: bool = True
-    # Rule 23: the Turns that led to it since a person, a schedule or an outside event.
+    # The Turns since a person, a schedule or an outside event (rule 23, the bound on chains).
     depth: int = 0
     late: bool = False
     # The Turn that made it.
@@ -55,7 +55,7 @@ class Verdict(Struct, frozen=True, array_like=True, gc=False):
     # A digest wakes at this many Sources (0: at no number), or at this age.
     count: int = 0
     seconds: float = 0
-    # Another Conversation than its Origin's.
+    # The Conversation that Policy moved it to, or empty.
     route: str = ""
     # A hash; of the pending Sources that share it, a harvest shows the newest.
     coalesce: str = ""

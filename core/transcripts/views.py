@@ -1,6 +1,7 @@
 """A transcript's whole history, for people: nothing is left out by a compaction or a failure."""
 
 from datetime import datetime
+from functools import partial
 from typing import Literal
 
 from msgspec import Struct
@@ -28,32 +29,31 @@ class EntryView(Struct, frozen=True):
 
 
 def show_entry(reader: Reader, seq: int) -> EntryView | None:
-    """Of a record that a transcript's index lists; None for one that has nothing to show."""
+    """Shows a record that a transcript's index lists, or gives None if it has nothing to show."""
     record = reader.record(seq)
     fact = record.fact
     turn = ids.public(ids.TURN, fact.turn) if isinstance(fact, TurnFact) else None
-    head = seq, moment(record.at), turn
+    view = partial(EntryView, seq=seq, at=moment(record.at), turn_id=turn)
     match fact:
         case TurnEnded():
-            return EntryView(*head, "system", f"The Turn {fact.state}: {reader.text(seq)}")
+            return view(role="system", text=f"The Turn {fact.state}: {reader.text(seq)}")
         case TranscriptReset():
-            return EntryView(*head, "system", f"Reset by {fact.by}.")
+            return view(role="system", text=f"Reset by {fact.by}.")
         case InputWithdrawn():
-            return EntryView(
-                *head,
-                "system",
-                "Later prompts leave out what was refused.",
-            )
+            return view(role="system", text="Later prompts leave out what was refused.")
         case Compacted():
-            return EntryView(*head, "summary", reader.text(seq))
+            return view(role="summary", text=reader.text(seq))
     answer = answer_in(reader.record(fact.answer)) if isinstance(fact, ToolFinished) else None
     match entry := entry_in(reader, record, answer):
         case Input():
-            return EntryView(*head, "user", entry.text)
+            return view(role="user", text=entry.text)
         case Answer():
-            return EntryView(*head, "assistant", entry.text, entry.calls)
+            return view(role="assistant", text=entry.text, calls=entry.calls)
         case Result() if answer and isinstance(fact, ToolFinished):
-            return EntryView(
-                *head, "tool", entry.text, (), entry.call_id, answer.calls[fact.call].name
+            return view(
+                role="tool",
+                text=entry.text,
+                call_id=entry.call_id,
+                tool=answer.calls[fact.call].name,
             )
     return None

@@ -24,7 +24,7 @@ REMINDER = (
 
 
 def close(world: World, turn: Turn, text: str) -> None:
-    """The model answered with no call."""
+    """Handles an answer with no tool call: it sends the reply, and usually ends the Turn."""
     if not text and turn.aside and not turn.said:
         text = answer_in(world.record(turn.aside)).text.strip()
     if not turn.assignment:

@@ -41,9 +41,23 @@ class TurnStarted(Fact, frozen=True, tag="turn_started"):
     late: bool = False
 
     def apply(self, state: State, seq: int, at: float) -> None:
-        place = self.bot, self.conversation, self.assignment, self.role, self.number
-        causes = self.trusted, self.depth, self.woke_by, self.late
-        state.add(TURNS, Turn(seq, *place, self.prompt, *causes, at))
+        state.add(
+            TURNS,
+            Turn(
+                seq,
+                self.bot,
+                self.conversation,
+                self.assignment,
+                self.role,
+                self.number,
+                self.prompt,
+                self.trusted,
+                self.depth,
+                self.woke_by,
+                self.late,
+                at,
+            ),
+        )
         state.link(turns_index(self.bot, self.assignment), seq)
         if self.assignment:
             assignment = state.need(ASSIGNMENTS, self.assignment)

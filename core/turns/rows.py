@@ -57,7 +57,7 @@ class Turn(Row, frozen=True):
     aside: int = 0
     said: bool = False
     told_held: bool = False
-    # Rule 15: its Reports since the last request that it read.
+    # What it has reported since it last read a request, which decides its Notice (rule 15).
     completed_report: int = 0
     reported_outcome: bool = False
     reported_progress: bool = False

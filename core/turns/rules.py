@@ -31,7 +31,7 @@ def go_on(world: World, turn: Turn) -> None:
 
 
 def answers_a_person(world: World, turn: Turn) -> bool:
-    """Whether its next step would, counting the messages that would join it."""
+    """Whether its next step answers a person, counting the messages that would join it."""
     if turn.assignment:
         return False
     waiting = world.agenda.by_bot[turn.bot].waiting.get(turn.conversation)

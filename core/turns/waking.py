@@ -28,7 +28,7 @@ def serve_bot(world: World, bot: str) -> float | None:
         return None
     if world.draining or why_paused(world, bot) or not world.setup.is_ready(bot):
         return None
-    if _nudge_turns(world, bot, bot_agenda):
+    if _recheck_waiting_turns(world, bot, bot_agenda):
         world.agenda.changed_bots[bot] = None
         return None
     if not has_turn_slot(world, bot, for_person=True):
@@ -49,14 +49,14 @@ def serve_bot(world: World, bot: str) -> float | None:
     return None if due == inf else due
 
 
-def _nudge_turns(world: World, bot: str, bot_agenda: BotAgenda) -> bool:
-    """Have the waiting Turns look again. True if one is about to take a slot, before any new."""
+def _recheck_waiting_turns(world: World, bot: str, bot_agenda: BotAgenda) -> bool:
+    """Rechecks the waiting Turns. True if one will take a slot, which new Turns wait for."""
     for turn in bot_agenda.turns.values():
         if turn.id in world.flights:
             continue
         for_person = answers_a_person(world, turn)
         if turn.hold in (None, "provider"):
-            # A person's message moves it up the queue for its model, and is owed word of a hold.
+            # A person's message moves the Turn up its model's queue, and a hold must be announced.
             if for_person and not turn.for_person:
                 world.touch(TURNS, turn.id)
         elif turn.hold != "budget" or may_spend(world, bot, for_person):
@@ -82,7 +82,7 @@ def ready_conversations(
 
 
 def _choose(bot_agenda: BotAgenda, ready: dict[str, list[Sources]]) -> str:
-    """People first, but for one Turn in a few; within each kind, the longest waiting."""
+    """Picks the longest waiting. People go first, but every few Turns other work gets one."""
     people = [name for name in ready if bot_agenda.waiting[name].people]
     others = [name for name in ready if not bot_agenda.waiting[name].people]
     others_next = not people or (others and bot_agenda.passed_over >= PATIENCE_TURNS)

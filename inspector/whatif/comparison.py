@@ -58,8 +58,8 @@ def whatif(
         last_at, now = now, record.at
         if turn and turn.bot != bot and isinstance(fact, ModelCalled):
             # It counts against the budget for all bots together.
-            for stage in (recorded.stage, simulated.stage):
-                stage.charge(fact, turn, now)
+            for world in (recorded.world, simulated.world):
+                world.charge(fact, turn, now)
         if not _bears_on(bot, fact, turn):
             continue
         # After a crash, the Host is known to have been up only until its last Fact.
@@ -69,12 +69,19 @@ def whatif(
         recorded.follow(record, turn)
         deciding_until = recorded.owes_from(now)
         if (followed := followed + 1) % SWEEP_FACTS == 0:
-            recorded.stage.sweep()
-            simulated.stage.sweep()
-    simulated.finish(recorded.stage)
+            recorded.world.sweep()
+            simulated.world.sweep()
+    simulated.finish(recorded.world)
     before, after = recorded.tally.figures(), simulated.tally.figures()
-    counts = before.turns, after.turns, simulated.same_turns
-    return WhatIf(bot, *counts, before, after, _cannot_know(simulated))
+    return WhatIf(
+        bot=bot,
+        turns_recorded=before.turns,
+        turns_with_profile=after.turns,
+        turns_unchanged=simulated.same_turns,
+        recorded=before,
+        with_profile=after,
+        cannot_know=_cannot_know(simulated),
+    )
 
 
 def _bears_on(bot: str, fact: Fact, turn: Turn | None) -> bool:

@@ -106,7 +106,7 @@ class Typical(Struct, frozen=True):
     sampled: int = 0
 
     def call(self, harvest_tokens: int) -> ModelCalled:
-        """All its calls as one. Each step is sent the harvest again."""
+        """One call that stands for all of a typical Turn's, each of which repeats the harvest."""
         more = round((harvest_tokens - self.harvest_tokens) * self.steps)
         return resized(ModelCalled(0, "", self.usage, self.money), more)
 

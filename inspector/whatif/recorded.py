@@ -28,48 +28,48 @@ from .scratch_world import ScratchWorld
 class Recorded:
     def __init__(self, journal: Reader, home: Home, bot: str, since: float) -> None:
         self._journal = journal
-        self.stage = ScratchWorld(home, bot)
+        self.world = ScratchWorld(home, bot)
         self.tally = Tally(since)
 
     def follow(self, record: Record, turn: Turn | None) -> None:
-        """Take a Fact of this bot's. `turn` is the Turn that it is inside, as that stands today."""
-        stage = self.stage
-        stage.seq, stage.now = record.seq - 1, record.at
+        """Applies a Fact of this bot's. `turn` is the present row of the Fact's Turn, if any."""
+        world = self.world
+        world.seq, world.now = record.seq - 1, record.at
         match fact := record.fact:
             case SourceAdmitted():
                 self.tally.admitted(source := fact.source(record.seq, record.at))
                 if not source.is_silent:
-                    stage.add(SOURCES, source)
+                    world.add(SOURCES, source)
             case ModelCalled() if turn:
-                stage.charge(fact, turn)
+                world.charge(fact, turn)
                 if not turn.assignment:
                     self.tally.spent(fact, record.at)
             case TurnStarted():
-                self.tally.started(stage.need(SOURCES, fact.woke_by[0]), record.at)
-                stage.emit(fact)
+                self.tally.started(world.need(SOURCES, fact.woke_by[0]), record.at)
+                world.emit(fact)
             case HarvestShown():
-                self.tally.shown(stage, sources_in(fact), record.at)
-                stage.emit(fact)
+                self.tally.shown(world, sources_in(fact), record.at)
+                world.emit(fact)
             case SourcesRead():
-                self.tally.shown(stage, read := stage.among(fact.sources, "pending"), record.at)
-                stage.emit(replace(fact, sources=read))
+                self.tally.shown(world, read := world.among(fact.sources, "pending"), record.at)
+                world.emit(replace(fact, sources=read))
             case SourcesRetried():
                 self._bring_back_silent(fact.sources)
-                stage.emit(replace(fact, sources=stage.among(fact.sources, "needs_repair")))
+                world.emit(replace(fact, sources=world.among(fact.sources, "needs_repair")))
             case SourcesDismissed():
-                dismissed = stage.among(fact.sources, "pending", "needs_repair")
-                stage.emit(replace(fact, sources=dismissed))
+                dismissed = world.among(fact.sources, "pending", "needs_repair")
+                world.emit(replace(fact, sources=dismissed))
             case TurnHeld() | TurnContinued() | TurnEnded():
-                stage.emit(fact)
+                world.emit(fact)
             case ChainStopped() | PauseSet() | BudgetSpent():
-                stage.emit(fact)
+                world.emit(fact)
 
     def _bring_back_silent(self, ids: tuple[int, ...]) -> None:
         """Silent Sources are not kept, since only a retry can make one wake."""
         for id in ids:
             source = self._journal.need(SOURCES, id)
-            if source.origin.bot == self.stage.bot and not self.stage.get(SOURCES, id):
-                self.stage.add(SOURCES, replace(source, state="needs_repair", retried=False))
+            if source.origin.bot == self.world.bot and not self.world.get(SOURCES, id):
+                self.world.add(SOURCES, replace(source, state="needs_repair", retried=False))
 
     def owes_from(self, now: float) -> float:
         """The time from which a Turn is owed, if nothing more happens.
@@ -77,17 +77,17 @@ class Recorded:
         If the next Fact is later, the Host was not deciding in between: it was taking in a batch,
         starting, stopping or asleep. It would not have been with another profile either.
         """
-        stage, bot = self.stage, self.stage.bot
-        bot_agenda = stage.agenda.by_bot[bot]
-        if not bot_agenda.can_wake or not has_turn_slot(stage, bot, for_person=True):
+        world, bot = self.world, self.world.bot
+        bot_agenda = world.agenda.by_bot[bot]
+        if not bot_agenda.can_wake or not has_turn_slot(world, bot, for_person=True):
             return inf
-        if why_paused(stage, bot):
+        if why_paused(world, bot):
             return inf
         ready, due = ready_conversations(bot_agenda, now)
         for_person = any(bot_agenda.waiting[it].people for it in ready)
-        if not has_turn_slot(stage, bot, for_person):
+        if not has_turn_slot(world, bot, for_person):
             return inf
-        row = bot_row(stage, bot)
+        row = bot_row(world, bot)
         budget = told_budget(row, now)
         owed = now if ready else due
         if budget and not has_room(row, budget, now, for_person):

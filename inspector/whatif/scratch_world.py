@@ -49,12 +49,12 @@ class ScratchWorld(World):
         super().__init__(self._scratch, REGISTRY, _NoTools(home), 0)
 
     def emit(self, fact: Fact, text: str = "", cause: int = 0) -> int:
-        """With no reaction: what other rules made of a Fact is in the record already."""
+        """Runs no reactions, since the journal already has the Facts that they emitted."""
         self.apply(Record(self.seq + 1, self.now, cause, fact))
         return self.seq
 
     def get(self, table: Table[R], key: Key) -> R | None:
-        """Its rows have the journal's ids, which say nothing of how far its own disk has got."""
+        """Always tries the disk, since these rows' ids are the journal's and not this disk's."""
         row: R | None = self.memory[table].get(key)
         return row or self.disk.get(table, key)
 
@@ -64,11 +64,11 @@ class ScratchWorld(World):
         self.touched.clear()
 
     def restarted(self) -> "ScratchWorld":
-        """With only the rows, as a Host has after a start."""
+        """A new World with the same rows and nothing else, as a Host has after a start."""
         self.sweep()
-        stage = ScratchWorld(self.setup.home, self.bot, self._scratch)
-        stage.seq, stage.now = self.seq, self.now
-        return stage
+        world = ScratchWorld(self.setup.home, self.bot, self._scratch)
+        world.seq, world.now = self.seq, self.now
+        return world
 
     def among(self, ids: tuple[int, ...], *states: SourceState) -> tuple[int, ...]:
         return tuple(id for id in ids if (it := self.get(SOURCES, id)) and it.state in states)

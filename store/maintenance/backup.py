@@ -1,4 +1,4 @@
-"""A copy of a home that is made beside its Host, and the way back from it."""
+"""Backing up a home while its Host runs, and restoring it."""
 
 import json
 import os
@@ -37,7 +37,7 @@ SETTINGS = ("wakeful.yaml", "wakeful.yml", "bots", "profiles", "prompts", "flows
 # What bots write. A clone is there until its work is merged.
 WORK = ("memory", "clones", "data/outputs")
 JOURNAL = "data/journal"
-# Of no use to another run of the Host, so not worth a word.
+# These belong to one run of the Host, so they are neither copied nor reported as left out.
 PASSING = ("data/host.lock", "data/url", "data/mcp")
 
 
@@ -55,22 +55,26 @@ def backup(home: Path, target: Path, report: Report = no_report) -> Manifest:
         if target.resolve().is_relative_to((home / part).resolve()):
             raise Mistake(f"{target} is inside {home / part}, which is copied; name another folder")
     taken = f"{target} is not an empty folder; name a new one for each backup"
-    with assembling(target, MANIFEST.__eq__, taken) as stage:
+    with assembling(target, MANIFEST.__eq__, taken) as staging:
         made_at = datetime.now(UTC)
-        (stage / "data").mkdir(mode=0o700)
-        (stage / JOURNAL).mkdir(mode=0o700)
-        # The journal first: a file that it names was written before it.
-        facts = rewrite.copy(journal_folder(home), stage / JOURNAL, report)
-        copier = Copier(home, stage)
+        (staging / "data").mkdir(mode=0o700)
+        (staging / JOURNAL).mkdir(mode=0o700)
+        # The journal is copied first, so that every file which it names already exists.
+        facts = rewrite.copy(journal_folder(home), staging / JOURNAL, report)
+        copier = Copier(home, staging)
         for part in (*SETTINGS, *WORK):
             copier.copy(part, follow=True, follow_within=part in SETTINGS)
         file = f"{JOURNAL}/{DATA_FILE}"
-        entries = {"data": FOLDER, JOURNAL: FOLDER, file: digest_of(stage / file)} | copier.entries
+        entries = {
+            "data": FOLDER,
+            JOURNAL: FOLDER,
+            file: digest_of(staging / file),
+        } | copier.entries
         manifest = Manifest(__version__, made_at, facts, _left_out(home, target), entries)
-        (stage / MANIFEST).touch(mode=0o600)
+        (staging / MANIFEST).touch(mode=0o600)
         # The standard encoder takes a file's name that is not UTF-8.
-        (stage / MANIFEST).write_text(json.dumps(msgspec.to_builtins(manifest), indent=1))
-        sync(stage / "data", stage / MANIFEST)
+        (staging / MANIFEST).write_text(json.dumps(msgspec.to_builtins(manifest), indent=1))
+        sync(staging / "data", staging / MANIFEST)
     return manifest
 
 
@@ -81,28 +85,28 @@ def _left_out(home: Path, target: Path) -> list[str]:
 
 
 def restore(source: Path, home: Path, report: Report = no_report) -> Manifest:
-    """Work that would go on by itself may have been done after the backup, so it is paused."""
+    """Restores a backup, paused if it has open work, which may have been done since."""
     manifest = _manifest_in(source)
     taken = f"{home} is not empty, and a home is never overwritten; move it, or give another --home"
     if home.resolve().is_relative_to(source.resolve()):
         raise Mistake(f"{home} is inside the backup; give another --home")
-    # A folder is no home until it has its wakeful.yaml.
-    with assembling(home, lambda name: name.startswith("wakeful."), taken) as stage:
-        copier = Copier(source, stage, manifest.entries.__contains__)
+    # wakeful.yaml moves in last, so that a half-restored folder is never taken for a home.
+    with assembling(home, lambda name: name.startswith("wakeful."), taken) as staging:
+        copier = Copier(source, staging, manifest.entries.__contains__)
         for name in os.listdir(source):
             copier.copy(name, follow=False, follow_within=False)
         for path, held in manifest.entries.items():
             if copier.entries.get(path) != held:
                 how = "has changed" if path in copier.entries else "is missing"
                 raise Mistake(f"the backup is damaged: {source / path} {how}. Use another backup.")
-        found = verify(journal_folder(stage), report)
+        found = verify(journal_folder(staging), report)
         if isinstance(found, Finding):
             raise Mistake(f"the backup's journal is damaged at {found.where}: {found.what}")
         try:
-            _pause(journal_folder(stage))
+            _pause(journal_folder(staging))
         except DiskFull:
             raise Mistake(f"there is no room for {home}; free some and try again") from None
-        (journal_folder(stage) / LOCK_FILE).unlink()
+        (journal_folder(staging) / LOCK_FILE).unlink()
     return manifest
 
 
@@ -115,7 +119,7 @@ def _pause(folder: Path) -> None:
 
 
 def _goes_on_by_itself(state: State) -> bool:
-    """Whether a Host would do work unasked. A channel with a read mark would read on from it."""
+    """Whether a Host would start work unasked, such as reading a channel's missed messages."""
     return (
         any(bot_agenda.can_wake for bot_agenda in state.agenda.by_bot.values())
         or any(not awaits_person(state, turn) for turn in state.live(TURNS))

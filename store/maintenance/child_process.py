@@ -17,12 +17,12 @@ T = TypeVar("T")
 Report = Callable[[int, int], None]
 
 POLL_SECONDS = 0.1
-# Processor time in one step. A slow disk uses none, and a loop nothing else.
+# The processor time allowed for one step. An endless loop uses it up, and a slow disk does not.
 STEP_CPU_SECONDS = 20
 _CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGFPE, signal.SIGILL)
 
 
-class Place(ctypes.Structure):
+class Position(ctypes.Structure):
     """How far the child has got, in memory that its parent shares."""
 
     _fields_ = [(name, ctypes.c_uint64) for name in ("seq", "done", "total", "parent")]
@@ -35,7 +35,7 @@ class Place(ctypes.Structure):
     def step(self, done: int = 0, cpu_seconds: float = STEP_CPU_SECONDS) -> None:
         self.done += done
         signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
-        # An orphan would keep the home's lock.
+        # Exit if the parent has died, since this process would keep the home locked.
         if os.getppid() != self.parent:
             os._exit(1)
 
@@ -47,23 +47,23 @@ def no_report(done: int, total: int) -> None:
     pass
 
 
-def guarded(job: Callable[[Place], T], report: Report = no_report) -> T:
-    """The job's answer; its Mistake or OSError; or Damage at the place where it died."""
+def run_in_child(job: Callable[[Position], T], report: Report = no_report) -> T:
+    """Runs the job and gives its answer or error. If the child crashes, it raises Damage."""
     forking = multiprocessing.get_context("fork")
-    place = forking.RawValue(Place, 0, 0, 0, os.getpid())
+    position = forking.RawValue(Position, 0, 0, 0, os.getpid())
     receiver, sender = forking.Pipe(duplex=False)
-    child = forking.Process(target=_run, args=(job, place, sender))
+    child = forking.Process(target=_run, args=(job, position, sender))
     with receiver:
         with sender:
             child.start()
         try:
             while not receiver.poll(POLL_SECONDS):
-                report(place.done, place.total)
+                report(position.done, position.total)
             answer: T
             failure, answer = receiver.recv()
         except EOFError:
             child.join()
-            raise _death(-(child.exitcode or 0), place) from None
+            raise _death(-(child.exitcode or 0), position) from None
         finally:
             child.kill()
             child.join()
@@ -73,23 +73,23 @@ def guarded(job: Callable[[Place], T], report: Report = no_report) -> T:
     return answer
 
 
-def _run(job: Callable[[Place], object], place: Place, sender: Connection) -> None:
+def _run(job: Callable[[Position], object], position: Position, sender: Connection) -> None:
     # The parent takes Ctrl-C, and a core file would hold the journal's text.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     faulthandler.disable()
-    place.step()
+    position.step()
     try:
-        sender.send((None, job(place)))
+        sender.send((None, job(position)))
     except Damage as damage:
         sender.send(((Damage, (damage.where, damage.what)), None))
     except (Mistake, OSError) as mistake:
         sender.send(((Mistake, (str(mistake),)), None))
 
 
-def _death(number: int, place: Place) -> Mistake:
+def _death(number: int, position: Position) -> Mistake:
     if number == signal.SIGPROF:
-        return place.damage("its pages lead round in a loop")
+        return position.damage("its pages lead round in a loop")
     if number in _CRASHES:
-        return place.damage("its page is garbled, or past the end of a truncated file")
+        return position.damage("its page is garbled, or past the end of a truncated file")
     return Mistake(f"the process that read the journal ended early (status {-number})")

@@ -101,7 +101,7 @@ def assembling(folder: Path, last: Callable[[str], bool], if_taken: str) -> Iter
     if not (is_new or folder.is_dir()):
         raise Mistake(if_taken)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    stage = folder / UNFINISHED
+    staging = folder / UNFINISHED
     with opened(folder) as descriptor:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -110,18 +110,18 @@ def assembling(folder: Path, last: Callable[[str], bool], if_taken: str) -> Iter
         if set(os.listdir(folder)) - {UNFINISHED, "lost+found"}:
             raise Mistake(if_taken)
         folder.chmod(0o700)
-        shutil.rmtree(stage, ignore_errors=True)
-        stage.mkdir(mode=0o700)
+        shutil.rmtree(staging, ignore_errors=True)
+        staging.mkdir(mode=0o700)
         try:
-            yield stage
+            yield staging
         except BaseException:
-            shutil.rmtree(stage, ignore_errors=True)
+            shutil.rmtree(staging, ignore_errors=True)
             if is_new:
                 with suppress(OSError):
                     folder.rmdir()
             raise
-        for name in sorted(os.listdir(stage), key=last):
-            (stage / name).rename(folder / name)
+        for name in sorted(os.listdir(staging), key=last):
+            (staging / name).rename(folder / name)
             sync(folder)
-        stage.rmdir()
+        staging.rmdir()
         sync(folder, folder.parent)

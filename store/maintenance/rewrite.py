@@ -14,10 +14,10 @@ from ..lock import alone, owning
 from ..page_checks import END_KEY, check_last_commit, check_pages
 from ..replay import BATCH_BYTES, Replay
 from ..snapshot import CHECKPOINT_KEY, Snapshot
-from .child_process import Place, Report, guarded, no_report
+from .child_process import Position, Report, no_report, run_in_child
 from .verify import Finding, count_facts, verify
 
-# What LMDB spends on an entry besides its bytes, about.
+# Roughly how many bytes LMDB adds to each entry.
 ENTRY_BYTES = 64
 DRAFT_FOLDER = "draft"
 
@@ -31,7 +31,9 @@ def copy(folder: Path, target: Path, report: Report = no_report) -> int:
     require_journal(folder)
     file = target / DATA_FILE
     try:
-        guarded(lambda place: _copy(folder, file, place), lambda n, of: report(n, 4 * of))
+        run_in_child(
+            lambda position: _copy(folder, file, position), lambda n, of: report(n, 4 * of)
+        )
         found = verify(target, lambda n, of: report(of + 3 * n, 4 * of))
     finally:
         (target / LOCK_FILE).unlink(missing_ok=True)
@@ -41,10 +43,10 @@ def copy(folder: Path, target: Path, report: Report = no_report) -> int:
     return found
 
 
-def _copy(folder: Path, file: Path, place: Place) -> None:
-    with Store(folder, guarded=True) as store, drafting(file) as draft, store.snapshot() as reader:
+def _copy(folder: Path, file: Path, position: Position) -> None:
+    with Store(folder, in_child=True) as store, drafting(file) as draft, store.snapshot() as reader:
         check_pages(folder / DATA_FILE)
-        place.total = sum(reader.txn.stat(tree)["entries"] for tree in reader.trees)
+        position.total = sum(reader.txn.stat(tree)["entries"] for tree in reader.trees)
         draft.txn.drop(draft.trees.meta, delete=False)
         for tree, new_tree in zip(reader.trees, draft.trees, strict=True):
             count = size_bytes = 0
@@ -58,7 +60,7 @@ def _copy(folder: Path, file: Path, place: Place) -> None:
                 count, size_bytes = count + 1, size_bytes + len(value) + ENTRY_BYTES
                 if size_bytes > BATCH_BYTES:
                     draft.flush()
-                    place.step(count)
+                    position.step(count)
                     count = size_bytes = 0
         for key in (END_KEY, CHECKPOINT_KEY):
             if seq := reader.txn.get(key):
@@ -75,7 +77,9 @@ def rebuild(home: Path, report: Report = no_report) -> int:
 
     def make(folder: Path, target: Path) -> int:
         try:
-            return guarded(lambda place: _rebuild(folder, target / DATA_FILE, place), report)
+            return run_in_child(
+                lambda position: _rebuild(folder, target / DATA_FILE, position), report
+            )
         except Damage as damage:
             raise Mistake(
                 f"the Facts are damaged at {damage.where}: {damage.what}. Nothing can be rebuilt"
@@ -85,11 +89,11 @@ def rebuild(home: Path, report: Report = no_report) -> int:
     return _replace(home, make)
 
 
-def _rebuild(folder: Path, file: Path, place: Place) -> int:
-    place.seq = 1
-    with Store(folder, guarded=True) as store, drafting(file) as draft:
-        place.total = count_facts(store)
-        replay = Replay(draft, place, keeps_text=True)
+def _rebuild(folder: Path, file: Path, position: Position) -> int:
+    position.seq = 1
+    with Store(folder, in_child=True) as store, drafting(file) as draft:
+        position.total = count_facts(store)
+        replay = Replay(draft, position, keeps_text=True)
         with replay.until(store, Snapshot.last_seq) as reader:
             replay.finish(reader)
             check_last_commit(folder / DATA_FILE)
@@ -101,7 +105,7 @@ def _replace(home: Path, make: Callable[[Path, Path], int]) -> int:
     require_journal(folder)
     target = folder / DRAFT_FOLDER
     with owning(home):
-        # Asked before the work too, so that it is not done in vain.
+        # Check for readers before the work too, so that it is not done in vain.
         with alone(folder):
             shutil.rmtree(target, ignore_errors=True)
         target.mkdir(mode=0o700)

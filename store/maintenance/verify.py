@@ -19,7 +19,7 @@ from ..page_checks import check_pages
 from ..replay import Replay
 from ..snapshot import Snapshot
 from ..stamps import has_current_rows
-from .child_process import STEP_CPU_SECONDS, Place, Report, guarded, no_report
+from .child_process import STEP_CPU_SECONDS, Position, Report, no_report, run_in_child
 
 STEP_ENTRIES = 50_000
 # Far more than LMDB's page walker needs, which takes no steps of its own.
@@ -37,7 +37,7 @@ class Finding(NamedTuple):
 
     @property
     def seq(self) -> int | None:
-        """The first bad one, or that of the Fact that made the bad row or index entry."""
+        """The `seq` of the first bad record, or of the Fact that made the bad row or entry."""
         _, found, rest = self.where.rpartition("seq ")
         return int(rest) if found and rest.isdigit() else None
 
@@ -47,7 +47,9 @@ def verify(folder: Path, report: Report = no_report) -> int | Finding:
     require_journal(folder)
     with tempfile.TemporaryDirectory(prefix="wakeful-verify-") as scratch:
         try:
-            return guarded(lambda place: _verify(folder, Path(scratch) / "draft", place), report)
+            return run_in_child(
+                lambda position: _verify(folder, Path(scratch) / "draft", position), report
+            )
         except Damage as damage:
             return Finding(damage.where, damage.what + _truncation(folder, damage))
 
@@ -60,19 +62,19 @@ def _truncation(folder: Path, damage: Damage) -> str:
     return ""
 
 
-def _verify(folder: Path, scratch: Path, place: Place) -> int | Finding:
-    place.seq = 1
-    with Store(folder, guarded=True) as store, drafting(scratch) as draft:
-        # So that a kill leaves nothing large behind.
+def _verify(folder: Path, scratch: Path, position: Position) -> int | Finding:
+    position.seq = 1
+    with Store(folder, in_child=True) as store, drafting(scratch) as draft:
+        # The open file is unlinked, so that a kill leaves nothing large behind.
         scratch.unlink()
-        place.total = 2 * count_facts(store)
-        replay = Replay(draft, place, keeps_text=False)
+        position.total = 2 * count_facts(store)
+        replay = Replay(draft, position, keeps_text=False)
         with replay.until(store, _checkpoint) as reader:
-            finding = _finding_of(lambda: _compare(reader, draft, place))
+            finding = _finding_of(lambda: _compare(reader, draft, position))
             # Damage to the Facts comes first, since nothing can be rebuilt from them.
             replay.finish(reader)
             check_pages(folder / DATA_FILE)
-            return finding or _finding_of(lambda: _walk_pages(store, place)) or draft.last_seq()
+            return finding or _finding_of(lambda: _walk_pages(store, position)) or draft.last_seq()
 
 
 def _checkpoint(reader: Snapshot) -> int:
@@ -95,7 +97,7 @@ def count_facts(store: Store) -> int:
         return reader.txn.stat(reader.trees.facts)["entries"]
 
 
-def _compare(found: Snapshot, due: Snapshot, place: Place) -> None:
+def _compare(found: Snapshot, due: Snapshot, position: Position) -> None:
     if not has_current_rows(found):
         return  # Another version made them, and this one never reads them.
     found.checkpoint()
@@ -105,9 +107,9 @@ def _compare(found: Snapshot, due: Snapshot, place: Place) -> None:
         pairs = zip_longest(_entries(found, name), _entries(due, name))
         for count, (entry, due_entry) in enumerate(pairs, 1):
             if entry != due_entry:
-                _tell_apart(name == "index", entry, due_entry)
+                _raise_difference(name == "index", entry, due_entry)
             if not count % STEP_ENTRIES:
-                place.step(place.total * STEP_ENTRIES // (2 * total))
+                position.step(position.total * STEP_ENTRIES // (2 * total))
 
 
 def _entries(reader: Snapshot, tree: str) -> Iterator[Entry]:
@@ -117,7 +119,7 @@ def _entries(reader: Snapshot, tree: str) -> Iterator[Entry]:
         raise Damage(DATA_FILE, f"a page of its {tree} is garbled ({error})") from None
 
 
-def _tell_apart(is_index: bool, entry: Entry | None, due: Entry | None) -> None:
+def _raise_difference(is_index: bool, entry: Entry | None, due: Entry | None) -> None:
     key = min(it[0] for it in (entry, due) if it)
     name, _, id = key.partition(b"\0")
     shown = f"seq {int.from_bytes(id)}" if id.startswith(b"\0") else id.decode(errors="replace")
@@ -131,18 +133,20 @@ def _tell_apart(is_index: bool, entry: Entry | None, due: Entry | None) -> None:
 
 
 def _row(table: bytes, entry: Entry) -> Any:
-    """Equal rows can differ as bytes: 0 and 0.0."""
+    """Decodes a row for comparison, since equal rows can differ as bytes (0 and 0.0)."""
     try:
         return decode_row(REGISTRY.tables[table.decode()], *entry)
     except Damage:
         return None
 
 
-def _walk_pages(store: Store, place: Place) -> None:
+def _walk_pages(store: Store, position: Position) -> None:
     """Finds what reading does not, such as a page that is both in use and free."""
     file = store.folder / DATA_FILE
     for _ in range(LIVE_TRIES):
-        place.step(cpu_seconds=STEP_CPU_SECONDS + file.stat().st_size * WALK_CPU_SECONDS_PER_BYTE)
+        position.step(
+            cpu_seconds=STEP_CPU_SECONDS + file.stat().st_size * WALK_CPU_SECONDS_PER_BYTE
+        )
         commit = store.env.info()["last_txnid"]
         try:
             problems = lmdb.verify.verify(str(file))  # type: ignore[no-untyped-call]

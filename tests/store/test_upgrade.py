@@ -55,7 +55,7 @@ def folder(home):
 
 
 def stored(folder, tree):
-    with Store(folder, guarded=True) as store, store.snapshot() as reader:
+    with Store(folder, in_child=True) as store, store.snapshot() as reader:
         return dict(reader.txn.cursor(getattr(reader.trees, tree)))
 
 

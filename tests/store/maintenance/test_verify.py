@@ -150,7 +150,7 @@ def test_a_reading_that_never_ends_is_damage_at_its_place():
             pass
 
     with pytest.raises(Damage, match=r"seq 7: .* loop"):
-        child_process.guarded(loop)
+        child_process.run_in_child(loop)
 
 
 def test_it_passes_and_copies_beside_a_writer(daemon, tmp_path):
