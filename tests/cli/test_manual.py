@@ -73,3 +73,22 @@ def test_every_command_and_option_that_the_manual_shows_exists(capsys):
             run([words[0], *(it for it in verb if it != "…"), "--help"])
         help = capsys.readouterr().out
         assert [it for it in re.findall(r"--[a-z-]+", line) if it not in help] == [], line
+
+
+ARCHITECTURE = ROOT / "docs" / "architecture.md"
+
+
+def test_every_path_in_the_architecture_exists():
+    paths = re.findall(r"`([a-z_]+/[\w/]*(?:\.py)?)`", ARCHITECTURE.read_text())
+    assert len(paths) > 100
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
+@pytest.mark.parametrize(
+    ("page", "heading"), [("behaviour.md", "Behaviour"), ("tickets.md", "Tickets")]
+)
+def test_the_architecture_names_a_file_for_every_rule(page, heading):
+    rules = re.findall(r"^(\d+)\. ", (ROOT / "docs" / page).read_text(), re.MULTILINE)
+    table = ARCHITECTURE.read_text().partition(f"\n### {heading}\n")[2].partition("\n#")[0]
+    assert len(rules) >= 10
+    assert re.findall(r"^\| (\d+) \|.*\.py`", table, re.MULTILINE) == rules
