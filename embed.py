@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal, TypeVar, get_args
+from typing import Any, Literal, TypeVar, get_args
 
 from msgspec.structs import replace
 
@@ -23,14 +23,15 @@ from .core.conversations.rules import Said
 from .core.conversations.views import MessageView, show_message
 from .core.errors import Mistake, Refusal
 from .core.kernel import ids
+from .core.kernel.caller import THE_OWNER
+from .core.kernel.operation import Operation
 from .core.kernel.reader import Reader
 from .core.kernel.row import R
 from .core.kernel.table import Table
 from .core.kernel.times import moment
-from .core.kernel.vocabulary import DM, OWNER, ApprovalState, SourceState
+from .core.kernel.vocabulary import DM, ApprovalState, SourceState
 from .core.lifecycle.rules import CheckActivity, HostActivity
 from .core.prompt import Answer, ModelError, ModelRequest, Usage
-from .core.sources.rows import Origin
 from .core.sources.rules import Admit
 from .core.sources.tables import SOURCES, sources_index
 from .core.sources.views import SourceView, show_source
@@ -76,20 +77,20 @@ class Embedded:
 
     def send(self, bot: str, text: str, *, key: str = "") -> Awaitable[SourceView]:
         """Admit a message in `dm`. Gives the Source once it is on disk."""
-        return self._admit(Origin(bot, DM, "message", "human", OWNER), text, key)
+        return self._submit(Admit.message(bot, text, by=THE_OWNER), key)
 
     def event(self, bot: str, topic: str, text: str, *, key: str = "") -> Awaitable[SourceView]:
-        return self._admit(Origin(bot, DM, "event", "external", OWNER, topic), text, key)
+        return self._submit(Admit.event(bot, topic, text, by=THE_OWNER), key)
 
-    def _admit(self, origin: Origin, text: str, key: str) -> Awaitable[SourceView]:
-        return self._site.ingress.submit(Admit(origin, text), key and f"{OWNER}/{key}")
+    def _submit(self, operation: Operation, key: str = "") -> Awaitable[Any]:
+        return self._site.ingress.submit(operation, key and f"{operation.by.name}/{key}")
 
     def decide(
         self, approval_id: str, decision: Literal["allow", "deny"], reason: str = ""
     ) -> Awaitable[ApprovalView]:
         if decision not in ("allow", "deny"):
             raise Refusal("invalid", f"a decision is 'allow' or 'deny', not {decision!r}")
-        return self._site.ingress.submit(DecideApproval(approval_id, decision, reason, OWNER))
+        return self._submit(DecideApproval(approval_id, decision, reason, by=THE_OWNER))
 
     async def next_message(self, bot: str, after: str) -> MessageView:
         """The first message from the bot or the Host in `dm` after that Source or message."""

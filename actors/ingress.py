@@ -6,6 +6,7 @@ from typing import Any
 
 from ..core.engine import explain
 from ..core.errors import Refusal
+from ..core.kernel.operation import Operation
 from ..core.kernel.world import Change
 from ..core.settings.host import Door as Limits
 from ..core.sources.rules import Admit
@@ -31,28 +32,30 @@ class Ingress:
         # For each bot: the events that it may still be sent, and when that was so.
         self._allowances: dict[str, tuple[float, float]] = {}
 
-    def submit(self, change: Change, key: str = "") -> "asyncio.Future[Any]":
-        """A change from outside. Gives its answer once that is on disk, or raises Refusal.
+    def submit(self, operation: Operation, key: str = "") -> "asyncio.Future[Any]":
+        """An operation from outside. Gives its answer once that is on disk, or raises Refusal.
 
         `key` is an idempotency key, and starts with the name of whoever may use it.
         """
+        if not isinstance(operation, Operation):
+            raise TypeError(f"{type(operation).__name__} is the Host's own, and is no Operation")
         if not self.is_open:
             raise Refusal("unavailable", "the Host is stopping")
         if not self._has_room():
             raise Refusal("unavailable", "the Host's disk is full; nothing was recorded")
         # Events have a lane of their own, so that a flood of them shuts out nothing else.
-        is_event = isinstance(change, Admit) and change.origin.kind == "event"
+        is_event = isinstance(operation, Admit) and operation.origin.kind == "event"
         lane = self._waiting[is_event]
         if len(lane) >= self.limits.max_in_flight:
             raise Refusal("overloaded", f"{len(lane)} requests are already waiting for the Host")
-        if is_event and isinstance(change, Admit):
-            self._count_event(change.origin.bot)
-        reply = self.ask(change, key)
+        if is_event and isinstance(operation, Admit):
+            self._count_event(operation.origin.bot)
+        reply = self.ask(operation, key)
         lane.add(reply)
         return reply
 
     def ask(self, change: Change, key: str = "") -> "asyncio.Future[Any]":
-        """A change of the Host's own, which no limit refuses."""
+        """A change that no limit refuses: the Host's own, or one that a chat channel paces."""
         reply = self._loop.create_future()
         self._queue(Submission(change, key, reply))
         return reply

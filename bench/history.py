@@ -13,6 +13,7 @@ from support.rig import Rig, report, write_home
 from wakeful.config.home import load_home
 from wakeful.core.approvals.rules import DecideApproval
 from wakeful.core.kernel import ids
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.lifecycle.rules import Stop
 from wakeful.core.prompt import Usage
 from wakeful.core.sources.rules import RepairInbox
@@ -75,7 +76,7 @@ class Story(Rig):
             self._land(bot, AskModel, RecordSummary, "default", Usage(9000), 0, self.text(), ())
         if kind > 0.995:
             self.trouble("lasting", bot)
-            self.do(RepairInbox(bot, "retry", "owner"))
+            self.do(RepairInbox(bot, "retry", by=THE_OWNER))
         if 0.8 < kind < 0.95:
             self._job(bot)
         self.answer(self.text(), bot)
@@ -88,7 +89,9 @@ class Story(Rig):
         for _ in range(self.chance.randrange(1, 4)):
             self.answer(call("shell", command="make test"), job)
             turn = self.engine.world.find(TURNS, ids.public(ids.TURN, order.turn.id))
-            self.do(DecideApproval(ids.public(ids.APPROVAL, turn.approval), "allow", "", "owner"))
+            self.do(
+                DecideApproval(ids.public(ids.APPROVAL, turn.approval), "allow", "", by=THE_OWNER)
+            )
             self.result({"exit_code": 0, "output": self.text() * 5}, job)
             self.answer(report("progress", self.text()), job)
         self.answer(report("completed", self.text()), job)

@@ -5,7 +5,7 @@ from typing import Any
 from .assignments.slots import serve_slots
 from .bots.rows import BOTS
 from .errors import Damage, Refusal
-from .kernel.idempotency import KEYS, KeyUsed
+from .kernel.operation import Operation, perform
 from .kernel.reader import Disk
 from .kernel.record import Commit
 from .kernel.row import Key
@@ -13,7 +13,7 @@ from .kernel.table import Table
 from .kernel.world import Change, Duty, World
 from .model_calls.endpoints import serve_endpoint
 from .model_calls.tries import EndpointState
-from .settings.setup import Setup, digest_of
+from .settings.setup import Setup
 from .subjects import REGISTRY
 from .turns import endings
 from .turns.outcomes import Outcome
@@ -29,12 +29,17 @@ class Engine:
         self.faults: list[Exception] = []
 
     def decide(self, change: Change, now: float, key: str = "") -> object:
-        """The change's answer, or the exception that refused it. `key` names its caller too."""
+        """Give the change's answer, or the exception that refused it.
+
+        Only an Operation takes an idempotency `key`, which starts with whose it is.
+        """
         world = self.world
         world.now = now
         mark = world.mark()
         try:
-            return self._once(change, key) if key else change.decide(world)
+            if isinstance(change, Operation):
+                return perform(world, change, key)
+            return change.decide(world)
         except Refusal as refusal:
             world.roll_back(mark)
             return refusal
@@ -42,21 +47,6 @@ class Engine:
             world.roll_back(mark)
             self._contain(fault, change.turn if isinstance(change, Outcome) else 0)
             return fault
-
-    def _once(self, change: Change, key: str) -> object:
-        """Rule 1: the same key with the same input gives the first answer."""
-        world = self.world
-        name, input_digest = digest_of(key.encode()), digest_of(change.fingerprint())
-        if used := world.get(KEYS, name):
-            if used.input_digest != input_digest:
-                raise Refusal("key_reused", "this idempotency key was used with other input")
-            return change.recall(world, world.record(used.seq))
-        first = world.seq + 1
-        answer = change.decide(world)
-        cause = first if first <= world.seq else 0
-        kept = change.remember(answer)
-        world.emit(KeyUsed(name, input_digest, bool(kept)), kept, cause)
-        return answer
 
     def settle(self, now: float) -> Commit:
         """Do all that is owed, and hand over what has been accepted since the last commit."""

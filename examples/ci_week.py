@@ -17,6 +17,7 @@ from wakeful import __version__
 from wakeful.config.home import load_home
 from wakeful.core.budgets.prices import price_of
 from wakeful.core.engine import Engine
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.kernel.record import Commit
 from wakeful.core.kernel.world import Change
 from wakeful.core.lifecycle.rules import Start, Stop
@@ -93,7 +94,7 @@ def write(path: Path) -> None:
         week.do(Start(__version__), MONDAY)
         for at, topic, about in sorted(events(Random(1)), key=lambda event: event[0]):
             origin = Origin("ada", "dm", "event", "external", "owner", topic)
-            week.do(Admit(origin, json.dumps(about)), at)
+            week.do(Admit(origin, json.dumps(about), by=THE_OWNER), at)
         week.do(Stop(), MONDAY + 7 * DAY)
         store.append(week.whole)
 

@@ -24,7 +24,7 @@ from .site import Site
 
 log = logging.getLogger("wakeful.journal")
 
-# Under load, one reading covers many commits, and comes after their answers.
+# The log waits this long, so that under load one read covers many commits and delays no answer.
 GATHER_SECONDS = 0.05
 TOLD = {
     *(TurnStarted, TurnHeld, TurnContinued, TurnResumed, TurnEnded),

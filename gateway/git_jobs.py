@@ -37,7 +37,7 @@ class _GitJobs:
             log.exception("a fault in the git job %s of merge request %s", merge.chore, merge.id)
             ending = Failed(explain(fault))
         await self._site.ingress.ask(EndGitJob(merge.id, merge.chore_seq, ending))
-        # The commit that ended the git job is on disk, so nothing says again that it is owed.
+        # The job's end is on disk, so it cannot be asked for again and can be forgotten.
         if self._running[merge.id][0] == merge.chore_seq:
             del self._running[merge.id]
 

@@ -13,6 +13,7 @@ from yarl import URL
 
 from ..core.engine import explain
 from ..core.errors import Code, Damage, Refusal
+from ..core.kernel.caller import THE_OWNER, Caller
 from .site import Site
 
 log = logging.getLogger(__name__)
@@ -61,7 +62,7 @@ def error_response(refusal: Refusal) -> web.Response:
 
 
 async def guard(site: Site, handler: Handler, request: web.Request) -> web.StreamResponse:
-    """It stands before the whole app, since a middleware brings another layer with it."""
+    """Check a request and turn errors into JSON. It wraps the app, as a middleware is slower."""
     try:
         # A webhook proves itself by its signature, and comes under any name that a tunnel has.
         if (foreign := _foreign(site, request)) and not request.path.startswith("/hooks/"):
@@ -82,7 +83,7 @@ async def guard(site: Site, handler: Handler, request: web.Request) -> web.Strea
 
 
 def _foreign(site: Site, request: web.Request) -> str:
-    """Why its Host or Origin is not ours; empty if they are."""
+    """Say why the request's Host or Origin header is not ours, or give "" if both are."""
     settings, headers = site.actors.setup.home.settings, request.headers
     host = headers.get("Host", "localhost")
     if not _is_ours(host, settings.listen, settings.public_url):
@@ -95,7 +96,7 @@ def _foreign(site: Site, request: web.Request) -> str:
 
 @lru_cache(64)
 def _is_ours(host: str, listen: str, public_url: str | None) -> bool:
-    """A page can point a name of its own at this machine, but it cannot own an address."""
+    """Accept our own names and any IP address. DNS rebinding needs a name of the attacker's."""
     try:
         name = URL(f"http://{host}").host
         names = "localhost", URL(f"http://{listen}").host, URL(public_url or "").host
@@ -104,17 +105,19 @@ def _is_ours(host: str, listen: str, public_url: str | None) -> bool:
         return False
 
 
-def check_token(site: Site, request: web.Request) -> None:
+def check_token(site: Site, request: web.Request) -> Caller:
+    """Say who holds the request's token, or else refuse the request."""
     scheme, _, given = request.headers.get("Authorization", "").partition(" ")
     if scheme.lower() != "bearer" or not compare_digest(
         given.encode(errors="replace"), site.token.encode()
     ):
         message = "send `Authorization: Bearer TOKEN`, with WAKEFUL_TOKEN or else data/token"
         raise Refusal("unauthorized", message)
+    return THE_OWNER
 
 
 async def read_body(request: web.Request, most_bytes: int) -> bytes:
-    """Stops reading at the limit, which may change at a reload."""
+    """Read a body up to `most_bytes`. aiohttp's own limit could not change at a reload."""
     content = request.content
     try:
         first = content.read_nowait()

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
-# The name, the kind, the field of the status, and the help.
+# Each entry has a metric's name, its kind, the field of Status that it shows, and its help text.
 OF_THE_HOST = (
     ("uptime_seconds", "gauge", "uptime_seconds", "Time since the Host started."),
     ("paused", "gauge", "paused", "1 while the Host is paused."),

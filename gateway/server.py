@@ -12,18 +12,17 @@ from aiohttp.http import HttpProcessingError
 
 from ..core.errors import Mistake
 from ..core.settings.host import host_and_port
-from .api.route_cache import ROUTE_CACHE
 from .guard import guard
 from .site import SITE, Closing
 
 BACKLOG = 1024
 CLOSE_SECONDS = 2
-# How long a connection may take to bring a request's head. Proxies keep theirs for less.
+# An idle connection is closed after this long. It is longer than proxies keep theirs open.
 IDLE_SECONDS = 150
 
 
 def _is_our_fault(record: logging.LogRecord) -> bool:
-    """A malformed request has its 400. Its error would quote its headers, secrets and all."""
+    """Keep malformed requests out of the log, since their errors quote headers with secrets."""
     return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
 
 
@@ -32,7 +31,7 @@ _log.addFilter(_is_our_fault)
 
 
 def bind(address: str, setting: str) -> socket.socket:
-    """Done before the Host does any work, so that a taken port leaves no trace."""
+    """Take the port. The Host does this before any work, so a taken port leaves no trace."""
     host, port = host_and_port(address)
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
@@ -63,9 +62,7 @@ async def serving(
     )
     await runner.setup()
     server: Any = runner.server
-    router = server.request_handler
-    handler = partial(app[ROUTE_CACHE].take, router) if ROUTE_CACHE in app else router
-    server.request_handler = partial(guard, app[SITE], handler)
+    server.request_handler = partial(guard, app[SITE], server.request_handler)
     try:
         await web.SockSite(runner, listener, backlog=BACKLOG).start()
         yield

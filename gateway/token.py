@@ -18,6 +18,6 @@ def token_for(data: Path) -> str:
 
 def advertise(data: Path, url: str) -> None:
     path = data / "url"
-    # It is not written again, so that a Host can start on a full disk.
+    # An unchanged file is not written again, so that a Host can start on a full disk.
     if not path.exists() or path.read_text() != url:
         atomic_files.replace(path, url.encode())

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from support.plain_browser import Visitor
 
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.tickets.cases import CreateTicket
 
 from ..history import BOTS, Story, writing
@@ -28,7 +29,7 @@ def _write(story: Story, sources: int) -> dict[str, str]:
     for _ in range(sources // 2):
         pending = story.event("ci.passed", story.text())
     for _ in range(50):
-        ticket = story.do(CreateTicket(story.text()[:80], story.text()))
+        ticket = story.do(CreateTicket(story.text()[:80], story.text(), by=THE_OWNER))
     paths = {tab: f"/bots/ada/{tab}" for tab in ("inbox", "timeline", "transcript")} | {
         "Needs you": "/",
         "bots": "/bots",

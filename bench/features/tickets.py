@@ -7,6 +7,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from wakeful.core.engine import Engine
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.tickets.cases import CloseTicket, CreateTicket, SetTags
 from wakeful.core.tickets.delegations import Delegate
 from wakeful.core.tickets.tags import CreateTag
@@ -43,17 +44,19 @@ def fill(home: Path, count: int) -> None:
     with Store(journal_folder(home), writable=True) as store:
         engine = Engine(store, Kits(load(home)), time.time())
         do = partial(engine.decide, now=time.time())
-        tags = {name: do(CreateTag(name)).id for name in ("odd", "even")}
+        tags = {name: do(CreateTag(name, by=THE_OWNER)).id for name in ("odd", "even")}
         for number in range(1, count + 1):
             is_rare = number % (count // 5) == 0
             sides = ["odd", "even"] if is_rare else ["odd" if number % 2 else "even"]
             words = [f"w{n}" for n in dice.choices(range(1, VOCABULARY), cum_weights=weights, k=20)]
-            id = do(CreateTicket(" ".join(sides + ["needle"] * is_rare), " ".join(words))).id
-            do(SetTags(id, tuple(tags[side] for side in sides), ()))
+            id = do(
+                CreateTicket(" ".join(sides + ["needle"] * is_rare), " ".join(words), by=THE_OWNER)
+            ).id
+            do(SetTags(id, tuple(tags[side] for side in sides), (), by=THE_OWNER))
             if number % 3 == 0:
-                do(Delegate(id, "", "sam", None))
+                do(Delegate(id, "", "sam", None, by=THE_OWNER))
             if sides == ["even"]:
-                do(CloseTicket(id, "completed", "Done.", 2))
+                do(CloseTicket(id, "completed", "Done.", 2, by=THE_OWNER))
             if number % 1000 == 0 or number == count:
                 store.append(engine.settle(time.time()))
                 engine.world.synced(store.last_seq())

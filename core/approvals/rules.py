@@ -7,9 +7,10 @@ from msgspec import json
 from ..conversations.facts import MessageSent
 from ..errors import Refusal
 from ..kernel import ids
+from ..kernel.operation import Operation
 from ..kernel.reader import Reader
 from ..kernel.vocabulary import DM, HOST
-from ..kernel.world import Change, World
+from ..kernel.world import World
 from ..turns.rows import Turn
 from ..turns.rules import hold
 from .facts import ApprovalAsked, ApprovalSettled
@@ -60,19 +61,23 @@ def expire(world: World, id: int) -> float | None:
     return None
 
 
-class DecideApproval(Change, frozen=True):
+class DecideApproval(Operation, frozen=True):
+    """Allow or deny one call."""
+
     id: str
     decision: Literal["allow", "deny"]
-    reason: str
-    by: str
+    reason: str | None = None
 
-    def decide(self, world: World) -> ApprovalView:
+    def carry_out(self, world: World) -> ApprovalView:
         approval = world.find(APPROVALS, self.id)
         if approval.state != "pending" or approval.expires_at <= world.now:
             state = "expired" if approval.state == "pending" else approval.state
             raise Refusal("conflict", f"{self.id} is already {state}")
         settled = ApprovalSettled(
-            approval.id, "allowed" if self.decision == "allow" else "denied", self.by
+            approval.id, "allowed" if self.decision == "allow" else "denied", self.by.name
         )
-        world.emit(settled, self.reason, approval.id)
+        world.emit(settled, self.reason or "", approval.id)
         return show_approval(world, world.need(APPROVALS, approval.id))
+
+    def keyed_input(self) -> dict[str, object]:
+        return super().keyed_input() | {"reason": self.reason or ""}

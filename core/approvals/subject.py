@@ -3,10 +3,11 @@
 from ..kernel.subject import Subject
 from .facts import ApprovalAsked, ApprovalSettled
 from .rows import APPROVALS
-from .rules import expire
+from .rules import DecideApproval, expire
 
 SUBJECT = Subject(
     facts=[ApprovalAsked, ApprovalSettled],
     tables=[APPROVALS],
     duties={APPROVALS: expire},
+    operations=[DecideApproval],
 )

@@ -2,7 +2,8 @@
 
 from msgspec import Struct
 
-from ..kernel.world import Change, World, look_at_everything
+from ..kernel.operation import Operation
+from ..kernel.world import World, look_at_everything
 from ..lifecycle.rows import host_row
 from .facts import PauseSet
 from .rows import bot_row
@@ -22,17 +23,16 @@ class Pause(Struct, frozen=True):
     paused: bool
 
 
-class SetPause(Change, frozen=True):
-    """An empty `bot` is the whole Host. Steps that are under way finish; no other starts."""
+class SetPause(Operation, frozen=True):
+    """Pause or resume a bot, or the whole Host if `bot` is empty. Steps under way finish."""
 
     bot: str
     paused: bool
-    by: str
 
-    def decide(self, world: World) -> Pause:
+    def carry_out(self, world: World) -> Pause:
         if self.bot:
             world.profile(self.bot)
         if (bot_row(world, self.bot) if self.bot else host_row(world)).paused != self.paused:
-            world.emit(PauseSet(self.bot, self.paused, self.by))
+            world.emit(PauseSet(self.bot, self.paused, self.by.name))
             look_at_everything(world)
         return Pause(self.bot or None, self.paused)

@@ -2,9 +2,11 @@
 
 from ..kernel.subject import Subject
 from .facts import PauseSet
+from .pausing import SetPause
 from .rows import BOTS
 
 SUBJECT = Subject(
     facts=[PauseSet],
     tables=[BOTS],
+    operations=[SetPause],
 )

@@ -3,8 +3,10 @@
 from msgspec import Struct
 
 from ..errors import Refusal
+from ..kernel.operation import Operation
 from ..kernel.record import Effect, Record
-from ..kernel.world import Change, World
+from ..kernel.vocabulary import DM
+from ..kernel.world import World
 from ..transcripts.facts import TranscriptReset
 from ..transcripts.rows import transcript_index
 from ..turns.rows import transcript_of
@@ -31,14 +33,13 @@ class Reset(Struct, frozen=True):
     conversation: str
 
 
-class ResetConversation(Change, frozen=True):
-    """The next Turn starts on an empty transcript. The history stays readable."""
+class ResetConversation(Operation, frozen=True):
+    """Start a Conversation's transcript afresh. Its history stays readable."""
 
     bot: str
-    conversation: str
-    by: str
+    conversation: str = DM
 
-    def decide(self, world: World) -> Reset:
+    def carry_out(self, world: World) -> Reset:
         world.profile(self.bot)
         transcript = transcript_of(self.bot, self.conversation)
         if not world.scan(transcript_index(transcript), limit=1):
@@ -47,5 +48,5 @@ class ResetConversation(Change, frozen=True):
             if turn.conversation == self.conversation:
                 message = f"Turn {turn.number} is {turn.state} there; wait for it or stop it"
                 raise Refusal("conflict", message)
-        world.emit(TranscriptReset(transcript, self.by))
+        world.emit(TranscriptReset(transcript, self.by.name))
         return Reset(self.bot, self.conversation)

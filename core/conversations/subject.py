@@ -5,7 +5,7 @@ from ..sources.facts import ChainStopped
 from .bot_to_bot import carry_back, stop_at_both_ends
 from .facts import ChainRenewed, LineOpened, MessageSent
 from .rows import LINES
-from .rules import tell_who_waits
+from .rules import ResetConversation, tell_who_waits
 
 SUBJECT = Subject(
     facts=[MessageSent, LineOpened, ChainRenewed],
@@ -15,4 +15,5 @@ SUBJECT = Subject(
         (MessageSent, carry_back),
         (ChainStopped, stop_at_both_ends),
     ],
+    operations=[ResetConversation],
 )

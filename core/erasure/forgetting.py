@@ -11,9 +11,10 @@ from ..conversations.facts import MessageSent
 from ..errors import Refusal
 from ..kernel import ids
 from ..kernel.idempotency import ANSWERS_INDEX
+from ..kernel.operation import Operation
 from ..kernel.reader import Reader
 from ..kernel.record import Effect, Record, text_index
-from ..kernel.world import Change, World
+from ..kernel.world import World
 from ..sources.facts import SourceAdmitted, SourcesDismissed
 from ..sources.files import file_records
 from ..sources.tables import SOURCES, originals_index
@@ -110,11 +111,12 @@ def _records(world: World, bot: str, conversation: str, after: int) -> Iterator[
     return map(world.record, sorted(seqs))
 
 
-class ForgetSource(Change, frozen=True):
-    id: str
-    by: str
+class ForgetSource(Operation, frozen=True):
+    """Erase a Source's text, and the copies of it."""
 
-    def decide(self, world: World) -> Forgotten:
+    id: str
+
+    def carry_out(self, world: World) -> Forgotten:
         source = world.find(SOURCES, self.id)
         bot, conversation, origin = source.origin.bot, source.conversation, source.origin
         own = world.record(source.id)
@@ -131,7 +133,7 @@ class ForgetSource(Change, frozen=True):
             if copies or (turn and turn.transcript in changed):
                 found.append(record)
                 changed |= {turn.transcript} if turn else set()
-        return Forgotten(erase(world, found, changed, self.by), NOTE)
+        return Forgotten(erase(world, found, changed, self.by.name), NOTE)
 
 
 def _copy_test(source: Record) -> Callable[[Record], bool]:
@@ -149,22 +151,24 @@ def _copy_test(source: Record) -> Callable[[Record], bool]:
     return is_copy
 
 
-class ForgetConversation(Change, frozen=True):
-    """Its work is stopped first, since that would write the text again."""
+class ForgetConversation(Operation, frozen=True):
+    """Erase the text of a Conversation and of its Assignments.
+
+    Its work is stopped first, since that would write the text again.
+    """
 
     bot: str
     conversation: str
-    by: str
 
-    def decide(self, world: World) -> Forgotten:
+    def carry_out(self, world: World) -> Forgotten:
         here = self.bot, self.conversation
         for turn in world.live(TURNS):
             if (turn.bot, turn.conversation) == here:
-                stopping.stop_turn(world, turn, self.by)
+                stopping.stop_turn(world, turn, self.by.name)
         found = list(_records(world, *here, after=0))
         found += map(world.record, world.walk(originals_index(*here)))
         if not found:
             raise Refusal("not_found", f"{self.bot} has no Conversation {self.conversation!r}")
-        erased = erase(world, found, _transcripts(world, *here), self.by)
-        world.emit(TranscriptReset(transcript_of(*here), self.by))
+        erased = erase(world, found, _transcripts(world, *here), self.by.name)
+        world.emit(TranscriptReset(transcript_of(*here), self.by.name))
         return Forgotten(erased, NOTE)

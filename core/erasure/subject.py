@@ -2,6 +2,7 @@
 
 from ..kernel.subject import Subject
 from .facts import Swept, TextErased
+from .forgetting import ForgetConversation, ForgetSource
 from .retention import sweep, touch_sweeps
 from .rows import SWEEPS
 
@@ -10,4 +11,5 @@ SUBJECT = Subject(
     tables=[SWEEPS],
     duties={SWEEPS: sweep},
     on_configure=touch_sweeps,
+    operations=[ForgetSource, ForgetConversation],
 )

@@ -3,13 +3,13 @@
 from ..assignments import rules as assignments
 from ..assignments.facts import RequestSent
 from ..errors import Refusal
+from ..kernel.caller import Caller
 from ..kernel.reader import Reader
 from ..kernel.vocabulary import HOST, ITS_ORCHESTRATOR
 from ..kernel.world import World
 from ..merge_requests.facts import MergeRequestOpened
 from ..merge_requests.rows import folder_of
 from ..settings.home import Home
-from ..tickets.rows import Caller
 from ..turns.rows import Turn
 from .facts import FlowMoved
 from .rows import FLOW_PLACES, FlowPlace

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from .operation import Operation
 from .record import Fact
 from .table import Table
 from .world import Duty, Reaction, Registry, TextFinder, World
@@ -15,6 +16,8 @@ class Subject:
     tables: Sequence[Table[Any]] = ()
     duties: Mapping[Table[Any], Duty] = field(default_factory=dict)
     reactions: Sequence[tuple[type[Fact], Reaction]] = ()
+    # What callers may ask of it. No other Change can be submitted from outside.
+    operations: Sequence[type[Operation]] = ()
     # Brings its rows into line with the settings, at a start and at each reload.
     on_configure: Callable[[World], None] | None = None
     # Whether it has work under way outside the rules, other than a model call or a tool call.
@@ -34,6 +37,7 @@ def register(*subjects: Subject) -> Registry:
         tables={table.name: table for it in subjects for table in it.tables},
         duties={table: duty for it in subjects for table, duty in it.duties.items()},
         reactions=reactions,
+        operations=frozenset(kind for it in subjects for kind in it.operations),
         on_configure=[it.on_configure for it in subjects if it.on_configure],
         under_way=[it.under_way for it in subjects if it.under_way],
         other_texts=[it.other_texts for it in subjects if it.other_texts],

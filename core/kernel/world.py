@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
-from msgspec import Struct, json
+from msgspec import Struct
 
-from ..errors import Refusal
 from ..model_calls.tries import EndpointKey, EndpointState, Repeats, Tries
 from ..settings.profile import Profile
 from ..settings.setup import Setup
@@ -39,6 +38,7 @@ class Registry:
     tables: dict[str, Table[Any]]
     duties: dict[Table[Any], Duty]
     reactions: dict[type[Fact], list[Reaction]]
+    operations: frozenset[type["Change"]]
     on_configure: list[Callable[["World"], None]]
     under_way: list[Callable[["World"], bool]]
     other_texts: list[TextFinder]
@@ -97,19 +97,6 @@ class Change(Struct, frozen=True):
     def decide(self, world: World) -> object:
         """Emit the Facts, and give the answer."""
         raise NotImplementedError
-
-    def fingerprint(self) -> bytes:
-        """The input that an idempotency key is tied to."""
-        return json.encode((type(self).__name__, self), order="deterministic")
-
-    def remember(self, answer: object) -> str:
-        """What to keep under an idempotency key, for `recall`."""
-        return json.encode(answer).decode()
-
-    def recall(self, world: World, kept: Record) -> object:
-        if kept.erased:
-            raise Refusal("conflict", "this was done before, and its answer has been forgotten")
-        return json.decode(kept.text)
 
 
 def look_at_everything(world: World) -> None:

@@ -3,10 +3,10 @@
 from msgspec.structs import replace
 
 from ..flows.rows import FLOW_PLACES, flow_index
+from ..kernel.caller import Caller
 from ..kernel.reader import Reader
 from ..kernel.record import Fact, Place
 from ..kernel.state import State
-from ..tickets.rows import Caller
 from ..turns.facts import TurnFact
 from ..turns.tables import TURNS
 from .rows import MERGE_REQUESTS, REVIEWS, MergeRequest, Review, ReviewVerdict

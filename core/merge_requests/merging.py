@@ -4,9 +4,10 @@ from ..assignments.rows import ASSIGNMENTS
 from ..errors import Refusal
 from ..kernel import ids
 from ..kernel.reader import Reader
-from ..kernel.world import Change, World
+from ..kernel.world import World
 from ..tickets.cases import Unapproved
-from ..tickets.rows import BINDINGS, TICKETS, Caller
+from ..tickets.operation import TicketOperation
+from ..tickets.rows import BINDINGS, TICKETS
 from ..tickets.start_fence import why_fenced
 from ..turns.stopping import stop_assignment
 from .facts import MergeAbandoned, MergeAsked
@@ -35,15 +36,17 @@ def _open(world: World, id: str) -> MergeRequest:
     return merge
 
 
-class Merge(Change, frozen=True):
-    """Accepted at once. The merge request shows the outcome, and a Notice tells the bot."""
+class Merge(TicketOperation, frozen=True):
+    """Ask for the merge. Its `chore` is null again once the Host is through with it.
+
+    It is accepted at once. The merge request shows the outcome, and a Notice tells the bot.
+    """
 
     id: str
     # All of it, or its start.
     expected_commit: str
-    by: Caller = Caller()
 
-    def decide(self, world: World) -> MergeRequestView:
+    def carry_out(self, world: World) -> MergeRequestView:
         merge, seen = _open(world, self.id), self.expected_commit
         world.profile(merge.bot)
         if merge.commit and not (
@@ -58,13 +61,12 @@ class Merge(Change, frozen=True):
         return show_merge_request(world, world.need(MERGE_REQUESTS, merge.id))
 
 
-class Abandon(Change, frozen=True):
-    """A person stops the work and has its clone removed. The branch keeps what was submitted."""
+class Abandon(TicketOperation, frozen=True):
+    """Stop the work and remove its clone. The branch keeps what was submitted."""
 
     id: str
-    by: Caller = Caller()
 
-    def decide(self, world: World) -> MergeRequestView:
+    def carry_out(self, world: World) -> MergeRequestView:
         merge = _open(world, self.id)
         if merge.chore == "land":
             raise Refusal("conflict", f"{ids.public(MERGE_REQUEST, merge.id)} is being merged")

@@ -4,11 +4,11 @@ from ..assignments import rules as assignments
 from ..assignments.rows import ASSIGNMENTS
 from ..flows.rules import brief
 from ..kernel import ids
+from ..kernel.caller import Caller
 from ..kernel.vocabulary import HOST, NoticeStatus
 from ..kernel.world import World
 from ..sources.rows import Origin
 from ..sources.rules import admit
-from ..tickets.rows import Caller
 from ..tickets.start_fence import why_fenced
 from .rows import MergeRequest
 

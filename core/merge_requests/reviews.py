@@ -10,12 +10,13 @@ from ..errors import Refusal
 from ..flows import rules as flows
 from ..flows.rows import FLOW_PLACES
 from ..kernel import ids
+from ..kernel.caller import Caller
 from ..kernel.reader import Reader
 from ..kernel.record import Record
 from ..kernel.vocabulary import HOST, ITS_ORCHESTRATOR
 from ..kernel.world import Change, World
 from ..settings.home import Home
-from ..tickets.rows import BINDINGS, DELEGATIONS, TICKETS, Caller
+from ..tickets.rows import BINDINGS, DELEGATIONS, TICKETS
 from ..tickets.start_fence import bind, why_fenced
 from ..turns.rows import Turn
 from ..turns.stopping import stop_assignment

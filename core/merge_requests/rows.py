@@ -5,10 +5,10 @@ from typing import Literal
 from ..flows.rows import FLOW_PLACES
 from ..kernel import ids
 from ..kernel.agenda import Agenda
+from ..kernel.caller import Caller
 from ..kernel.reader import Reader
 from ..kernel.row import Row
 from ..kernel.table import Table
-from ..tickets.rows import Caller
 
 ReviewVerdict = Literal["approved", "changes_requested"]
 MergeState = Literal["open", "merged", "abandoned"]

@@ -19,6 +19,7 @@ from .facts import (
     VerdictGiven,
 )
 from .git_jobs import after_a_coder, has_job_under_way, serve_merge_request
+from .merging import Abandon, Merge
 from .reviews import on_request
 from .rows import MERGE_REQUESTS, REVIEWS
 
@@ -42,4 +43,5 @@ SUBJECT = Subject(
     reactions=[(RequestSent, on_request), (TurnEnded, after_a_coder)],
     duties={MERGE_REQUESTS: serve_merge_request},
     under_way=has_job_under_way,
+    operations=[Merge, Abandon],
 )

@@ -17,6 +17,7 @@ from ..conversations.facts import MessageSent
 from ..errors import Refusal
 from ..kernel import ids
 from ..kernel.backoff import backoff_seconds
+from ..kernel.operation import Operation
 from ..kernel.record import Effect, Record
 from ..kernel.vocabulary import DM, HOST
 from ..kernel.world import Change, World
@@ -217,14 +218,13 @@ def _tell(world: World, delivery: Delivery, state: str, why: str, ended: list[in
     world.emit(MessageSent(delivery.bot, DM, "system"), text, delivery.id)
 
 
-class RepairDelivery(Change, frozen=True):
+class RepairDelivery(Operation, frozen=True):
     """Send again one that is failed or unknown; or set it aside, as one that is queued may be."""
 
     id: str
     repair: Repair
-    by: str
 
-    def decide(self, world: World) -> DeliveryView:
+    def carry_out(self, world: World) -> DeliveryView:
         row = world.find(DELIVERIES, self.id)
         is_withdrawn = row.state == "queued" and self.repair == "dismiss"
         if row.state not in ("failed", "unknown") and not is_withdrawn:
@@ -232,7 +232,7 @@ class RepairDelivery(Change, frozen=True):
         if self.repair == "retry" and is_forgotten(world, row):
             raise Refusal("conflict", f"the text of {self.id} has been forgotten; dismiss it")
         kind = DeliveryRetried if self.repair == "retry" else DeliveryDismissed
-        world.emit(kind(row.id, self.by), cause=row.id)
+        world.emit(kind(row.id, self.by.name), cause=row.id)
         return show_delivery(world, world.need(DELIVERIES, row.id))
 
     def remember(self, answer: object) -> str:

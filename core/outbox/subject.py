@@ -11,7 +11,7 @@ from .facts import (
     DeliveryRetried,
 )
 from .rows import DELIVERIES
-from .rules import queue, serve_delivery
+from .rules import RepairDelivery, queue, serve_delivery
 
 SUBJECT = Subject(
     facts=[
@@ -25,4 +25,5 @@ SUBJECT = Subject(
     tables=[DELIVERIES],
     reactions=[(MessageSent, queue)],
     duties={DELIVERIES: serve_delivery},
+    operations=[RepairDelivery],
 )

@@ -9,11 +9,12 @@ from ..erasure.facts import TextErased
 from ..erasure.forgetting import erase
 from ..errors import Refusal
 from ..kernel import ids
+from ..kernel.operation import Operation
 from ..kernel.reader import Reader
 from ..kernel.record import Record
 from ..kernel.times import DAY_SECONDS
 from ..kernel.vocabulary import HOST, Author
-from ..kernel.world import Change, World
+from ..kernel.world import World
 from ..lifecycle.rows import host_row
 from ..settings.setup import digest_of
 from ..sources.rows import Origin
@@ -101,12 +102,13 @@ def cancel(world: World, row: Scheduled, by: str, cause: int = 0) -> None:
     world.emit(ScheduleEnded(row.id, "cancelled", by), cause=cause or row.id)
 
 
-class CancelSchedule(Change, frozen=True):
-    id: str
-    by: str
+class CancelSchedule(Operation, frozen=True):
+    """Cancel a schedule. One from YAML stays cancelled until its entry is edited."""
 
-    def decide(self, world: World) -> ScheduleView:
-        cancel(world, world.find(SCHEDULES, self.id), self.by)
+    id: str
+
+    def carry_out(self, world: World) -> ScheduleView:
+        cancel(world, world.find(SCHEDULES, self.id), self.by.name, cause=self.by.turn)
         return show_schedule(world, world.find(SCHEDULES, self.id))
 
     def remember(self, answer: object) -> str:

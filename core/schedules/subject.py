@@ -4,7 +4,7 @@ from ..erasure.facts import TextErased
 from ..kernel.subject import Subject
 from .facts import ScheduleEnded, ScheduleFired, ScheduleSet, ScheduleSkipped
 from .rows import PACES, SCHEDULE_NAMES, SCHEDULES
-from .rules import cancel_the_forgotten, follow_the_yaml, serve_schedule, text_seqs
+from .rules import CancelSchedule, cancel_the_forgotten, follow_the_yaml, serve_schedule, text_seqs
 
 SUBJECT = Subject(
     facts=[ScheduleSet, ScheduleFired, ScheduleSkipped, ScheduleEnded],
@@ -13,4 +13,5 @@ SUBJECT = Subject(
     duties={SCHEDULES: serve_schedule},
     on_configure=follow_the_yaml,
     other_texts=text_seqs,
+    operations=[CancelSchedule],
 )

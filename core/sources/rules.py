@@ -7,8 +7,11 @@ from msgspec import Struct, json
 from msgspec.structs import replace
 
 from ..errors import Refusal
+from ..kernel.caller import Caller
+from ..kernel.operation import Operation
 from ..kernel.record import Record
-from ..kernel.world import Change, World
+from ..kernel.vocabulary import DM
+from ..kernel.world import World
 from ..policy.rows import COOLDOWNS
 from ..policy.rules import classify
 from ..turns.rows import transcript_of
@@ -67,7 +70,7 @@ def _check_names(conversation: str, sender: str, topic: str) -> None:
     check_name("a topic", topic)
 
 
-class Admit(Change, frozen=True):
+class Admit(Operation, frozen=True):
     """A Source from outside. Policy adds the verdict on its way to the Inbox."""
 
     origin: Origin
@@ -75,7 +78,17 @@ class Admit(Change, frozen=True):
     files: tuple[File, ...] = ()
     verdict: Verdict | None = None
 
-    def decide(self, world: World) -> SourceView:
+    @classmethod
+    def message(cls, bot: str, text: str, files: tuple[File, ...] = (), *, by: Caller) -> "Admit":
+        """A message from the caller, in `dm`."""
+        return cls(Origin(bot, DM, "message", "human", by.name), text, files, by=by)
+
+    @classmethod
+    def event(cls, bot: str, topic: str, text: str, *, by: Caller) -> "Admit":
+        """An outside event that the caller reports, in `dm`."""
+        return cls(Origin(bot, DM, "event", "external", by.name, topic), text, by=by)
+
+    def carry_out(self, world: World) -> SourceView:
         origin = self.origin
         world.profile(origin.bot)
         _check_names(origin.conversation, origin.sender, origin.topic)
@@ -116,16 +129,17 @@ def _repair(world: World, repair: Repair, ids: tuple[int, ...], by: str) -> None
     world.emit(fact, cause=ids[0])
 
 
-class RepairSource(Change, frozen=True):
+class RepairSource(Operation, frozen=True):
+    """Retry or dismiss a Source that needs repair."""
+
     id: str
     repair: Repair
-    by: str
 
-    def decide(self, world: World) -> SourceView:
+    def carry_out(self, world: World) -> SourceView:
         source = world.find(SOURCES, self.id)
         if source.state != "needs_repair":
             raise Refusal("conflict", f"{self.id} is {source.state}, and needs no repair")
-        _repair(world, self.repair, (source.id,), self.by)
+        _repair(world, self.repair, (source.id,), self.by.name)
         return show_source(world, world.need(SOURCES, source.id))
 
 
@@ -133,16 +147,15 @@ class Counted(Struct, frozen=True):
     count: int
 
 
-class RepairInbox(Change, frozen=True):
-    """Every Source of a bot that needs repair."""
+class RepairInbox(Operation, frozen=True):
+    """Retry or dismiss each of a bot's Sources that needs repair."""
 
     bot: str
     repair: Repair
-    by: str
 
-    def decide(self, world: World) -> Counted:
+    def carry_out(self, world: World) -> Counted:
         world.profile(self.bot)
         ids = tuple(world.walk(sources_index(self.bot, "needs_repair")))
         if ids:
-            _repair(world, self.repair, ids, self.by)
+            _repair(world, self.repair, ids, self.by.name)
         return Counted(len(ids))

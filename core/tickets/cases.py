@@ -1,14 +1,18 @@
 """Ticket rules 3, 9 and 10: a ticket's text, case, condition, tags, relations and comments."""
 
+from msgspec import field
+
 from ..conversations.facts import MessageSent
 from ..errors import Refusal
 from ..kernel import ids
+from ..kernel.caller import Caller
 from ..kernel.record import Record
-from ..kernel.world import Change, World
+from ..kernel.world import World
 from ..turns.tables import TURNS
 from . import facts
 from .notifications import tell_people, wake, wake_delegate
-from .rows import DELEGATIONS, TICKETS, Caller, Ticket
+from .operation import TicketOperation
+from .rows import DELEGATIONS, TICKETS, Ticket
 from .search_index import hashes_of, words_in
 from .tags import find_tag
 from .validation import bounded, compare, one_line, required
@@ -38,27 +42,33 @@ def _text_of(title: str, body: str) -> str:
     return f"{one_line('a title', title, MAX_TITLE_CHARACTERS)}\n{bounded('a body', body)}"
 
 
-class CreateTicket(Change, frozen=True):
-    title: str
-    body: str = ""
-    by: Caller = Caller()
+class CreateTicket(TicketOperation, frozen=True):
+    """Open a ticket. It wakes no one."""
 
-    def decide(self, world: World) -> TicketView:
-        text = _text_of(self.title, self.body)
+    title: str
+    body: str | None = None
+
+    def carry_out(self, world: World) -> TicketView:
+        text = _text_of(self.title, self.body or "")
         created = facts.TicketCreated(self.by, hashes_of(words_in(text)))
         return _now(world, world.emit(created, text, self.by.turn))
 
+    def keyed_input(self) -> dict[str, object]:
+        return super().keyed_input() | {"body": self.body or ""}
 
-class EditTicket(Change, frozen=True):
-    """What is None stays as it is."""
+
+class EditTicket(TicketOperation, frozen=True):
+    """Change a ticket's title or body.
+
+    What is None stays as it is.
+    """
 
     id: str
-    title: str | None
-    body: str | None
     expected_version: int
-    by: Caller = Caller()
+    title: str | None = None
+    body: str | None = None
 
-    def decide(self, world: World) -> TicketView:
+    def carry_out(self, world: World) -> TicketView:
         ticket = _as_seen(world, self.id, self.expected_version)
         if self.title is None and self.body is None:
             raise Refusal("invalid", "give a new title, a new body or both")
@@ -70,6 +80,10 @@ class EditTicket(Change, frozen=True):
         edited = facts.TicketEdited(ticket.id, self.by, hashes_of(old - new), hashes_of(new))
         _record(world, edited, text)
         return _now(world, ticket.id)
+
+    def keyed_input(self) -> dict[str, object]:
+        given = super().keyed_input()
+        return {name: given[name] for name in ("id", "title", "body", "expected_version", "by")}
 
 
 class Unapproved(Refusal):
@@ -93,16 +107,15 @@ def await_approval(world: World, id: int, by: Caller) -> None:
         tell_people(world, by.bot, text, seq)
 
 
-class CloseTicket(Change, frozen=True):
-    """On a closed case it corrects the closure."""
+class CloseTicket(TicketOperation, frozen=True):
+    """Close a case, or correct its closure."""
 
     id: str
     reason: Reason
     explanation: str
     expected_version: int
-    by: Caller = Caller()
 
-    def decide(self, world: World) -> TicketView:
+    def carry_out(self, world: World) -> TicketView:
         ticket = _as_seen(world, self.id, self.expected_version)
         explanation = required("an explanation", self.explanation)
         if self.by.bot and ticket.condition == "required":
@@ -115,12 +128,13 @@ class CloseTicket(Change, frozen=True):
         return _now(world, ticket.id)
 
 
-class ReopenTicket(Change, frozen=True):
+class ReopenTicket(TicketOperation, frozen=True):
+    """Reopen a case."""
+
     id: str
     expected_version: int
-    by: Caller = Caller()
 
-    def decide(self, world: World) -> TicketView:
+    def carry_out(self, world: World) -> TicketView:
         ticket = _as_seen(world, self.id, self.expected_version)
         if not ticket.reason:
             raise Refusal("conflict", f"{self.id} is already open")
@@ -128,13 +142,14 @@ class ReopenTicket(Change, frozen=True):
         return _now(world, ticket.id)
 
 
-class SetCondition(Change, frozen=True):
+class SetCondition(TicketOperation, frozen=True):
+    """Require a person's approval before a bot closes or merges, give it, or lift it."""
+
     id: str
     state: Condition
     expected_version: int
-    by: Caller = Caller()
 
-    def decide(self, world: World) -> TicketView:
+    def carry_out(self, world: World) -> TicketView:
         if self.by.bot:
             raise Refusal("forbidden", "only a person sets an approval condition")
         ticket = _as_seen(world, self.id, self.expected_version)
@@ -154,13 +169,14 @@ class SetCondition(Change, frozen=True):
             wake_delegate(world, ticket.id, topic, news, "", self.by, seq)
 
 
-class SetTags(Change, frozen=True):
+class SetTags(TicketOperation, frozen=True):
+    """Replace a ticket's tags."""
+
     id: str
     tag_ids: tuple[str, ...]
     expected_tag_ids: tuple[str, ...]
-    by: Caller = Caller()
 
-    def decide(self, world: World) -> TicketView:
+    def carry_out(self, world: World) -> TicketView:
         ticket = world.find(TICKETS, self.id)
         if {ids.public(TAG, tag.id) for tag in tags_on(world, ticket)} != {*self.expected_tag_ids}:
             message = f"the tags of {self.id} are not those that you saw; read it again"
@@ -172,15 +188,16 @@ class SetTags(Change, frozen=True):
         return _now(world, ticket.id)
 
 
-class RelateTickets(Change, frozen=True):
+class RelateTickets(TicketOperation, frozen=True):
+    """Add or remove a relation to another ticket."""
+
     id: str
     relation: Relation
-    other_id: str
+    other_id: str = field(name="ticket_id")
     expected_version: int
     remove: bool = False
-    by: Caller = Caller()
 
-    def decide(self, world: World) -> TicketView:
+    def carry_out(self, world: World) -> TicketView:
         ticket = _as_seen(world, self.id, self.expected_version)
         other = world.find(TICKETS, self.other_id)
         if other.id == ticket.id:
@@ -195,12 +212,13 @@ class RelateTickets(Change, frozen=True):
         return _now(world, ticket.id)
 
 
-class CommentOnTicket(Change, frozen=True):
+class CommentOnTicket(TicketOperation, frozen=True):
+    """Comment on a ticket. It wakes the delegate."""
+
     id: str
     text: str
-    by: Caller = Caller()
 
-    def decide(self, world: World) -> TicketEventView:
+    def carry_out(self, world: World) -> TicketEventView:
         ticket, text = world.find(TICKETS, self.id), required("a comment", self.text)
         seq = _record(world, facts.TicketCommented(ticket.id, self.by), text)
         if not self.by.bot:

@@ -5,11 +5,12 @@ from msgspec.structs import astuple
 
 from ..errors import Refusal
 from ..kernel import ids
-from ..kernel.world import Change, World
+from ..kernel.world import World
 from ..sources.rules import check_name
 from . import facts
 from .notifications import tell_people, wake, wake_delegate
-from .rows import DELEGATIONS, TICKETS, Account, Caller, Delegation
+from .operation import TicketOperation
+from .rows import DELEGATIONS, TICKETS, Account, Delegation
 from .validation import bounded, compare, required
 from .views import DelegationView, account_in, show_delegation, title_and_body
 from .vocabulary import DELEGATION, TICKET, Status, conversation_of
@@ -30,27 +31,27 @@ def _current_as_seen(world: World, id: str, expected_version: int) -> Delegation
     return row
 
 
-class Delegate(Change, frozen=True):
-    """To a bot or to a person; the other is empty."""
+class Delegate(TicketOperation, frozen=True):
+    """Delegate a ticket to a bot or a person, or reissue it."""
 
     id: str
-    bot: str
-    person: str
-    expected_delegation_id: str | None
+    bot: str | None = None
+    person: str | None = None
+    expected_delegation_id: str | None = None
     supersede: bool = False
-    by: Caller = Caller()
 
-    def decide(self, world: World) -> DelegationView:
-        ticket, by, person = world.find(TICKETS, self.id), self.by, self.person.strip()
-        if bool(self.bot) == bool(person):
+    def carry_out(self, world: World) -> DelegationView:
+        ticket, by = world.find(TICKETS, self.id), self.by
+        bot, person = self.bot or "", (self.person or "").strip()
+        if bool(bot) == bool(person):
             raise Refusal("invalid", "name either a `bot` or a `person` as the delegate")
-        if self.bot:
-            world.profile(self.bot)
+        if bot:
+            world.profile(bot)
         check_name("a person's name", person)
         self._check_current(_now(world, ticket.delegation) if ticket.delegation else None)
         if ticket.reason:
             raise Refusal("conflict", f"{self.id} is closed; reopen it first")
-        seq = world.emit(facts.TicketDelegated(ticket.id, by, self.bot, person), cause=by.turn)
+        seq = world.emit(facts.TicketDelegated(ticket.id, by, bot, person), cause=by.turn)
         title, body = title_and_body(world, ticket)
         news = f"{by.name} delegated it to you."
         if ticket.condition == "required":
@@ -68,17 +69,29 @@ class Delegate(Change, frozen=True):
             message = f"{current.id} is {current.status}, not done; to replace it, supersede it"
             raise Refusal("conflict", message, current)
 
+    def keyed_input(self) -> dict[str, object]:
+        return super().keyed_input() | {"bot": self.bot or "", "person": self.person or ""}
 
-class UpdateDelegation(Change, frozen=True):
-    """The delegate's own report. It replaces the last one whole."""
+
+class UpdateDelegation(TicketOperation, frozen=True):
+    """Report on a Delegation that a person holds.
+
+    A bot reports on its own Delegation in the same way. Each report replaces the last one whole.
+    """
 
     id: str
     expected_version: int
     status: Status
-    account: Account = Account()
-    by: Caller = Caller()
+    waiting_reason: str | None = None
+    progress: str | None = None
+    next_action: str | None = None
+    result: str | None = None
 
-    def decide(self, world: World) -> DelegationView:
+    @property
+    def account(self) -> Account:
+        return Account(self.waiting_reason, self.progress, self.next_action, self.result)
+
+    def carry_out(self, world: World) -> DelegationView:
         if world.find(DELEGATIONS, self.id).bot != self.by.bot:
             raise Refusal("forbidden", f"only its delegate reports on {self.id}")
         row = _current_as_seen(world, self.id, self.expected_version)
@@ -113,14 +126,19 @@ class UpdateDelegation(Change, frozen=True):
             else:
                 tell_people(world, row.bot, text, seq)
 
+    def keyed_input(self) -> dict[str, object]:
+        given = super().keyed_input() | {"account": self.account}
+        return {name: given[name] for name in ("id", "expected_version", "status", "account", "by")}
 
-class AnswerDelegation(Change, frozen=True):
+
+class AnswerDelegation(TicketOperation, frozen=True):
+    """Answer the delegate. It wakes a bot, and leaves the status as it is."""
+
     id: str
     text: str
     expected_version: int
-    by: Caller = Caller()
 
-    def decide(self, world: World) -> DelegationView:
+    def carry_out(self, world: World) -> DelegationView:
         row, by = _current_as_seen(world, self.id, self.expected_version), self.by
         if row.status == "done":
             message = f"{self.id} is done; to ask for more, delegate the ticket again"
@@ -133,12 +151,13 @@ class AnswerDelegation(Change, frozen=True):
         return _now(world, row.id)
 
 
-class ReleaseDelegation(Change, frozen=True):
+class ReleaseDelegation(TicketOperation, frozen=True):
+    """End the current Delegation. It wakes no one and stops nothing."""
+
     id: str
     expected_version: int
-    by: Caller = Caller()
 
-    def decide(self, world: World) -> DelegationView:
+    def carry_out(self, world: World) -> DelegationView:
         row = _current_as_seen(world, self.id, self.expected_version)
         world.emit(facts.DelegationReleased(row.ticket, self.by, row.id), cause=self.by.turn)
         return _now(world, row.id)

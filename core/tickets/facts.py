@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from ..kernel.caller import Caller
 from ..kernel.record import Fact
 from ..kernel.state import State
 from .rows import (
@@ -13,7 +14,6 @@ from .rows import (
     TAGS,
     TICKETS,
     Binding,
-    Caller,
     Delegation,
     Pointer,
     Tag,

@@ -2,12 +2,13 @@
 
 from ..conversations.facts import MessageSent
 from ..kernel import ids
+from ..kernel.caller import Caller
 from ..kernel.vocabulary import DM, Author
 from ..kernel.world import World
 from ..sources.rows import Origin
 from ..sources.rules import admit
 from .facts import DelegateWoken
-from .rows import DELEGATIONS, TICKETS, Caller
+from .rows import DELEGATIONS, TICKETS
 from .vocabulary import DELEGATION, TICKET, conversation_of
 
 

@@ -2,10 +2,9 @@
 
 from msgspec import Struct
 
+from ..kernel.caller import Caller
 from ..kernel.row import Row
 from ..kernel.table import Table
-from ..kernel.vocabulary import OWNER
-from ..turns.rows import Turn
 from .vocabulary import (
     DELEGATION,
     TAG,
@@ -17,26 +16,6 @@ from .vocabulary import (
     Relation,
     Status,
 )
-
-
-class Caller(Struct, frozen=True, array_like=True, gc=False):
-    """Who makes a change: a person, or a bot in a Turn."""
-
-    name: str = OWNER
-    turn: int = 0
-    conversation: str = ""
-    # Rules 29 and 23, as the Turn stood.
-    trusted: bool = True
-    depth: int = 0
-
-    @classmethod
-    def of(cls, turn: Turn) -> "Caller":
-        return cls(turn.bot, turn.id, turn.conversation, turn.trusted, turn.depth)
-
-    @property
-    def bot(self) -> str:
-        """Empty for a person."""
-        return self.name if self.turn else ""
 
 
 class Ticket(Row, frozen=True):

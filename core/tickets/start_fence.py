@@ -3,12 +3,13 @@
 from ..assignments.facts import RequestSent
 from ..errors import Refusal
 from ..kernel import ids
+from ..kernel.caller import Caller
 from ..kernel.reader import Reader
 from ..kernel.record import Record
 from ..kernel.world import World
 from ..turns.rows import Turn
 from .facts import AssignmentBound
-from .rows import BINDINGS, DELEGATIONS, TICKETS, Caller, Delegation
+from .rows import BINDINGS, DELEGATIONS, TICKETS, Delegation
 from .vocabulary import DELEGATION, TICKET, ticket_in
 
 

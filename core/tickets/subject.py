@@ -3,7 +3,18 @@
 from ..assignments.facts import RequestSent
 from ..conversations.facts import MessageSent
 from ..kernel.subject import Subject
-from .cases import comment_with_message
+from .cases import (
+    CloseTicket,
+    CommentOnTicket,
+    CreateTicket,
+    EditTicket,
+    RelateTickets,
+    ReopenTicket,
+    SetCondition,
+    SetTags,
+    comment_with_message,
+)
+from .delegations import AnswerDelegation, Delegate, ReleaseDelegation, UpdateDelegation
 from .erasure import text_seqs
 from .facts import (
     AssignmentBound,
@@ -27,6 +38,7 @@ from .facts import (
 from .rows import BINDINGS, DELEGATIONS, TAG_NAMES, TAGS, TICKET_NUMBERS, TICKETS
 from .search_index import POSTINGS
 from .start_fence import check_the_fence
+from .tags import CreateTag, DeleteTag, RenameTag
 
 SUBJECT = Subject(
     facts=[
@@ -51,4 +63,21 @@ SUBJECT = Subject(
     tables=[TICKETS, TICKET_NUMBERS, TAGS, TAG_NAMES, DELEGATIONS, BINDINGS, POSTINGS],
     reactions=[(MessageSent, comment_with_message), (RequestSent, check_the_fence)],
     other_texts=text_seqs,
+    operations=[
+        CreateTicket,
+        EditTicket,
+        CloseTicket,
+        ReopenTicket,
+        SetCondition,
+        SetTags,
+        RelateTickets,
+        CommentOnTicket,
+        Delegate,
+        UpdateDelegation,
+        AnswerDelegation,
+        ReleaseDelegation,
+        CreateTag,
+        RenameTag,
+        DeleteTag,
+    ],
 )

@@ -3,11 +3,13 @@
 import unicodedata
 
 from ..errors import Refusal
+from ..kernel.caller import Caller
 from ..kernel.reader import Reader
-from ..kernel.world import Change, World
+from ..kernel.world import World
 from ..settings.setup import digest_of
 from .facts import TagDeleted, TagNamed
-from .rows import TAG_NAMES, TAGS, Caller, Tag
+from .operation import TicketOperation
+from .rows import TAG_NAMES, TAGS, Tag
 from .validation import compare, one_line
 from .views import TagView, show_tag
 from .vocabulary import TAG
@@ -52,32 +54,36 @@ def _as_seen(world: World, id: str, expected_version: int) -> Tag:
     return tag
 
 
-class CreateTag(Change, frozen=True):
-    name: str
-    by: Caller = Caller()
+class CreateTag(TicketOperation, frozen=True):
+    """Create a tag."""
 
-    def decide(self, world: World) -> TagView:
+    name: str
+
+    def carry_out(self, world: World) -> TagView:
         return _name(world, 0, self.name, self.by)
 
 
-class RenameTag(Change, frozen=True):
+class RenameTag(TicketOperation, frozen=True):
+    """Rename a tag. No ticket changes."""
+
     id: str
     name: str
     expected_version: int
-    by: Caller = Caller()
 
-    def decide(self, world: World) -> TagView:
+    def carry_out(self, world: World) -> TagView:
         return _name(world, _as_seen(world, self.id, self.expected_version).id, self.name, self.by)
 
 
-class DeleteTag(Change, frozen=True):
-    """No ticket shows it afterwards, and none changes its version."""
+class DeleteTag(TicketOperation, frozen=True):
+    """Delete a tag. No ticket shows it afterwards.
+
+    No ticket changes its version.
+    """
 
     id: str
     expected_version: int
-    by: Caller = Caller()
 
-    def decide(self, world: World) -> TagView:
+    def carry_out(self, world: World) -> TagView:
         tag = _as_seen(world, self.id, self.expected_version)
         world.emit(TagDeleted(tag.id, self.by), cause=self.by.turn)
         return show_tag(world, world.need(TAGS, tag.id))

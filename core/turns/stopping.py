@@ -6,8 +6,9 @@ from ..assignments.rules import start_if_owed
 from ..assignments.slots import has_slot, no_slot_text
 from ..assignments.views import AssignmentView, show_assignment
 from ..errors import Refusal
+from ..kernel.operation import Operation
 from ..kernel.vocabulary import ITS_ORCHESTRATOR
-from ..kernel.world import Change, World
+from ..kernel.world import World
 from . import endings
 from .rows import Turn
 from .tables import TURNS
@@ -29,40 +30,45 @@ def stop_turn(world: World, turn: Turn, by: str) -> None:
         endings.stop(world, turn, by)
 
 
-class StopAssignment(Change, frozen=True):
-    id: str
-    by: str
+class StopAssignment(Operation, frozen=True):
+    """Stop an Assignment. Only a person can start it again."""
 
-    def decide(self, world: World) -> AssignmentView:
-        stop_assignment(world, world.find(ASSIGNMENTS, self.id), self.by)
+    id: str
+
+    def carry_out(self, world: World) -> AssignmentView:
+        by = ITS_ORCHESTRATOR if self.by.bot else self.by.name
+        stop_assignment(world, world.find(ASSIGNMENTS, self.id), by, cause=self.by.turn)
         return show_assignment(world, world.find(ASSIGNMENTS, self.id))
 
 
-class ResumeAssignment(Change, frozen=True):
-    """A person's request, which also starts an Assignment that a person stopped."""
+class ResumeAssignment(Operation, frozen=True):
+    """Start an Assignment again, with a request if one is given.
+
+    This also starts one that a person stopped.
+    """
 
     id: str
-    text: str
-    by: str
+    text: str = ""
 
-    def decide(self, world: World) -> AssignmentView:
+    def carry_out(self, world: World) -> AssignmentView:
         assignment = world.find(ASSIGNMENTS, self.id)
         world.profile(assignment.bot)
         if not assignment.in_turn and not has_slot(world):
             raise Refusal("conflict", no_slot_text(world))
-        sent = RequestSent(assignment.id, self.by, trusted=True, depth=1)
+        sent = RequestSent(assignment.id, self.by.name, trusted=True, depth=1)
         world.emit(sent, self.text.strip() or "Go on with your work.")
         start_if_owed(world, assignment.id)
         return show_assignment(world, world.find(ASSIGNMENTS, self.id))
 
 
-class StopTurn(Change, frozen=True):
-    id: str
-    by: str
+class StopTurn(Operation, frozen=True):
+    """Stop a Turn. Its Sources then need repair."""
 
-    def decide(self, world: World) -> TurnView:
+    id: str
+
+    def carry_out(self, world: World) -> TurnView:
         turn = world.find(TURNS, self.id)
         if not turn.is_live:
             raise Refusal("conflict", f"{self.id} has already ended: it {turn.state}")
-        stop_turn(world, turn, self.by)
+        stop_turn(world, turn, self.by.name)
         return show_turn(world, world.need(TURNS, turn.id))

@@ -11,6 +11,7 @@ from .facts import (
     TurnStarted,
 )
 from .steps import serve_turn
+from .stopping import ResumeAssignment, StopAssignment, StopTurn
 from .tables import TURNS
 
 SUBJECT = Subject(
@@ -25,4 +26,5 @@ SUBJECT = Subject(
     ],
     tables=[TURNS],
     duties={TURNS: serve_turn},
+    operations=[StopAssignment, ResumeAssignment, StopTurn],
 )

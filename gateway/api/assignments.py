@@ -3,16 +3,17 @@
 from ...core.assignments.rows import ASSIGNMENTS, assignments_index
 from ...core.assignments.views import AssignmentView, show_assignment
 from ...core.kernel.reader import Disk
-from ...core.kernel.vocabulary import OWNER
 from ...core.transcripts.rows import transcript_index
 from ...core.transcripts.views import EntryView, show_entry
 from ...core.turns.rows import transcript_of
 from ...core.turns.stopping import ResumeAssignment, StopAssignment
 from ..site import Site
-from .routing import Body, Page, Paging, get, page, post
+from .routing import Page, Paging, Routes, page
+
+ROUTES = Routes()
 
 
-@get("/v1/bots/{bot}/assignments")
+@ROUTES.get("/v1/bots/{bot}/assignments")
 def list_assignments(site: Site, reader: Disk, bot: str, query: Paging) -> Page[AssignmentView]:
     """List the bot's Assignments."""
     site.profile(bot)
@@ -22,13 +23,13 @@ def list_assignments(site: Site, reader: Disk, bot: str, query: Paging) -> Page[
     )
 
 
-@get("/v1/assignments/{id}")
+@ROUTES.get("/v1/assignments/{id}")
 def get_assignment(reader: Disk, id: str) -> AssignmentView:
     """Show an Assignment."""
     return show_assignment(reader, reader.find(ASSIGNMENTS, id))
 
 
-@get("/v1/assignments/{id}/transcript")
+@ROUTES.get("/v1/assignments/{id}/transcript")
 def get_assignment_transcript(reader: Disk, id: str, query: Paging) -> Page[EntryView]:
     """List an Assignment's model messages, tool calls and results."""
     found = reader.find(ASSIGNMENTS, id)
@@ -36,17 +37,5 @@ def get_assignment_transcript(reader: Disk, id: str, query: Paging) -> Page[Entr
     return page(reader, [index], query, lambda seq: show_entry(reader, seq))
 
 
-@post("/v1/assignments/{id}/stop")
-def stop_assignment(id: str) -> StopAssignment:
-    """Stop an Assignment. Only a person can start it again."""
-    return StopAssignment(id, OWNER)
-
-
-class Request(Body, frozen=True):
-    text: str = ""
-
-
-@post("/v1/assignments/{id}/resume")
-def resume_assignment(id: str, body: Request) -> ResumeAssignment:
-    """Start an Assignment again, with a request if one is given."""
-    return ResumeAssignment(id, body.text, OWNER)
+ROUTES.operation("/v1/assignments/{id}/stop", StopAssignment, form=True)
+ROUTES.operation("/v1/assignments/{id}/resume", ResumeAssignment, form=True, body_name="Request")

@@ -8,12 +8,13 @@ from ...core.bots.pausing import SetPause
 from ...core.bots.views import BotView, show_bot
 from ...core.errors import Mistake, Refusal
 from ...core.kernel.reader import Disk
-from ...core.kernel.vocabulary import OWNER
 from ...core.turns.rows import Turn
 from ...core.turns.tables import TURNS
 from ..site import Site
 from .conversations import ByName
-from .routing import Page, get, post
+from .routing import Page, Routes
+
+ROUTES = Routes()
 
 
 def bot_views(site: Site, reader: Disk, names: list[str]) -> list[BotView]:
@@ -24,7 +25,7 @@ def bot_views(site: Site, reader: Disk, names: list[str]) -> list[BotView]:
     return [show_bot(reader, name, site.home, live[name], now) for name in names]
 
 
-@get("/v1/bots")
+@ROUTES.get("/v1/bots")
 def list_bots(site: Site, reader: Disk, query: ByName) -> Page[BotView]:
     """List the bots, by name."""
     names = sorted(name for name in site.home.profiles if name > query.after)
@@ -32,41 +33,17 @@ def list_bots(site: Site, reader: Disk, query: ByName) -> Page[BotView]:
     return Page(items, items[-1].name if len(names) > query.limit else None)
 
 
-@get("/v1/bots/{bot}")
+@ROUTES.get("/v1/bots/{bot}")
 def get_bot(site: Site, reader: Disk, bot: str) -> BotView:
     """Show how a bot stands."""
     return bot_views(site, reader, [bot])[0]
-
-
-@post("/v1/bots/{bot}/pause")
-def pause_bot(bot: str) -> SetPause:
-    """Hold the bot's work. Sources are still admitted."""
-    return SetPause(bot, True, OWNER)
-
-
-@post("/v1/bots/{bot}/resume")
-def resume_bot(bot: str) -> SetPause:
-    """Let a paused bot go on."""
-    return SetPause(bot, False, OWNER)
-
-
-@post("/v1/pause")
-def pause_host() -> SetPause:
-    """Hold every bot's work. Sources are still admitted."""
-    return SetPause("", True, OWNER)
-
-
-@post("/v1/resume")
-def resume_host() -> SetPause:
-    """Let a paused Host go on."""
-    return SetPause("", False, OWNER)
 
 
 class Loaded(Struct, frozen=True):
     bots: int
 
 
-@post("/v1/reload")
+@ROUTES.post("/v1/reload", form=True)
 async def reload(site: Site) -> Loaded:
     """Read the home's files again. If they are bad, the last good settings stay."""
     try:
@@ -74,3 +51,37 @@ async def reload(site: Site) -> Loaded:
     except Mistake as mistake:
         raise Refusal("invalid", f"{mistake}\nThe last good settings stay in force.") from None
     return Loaded(len(site.home.profiles))
+
+
+ROUTES.operation(
+    "/v1/bots/{bot}/pause",
+    SetPause,
+    form=True,
+    name="pause_bot",
+    summary="Hold the bot's work. Sources are still admitted.",
+    fixed={"paused": True},
+)
+ROUTES.operation(
+    "/v1/bots/{bot}/resume",
+    SetPause,
+    form=True,
+    name="resume_bot",
+    summary="Let a paused bot go on.",
+    fixed={"paused": False},
+)
+ROUTES.operation(
+    "/v1/pause",
+    SetPause,
+    form=True,
+    name="pause_host",
+    summary="Hold every bot's work. Sources are still admitted.",
+    fixed={"bot": "", "paused": True},
+)
+ROUTES.operation(
+    "/v1/resume",
+    SetPause,
+    form=True,
+    name="resume_host",
+    summary="Let a paused Host go on.",
+    fixed={"bot": "", "paused": False},
+)

@@ -8,13 +8,14 @@ from ...core.conversations.rows import conversation_names
 from ...core.conversations.rules import ResetConversation
 from ...core.erasure.forgetting import ForgetConversation, ForgetSource
 from ...core.kernel.reader import PAGE, Disk
-from ...core.kernel.vocabulary import DM, OWNER
 from ...core.transcripts.rows import transcript_index
 from ...core.transcripts.views import EntryView, show_entry
 from ...core.turns.rows import transcript_of
 from ..site import Site
-from .routing import Body, Page, Query, get, page, post
+from .routing import Page, Query, Routes, page
 from .sources import InConversation
+
+ROUTES = Routes()
 
 
 class ByName(Query, frozen=True):
@@ -26,7 +27,7 @@ class ConversationView(Struct, frozen=True):
     name: str
 
 
-@get("/v1/bots/{bot}/conversations")
+@ROUTES.get("/v1/bots/{bot}/conversations")
 def list_conversations(site: Site, reader: Disk, bot: str, query: ByName) -> Page[ConversationView]:
     """List the bot's Conversations, by name."""
     site.profile(bot)
@@ -35,7 +36,7 @@ def list_conversations(site: Site, reader: Disk, bot: str, query: ByName) -> Pag
     return Page(items, items[-1].name if len(names) > query.limit else None)
 
 
-@get("/v1/bots/{bot}/transcript")
+@ROUTES.get("/v1/bots/{bot}/transcript")
 def get_transcript(site: Site, reader: Disk, bot: str, query: InConversation) -> Page[EntryView]:
     """List the whole history of a Conversation's transcript."""
     site.profile(bot)
@@ -43,27 +44,6 @@ def get_transcript(site: Site, reader: Disk, bot: str, query: InConversation) ->
     return page(reader, [index], query, lambda seq: show_entry(reader, seq))
 
 
-class Named(Body, frozen=True):
-    conversation: str = DM
-
-
-@post("/v1/bots/{bot}/conversations/reset")
-def reset_conversation(bot: str, body: Named) -> ResetConversation:
-    """Start a Conversation's transcript afresh. Its history stays readable."""
-    return ResetConversation(bot, body.conversation, OWNER)
-
-
-class NamedInFull(Body, frozen=True):
-    conversation: str
-
-
-@post("/v1/bots/{bot}/conversations/forget")
-def forget_conversation(bot: str, body: NamedInFull) -> ForgetConversation:
-    """Erase the text of a Conversation and of its Assignments."""
-    return ForgetConversation(bot, body.conversation, OWNER)
-
-
-@post("/v1/sources/{id}/forget")
-def forget_source(id: str) -> ForgetSource:
-    """Erase a Source's text, and the copies of it."""
-    return ForgetSource(id, OWNER)
+ROUTES.operation("/v1/bots/{bot}/conversations/reset", ResetConversation, body_name="Named")
+ROUTES.operation("/v1/bots/{bot}/conversations/forget", ForgetConversation, body_name="NamedInFull")
+ROUTES.operation("/v1/sources/{id}/forget", ForgetSource)

@@ -37,7 +37,7 @@ from .routing import Query, parse_query
 KEEP_ALIVE_SECONDS = 15
 RECORDS_AT_ONCE = 200
 MAX_UNSENT_DRAFTS = 10_000
-# Never inside a commit, so a reader that waits for it has seen all that was written together.
+# This is never sent in the middle of a commit, so a reader that sees it has seen whole commits.
 CAUGHT_UP = b": caught up\n\n"
 
 
@@ -99,7 +99,7 @@ async def get_events(request: web.Request) -> web.StreamResponse:
 
 
 async def stream(request: web.Request) -> web.StreamResponse:
-    """For a request that is known to be an owner's."""
+    """Stream the events. The caller must already have checked that the request is an owner's."""
     site, query = request.app[SITE], parse_query(request, Following)
     if query.bot is not None:
         site.profile(query.bot)
@@ -120,7 +120,7 @@ class _Follower:
         self._site = site
         self._bot = bot
         self._seq = after
-        # Each with the last `seq` that was on disk when it came.
+        # Unsent drafts and failed tries, each with the last `seq` on disk when it came.
         self._passing: deque[tuple[int, bytes]] = deque(maxlen=MAX_UNSENT_DRAFTS)
         self._is_closing = False
 

@@ -11,12 +11,14 @@ from ...inspector.policy_trial import Described, Trial, recorded_trial, trial
 from ...inspector.usage import By, Spending, spending
 from ...inspector.why import Why, why
 from ..site import Site
-from .routing import Query, get
+from .routing import Query, Routes
+
+ROUTES = Routes()
 
 _ANY_BY = f"({'|'.join(get_args(By))})"
 
 
-@get("/v1/why/{id}", in_thread=True)
+@ROUTES.get("/v1/why/{id}", in_thread=True)
 def get_why(site: Site, reader: Disk, id: str) -> Why:
     """Give the chain of causes of anything that has an id, or of a Fact by its `seq`."""
     return why(reader, id, site.home, site.actors.now())
@@ -28,7 +30,7 @@ class Grouping(Query, frozen=True):
     bot: str = ""
 
 
-@get("/v1/usage", in_thread=True)
+@ROUTES.get("/v1/usage", in_thread=True)
 def get_usage(site: Site, query: Grouping) -> Spending:
     """Add up tokens and money, from the start of the UTC day `since`."""
     since = datetime.combine(query.since, time(), UTC).timestamp() if query.since else 0
@@ -36,13 +38,13 @@ def get_usage(site: Site, query: Grouping) -> Spending:
     return spending(site.disk, cast(list[By], query.by.strip().split(",")), since, query.bot)
 
 
-@get("/v1/bots/{bot}/policy/test")
+@ROUTES.get("/v1/bots/{bot}/policy/test")
 def test_policy(site: Site, bot: str, query: Described) -> Trial:
     """Say which rule would take such a Source now. Nothing is admitted."""
     return trial(site.profile(bot).policy, query.arrival(bot, site.actors.now()))
 
 
-@get("/v1/sources/{id}/policy", in_thread=True)
+@ROUTES.get("/v1/sources/{id}/policy", in_thread=True)
 def test_policy_on_source(site: Site, reader: Disk, id: str) -> Trial:
     """Say which of today's rules would take a recorded Source."""
     source = reader.find(SOURCES, id)

@@ -16,10 +16,12 @@ from ...core.merge_requests.rows import (
 )
 from ...core.merge_requests.views import DiffView, MergeRequestView, show_diff, show_merge_request
 from ...core.tickets.rows import TICKETS, work_index
-from .routing import Body, Page, Paging, get, page, post
+from .routing import Page, Paging, Routes, page
+
+ROUTES = Routes()
 
 
-@get("/v1/assignments/{id}/flow")
+@ROUTES.get("/v1/assignments/{id}/flow")
 def get_flow(reader: Disk, id: str) -> FlowView:
     """Show where an Assignment stands in its Flow."""
     place = reader.get(FLOW_PLACES, reader.find(ASSIGNMENTS, id).id)
@@ -32,7 +34,7 @@ class InMergeState(Paging, frozen=True):
     state: MergeState | None = None
 
 
-@get("/v1/merge-requests")
+@ROUTES.get("/v1/merge-requests")
 def list_merge_requests(reader: Disk, query: InMergeState) -> Page[MergeRequestView]:
     """List merge requests."""
     states = [query.state] if query.state else get_args(MergeState)
@@ -45,7 +47,7 @@ def list_merge_requests(reader: Disk, query: InMergeState) -> Page[MergeRequestV
     )
 
 
-@get("/v1/tickets/{id}/merge-requests")
+@ROUTES.get("/v1/tickets/{id}/merge-requests")
 def list_ticket_merge_requests(reader: Disk, id: str, query: Paging) -> Page[MergeRequestView]:
     """List the merge requests of the work on a ticket."""
 
@@ -56,29 +58,17 @@ def list_ticket_merge_requests(reader: Disk, id: str, query: Paging) -> Page[Mer
     return page(reader, [work_index(reader.find(TICKETS, id).id)], query, show)
 
 
-@get("/v1/merge-requests/{id}")
+@ROUTES.get("/v1/merge-requests/{id}")
 def get_merge_request(reader: Disk, id: str) -> MergeRequestView:
     """Show a merge request, with its reviews and the verdict that counts."""
     return show_merge_request(reader, reader.find(MERGE_REQUESTS, id))
 
 
-@get("/v1/merge-requests/{id}/diff")
+@ROUTES.get("/v1/merge-requests/{id}/diff")
 def get_diff(reader: Disk, id: str) -> DiffView:
     """Show the diff that was last submitted for review."""
     return show_diff(reader, reader.find(MERGE_REQUESTS, id))
 
 
-class SeenCommit(Body, frozen=True):
-    expected_commit: str
-
-
-@post("/v1/merge-requests/{id}/merge")
-def merge(id: str, body: SeenCommit) -> Merge:
-    """Ask for the merge. Its `chore` is null again once the Host is through with it."""
-    return Merge(id, body.expected_commit)
-
-
-@post("/v1/merge-requests/{id}/abandon")
-def abandon(id: str) -> Abandon:
-    """Stop the work and remove its clone. The branch keeps what was submitted."""
-    return Abandon(id)
+ROUTES.operation("/v1/merge-requests/{id}/merge", Merge, form=True, body_name="SeenCommit")
+ROUTES.operation("/v1/merge-requests/{id}/abandon", Abandon, form=True)

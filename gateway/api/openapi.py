@@ -1,16 +1,16 @@
 """The OpenAPI document, generated from the routes' own types."""
 
-import re
 from functools import cache
 from typing import Any, get_type_hints
 
 from msgspec import json
 
 from ... import __version__
-from ...core.kernel.world import Change
+from ...core.kernel.operation import Operation
 from ..guard import STATUS, ErrorBody
 from .events import Event, Following, Passing, get_events
-from .routing import MAX_KEY_CHARACTERS, ROUTES, Route
+from .route_table import ROUTES
+from .routing import MAX_KEY_CHARACTERS, Route, names_in
 
 Schema = dict[str, Any]
 
@@ -20,7 +20,14 @@ _KEY = {
     "description": "The same key with the same input gives the first answer again.",
     "schema": {"type": "string", "maxLength": MAX_KEY_CHARACTERS},
 }
-_EVENTS = Route("GET", "/v1/events", get_events, {"query": Following, "return": Event}, False, True)
+_EVENTS = Route(
+    method="GET",
+    path="/v1/events",
+    name=get_events.__name__,
+    summary=get_events.__doc__,
+    handler=get_events,
+    hints={"query": Following, "return": Event},
+)
 
 
 @cache
@@ -48,8 +55,8 @@ def _types(route: Route) -> dict[str, Any]:
     types: dict[str, Any] = {
         name: route.hints[name] for name in ("query", "body", "return") if name in route.hints
     }
-    if isinstance(answer := types["return"], type) and issubclass(answer, Change):
-        types["return"] = get_type_hints(answer.decide)["return"]
+    if isinstance(answer := types["return"], type) and issubclass(answer, Operation):
+        types["return"] = get_type_hints(answer.carry_out)["return"]
     return types
 
 
@@ -57,7 +64,7 @@ def _operation(route: Route, schemas: dict[Any, Schema], parts: Schema) -> Schem
     types = _types(route)
     parameters = [
         {"name": name, "in": "path", "required": True, "schema": {"type": "string", "minLength": 1}}
-        for name in re.findall(r"{(\w+)}", route.path)
+        for name in names_in(route.path)
     ]
     if "query" in types:
         query = parts[schemas[types["query"]]["$ref"].rpartition("/")[2]]
@@ -71,8 +78,8 @@ def _operation(route: Route, schemas: dict[Any, Schema], parts: Schema) -> Schem
         codes = ", ".join(code for code in STATUS if STATUS[code] == status)
         responses[str(status)] = {"description": codes, "content": _content(schemas[ErrorBody])}
     operation: Schema = {
-        "operationId": route.handler.__name__,
-        "summary": route.handler.__doc__,
+        "operationId": route.name,
+        "summary": route.summary,
         "parameters": [*parameters, _KEY] if route.method == "POST" else parameters,
         "responses": responses,
     }

@@ -1,22 +1,27 @@
-"""Declaring an API route. A handler's annotations give its validation and its OpenAPI entry.
+"""Declaring API routes. Each module of routes lists its own in a `Routes`.
 
-A handler takes any of `site`, `reader` (one moment of the journal), `query`, `body`, and the names
-in its path. One for POST gives a Change, whose answer is the response, or it is a coroutine.
+Most POST routes only put an Operation at a path, with `Routes.operation`. Any other route has a
+handler, whose annotations give its validation and its OpenAPI entry. A handler takes any of `site`,
+`reader` (one moment of the journal), `by` (the Caller), `query`, `body`, and the names in its path.
+A handler for POST either returns an Operation, whose answer is the response, or is a coroutine.
 """
 
 import asyncio
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from inspect import iscoroutinefunction
-from typing import Annotated, Any, Generic, TypeVar, get_type_hints
+from typing import Annotated, Any, Generic, NamedTuple, TypeVar, cast, get_type_hints
 
 import msgspec
 from aiohttp import web
-from msgspec import Meta, Struct, json
+from msgspec import NODEFAULT, Meta, Struct, json, structs
 
 from ...core.errors import Refusal
+from ...core.kernel.caller import Caller
+from ...core.kernel.operation import Operation
 from ...core.kernel.reader import PAGE, Reader
-from ...core.kernel.vocabulary import OWNER
 from ..guard import check_token, json_response, read_body
 from ..site import Site
 
@@ -28,6 +33,9 @@ MAX_KEY_CHARACTERS = 1000
 
 class Body(Struct, frozen=True, forbid_unknown_fields=True):
     """A request's JSON body."""
+
+
+_NO_BODY = Body()
 
 
 class Query(Struct, frozen=True, forbid_unknown_fields=True):
@@ -57,42 +65,53 @@ def page(
     return Page(items, str(ids[query.limit - 1]) if len(ids) > query.limit else None)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Route:
     method: str
     path: str
+    # OpenAPI's `operationId`, and the name by which a form of the console asks for it.
+    name: str
+    summary: str | None
     handler: Callable[..., Any]
+    # The type of each parameter that the handler takes, and of its `return`.
     hints: dict[str, Any]
-    in_thread: bool
-    is_async: bool
+    in_thread: bool = False
+    is_async: bool = False
+    has_form: bool = False
 
-    async def serve(
-        self, site: Site, names: Mapping[str, str], request: web.Request
-    ) -> web.Response:
-        hints = self.hints
-        check_token(site, request)
-        given: dict[str, Any] = {**names}
-        if "site" in hints:
-            given["site"] = site
+    async def serve(self, site: Site, request: web.Request) -> web.Response:
+        hints, by = self.hints, check_token(site, request)
+        given: dict[str, Any] = {**request.match_info}
         if "query" in hints:
             given["query"] = parse_query(request, hints["query"])
         if "body" in hints:
             raw = await read_body(request, site.ingress.limits.max_body_bytes)
             given["body"] = _parse_body(raw, hints["body"])
-        key = _key(request) if self.method == "POST" else ""
-        if self.is_async:
-            return json_response(await self.handler(**given))
         if self.method == "POST":
-            return json_response(await site.ingress.submit(self.handler(**given), key))
+            return json_response(await self.submit(site, by, given, _key(request)))
         if self.in_thread:
-            return json_response(await asyncio.to_thread(self._read, site, given))
-        return json_response(self._read(site, given))
+            return json_response(await asyncio.to_thread(self._read, site, by, given))
+        return json_response(self._read(site, by, given))
 
-    def _read(self, site: Site, given: dict[str, Any]) -> object:
+    def submit(self, site: Site, by: Caller, given: dict[str, Any], key: str) -> Awaitable[Any]:
+        """Carry out a POST, from the API or from a form. Each caller has keys of their own."""
+        made = self._call(site, by, given)
+        if self.is_async:
+            return cast(Awaitable[Any], made)
+        return site.ingress.submit(made, key and f"{by.name}/{key}")
+
+    def _read(self, site: Site, by: Caller, given: dict[str, Any]) -> object:
         if "reader" not in self.hints:
-            return self.handler(**given)
+            return self._call(site, by, given)
         with site.disk.snapshot() as reader:
-            return self.handler(reader=reader, **given)
+            return self._call(site, by, given | {"reader": reader})
+
+    def _call(self, site: Site, by: Caller, given: dict[str, Any]) -> Any:
+        if "site" in self.hints:
+            given["site"] = site
+        if "by" in self.hints:
+            given["by"] = by
+        return self.handler(**given)
 
 
 def parse_query(request: web.Request, kind: type[T]) -> T:
@@ -122,25 +141,111 @@ def _key(request: web.Request) -> str:
         return ""
     if len(key) > MAX_KEY_CHARACTERS:
         raise Refusal("invalid", f"an Idempotency-Key has at most {MAX_KEY_CHARACTERS} characters")
-    return f"{OWNER}/{key.encode(errors='backslashreplace').decode()}"
+    return key.encode(errors="backslashreplace").decode()
 
 
-ROUTES: list[Route] = []
+def names_in(path: str) -> list[str]:
+    return re.findall(r"{(\w+)}", path)
 
 
-def _route(method: str, path: str, in_thread: bool) -> Callable[[H], H]:
-    def register(handler: H) -> H:
-        hints = get_type_hints(handler, include_extras=True)
-        ROUTES.append(Route(method, path, handler, hints, in_thread, iscoroutinefunction(handler)))
-        return handler
+class Routes:
+    """The routes of one module. `form=True` lets the console's forms use a POST route too."""
 
-    return register
+    def __init__(self) -> None:
+        self._routes: list[Route] = []
+
+    def __iter__(self) -> Iterator[Route]:
+        return iter(self._routes)
+
+    def get(self, path: str, *, in_thread: bool = False) -> Callable[[H], H]:
+        """Declare a read. One that may take long should run `in_thread`."""
+        return self._adding("GET", path, in_thread=in_thread, has_form=False)
+
+    def post(self, path: str, *, form: bool = False) -> Callable[[H], H]:
+        """Declare a POST that needs a handler of its own."""
+        return self._adding("POST", path, in_thread=False, has_form=form)
+
+    def operation(
+        self,
+        path: str,
+        kind: type[Operation],
+        *,
+        form: bool = False,
+        name: str = "",
+        summary: str = "",
+        body_name: str = "",
+        fixed: Mapping[str, object] | None = None,
+    ) -> None:
+        """Put an Operation at a path. The fields not in the path or in `fixed` are the body.
+
+        By default the route of `CloseTicket` is named `close_ticket`, the schema of its body is
+        named `CloseTicketBody`, and its summary is the first line of its docstring.
+        """
+        settled = dict(fixed or {})
+        fields = {it.name: it for it in structs.fields(kind)}
+        for taken in ("by", *names_in(path), *settled):
+            if fields.pop(taken, None) is None:
+                raise TypeError(f"{kind.__name__} has no field `{taken}` for {path}")
+        hints: dict[str, Any] = {"by": Caller, "return": kind}
+        if fields:
+            # Every published schema that has `expected_version` lists it first.
+            in_order = sorted(fields.values(), key=lambda it: it.name != "expected_version")
+            specs = tuple(map(_field_spec, in_order))
+            hints["body"] = _body_type(body_name or f"{kind.__name__}Body", specs)
+
+        def handler(by: Caller, body: Body = _NO_BODY, **names: str) -> Operation:
+            return kind(**names, **settled, **structs.asdict(body), by=by)
+
+        route = Route(
+            method="POST",
+            path=path,
+            name=name or re.sub(r"\B(?=[A-Z])", "_", kind.__name__).lower(),
+            summary=summary or (kind.__doc__ or "").partition("\n")[0],
+            handler=handler,
+            hints=hints,
+            has_form=form,
+        )
+        self._routes.append(route)
+
+    def _adding(self, method: str, path: str, in_thread: bool, has_form: bool) -> Callable[[H], H]:
+        def add(handler: H) -> H:
+            route = Route(
+                method=method,
+                path=path,
+                name=handler.__name__,
+                summary=handler.__doc__,
+                handler=handler,
+                hints=get_type_hints(handler, include_extras=True),
+                in_thread=in_thread,
+                is_async=iscoroutinefunction(handler),
+                has_form=has_form,
+            )
+            self._routes.append(route)
+            return handler
+
+        return add
 
 
-def get(path: str, in_thread: bool = False) -> Callable[[H], H]:
-    """`in_thread` is for a read that may be long."""
-    return _route("GET", path, in_thread)
+class _FieldSpec(NamedTuple):
+    """What msgspec's FieldInfo holds, in a form that can be a key of the cache below."""
+
+    name: str
+    name_in_json: str
+    type: Any
+    default: Any
+    default_factory: Any
 
 
-def post(path: str) -> Callable[[H], H]:
-    return _route("POST", path, in_thread=False)
+def _field_spec(it: structs.FieldInfo) -> _FieldSpec:
+    return _FieldSpec(it.name, it.encode_name, it.type, it.default, it.default_factory)
+
+
+@cache
+def _body_type(name: str, specs: tuple[_FieldSpec, ...]) -> type[Struct]:
+    """Make a Body with these fields. It is cached so that routes can share one named schema."""
+    fields = [
+        (it.name, it.type, it.default if it.default_factory is NODEFAULT else it.default_factory())
+        for it in specs
+    ]
+    names = {it.name: it.name_in_json for it in specs}
+    return msgspec.defstruct(name, fields, bases=(Body,), rename=names, frozen=True)

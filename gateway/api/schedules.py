@@ -3,12 +3,13 @@
 from typing import get_args
 
 from ...core.kernel.reader import Disk
-from ...core.kernel.vocabulary import OWNER
 from ...core.schedules.rows import SCHEDULES, ScheduleState, schedules_index
 from ...core.schedules.rules import CancelSchedule
 from ...core.schedules.views import ScheduleView, show_schedule
 from ..site import Site
-from .routing import Page, Paging, get, page, post
+from .routing import Page, Paging, Routes, page
+
+ROUTES = Routes()
 
 
 class Which(Paging, frozen=True):
@@ -16,7 +17,7 @@ class Which(Paging, frozen=True):
     state: ScheduleState | None = None
 
 
-@get("/v1/schedules")
+@ROUTES.get("/v1/schedules")
 def list_schedules(site: Site, reader: Disk, query: Which) -> Page[ScheduleView]:
     """List the schedules, of one bot or of all."""
     if query.bot:
@@ -28,13 +29,10 @@ def list_schedules(site: Site, reader: Disk, query: Which) -> Page[ScheduleView]
     )
 
 
-@get("/v1/schedules/{id}")
+@ROUTES.get("/v1/schedules/{id}")
 def get_schedule(reader: Disk, id: str) -> ScheduleView:
     """Show a schedule."""
     return show_schedule(reader, reader.find(SCHEDULES, id))
 
 
-@post("/v1/schedules/{id}/cancel")
-def cancel_schedule(id: str) -> CancelSchedule:
-    """Cancel a schedule. One from YAML stays cancelled until its entry is edited."""
-    return CancelSchedule(id, OWNER)
+ROUTES.operation("/v1/schedules/{id}/cancel", CancelSchedule, form=True)

@@ -21,7 +21,9 @@ from ...core.turns.tables import TURNS
 from ..channels.refusals import Refused, refusals
 from ..site import Site
 from .bots import bot_views
-from .routing import get
+from .routing import Routes
+
+ROUTES = Routes()
 
 MAX_HELD_SHOWN = 100
 
@@ -61,7 +63,7 @@ class Status(Struct, frozen=True):
     pending_approvals: int
     running_turns: int
     held_turns: dict[Hold, int]
-    # The first of `held_count`.
+    # At most MAX_HELD_SHOWN are listed; `held_count` counts them all.
     held: list[Held]
     held_count: int
     # Since the Host started: what channels refused, and who the latest were.
@@ -70,7 +72,7 @@ class Status(Struct, frozen=True):
     bots: list[BotStatus]
 
 
-@get("/v1/status", in_thread=True)
+@ROUTES.get("/v1/status", in_thread=True)
 def get_status(site: Site, reader: Disk) -> Status:
     """Show how the Host stands: its backlog, what is held and why, and what waits for a person."""
     host, backlog, turns = host_row(reader), site.actors.backlog(), reader.live_rows(TURNS)
@@ -113,7 +115,7 @@ def _count(reader: Disk, index: str) -> int:
 
 
 def _held_bots(bots: list[BotStatus], held_turns: list[Turn]) -> list[Held]:
-    """One that is held only for a provider is shown by its Turn."""
+    """List the bots that can start no Turn. One that waits for a provider is shown by its Turn."""
     waiting = {turn.bot for turn in held_turns if turn.hold == "provider"}
     return [
         Held(bot.name, None, None, "paused" if bot.state == "paused" else "budget", bot.reason)

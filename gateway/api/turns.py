@@ -1,15 +1,16 @@
 """Routes for Turns."""
 
 from ...core.kernel.reader import Disk
-from ...core.kernel.vocabulary import OWNER
 from ...core.turns.stopping import StopTurn
 from ...core.turns.tables import TURNS, turns_index
 from ...core.turns.views import TurnView, show_turn
 from ..site import Site
-from .routing import Page, Paging, get, page, post
+from .routing import Page, Paging, Routes, page
+
+ROUTES = Routes()
 
 
-@get("/v1/bots/{bot}/turns")
+@ROUTES.get("/v1/bots/{bot}/turns")
 def list_turns(site: Site, reader: Disk, bot: str, query: Paging) -> Page[TurnView]:
     """List the Turns of the bot's Orchestrator."""
     site.profile(bot)
@@ -18,13 +19,10 @@ def list_turns(site: Site, reader: Disk, bot: str, query: Paging) -> Page[TurnVi
     )
 
 
-@get("/v1/turns/{id}")
+@ROUTES.get("/v1/turns/{id}")
 def get_turn(reader: Disk, id: str) -> TurnView:
     """Show a Turn."""
     return show_turn(reader, reader.find(TURNS, id))
 
 
-@post("/v1/turns/{id}/stop")
-def stop_turn(id: str) -> StopTurn:
-    """Stop a Turn. Its Sources then need repair."""
-    return StopTurn(id, OWNER)
+ROUTES.operation("/v1/turns/{id}/stop", StopTurn, form=True)

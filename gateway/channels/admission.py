@@ -10,6 +10,7 @@ from ...core.channels.read_marks import MARKS, MoveMark
 from ...core.channels.settings import MAX_FILE_BYTES, conversation_of, place_of
 from ...core.conversations.rows import messages_index
 from ...core.errors import Refusal
+from ...core.kernel.caller import Caller
 from ...core.kernel.world import Change
 from ...core.outbox.content import buttons_of
 from ...core.sources.files import MAX_FILES, File
@@ -41,7 +42,7 @@ class HostPort:
         return profile.channels[self._name]
 
     async def admit(self, *messages: Incoming) -> None:
-        # Those that came together are one commit, and so one harvest.
+        # Messages that arrive together are committed together, so that one Turn sees them all.
         batch: list[tuple[Incoming, Admit]] = []
         for message in messages:
             if message.id in self._seen:
@@ -56,7 +57,7 @@ class HostPort:
         await self._commit(batch)
 
     def _lets_in(self, message: Incoming) -> bool:
-        """Rule 27."""
+        """Say whether the channel lists this sender and chat (rule 27), and note it if not."""
         settings = self.settings
         if message.chat != message.sender and message.chat not in settings.groups:
             self._refuse("chats", message.chat, message.chat_name)
@@ -94,7 +95,8 @@ class HostPort:
             except Trouble as trouble:
                 why = without_secrets(self.settings, str(trouble))
                 lines.append(f"[The file {attachment.name} was not taken in: {why}]")
-        return Admit(origin, _whole("\n".join(filter(None, lines))), tuple(files))
+        by = Caller(origin.sender, trusted=origin.trusted)
+        return Admit(origin, _whole("\n".join(filter(None, lines))), tuple(files), by=by)
 
     async def _commit(self, batch: list[tuple[Incoming, Admit]]) -> None:
         keys = (f"channel/{self._bot}/{self._name}/{message.id}" for message, _ in batch)
@@ -102,7 +104,8 @@ class HostPort:
         answers = await asyncio.gather(*asked, return_exceptions=True)
         for (message, change), answer in zip(batch, answers, strict=True):
             if isinstance(answer, Refusal) and answer.code != "key_reused":
-                # Talk that wakes no one is never harvested away, and must not block the rest.
+                # Unaddressed group talk starts no Turn that would make room for it, so it is
+                # dropped when the Inbox is full. Waiting would hold up the messages behind it.
                 is_full = answer.code == "overloaded" and change.origin.addressed
                 if is_full or answer.code == "unavailable":
                     raise Trouble("passing", str(answer))
@@ -115,17 +118,17 @@ class HostPort:
         return self._site.ingress.ask(change, key)
 
     async def decide(self, press: Press) -> Pressed:
-        """Rule 18."""
+        """Decide an approval from a button, if an owner or an approver pressed it (rule 18)."""
         if press.sender not in self.settings.deciders:
             self._refuse("approvers", press.sender, "")
             return Pressed("Only an owner or an approver can decide this.", False)
-        id, by = press.buttons.partition("@")[0], conversation_of(self._name, press.sender)
+        id, by = press.buttons.partition("@")[0], Caller(conversation_of(self._name, press.sender))
         try:
             approval = self._site.disk.find(APPROVALS, id)
             is_ours = approval.bot == self._bot and buttons_of(approval) == press.buttons
             if not is_ours or press.decision not in BUTTONS:
                 return Pressed("These buttons are for no approval of this bot's.", True)
-            decision = DecideApproval(id, "allow" if press.decision == "allow" else "deny", "", by)
+            decision = DecideApproval(id, "allow" if press.decision == "allow" else "deny", by=by)
             return Pressed(f"{id} is {(await self._ask(decision)).state}.", True)
         except Refusal as refusal:
             if refusal.code == "unavailable":
@@ -162,7 +165,7 @@ async def _fetched(attachment: Attachment, earlier: list[File]) -> File:
 
 
 async def _patiently(attachment: Attachment) -> bytes:
-    """A few tries: the messages behind it must not wait for ever on one file."""
+    """Fetch a file in a few tries only, so that later messages do not wait for ever on it."""
     for seconds in FETCH_WAITS_SECONDS:
         try:
             return await attachment.fetch()
@@ -174,5 +177,5 @@ async def _patiently(attachment: Attachment) -> bytes:
 
 
 def _whole(text: str) -> str:
-    """Without the halves of emoji that a service's JSON may hold."""
+    """Replace the lone surrogates, such as half an emoji, that a service's JSON may hold."""
     return text.encode(errors="replace").decode()

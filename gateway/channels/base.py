@@ -17,7 +17,7 @@ BUTTONS = {"allow": "Allow", "deny": "Deny"}
 
 
 class Trouble(Mistake):
-    """`passing` and `failed` say that the service did not do it; `unknown`, that it may have."""
+    """A call went wrong. With `unknown` the service may have acted; otherwise it did not."""
 
     def __init__(
         self,
@@ -31,7 +31,7 @@ class Trouble(Mistake):
 
 
 class Attachment(Struct, frozen=True):
-    """It is fetched only for a sender who is let in."""
+    """A file that came with a message. It is fetched only if the sender is let in."""
 
     name: str
     media_type: str
@@ -40,7 +40,10 @@ class Attachment(Struct, frozen=True):
 
 
 class Incoming(Struct, frozen=True, kw_only=True):
-    """`id` is the same each time that the message comes. A direct `chat` has its `sender`'s id."""
+    """A message from a chat.
+
+    Its `id` is the same each time that it is delivered. In a direct chat, `chat` equals `sender`.
+    """
 
     id: str
     chat: str
@@ -50,13 +53,13 @@ class Incoming(Struct, frozen=True, kw_only=True):
     sender_name: str = ""
     chat_name: str = ""
     mentions_bot: bool = False
-    # The words are not the sender's own.
+    # The sender forwarded someone else's words, so they are not trusted.
     forwarded: bool = False
     attachments: tuple[Attachment, ...] = ()
 
 
 class Press(Struct, frozen=True):
-    """`decision` is a key of BUTTONS, and `buttons` is what the Outgoing had."""
+    """A press of a button. `decision` is a key of BUTTONS; `buttons` is from the Outgoing."""
 
     sender: str
     decision: str
@@ -77,7 +80,7 @@ class Port(Protocol):
     def settings(self) -> Channel: ...
 
     async def admit(self, *messages: Incoming) -> None:
-        """Returns once each is on disk, or is refused, or is found to be a copy."""
+        """Admit messages, and return once each is on disk, refused or found to be a copy."""
 
     async def decide(self, press: Press) -> Pressed: ...
 
@@ -91,7 +94,7 @@ class Port(Protocol):
 
 
 class Adapter(ABC):
-    """Made in a thread, so it may import and block. Its methods raise Trouble."""
+    """One chat service. Its constructor runs in a thread and may block; methods raise Trouble."""
 
     # Whether the service drops a second Outgoing with the same id.
     drops_copies = False
@@ -103,22 +106,22 @@ class Adapter(ABC):
         """Sign in. It is called again after Trouble."""
 
     async def check(self) -> None:  # noqa: B027
-        """For `wakeful check --live`, after `open`. It must not disturb a running Host."""
+        """Test the service for `wakeful check --live`, after `open`. Disturb no running Host."""
 
     @abstractmethod
     async def receive(self, port: Port) -> None:
-        """Pass on what comes. If it returns or raises, it is called again."""
+        """Pass incoming messages to the port. If this returns or raises, it is called again."""
 
     @abstractmethod
     async def send(self, chat: str, thread: str, outgoing: Outgoing) -> None:
-        """One try, with no retry of its own."""
+        """Send a message once. Do not retry here: the outbox does that."""
 
     def gap_seconds(self, chat: str) -> float:
         """The time between messages to a chat, after a short burst."""
         return 1
 
     async def close(self) -> None:  # noqa: B027
-        """It is called even if `open` never succeeded."""
+        """Release what the adapter holds. This is called even if `open` never succeeded."""
 
 
 def secret(variable: str | None) -> str:

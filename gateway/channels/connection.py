@@ -58,7 +58,7 @@ class ChannelConnection:
             while receiving.cancel():
                 await asyncio.wait([receiving], timeout=CANCEL_AGAIN_SECONDS)
             self._is_open = False
-            # A reload lets attempts end. At a stop, the Host has waited for them already.
+            # At a reload, sends may finish. At a stop the Host has already waited, so they are cut.
             for send in () if self._site.ingress.is_open else self._sends:
                 send.cancel()
             await asyncio.gather(*self._sends, return_exceptions=True)
@@ -97,7 +97,7 @@ class ChannelConnection:
             await asyncio.sleep(max(seconds, asked_seconds))
 
     def _reason(self, error: Exception) -> str:
-        """For the journal."""
+        """Describe an error for the journal, leaving out a bug's message, which may be secret."""
         if isinstance(error, Mistake):
             return described(self.settings, error)[:MAX_WHY_CHARACTERS]
         return f"the adapter failed with {type(error).__name__}"

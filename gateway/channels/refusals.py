@@ -40,7 +40,7 @@ class Refusals:
         self._minute, self._logged = 0, 0
 
     def latest(self) -> list[Refused]:
-        """The most recently refused last."""
+        """List those who were refused, with the most recent last."""
         return list(self._latest.values())
 
     def note(self, bot: str, channel: str, setting: Setting, id: str, name: str, at: float) -> None:
@@ -68,5 +68,5 @@ _OF_HOST: WeakKeyDictionary[object, Refusals] = WeakKeyDictionary()
 
 
 def refusals(site: Site) -> Refusals:
-    """This Host's: `counts` has the totals, and `latest()` the ids."""
+    """Give this Host's record of the senders and chats that its channels refused."""
     return _OF_HOST.setdefault(site.actors, Refusals())

@@ -24,7 +24,10 @@ ID_LISTS = ("owners", "approvers", "trusted", "senders", "chats", "open_chats")
 
 
 class Kind(NamedTuple):
-    """Its key is the name of its package and of its extra. Ids have a pattern, and its words."""
+    """A built-in kind of channel, keyed by the name of its package and of its extra.
+
+    `person` and `group` each hold the pattern of such an id, and words that describe it.
+    """
 
     adapter: str
     library: str
@@ -62,7 +65,7 @@ def _missing_extra(kind: str) -> str | None:
 
 
 def make_adapter(name: str, settings: Channel) -> Adapter:
-    """Blocks while its library loads. Raises Mistake."""
+    """Make a channel's adapter, or raise Mistake. This blocks while its library loads."""
     kind = settings.type or name
     if missing := _missing_extra(kind):
         raise Mistake(missing)
@@ -88,14 +91,14 @@ def without_secrets(settings: Channel, text: str) -> str:
 
 
 def described(settings: Channel, error: Exception) -> str:
-    """For the log. A bug comes with its traceback."""
+    """Describe an error for the log, without secrets. A bug is shown with its traceback."""
     is_known = isinstance(error, Mistake)
     text = str(error) if is_known else "".join(traceback.format_exception(error))
     return without_secrets(settings, text)
 
 
 def check_channels(home: Home) -> None:
-    """Raises Invalid, with files and lines."""
+    """Check each channel's settings, and raise Invalid with the file and line of each fault."""
     findings: list[tuple[str, Keys, str]] = []
     users: dict[str, str] = {}
     for bot, profile in home.profiles.items():
@@ -126,7 +129,7 @@ def _faults(kind: str, channel: Channel) -> Iterator[tuple[Keys, str]]:
 
 
 def problems(home: Home) -> Iterator[str]:
-    """What keeps a valid channel from working, but for variables that are not set."""
+    """List what keeps a valid channel from working. Unset variables are reported elsewhere."""
     for bot, profile in home.profiles.items():
         for name, channel in profile.channels.items():
             if missing := _missing_extra(channel.type or name):

@@ -12,7 +12,7 @@ from .connection import ChannelConnection
 
 
 def _connection(it: Channel) -> object:
-    """Who is let in is read anew for each message, so a change of that needs no new connection."""
+    """Give the settings that a connection depends on. Who is let in is read for each message."""
     return it.type, it.token_env, it.app_token_env, it.base_url, it.options
 
 
@@ -20,7 +20,7 @@ class _Connections:
     def __init__(self, site: Site) -> None:
         self._site = site
         self._links: dict[tuple[str, str], ChannelConnection] = {}
-        # Also those of Links that are closing.
+        # These include the tasks of connections that are still closing.
         self.tasks: set[asyncio.Task[None]] = set()
 
     def configure(self, _: object = None) -> None:

@@ -7,13 +7,13 @@ from aiohttp import web
 from msgspec import Struct
 
 from ...core.errors import Refusal
+from ...core.kernel.caller import THE_OWNER, Caller
 from ...core.kernel.record import Effect
 from ..api import events
-from ..api.routing import post
 from ..guard import check_token
-from ..site import SITE, Reloaded, Site
+from ..sign_ins import BROWSER_SECONDS, SignIns
+from ..site import SITE, Reloaded
 from .responses import Links, plain_page, see_other
-from .sign_ins import BROWSER_SECONDS, LINK_SECONDS, SignIns
 
 _PREVIEWERS = re.compile(r"bot|preview|crawler|spider|externalhit|whatsapp", re.IGNORECASE)
 
@@ -22,29 +22,23 @@ class SignedOut(Effect, frozen=True):
     proof: str
 
 
-class Login(Struct, frozen=True):
-    url: str
-    expires_in_seconds: int
+class Visitor(Struct, frozen=True):
+    caller: Caller
+    # What this browser's forms must carry. It is empty if the request brought the token instead.
+    proof: str
 
 
-@post("/v1/login")
-async def login(site: Site) -> Login:
-    """Make a URL that signs one browser in to the console."""
-    return Login(f"{site.public_url}/login/{SignIns(site).new_link()}", LINK_SECONDS)
-
-
-def admit(request: web.Request) -> str:
-    """Gives the proof for a signed-in browser's forms, or "" for a reader who has the token."""
+def admit(request: web.Request) -> Visitor:
+    """Say who a request is from, by its cookie or its token, or else refuse it."""
     site = request.app[SITE]
     sign_ins = SignIns(site)
     secret = request.cookies.get(sign_ins.cookie_name, "")
     if sign_ins.has_browser(secret):
-        return sign_ins.proof(secret)
+        return Visitor(THE_OWNER, sign_ins.proof(secret))
     try:
-        check_token(site, request)
+        return Visitor(check_token(site, request), "")
     except Refusal:
         raise Refusal("unauthorized", "This browser is not signed in.") from None
-    return ""
 
 
 def check_proof(expected: str, given: str) -> None:
@@ -75,7 +69,7 @@ async def open_link(request: web.Request) -> web.Response:
 
 
 def _is_opened_by_a_person(request: web.Request) -> bool:
-    """A chat's preview, a prefetch or an embedded copy gets a button, and spends nothing."""
+    """Tell a person from a chat's preview, a prefetch or a frame, which must not use up a link."""
     headers = request.headers
     return (
         request.method == "GET"
@@ -100,7 +94,7 @@ async def follow(request: web.Request) -> web.StreamResponse:
 
     A reload may write no Fact, and a page that has to connect again renews itself.
     """
-    proof, event_bus = admit(request), request.app[SITE].event_bus
+    proof, event_bus = admit(request).proof, request.app[SITE].event_bus
 
     def end(news: SignedOut | Reloaded) -> None:
         if request.transport and (isinstance(news, Reloaded) or news.proof == proof):

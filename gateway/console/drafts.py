@@ -29,7 +29,7 @@ class Drafts:
         self._by_turn: dict[int, Writing] = {}
 
     def of(self, turn: Turn) -> Writing:
-        """Empty once the answer is in the journal."""
+        """Give what the Turn's model has written so far. It is empty once that is journaled."""
         found = self._by_turn.get(turn.id)
         return found if found and found.step == turn.steps and turn.is_live else Writing(0)
 

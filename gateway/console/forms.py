@@ -1,4 +1,4 @@
-"""Forms. Each names a handler of the API, and so has its checks and makes its Change."""
+"""Forms. Each names a route of the API, and is checked and submitted as a request to it is."""
 
 from typing import Any
 from urllib.parse import parse_qs
@@ -8,29 +8,20 @@ from aiohttp import web
 from msgspec import inspect
 
 from ...core.errors import Refusal
-from ...core.kernel.vocabulary import OWNER
-from ..api.routing import ROUTES, Route
+from ...core.kernel.caller import Caller
+from ..api.route_table import ROUTES
+from ..api.routing import Route, names_in
 from ..guard import read_body
 from ..site import SITE, Site
 
 MAX_FIELDS = 2000
 # A browser sends each byte of text that is not ASCII as three.
 ENCODED_GROWTH = 3
-ACTIONS = frozenset(
-    {
-        *("send_message", "retry_source", "dismiss_source", "retry_inbox", "dismiss_inbox"),
-        *("decide_approval", "stop_turn", "stop_assignment", "resume_assignment"),
-        *("pause_bot", "resume_bot", "pause_host", "resume_host", "reload"),
-        *("create_ticket", "edit_ticket", "comment_on_ticket", "close_ticket", "reopen_ticket"),
-        *("set_condition", "set_tags", "create_tag", "delegate_ticket"),
-        *("answer_delegation", "release_delegation", "update_delegation"),
-        *("retry_delivery", "dismiss_delivery", "cancel_schedule", "merge", "abandon"),
-    }
-)
+ACTIONS = {route.name: route for route in ROUTES if route.has_form}
 
 
 class Form:
-    """The fields of a body by their names; all else starts with `_`, a path's names too."""
+    """A posted form. A field of the route's body keeps its name; all others start with `_`."""
 
     def __init__(self, fields: dict[str, list[str]]) -> None:
         self.fields = fields
@@ -50,29 +41,24 @@ async def read_form(request: web.Request) -> Form:
         raise Refusal("invalid", "This is not one of the console's forms.") from None
 
 
-async def submit(site: Site, form: Form) -> Any:
-    """Gives the Change's answer."""
+async def submit(site: Site, by: Caller, form: Form) -> Any:
+    """Submit the form to the route that it names, and give that route's answer."""
     action, key = form.one("_do"), form.one("_key")
     if action not in ACTIONS or not key:
         raise Refusal("invalid", "This is not one of the console's forms.")
-    route = next(it for it in ROUTES if it.handler.__name__ == action)
-    made = route.handler(**_arguments(site, route, form))
-    return await (made if route.is_async else site.ingress.submit(made, f"{OWNER}/console/{key}"))
+    route = ACTIONS[action]
+    return await route.submit(site, by, _arguments(site, route, form), f"console/{key}")
 
 
 def _arguments(site: Site, route: Route, form: Form) -> dict[str, Any]:
-    given: dict[str, Any] = {
-        name: form.one(f"_{name}") for name in route.hints if f"{{{name}}}" in route.path
-    }
-    if "site" in route.hints:
-        given["site"] = site
+    given: dict[str, Any] = {name: form.one(f"_{name}") for name in names_in(route.path)}
     if kind := route.hints.get("body"):
         shape = inspect.type_info(kind)
         assert isinstance(shape, inspect.StructType)
         body = {
-            it.name: _value(form, it)
+            it.encode_name: _value(form, it)
             for it in shape.fields
-            if it.required or it.name in form.fields
+            if it.required or it.encode_name in form.fields
         }
         if len(msgspec.json.encode(body)) > (most := site.ingress.limits.max_body_bytes):
             raise Refusal("too_large", f"This is over {most:,} bytes (`door.max_body_bytes`).")
@@ -86,6 +72,6 @@ def _arguments(site: Site, route: Route, form: Form) -> dict[str, Any]:
 def _value(form: Form, field: inspect.Field) -> object:
     kind = field.type.type if isinstance(field.type, inspect.Metadata) else field.type
     if isinstance(kind, inspect.CollectionType):
-        return form.all(field.name)
+        return form.all(field.encode_name)
     # A form has no null. An empty id names nothing, but an empty text is a text.
-    return form.one(field.name) or (None if field.name.endswith("_id") else "")
+    return form.one(field.encode_name) or (None if field.encode_name.endswith("_id") else "")

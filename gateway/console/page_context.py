@@ -88,7 +88,7 @@ class PageContext:
         return self.refusal is not None and self.form.one("_form") == form_id
 
     def key_for(self, form_id: str) -> str:
-        """Its idempotency key: a new one, unless the last may yet be recorded."""
+        """Give a form a new idempotency key, unless its last try may yet be recorded."""
         is_open = self.refusal is not None and self.refusal.code == "unavailable"
         return (is_open and self.typed(form_id, "_key")) or secrets.token_hex(12)
 
@@ -106,14 +106,19 @@ class Screen:
 
 Show = Callable[..., Screen]
 S = TypeVar("S", bound=Show)
-PAGES: dict[str, Show] = {}
 
 
-def page(path: str) -> Callable[[S], S]:
-    """The function takes a PageContext and the names in its path. It runs in a thread."""
+class Pages:
+    """The pages of one module."""
 
-    def register(show: S) -> S:
-        PAGES[path] = show
-        return show
+    def __init__(self) -> None:
+        self.by_path: dict[str, Show] = {}
 
-    return register
+    def at(self, path: str) -> Callable[[S], S]:
+        """Declare a page. Its function takes a PageContext and the path's names, in a thread."""
+
+        def add(show: S) -> S:
+            self.by_path[path] = show
+            return show
+
+        return add

@@ -20,7 +20,7 @@ HEADERS = {
 
 
 class Links:
-    """A proxy may serve the Host under a path of `public_url`, which it takes off."""
+    """Makes the console's links. They start with the path of `public_url`, which a proxy strips."""
 
     def __init__(self, site: Site) -> None:
         self.root = urlsplit(site.public_url).path
@@ -54,5 +54,5 @@ def render(template: str, **values: object) -> str:
 
 
 def plain_page(site: Site, template: str, status: int = 200, **values: object) -> web.Response:
-    """One that shows nothing from the journal."""
+    """Render a page that shows nothing from the journal, and so needs no sign-in."""
     return html(render(template, url=Links(site).to, **values), status)

@@ -16,12 +16,19 @@ from ..site import SITE
 from . import authentication
 from .drafts import DRAFTS, Drafts, keeping_drafts
 from .forms import Form, read_form, submit
-from .page_context import PAGES, PageContext, Show
+from .page_context import PageContext, Show
 from .pages import bots, details, merge_requests, needs_you, schedules, tickets, timeline
 from .responses import HEADERS, Links, html, plain_page, render, see_other
 
-# Importing one registers its pages.
-SCREENS = (needs_you, bots, timeline, details, tickets, merge_requests, schedules)
+PAGES = {
+    **needs_you.PAGES.by_path,
+    **bots.PAGES.by_path,
+    **timeline.PAGES.by_path,
+    **details.PAGES.by_path,
+    **tickets.PAGES.by_path,
+    **merge_requests.PAGES.by_path,
+    **schedules.PAGES.by_path,
+}
 STATIC = Path(__file__).with_name("static")
 
 
@@ -49,23 +56,23 @@ def _explaining(handler: Handler) -> Callable[[web.Request], Awaitable[web.Strea
 
 
 async def _page(show: Show, request: web.Request) -> web.Response:
-    proof, form, refusal = authentication.admit(request), Form({}), None
+    visitor, form, refusal = authentication.admit(request), Form({}), None
     if request.method == "POST":
         form = await read_form(request)
         try:
-            return await _act(request, proof, form)
+            return await _act(request, visitor, form)
         except Refusal as refused:
             refusal = refused
-    text = await asyncio.to_thread(_render, show, request, proof, form, refusal)
+    text = await asyncio.to_thread(_render, show, request, visitor.proof, form, refusal)
     return html(text, STATUS[refusal.code] if refusal else 200)
 
 
-async def _act(request: web.Request, proof: str, form: Form) -> web.Response:
+async def _act(request: web.Request, visitor: authentication.Visitor, form: Form) -> web.Response:
     site = request.app[SITE]
-    authentication.check_proof(proof, form.one("_proof"))
+    authentication.check_proof(visitor.proof, form.one("_proof"))
     if form.one("_do") == "sign_out":
-        return authentication.sign_out(request, proof)
-    answer = await submit(site, form)
+        return authentication.sign_out(request, visitor.proof)
+    answer = await submit(site, visitor.caller, form)
     if form.one("_do") == "create_ticket":
         return see_other(Links(site).to("tickets", answer.id))
     return see_other(Links(site).root + request.rel_url.raw_path_qs)
@@ -83,7 +90,7 @@ def _render(
 
 
 async def _file(request: web.Request) -> web.Response:
-    """Always a download: whatever it claims to be, it is an outsider's."""
+    """Send a file as a download, never as a page, since an outsider may have made it."""
     authentication.admit(request)
     file = get_file(request.app[SITE].disk, request.match_info["id"])
     name = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(file.name[:200], '')}"}

@@ -24,7 +24,7 @@ MENTION_CHARACTERS = 8000
 
 
 def when(at: datetime) -> Markup:
-    """The page's script puts it in the reader's own zone."""
+    """Mark up a time, which the page's script then shows in the reader's own zone."""
     return Markup(f'<time datetime="{at.isoformat()}">{at:%Y-%m-%d %H:%M:%S} UTC</time>')
 
 
@@ -55,7 +55,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def short(count: float) -> str:
-    """To three figures: 950, 12.3k, 10M."""
+    """Shorten a number to three figures: 950, 12.3k, 10M."""
     rounded = float(f"{count:.3g}")
     for size, unit in (1e9, "B"), (1e6, "M"), (1e3, "k"):
         if rounded >= size:

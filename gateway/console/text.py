@@ -73,7 +73,7 @@ def _rendered(text: str) -> str | None:
 
 
 def exact(text: str) -> Markup:
-    """With each character that would be invisible, or would reorder others, spelled out."""
+    """Show text with each character spelled out that would be invisible or reorder others."""
 
     def spell(found: re.Match[str]) -> str:
         it = found[0]
@@ -84,7 +84,7 @@ def exact(text: str) -> Markup:
 
 
 def fields(value: str | dict[str, Any]) -> list[tuple[str, str]]:
-    """A call's arguments or its result, a field at a time. What is no JSON object is one field."""
+    """Split a call's arguments or result into fields. Anything but a JSON object is one field."""
     try:
         found = json.decode(value, type=dict[str, Any]) if isinstance(value, str) else value
         return [

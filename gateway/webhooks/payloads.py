@@ -19,7 +19,7 @@ LISTED_ITEMS = 3
 MAX_VISITS = 2000
 # Links into GitHub's API and the ids that go with them are most of its payloads.
 GITHUB_NOISE = re.compile(r"(?!html_url|target_url|details_url).*(url|_id|_at|_links)|timestamp")
-# Unquoting makes an object of each escape, so it gets pieces, none of which ends inside one.
+# Unquoting a large form at once takes much memory, so it is cut into pieces between escapes.
 FORM_PIECE = re.compile(rb".{1,65536}[^%]{0,2}", re.DOTALL)
 
 
@@ -76,7 +76,7 @@ def _word(value: Any, *keys: str) -> str:
 
 
 def _event(topic: str, text: str, payload: Any, is_github: bool) -> HookEvent:
-    # An odd type must not cost an event that its sender has proved, and may not send again.
+    # An unusable topic is cleaned, not refused, since the sender may not deliver the event again.
     printable = "".join(filter(str.isprintable, topic[:MAX_NAME_BYTES]))
     topic = printable.encode()[:MAX_NAME_BYTES].decode(errors="ignore")
     data = text.encode()
@@ -105,12 +105,12 @@ def _brief(payload: Any, is_github: bool) -> str:
 
 
 def _values(payload: Any, is_github: bool) -> Iterator[tuple[str, object]]:
-    """Each value with its path, the outermost first."""
+    """Yield each value of the payload with its path, the outermost first."""
     queue, visits = deque([("", payload)]), 0
     while queue:
         path, value = queue.popleft()
         if is_github and path and (name := _word(value, "full_name") or _word(value, "login")):
-            # A repository or an account, whose name says enough.
+            # For a repository or an account, only its name is shown.
             yield path, name
         elif isinstance(value, dict | list):
             if isinstance(value, list) and len(value) > LISTED_ITEMS:

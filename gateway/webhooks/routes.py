@@ -9,12 +9,14 @@ from aiohttp import web
 from msgspec import Struct
 
 from ...core.errors import Mistake, Refusal
+from ...core.kernel.caller import Caller
 from ...core.kernel.vocabulary import Wake
 from ...core.settings.profile import Hook
 from ...core.sources.rows import Origin
 from ...core.sources.rules import Admit
 from ...core.sources.views import SourceView
 from ..guard import json_response
+from ..server import serving, url_of
 from ..site import SITE, Reloaded, Site
 from .payloads import HookEvent, github_event, other_event
 from .signatures import check_proof, delivery_id, problems
@@ -91,7 +93,7 @@ class Receiver:
         id = delivery_id(hook, request.headers)
         key = id and f"hook:{bot}/{name}/{id}"
         source: SourceView = await self._site.ingress.submit(
-            Admit(origin, event.text, event.files), key
+            Admit(origin, event.text, event.files, by=Caller(sender, trusted=hook.trusted)), key
         )
         return Receipt(source.id, source.topic, source.wake)
 
@@ -117,7 +119,7 @@ def _event(hook: Hook, request: web.Request, body: bytes) -> HookEvent:
 
 
 async def _one_request(request: web.Request, response: web.StreamResponse) -> None:
-    """A silent connection is soon closed, and a proxy must not be sending on it at that moment."""
+    """Close after each response. A proxy could otherwise reuse a connection as it times out."""
     response.force_close()
     response.headers["Connection"] = "close"
 
@@ -133,9 +135,6 @@ def mount(app: web.Application) -> None:
 
 @asynccontextmanager
 async def running(site: Site) -> AsyncIterator[None]:
-    # app.py imports this module.
-    from ..server import serving, url_of
-
     def log_problems(_: Reloaded | None = None) -> None:
         for problem in problems(site.home):
             log.warning("%s", problem)

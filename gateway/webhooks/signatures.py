@@ -13,7 +13,7 @@ Headers = Mapping[str, str]
 
 
 def secret_of(hook: Hook) -> bytes:
-    """Raises Mistake if there is none to use."""
+    """Give the hook's secret, or raise Mistake if it has no usable one."""
     secret = os.environ.get(hook.secret_env, "").strip()
     if not secret:
         raise Mistake(f"{hook.secret_env} is not set; export it where the Host runs")
@@ -28,7 +28,7 @@ def secret_of(hook: Hook) -> bytes:
 
 
 def problems(home: Home) -> list[str]:
-    """A line for each hook that can accept nothing."""
+    """Give a line for each hook whose settings keep it from accepting any delivery."""
     found = []
     for bot, profile in home.profiles.items():
         for name, hook in profile.hooks.items():
@@ -40,7 +40,7 @@ def problems(home: Home) -> list[str]:
 
 
 def check_proof(hook: Hook, headers: Headers, body: bytes) -> None:
-    """Raises Mistake, whose message is for the owner's log and not for the sender."""
+    """Check a signature or secret. The Mistake that this raises is for the log, not the sender."""
     secret = secret_of(hook)
     match hook.verify:
         case "github":

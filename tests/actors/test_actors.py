@@ -17,6 +17,7 @@ from wakeful.actors.orchestrator import OrchestratorActor
 from wakeful.actors.policy import PolicyActor
 from wakeful.actors.runner import Runner
 from wakeful.core.errors import Refusal
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.prompt import ModelError
 from wakeful.core.sources.rows import Origin
 from wakeful.core.sources.rules import Admit
@@ -265,7 +266,7 @@ async def test_a_stop_on_a_full_disk_lets_out_nothing_that_was_not_written(tmp_p
     async with hosted(write_home(tmp_path), lambda _: model) as (site, host):
         with monkeypatch.context() as patch:
             patch.setattr(Store, "append", full)
-            message = Admit(Origin("ada", "dm", "message", "human", "owner"), "hello")
+            message = Admit(Origin("ada", "dm", "message", "human", "owner"), "hello", by=THE_OWNER)
             first = site.ingress.ask(message, "key")
             await eventually(lambda: not site.actors.has_room())
             # It writes nothing, and its answer rests on the first one's commit.

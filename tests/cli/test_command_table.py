@@ -8,7 +8,7 @@ import pytest
 from wakeful.cli.command_table import COMMANDS
 from wakeful.cli.main import find, run
 from wakeful.gateway import app  # noqa: F401  (registers the routes)
-from wakeful.gateway.api.routing import ROUTES
+from wakeful.gateway.api.route_table import ROUTES
 
 COMMAND_OF = {
     "GET /bots": "bots",

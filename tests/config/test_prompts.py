@@ -7,6 +7,7 @@ from support.repositories import Workshop
 from support.rig import Rig, report, write_home
 
 from wakeful.cli.main import run
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.merge_requests.rows import MERGE_REQUESTS
 from wakeful.core.tickets.cases import CreateTicket, SetCondition
 from wakeful.core.tickets.delegations import AnswerDelegation, Delegate
@@ -35,7 +36,11 @@ def test_research_is_returned_with_no_merge_request(tmp_path):
 
 
 def test_a_default_bot_can_wait_for_a_confirmation(rig):
-    held = rig.do(Delegate(rig.do(CreateTicket("Drop the table")).id, "ada", "", None))
+    held = rig.do(
+        Delegate(
+            rig.do(CreateTicket("Drop the table", by=THE_OWNER)).id, "ada", "", None, by=THE_OWNER
+        )
+    )
     system, tools = offered(rig)
     assert "`waiting`, with your question as `waiting_reason`, then end your Turn" in system
     for lesson in ("never imply each other", "On `stale`, reread", "Never repeat an unknown"):
@@ -47,14 +52,14 @@ def test_a_default_bot_can_wait_for_a_confirmation(rig):
     seen = {"delegation_id": held.id, "expected_version": 1}
     rig.use("update_delegation", **seen, status="waiting", waiting_reason="Are you sure?")
     rig.answer("asked")
-    assert rig.do(AnswerDelegation(held.id, "Yes", 2)).status == "waiting"
+    assert rig.do(AnswerDelegation(held.id, "Yes", 2, by=THE_OWNER)).status == "waiting"
     assert offered(rig) == (system, tools)
 
 
 def test_an_orchestrator_closes_with_a_reason_once_a_person_approves(tmp_path):
     rig = Rig(tmp_path, ada={"extends": "orchestrator"})
-    id = rig.do(CreateTicket("Old idea")).id
-    rig.do(SetCondition(id, "required", 1))
+    id = rig.do(CreateTicket("Old idea", by=THE_OWNER)).id
+    rig.do(SetCondition(id, "required", 1, by=THE_OWNER))
     rig.send("drop that")
     system, tools = offered(rig)
     assert "Closing needs no review and no merge" in system
@@ -68,7 +73,7 @@ def test_an_orchestrator_closes_with_a_reason_once_a_person_approves(tmp_path):
         assert "approval" in rig.use("close_ticket", **closure, expected_version=2)["error"]
     rig.answer("it waits for you")
     assert len(rig.said("system")) == 1
-    rig.do(SetCondition(id, "met", 2))
+    rig.do(SetCondition(id, "met", 2, by=THE_OWNER))
     assert "(version 3)" in rig.ask().news
     assert rig.use("close_ticket", **closure, expected_version=3)["reason"] == "not_planned"
 

@@ -8,6 +8,7 @@ from support.rig import MODEL, together, write_home
 
 from wakeful.core.conversations.rules import ResetConversation
 from wakeful.core.erasure.forgetting import ForgetConversation
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.prompt import Answer, Input, ModelError, Result
 from wakeful.embed import rehearse
 from wakeful.models.scripted import call, say
@@ -126,7 +127,7 @@ async def test_a_failed_summary_is_tried_twice_wipes_nothing_and_a_reset_mends_i
             await talk(host, "words " * 1000)
         assert sum(not ask.tools for ask in asks) == 2
         assert "conversation reset" in host.messages("ada")[-1].text
-        await host._site.ingress.submit(ResetConversation("ada", "dm", "owner"))
+        await host._site.ingress.submit(ResetConversation("ada", "dm", by=THE_OWNER))
         await talk(host, "afresh")
         assert len(asks[-1].request.entries) == 1 and host.messages("ada")[0].text.startswith(
             "words"
@@ -148,7 +149,7 @@ async def test_notes_and_the_past_outlive_a_reset_in_their_own_conversation(tmp_
         write_home(tmp_path), lambda ask: asks.append(ask) or next(answers)
     ) as host:
         await talk(host, "My cat is Miso.")
-        await host._site.ingress.submit(ResetConversation("ada", "dm", "owner"))
+        await host._site.ingress.submit(ResetConversation("ada", "dm", by=THE_OWNER))
         await talk(host, "What is my cat called? Miso?")
     assert "The cat is called Miso." in asks[2].news
     assert [hit["text"] for hit in asks[3].results[0]["hits"]] == ["My cat is Miso."]
@@ -175,5 +176,5 @@ async def test_a_large_output_goes_to_a_file_that_is_paged_and_then_forgotten(tm
         assert whole.split()[1:] == [str(n) for n in range(1, 30001)]
         outputs = host._site.home.data / "outputs"
         assert list(outputs.rglob("*.txt"))
-        await host._site.ingress.submit(ForgetConversation("ada", "dm", "owner"))
+        await host._site.ingress.submit(ForgetConversation("ada", "dm", by=THE_OWNER))
         assert list(outputs.rglob("*.txt")) == []

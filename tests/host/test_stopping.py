@@ -14,6 +14,7 @@ from wakeful.actors import supervisor
 from wakeful.actors.runner import Runner
 from wakeful.core.engine import Engine
 from wakeful.core.errors import Refusal
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.turns.stopping import StopTurn
 from wakeful.embed import Embedded, open_host
 from wakeful.host import Host, load
@@ -81,7 +82,7 @@ async def test_a_stop_whose_commit_outlasts_the_idle_time_still_ends_the_call(
         await host.send("ada", "hello")
         await eventually(lambda: model.calls)
         monkeypatch.setattr(Store, "append", lambda *it: release.wait(60) and append(*it))
-        stopped = site.ingress.submit(StopTurn(host.turns("ada")[0].id, "owner"))
+        stopped = site.ingress.submit(StopTurn(host.turns("ada")[0].id, by=THE_OWNER))
         await eventually(lambda: not pykka.ActorRegistry.get_by_class(Runner))
         release.set()
         await stopped

@@ -8,6 +8,7 @@ from support.rig import NOON, Rig, report
 from wakeful.core.bots.pausing import SetPause
 from wakeful.core.erasure.forgetting import ForgetSource
 from wakeful.core.errors import Mistake
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.kernel.state import State
 from wakeful.core.prompt import Usage
 from wakeful.core.sources.rules import RepairInbox
@@ -115,13 +116,13 @@ def test_the_past_inbox_is_what_a_replay_gives(seed):
 def test_a_forgotten_source_was_pending_if_it_was_new_or_retried(rig):
     broken, retried = rig.send("a"), rig.event(conversation="ci")
     rig.trouble("lasting")
-    rig.do(ForgetSource(broken.id, "owner"))
+    rig.do(ForgetSource(broken.id, by=THE_OWNER))
     rig.wait(600)
     rig.trouble("lasting")
-    rig.do(SetPause("ada", True, "owner"))
-    rig.do(RepairInbox("ada", "retry", "owner"))
+    rig.do(SetPause("ada", True, by=THE_OWNER))
+    rig.do(RepairInbox("ada", "retry", by=THE_OWNER))
     for source in retried, rig.event():
-        rig.do(ForgetSource(source.id, "owner"))
+        rig.do(ForgetSource(source.id, by=THE_OWNER))
     assert len(rig.sources(state="dismissed")) == 3
     assert_the_past_is_as_a_replay_gives_it(rig.disk, every=1)
 

@@ -12,6 +12,7 @@ from wakeful.config.problems import Invalid
 from wakeful.core.bots.pausing import SetPause
 from wakeful.core.budgets.settings import Budget
 from wakeful.core.erasure.forgetting import ForgetSource
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.prompt import Usage
 from wakeful.inspector.whatif.comparison import whatif
 
@@ -93,10 +94,10 @@ def test_nothing_wakes_while_the_host_was_down_or_the_bot_paused(tmp_path):
     rig.restart(after_seconds=5000)
     assert tried(rig)["with_profile"]["longest_wait_seconds"] == 5000
     rig.wait(60)
-    rig.do(SetPause("ada", True, "owner"))
+    rig.do(SetPause("ada", True, by=THE_OWNER))
     rig.event()
     rig.wait(70)
-    rig.do(SetPause("ada", False, "owner"))
+    rig.do(SetPause("ada", False, by=THE_OWNER))
     words = "journal", "whatif", "ada", "--since", "2027-01-15T13:00Z"
     rig.configure(ada={"policy": [NOW]})
     assert cli_json(rig, *words)[0]["with_profile"]["longest_wait_seconds"] == 70
@@ -122,7 +123,7 @@ def test_a_larger_budget_ends_a_wait_and_a_smaller_one_makes_one(tmp_path):
 
 def test_it_says_what_it_cannot_know(rig):
     source = rig.event(text='{"n": 1}')
-    rig.do(ForgetSource(source.id, "owner"))
+    rig.do(ForgetSource(source.id, by=THE_OWNER))
     notes = " ".join(tried(rig, *TUNED)["cannot_know"])
     assert "Reports" in notes and "1 forgotten" in notes
 

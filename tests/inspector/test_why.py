@@ -4,6 +4,7 @@ from support.rig import Rig, report
 
 from wakeful.core.bots.pausing import SetPause
 from wakeful.core.errors import Refusal
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.kernel.reader import PAGE
 from wakeful.core.prompt import Usage
 from wakeful.core.sources.rules import RepairInbox
@@ -63,15 +64,15 @@ def test_a_pending_source_says_what_it_is_waiting_for(rig):
     assert standing(rig, rig.event("alarm")).waits_for == "cooldown"
     message = rig.send()
     assert standing(rig, message).turn_id == rig.turns()[0].id
-    rig.do(SetPause("ada", True, "owner"))
+    rig.do(SetPause("ada", True, by=THE_OWNER))
     rig.answer(usage=Usage(6000))
     assert standing(rig, message).waits_for == "resume"
-    rig.do(SetPause("ada", False, "owner"))
+    rig.do(SetPause("ada", False, by=THE_OWNER))
     assert standing(rig, message).waits_for == "budget"
 
 
 def test_a_source_in_a_backlog_is_explained_without_reading_all_of_it(rig, monkeypatch):
-    rig.do(SetPause("ada", True, "owner"))
+    rig.do(SetPause("ada", True, by=THE_OWNER))
     sources = [rig.event("metric"), *(rig.event() for _ in range(20)), rig.send(conversation="b")]
     live_rows = rig.disk.live_rows
     monkeypatch.setattr(rig.disk, "live_rows", lambda it: live_rows(it) if it != SOURCES else 1 / 0)
@@ -79,7 +80,7 @@ def test_a_source_in_a_backlog_is_explained_without_reading_all_of_it(rig, monke
 
 
 def test_a_digest_is_counted_past_the_first_page_of_a_backlog(rig):
-    rig.do(SetPause("ada", True, "owner"))
+    rig.do(SetPause("ada", True, by=THE_OWNER))
     first = rig.event()
     for _ in range(PAGE):
         rig.event("metric")
@@ -104,7 +105,7 @@ def test_a_failed_turn_says_why_and_its_retry_says_that_a_person_woke_it(rig):
     rig.trouble("lasting", message="no such model")
     assert "wakeful retry" in standing(rig, source).summary
     assert "no such model" in standing(rig, rig.turns()[0]).summary
-    rig.do(RepairInbox("ada", "retry", "owner"))
+    rig.do(RepairInbox("ada", "retry", by=THE_OWNER))
     assert "retried by a person" in cli(rig, "journal", "why", rig.turns()[1].id)
 
 

@@ -6,6 +6,7 @@ from simulation.subject import Subject
 
 from wakeful.core.channels.read_marks import MoveMark
 from wakeful.core.kernel import ids
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.outbox.rows import DELIVERIES
 from wakeful.core.outbox.rules import Attempt, Due, RecordAttempt, RepairDelivery
 from wakeful.core.schedules.rows import SCHEDULES
@@ -27,9 +28,9 @@ class Reach(Subject):
         if self.random.random() < 0.05:
             return MoveMark(self.people.bot(), "chat", self.simulation.now)
         if self.random.random() < 0.2:
-            return CancelSchedule(self.people.id(SCHEDULES, lambda row: row.due), "owner")
+            return CancelSchedule(self.people.id(SCHEDULES, lambda row: row.due), by=THE_OWNER)
         id = self.people.id(DELIVERIES, lambda row: row.state in ("failed", "unknown"))
-        return RepairDelivery(id, self.random.choice(["retry", "dismiss"]), "owner")
+        return RepairDelivery(id, self.random.choice(["retry", "dismiss"]), by=THE_OWNER)
 
     def call(self, turn):
         if turn.assignment:
@@ -74,7 +75,7 @@ class Reach(Subject):
         for row in self.simulation.disk.live_rows(SCHEDULES):
             if row.plan.timing.repeats:
                 id = ids.public(SCHEDULES.prefix, row.id)
-                self.simulation.decide(CancelSchedule(id, "owner"))
+                self.simulation.decide(CancelSchedule(id, by=THE_OWNER))
 
     def is_work_left(self):
         return any(row.is_live for row in self.simulation.disk.rows[DELIVERIES].values())

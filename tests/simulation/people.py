@@ -11,6 +11,7 @@ from wakeful.core.bots.pausing import SetPause
 from wakeful.core.conversations.rules import ResetConversation
 from wakeful.core.erasure.forgetting import ForgetConversation, ForgetSource
 from wakeful.core.kernel import ids
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.sources.files import File
 from wakeful.core.sources.rows import Origin
 from wakeful.core.sources.rules import Admit, RepairInbox, RepairSource
@@ -74,38 +75,42 @@ class People:
             bot, conversation, "message", "human", OWNER, addressed=addressed, trusted=trusted
         )
         files = (File("a.txt", "text/plain", b"a file"),) if self.random.random() < 0.05 else ()
-        return Admit(origin, self.text(), files)
+        return Admit(origin, self.text(), files, by=THE_OWNER)
 
     def event(self):
         topic, trusted = self.random.choice(TOPICS), self.random.random() < 0.8
         origin = Origin(*self.place(), "event", "external", "ci", topic, trusted=trusted)
-        return Admit(origin, self.text())
+        return Admit(origin, self.text(), by=THE_OWNER)
 
     def approval(self):
         id = self.id(APPROVALS, lambda row: row.state == "pending")
-        return DecideApproval(id, self.random.choice(["allow", "allow", "deny"]), "", OWNER)
+        return DecideApproval(id, self.random.choice(["allow", "allow", "deny"]), "", by=THE_OWNER)
 
     def repair(self):
         repair = self.random.choice(["retry", "retry", "dismiss"])
         if self.random.random() < 0.4:
-            return RepairInbox(self.bot(), repair, OWNER)
-        return RepairSource(self.id(SOURCES, lambda it: it.state == "needs_repair"), repair, OWNER)
+            return RepairInbox(self.bot(), repair, by=THE_OWNER)
+        return RepairSource(
+            self.id(SOURCES, lambda it: it.state == "needs_repair"), repair, by=THE_OWNER
+        )
 
     def stop(self):
         if self.random.random() < 0.5:
-            return StopTurn(self.id(TURNS, lambda row: row.is_live), OWNER)
-        return StopAssignment(self.id(ASSIGNMENTS, lambda row: row.in_turn), OWNER)
+            return StopTurn(self.id(TURNS, lambda row: row.is_live), by=THE_OWNER)
+        return StopAssignment(self.id(ASSIGNMENTS, lambda row: row.in_turn), by=THE_OWNER)
 
     def resume(self):
-        return ResumeAssignment(self.id(ASSIGNMENTS, lambda it: it.stopped_by), self.text(), OWNER)
+        return ResumeAssignment(
+            self.id(ASSIGNMENTS, lambda it: it.stopped_by), self.text(), by=THE_OWNER
+        )
 
     def pause(self):
-        return SetPause(self.random.choice(("", *BOTS)), self.random.random() < 0.25, OWNER)
+        return SetPause(self.random.choice(("", *BOTS)), self.random.random() < 0.25, by=THE_OWNER)
 
     def reset(self):
-        return ResetConversation(*self.place(), OWNER)
+        return ResetConversation(*self.place(), by=THE_OWNER)
 
     def forget(self):
         if self.random.random() < 0.15:
-            return ForgetConversation(*self.place(), OWNER)
-        return ForgetSource(self.id(SOURCES), OWNER)
+            return ForgetConversation(*self.place(), by=THE_OWNER)
+        return ForgetSource(self.id(SOURCES), by=THE_OWNER)

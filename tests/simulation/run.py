@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
+from wakeful.core.kernel.caller import THE_OWNER
+
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from simulation import homes
@@ -15,7 +17,7 @@ from simulation.checks import Checks
 from simulation.ledger import DAY_SECONDS, check
 from simulation.messaging import Reach
 from simulation.model import Model
-from simulation.people import OWNER, People
+from simulation.people import People
 from simulation.subject import Subject
 from simulation.tickets import Tickets
 from support.rig import NOON
@@ -260,7 +262,7 @@ class Simulation:
         self.flush()
         self.subject.calm_down()
         for bot in sorted(self.checks.ledger.paused):
-            self.decide(SetPause(bot, False, OWNER))
+            self.decide(SetPause(bot, False, by=THE_OWNER))
         for _ in range(MAX_CALM_STEPS):
             self.flush()
             self.check()

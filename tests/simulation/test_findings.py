@@ -3,6 +3,7 @@
 from support.rig import Rig, report
 
 from wakeful.core.erasure.forgetting import ForgetSource
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.prompt import Input, Usage
 from wakeful.core.transcripts import compaction
 from wakeful.core.transcripts.transcript import Transcript
@@ -25,7 +26,7 @@ def test_reading_an_old_message_again_does_not_open_the_reserve_for_people(tmp_p
 def test_a_request_outlasts_the_absence_of_its_bots_profile(tmp_path):
     rig = Rig(tmp_path, ada={}, bob={})
     id = rig.delegate()
-    rig.do(ResumeAssignment(id, "one more thing", "owner"))
+    rig.do(ResumeAssignment(id, "one more thing", by=THE_OWNER))
     (tmp_path / "bots" / "ada.yaml").unlink()
     rig.configure(bob={})
     rig.answer("finished", id)
@@ -36,7 +37,7 @@ def test_a_request_outlasts_the_absence_of_its_bots_profile(tmp_path):
 def test_a_transcript_that_a_stop_has_emptied_is_fresh(rig):
     """An actor may read it after the stop, when both are in one commit."""
     rig.send()
-    rig.do(StopTurn(rig.turns()[0].id, "owner"))
+    rig.do(StopTurn(rig.turns()[0].id, by=THE_OWNER))
     assert Transcript.before(rig.disk, "ada/dm", 0).is_fresh()
 
 
@@ -48,7 +49,7 @@ def test_a_summary_that_was_under_way_does_not_bring_back_forgotten_text(rig):
     transcript = Transcript.before(rig.disk, "ada/dm", 0)
     plan = compaction.plan(transcript, order.turn, order.kit.size_bytes, 4000, overflowed=True)
     assert "4711" in plan.request.entries[0].text
-    rig.do(ForgetSource(secret.id, "owner"))
+    rig.do(ForgetSource(secret.id, by=THE_OWNER))
     rig.do(RecordSummary(order.turn.id, order.flight, "default", Usage(9), 0, "4711", plan.kept))
     assert not [record for record in rig.disk.facts if "4711" in record.text]
     assert "next" in rig.ask().news
@@ -57,7 +58,7 @@ def test_a_summary_that_was_under_way_does_not_bring_back_forgotten_text(rig):
 def test_a_transcript_ends_with_input_when_its_last_call_is_forgotten(rig):
     secret = rig.send("the door code is 4711")
     rig.answer(call("save_note", text="the door code is 4711"))
-    rig.do(ForgetSource(secret.id, "owner"))
+    rig.do(ForgetSource(secret.id, by=THE_OWNER))
     rig.result({"saved": True}, "ada")
     assert isinstance(rig.ask().request.entries[-1], Input)
 
@@ -68,7 +69,7 @@ def test_forgetting_a_report_reaches_a_kept_transcript_that_shows_its_copy(rig):
     rig.answer(report("progress", "the door code is 4711"), id)
     rig.answer(report("progress", "the door code is 4711"), id)
     kept = Transcript.before(rig.disk, "ada/dm", 0)
-    rig.do(ForgetSource(rig.sources(status="progress")[0].id, "owner"))
+    rig.do(ForgetSource(rig.sources(status="progress")[0].id, by=THE_OWNER))
     kept.catch_up(rig.disk)
     assert "4711" not in str(kept.entries)
 

@@ -5,6 +5,7 @@ from simulation.ledger import Reader, check
 from simulation.subject import Subject
 
 from wakeful.core.kernel import ids
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.merge_requests import git_jobs
 from wakeful.core.merge_requests.merging import Abandon, Merge
 from wakeful.core.merge_requests.reviews import MoveFlow, SubmittedCommit
@@ -32,31 +33,48 @@ class Tickets(Subject):
         random, text = self.random, self.people.text()
         ticket = self.people.row(TICKETS)
         if not ticket or random.random() < 0.06:
-            return cases.CreateTicket("a title", text)
+            return cases.CreateTicket("a title", text, by=THE_OWNER)
         if (merge := self.people.row(MERGE_REQUESTS)) and random.random() < 0.25:
             id = ids.public(MERGE_REQUESTS.prefix, merge.id)
-            more = ResumeAssignment(ids.public(ids.ASSIGNMENT, merge.assignment), text, "owner")
-            return random.choice([Abandon(id), *[more] * 3, *[Merge(id, merge.commit)] * 8])
+            more = ResumeAssignment(
+                ids.public(ids.ASSIGNMENT, merge.assignment), text, by=THE_OWNER
+            )
+            return random.choice(
+                [
+                    Abandon(id, by=THE_OWNER),
+                    *[more] * 3,
+                    *[Merge(id, merge.commit, by=THE_OWNER)] * 8,
+                ]
+            )
         id, version, name = ids.public(TICKETS.prefix, ticket.id), ticket.version, text[:9]
         current, tagged = ids.optional(DELEGATIONS.prefix, ticket.delegation), self._seen(TAGS)
         delegation, seen = self._seen(DELEGATIONS, lambda row: not row.ended)
         had = tuple(ids.public(TAGS.prefix, tag) for tag in ticket.tags)
         return random.choice(
             [
-                *[delegations.Delegate(id, self.people.bot(), "", current, random.random() < 0.2)]
+                *[
+                    delegations.Delegate(
+                        id, self.people.bot(), "", current, random.random() < 0.2, by=THE_OWNER
+                    )
+                ]
                 * 5,
-                delegations.AnswerDelegation(delegation, text, seen),
-                delegations.ReleaseDelegation(delegation, seen),
-                cases.EditTicket(id, None, text, version),
-                cases.CloseTicket(id, "completed", "why", version),
-                *[cases.ReopenTicket(id, version)] * 3,
-                cases.SetCondition(id, random.choice(["required", "required", "met"]), version),
-                cases.CommentOnTicket(id, text),
-                cases.RelateTickets(id, "blocks", self._seen(TICKETS)[0], version),
-                cases.SetTags(id, tagged[:1], had),
-                tags.CreateTag(name),
+                delegations.AnswerDelegation(delegation, text, seen, by=THE_OWNER),
+                delegations.ReleaseDelegation(delegation, seen, by=THE_OWNER),
+                cases.EditTicket(id, version, None, text, by=THE_OWNER),
+                cases.CloseTicket(id, "completed", "why", version, by=THE_OWNER),
+                *[cases.ReopenTicket(id, version, by=THE_OWNER)] * 3,
+                cases.SetCondition(
+                    id, random.choice(["required", "required", "met"]), version, by=THE_OWNER
+                ),
+                cases.CommentOnTicket(id, text, by=THE_OWNER),
+                cases.RelateTickets(id, "blocks", self._seen(TICKETS)[0], version, by=THE_OWNER),
+                cases.SetTags(id, tagged[:1], had, by=THE_OWNER),
+                tags.CreateTag(name, by=THE_OWNER),
                 random.choice(
-                    [tags.RenameTag(tagged[0], name, tagged[1]), tags.DeleteTag(*tagged)]
+                    [
+                        tags.RenameTag(tagged[0], name, tagged[1], by=THE_OWNER),
+                        tags.DeleteTag(*tagged, by=THE_OWNER),
+                    ]
                 ),
             ]
         )

@@ -7,6 +7,7 @@ from support.durable_rig import DurableRig
 from wakeful import core
 from wakeful.core.bots.facts import PauseSet
 from wakeful.core.erasure.facts import TextErased
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.kernel.readback import UnreadableFact
 from wakeful.core.kernel.record import Commit, Fact, Record
 from wakeful.core.kernel.table import Table
@@ -44,7 +45,7 @@ UNREADABLE = {
     "surrogate in a field": Emit(PauseSet("", True, "\ud800")),
     "surrogate in the text": Emit(PAUSE, "é\ud800"),
     "bytes for text": Emit(PAUSE, b"text"),
-    "no such word": Admit(Origin("ada", "dm", "event", "nobody", "ci"), "hello"),
+    "no such word": Admit(Origin("ada", "dm", "event", "nobody", "ci"), "hello", by=THE_OWNER),
 }
 
 

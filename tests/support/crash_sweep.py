@@ -26,6 +26,7 @@ import uvloop
 from msgspec import json
 from support.rig import NOON, write_home
 
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.prompt import ModelError
 from wakeful.core.settings.setup import digest_of
 from wakeful.core.sources.rules import Admit
@@ -68,7 +69,7 @@ class Life(Rehearsal):
         return answer
 
     def _admit(self, origin, text, key):
-        return self.do(Admit(origin, text), key)
+        return self.do(Admit(origin, text, by=THE_OWNER), key)
 
     async def until(self, check):
         with self.site.event_bus.commit_event() as commit_event:

@@ -6,6 +6,7 @@ import lmdb
 from support.rig import Rig, report
 
 from wakeful.core.erasure.forgetting import ForgetSource
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.models.scripted import call
 from wakeful.store.journal import Store, journal_folder
 from wakeful.store.snapshot import Trees
@@ -47,7 +48,7 @@ def small_journal(home):
         rig.answer("long " * 1200)
         secret = rig.send("something to forget")
         rig.answer("noted")
-        rig.do(ForgetSource(secret.id, "owner"))
+        rig.do(ForgetSource(secret.id, by=THE_OWNER))
         job = rig.delegate()
         rig.answer(report("progress"), job)
         rig.answer(call("shell", command="make"), job)

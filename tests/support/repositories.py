@@ -8,6 +8,7 @@ from support import system_programs
 from support.rig import Rig, report
 
 from wakeful.core.errors import Refusal
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.merge_requests.git_jobs import EndGitJob
 from wakeful.core.merge_requests.rows import MERGE_REQUESTS
 from wakeful.core.merge_requests.views import show_merge_request
@@ -52,8 +53,8 @@ class Workshop(Rig):
         self.repo = repository(path / "repo", *git_options)
         ada = {"extends": "coder", "workspace": str(self.repo)} | profile
         super().__init__(path / "home", settings, ada=ada)
-        self.ticket = self.do(CreateTicket("Greet the world", "Say hello, world."))
-        self.delegation = self.do(Delegate(self.ticket.id, "ada", "", None))
+        self.ticket = self.do(CreateTicket("Greet the world", "Say hello, world.", by=THE_OWNER))
+        self.delegation = self.do(Delegate(self.ticket.id, "ada", "", None, by=THE_OWNER))
         if start:
             self.coder = self.start_coder()
             self.answer("started")

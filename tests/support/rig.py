@@ -10,6 +10,7 @@ from wakeful.core.assignments.views import show_assignment
 from wakeful.core.conversations.facts import MessageSent
 from wakeful.core.engine import Engine
 from wakeful.core.kernel import ids
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.lifecycle.rules import Reconfigure, Start, Stop
 from wakeful.core.prompt import Answer, ModelRequest, Usage
 from wakeful.core.sources.rows import Origin
@@ -92,11 +93,11 @@ class Rig:
 
     def send(self, text="hello", bot="ada", conversation="dm", key="", sender="owner", **origin):
         made = Origin(bot, conversation, "message", "human", sender, **origin)
-        return self.do(Admit(made, text), key)
+        return self.do(Admit(made, text, by=THE_OWNER), key)
 
     def event(self, topic="ci.passed", text="green", bot="ada", conversation="dm", **origin):
         made = Origin(bot, conversation, "event", "external", "owner", topic, **origin)
-        return self.do(Admit(made, text))
+        return self.do(Admit(made, text, by=THE_OWNER))
 
     def order(self, who="ada"):
         """What is under way for it, or None. Of several Turns, the oldest's."""

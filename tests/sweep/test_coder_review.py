@@ -4,6 +4,7 @@ from support.crash_sweep import Job, sweep
 from support.repositories import git, repository
 from support.scenarios.coding import coding
 
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.tickets.cases import CloseTicket, CreateTicket
 from wakeful.core.tickets.delegations import Delegate
 from wakeful.core.tickets.rows import DELEGATIONS
@@ -16,12 +17,12 @@ def prepare(home):
 
 
 async def play(host):
-    ticket = await host.do(CreateTicket("Greet the world"), "create")
+    ticket = await host.do(CreateTicket("Greet the world", by=THE_OWNER), "create")
     id = ticket["id"] if isinstance(ticket, dict) else ticket.id
-    await host.do(Delegate(id, "ada", "", None), "delegate")
+    await host.do(Delegate(id, "ada", "", None, by=THE_OWNER), "delegate")
     await host.until(lambda: host.records("clone_removed") and host.records("delegation_updated"))
     await host.settle()
-    await host.do(CloseTicket(id, "completed", "It does.", 1), "close")
+    await host.do(CloseTicket(id, "completed", "It does.", 1, by=THE_OWNER), "close")
     repo, (delegated,) = host.home / "repo", host.records("ticket_delegated")
     return {
         "status": host.site.disk.need(DELEGATIONS, delegated.seq).status,

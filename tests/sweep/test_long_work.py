@@ -11,6 +11,7 @@ from support.rig import MODEL, report, write_home
 
 from wakeful.core.conversations.rules import ResetConversation
 from wakeful.core.erasure.forgetting import ForgetSource
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.models.scripted import call, say
 
 SECRET = "the door code is 4711"
@@ -55,7 +56,7 @@ def test_a_note_is_saved_once_and_shown_once_after_a_reset(tmp_path):
 
     async def play(host):
         await talk(host, "remember this")
-        await host.do(ResetConversation("ada", "dm", "owner"), "reset")
+        await host.do(ResetConversation("ada", "dm", by=THE_OWNER), "reset")
         await talk(host, "what do I like?")
         (note,) = (host.home / "memory").rglob("*.md")
         return replies(host)[1:], note.read_text().count("Likes tea.")
@@ -77,7 +78,7 @@ def test_a_large_output_can_be_paged_through_and_goes_when_it_is_forgotten(tmp_p
 
     async def play(host):
         source = await talk(host, SECRET)
-        await host.do(ForgetSource(source.id, "owner"), "forget")
+        await host.do(ForgetSource(source.id, by=THE_OWNER), "forget")
         await host.settle()
         return replies(host), list((host.home / "data/outputs").glob("*/*"))
 
@@ -132,7 +133,7 @@ def test_a_fallback_model_answers_once(tmp_path):
 def test_forgotten_text_stays_forgotten(tmp_path):
     async def play(host):
         source = await talk(host, SECRET)
-        await host.do(ForgetSource(source.id, "owner"), "forget")
+        await host.do(ForgetSource(source.id, by=THE_OWNER), "forget")
         await talk(host, "what was it?")
         return replies(host), [it.seq for it in host.site.disk.history() if SECRET in it.text]
 

@@ -4,6 +4,7 @@ from support.rig import report
 
 from wakeful.core.approvals.rules import DecideApproval
 from wakeful.core.kernel import ids
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.models.scripted import call, say
 
 STEPS = (
@@ -19,7 +20,9 @@ async def main_job(host):
     await host.send("ada", "DELEGATE", key="ask")
     await host.settle()
     (asked,) = host.records("approval_asked")
-    await host.do(DecideApproval(ids.public(ids.APPROVAL, asked.seq), "allow", "", "owner"), "yes")
+    await host.do(
+        DecideApproval(ids.public(ids.APPROVAL, asked.seq), "allow", "", by=THE_OWNER), "yes"
+    )
     await host.settle()
 
     count = host.home / "workspaces/ada/count"

@@ -15,13 +15,15 @@ from ...core.errors import Refusal
 from ...core.flows import rules as flows
 from ...core.flows.rows import FLOW_PLACES
 from ...core.kernel import ids
+from ...core.kernel.caller import Caller
+from ...core.kernel.operation import perform
 from ...core.kernel.vocabulary import ITS_ORCHESTRATOR, ReportStatus
 from ...core.kernel.world import World
 from ...core.merge_requests.reviews import GO_ON_REVIEWING
 from ...core.merge_requests.rows import REVIEWS
 from ...core.settings.home import Home
 from ...core.tickets.access import distrust
-from ...core.tickets.rows import TICKETS, Caller, Delegation
+from ...core.tickets.rows import TICKETS, Delegation
 from ...core.tickets.start_fence import bind, pass_fence
 from ...core.tool import ASSIGNMENTS as ASSIGNMENT_ROLES
 from ...core.tool import Nothing, Text, Tool
@@ -40,7 +42,7 @@ DelegationId = Annotated[str, Meta(description="Only for work on a ticket.")]
 
 
 def adopt(world: World, turn: Turn, assignment: int, delegation: Delegation | None) -> Turn:
-    """Binds the Assignment to the ticket. Work on an outsider's ticket follows from their text."""
+    """Bind the Assignment to the ticket. If an outsider wrote that, the Turn loses its trust."""
     if delegation:
         if not world.need(TICKETS, delegation.ticket).trusted:
             distrust(world, turn)
@@ -113,7 +115,7 @@ def send_assignment_request(world: World, turn: Turn, given: SendRequestArgument
     if not assignment.in_turn and not slots.has_slot(world):
         return slots.refuse_slot(world, turn)
     turn = adopt(world, turn, assignment.id, delegation)
-    # Those who want the work merged have no word in its review.
+    # A reviewer gets a fixed request, so that the bot that wants the merge cannot sway it.
     text = GO_ON_REVIEWING if world.get(REVIEWS, assignment.id) else given.text
     assignments.request(world, assignment.id, text, turn)
     return {"sent": True, "joins_running_turn": assignment.in_turn}
@@ -122,9 +124,8 @@ def send_assignment_request(world: World, turn: Turn, given: SendRequestArgument
 @own_tool(AssignmentArguments)
 def stop_assignment(world: World, turn: Turn, given: AssignmentArguments) -> object:
     """Stop an Assignment, and the tool that it is running."""
-    stopping.stop_assignment(
-        world, visible(world, turn, given.assignment_id), ITS_ORCHESTRATOR, turn.id
-    )
+    visible(world, turn, given.assignment_id)
+    perform(world, stopping.StopAssignment(given.assignment_id, by=Caller.of(turn)))
     return {"stopped": True}
 
 

@@ -48,7 +48,7 @@ class SendFile(Change, frozen=True):
 
 
 def _content(target: WorkspacePath) -> bytes:
-    """Up to one byte past the limit."""
+    """Read a file up to one byte past the limit, so that the caller can tell it is too large."""
     fd = target.open()
     try:
         if stat.S_ISDIR(os.fstat(fd).st_mode):
@@ -84,7 +84,7 @@ def _write(place: TurnWorkplace, call: SaveFileArguments) -> Written:
     if place.disk.record(seq).erased:
         raise Refusal("not_found", f"{call.file_id} has been forgotten")
     file = read_file(place.disk, seq)
-    # The sender chose the name, so it is no path, and nothing that a shell would read as more.
+    # The sender chose the name, so folders and characters special to a shell are taken out.
     name = PurePosixPath(file.name).name[-MAX_NAME_CHARACTERS:]
     name = "".join(it if it.isalnum() or it in ".-" else "_" for it in name)
     target = WorkspacePath(place, call.path or f"received/{call.file_id}-{name}")

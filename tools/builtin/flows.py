@@ -11,6 +11,7 @@ from ...core.errors import Refusal
 from ...core.flows import rules as flows
 from ...core.flows.rows import FLOW_PLACES
 from ...core.kernel import ids
+from ...core.kernel.caller import Caller
 from ...core.kernel.vocabulary import Role
 from ...core.kernel.world import World
 from ...core.merge_requests import reviews
@@ -27,7 +28,6 @@ from ...core.merge_requests.rows import (
 from ...core.merge_requests.views import show_diff
 from ...core.settings.home import Home
 from ...core.tickets.access import distrust
-from ...core.tickets.rows import Caller
 from ...core.tickets.start_fence import pass_fence
 from ...core.tool import Text, Tool
 from ...core.turns import tool_results
@@ -79,7 +79,7 @@ def give_verdict(world: World, turn: Turn, given: Judgement) -> object:
 
 
 def _merge_request(world: World, turn: Turn, assignment_id: str) -> MergeRequest:
-    """An Assignment reaches only the one that it writes or reviews."""
+    """Find a merge request. An Assignment may see only the one that it writes or reviews."""
     id = turn.assignment or visible(world, turn, assignment_id).id
     if review := world.get(REVIEWS, id):
         return world.need(MERGE_REQUESTS, review.merge_request)
@@ -122,8 +122,8 @@ def merge(world: World, turn: Turn, given: MergeWish) -> object:
     """Ask the Host to check and merge a coder's approved work. End your Turn: you are woken."""
     row = _merge_request(world, turn, given.assignment_id)
     adopt(world, turn, row.assignment, pass_fence(world, turn, given.delegation_id, row.assignment))
-    asked = Merge(ids.public(MERGE_REQUEST, row.id), given.commit, Caller.of(turn))
-    return made(world, turn, asked)
+    asked = Merge(ids.public(MERGE_REQUEST, row.id), given.commit, by=Caller.of(turn))
+    return made(world, asked)
 
 
 def tools(home: Home, bot: str) -> Iterable[Tool]:

@@ -30,7 +30,7 @@ class SendMessageArguments(Struct):
 
 
 def _addressees(home: Home, bot: str) -> list[str]:
-    # A list that bots inherit may name them all.
+    # Bots may inherit one list that names them all, so a bot's own name is left out.
     return [to for to in dict.fromkeys(home.profiles[bot].send_to) if to != BOT_PREFIX + bot]
 
 

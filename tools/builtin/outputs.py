@@ -99,7 +99,7 @@ def tools(home: Home, bot: str) -> Iterable[Tool]:
 
 
 def remove_forgotten(home: Path, reader: Reader) -> None:
-    """Remove the files of erased results. A mark says how far that has got, across a crash."""
+    """Remove the files of erased results. A stored mark lets this resume after a crash."""
     mark = home / "data" / "outputs" / "swept"
     if not mark.parent.exists():
         return

@@ -8,11 +8,13 @@ from msgspec import Meta, Struct, json
 
 from ...core.errors import Refusal
 from ...core.kernel import ids
+from ...core.kernel.caller import Caller
+from ...core.kernel.operation import perform
 from ...core.kernel.vocabulary import Role
 from ...core.kernel.world import World
 from ...core.schedules.facts import ScheduleSet
 from ...core.schedules.rows import SCHEDULES, Scheduled, SchedulePlan
-from ...core.schedules.rules import cancel
+from ...core.schedules.rules import CancelSchedule
 from ...core.schedules.timing import Timing, check_cron, check_zone, local_words, read_time
 from ...core.settings.home import Home
 from ...core.tool import Tool
@@ -21,7 +23,7 @@ from ...core.turns import tool_results
 from ...core.turns.rows import Turn
 from ...core.turns.tool_calls import own_tool
 
-# A worker has them so that a Turn which follows from an outsider's text can delegate (rule 29).
+# Workers have these tools too: after an outsider's text an Orchestrator must delegate (rule 29).
 ROLES: frozenset[Role] = frozenset({"orchestrator", "worker"})
 LISTED_CHARACTERS = 200
 
@@ -136,7 +138,7 @@ def cancel_schedule(world: World, turn: Turn, given: ScheduleArguments) -> objec
     row = world.get(SCHEDULES, ids.parse(SCHEDULES.prefix, given.schedule_id))
     if not row or (row.plan.bot, row.plan.conversation) != (turn.bot, turn.conversation):
         raise Refusal("not_found", f"this Conversation has no schedule {given.schedule_id}")
-    cancel(world, row, turn.bot, turn.id)
+    perform(world, CancelSchedule(given.schedule_id, by=Caller.of(turn)))
     return {"cancelled": True}
 
 

@@ -110,7 +110,7 @@ def _argv(shell: Shell, command: str) -> list[str]:
     argv = allow_rules.plain_argv(command)
     if shell.program and (not argv or argv[0] != shell.program):
         raise Refusal("invalid", _one_program(shell.program))
-    # No shell sees what a rule let through: some builtins evaluate even quoted arguments.
+    # A command that an allow rule covers runs with no shell: builtins may evaluate arguments.
     if argv and (shell.program or allow_rules.covers(shell.allow_commands, command)):
         return argv
     return [*_SHELL, command]

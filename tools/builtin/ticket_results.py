@@ -8,10 +8,11 @@ from msgspec import json
 
 from ...core.errors import Refusal
 from ...core.kernel import ids
-from ...core.kernel.world import Change, World
+from ...core.kernel.operation import Operation, perform
+from ...core.kernel.world import World
 from ...core.merge_requests.views import MergeRequestView
 from ...core.tickets.cases import Unapproved, await_approval
-from ...core.tickets.rows import Caller, Ticket, history_index
+from ...core.tickets.rows import Ticket, history_index
 from ...core.tickets.views import (
     DelegationView,
     TicketView,
@@ -35,12 +36,12 @@ def by_profile(arguments: type[Any], exempt: bool = False) -> Callable[[Act], Ho
     return lambda act: replace(own_tool(arguments, exempt=exempt)(act), default="deny")
 
 
-def made(world: World, turn: Turn, change: Change) -> object:
-    """Make a change for a Turn. The result has what its next call needs, and none of the text."""
+def made(world: World, operation: Operation) -> object:
+    """Perform a Turn's operation. The result has what the next call needs, and none of the text."""
     try:
-        return standing(change.decide(world))
+        return standing(perform(world, operation))
     except Unapproved as refusal:
-        await_approval(world, refusal.ticket, Caller.of(turn))
+        await_approval(world, refusal.ticket, operation.by)
         return {"error": f"{refusal}. They were told, and their answer will wake you."}
     except Refusal as refusal:
         refusal.current = standing(refusal.current)
@@ -48,7 +49,7 @@ def made(world: World, turn: Turn, change: Change) -> object:
 
 
 def standing(shown: object) -> dict[str, object] | None:
-    """Ids, versions and states. It holds no one's text, so reading it taints no Turn."""
+    """Reduce a view to ids, versions and states. With no one's text, it costs a Turn no trust."""
     if isinstance(shown, DelegationView):
         return {
             "delegation_id": shown.id,
@@ -95,7 +96,7 @@ def whole(world: World, turn: Turn, ticket: Ticket, offset: int) -> dict[str, ob
 
 
 def lines(world: World, turn: Turn, tickets: list[Ticket]) -> list[str]:
-    """As many as fit."""
+    """Give a line for each ticket, for as many as fit in one result."""
     room, found = _room_bytes(world, turn) - 100, []
     for ticket in tickets:
         held = f", with {ticket.delegate}" if ticket.delegate else ""

@@ -10,11 +10,13 @@ from msgspec import Meta, Struct
 
 from ...core.errors import Refusal
 from ...core.kernel import ids
+from ...core.kernel.caller import Caller
+from ...core.kernel.operation import perform
 from ...core.kernel.world import World
 from ...core.settings.home import Home
 from ...core.tickets import cases, delegations
 from ...core.tickets.access import delegation_for, distrust, sees_all, ticket_for
-from ...core.tickets.rows import TAGS, TAGS_INDEX, TICKETS, Account, Caller
+from ...core.tickets.rows import TAGS, TAGS_INDEX, TICKETS
 from ...core.tickets.search import TicketFilter, find_tickets
 from ...core.tickets.tags import CreateTag, tag_named
 from ...core.tickets.vocabulary import TAG, CaseState, Reason, Relation, Status
@@ -53,11 +55,17 @@ class UpdateDelegationArguments(SeenDelegation):
 def update_delegation(world: World, turn: Turn, given: UpdateDelegationArguments) -> object:
     """Report on a ticket delegated to you. A question or `done` is told to whoever delegated."""
     delegation_for(world, turn, given.delegation_id)
-    account = Account(given.waiting_reason, given.progress, given.next_action, given.result)
-    seen = given.delegation_id, given.expected_version
-    return made(
-        world, turn, delegations.UpdateDelegation(*seen, given.status, account, Caller.of(turn))
+    operation = delegations.UpdateDelegation(
+        given.delegation_id,
+        given.expected_version,
+        given.status,
+        waiting_reason=given.waiting_reason,
+        progress=given.progress,
+        next_action=given.next_action,
+        result=given.result,
+        by=Caller.of(turn),
     )
+    return made(world, operation)
 
 
 class Show(OfTicket):
@@ -103,7 +111,8 @@ class CreateTicketArguments(Struct):
 @by_profile(CreateTicketArguments, exempt=True)
 def create_ticket(world: World, turn: Turn, given: CreateTicketArguments) -> object:
     """Open a ticket. No one works on it until it is delegated."""
-    return made(world, turn, cases.CreateTicket(given.title, given.body, Caller.of(turn)))
+    operation = cases.CreateTicket(given.title, given.body, by=Caller.of(turn))
+    return made(world, operation)
 
 
 class EditTicketArguments(SeenTicket):
@@ -115,12 +124,14 @@ class EditTicketArguments(SeenTicket):
 def edit_ticket(world: World, turn: Turn, given: EditTicketArguments) -> object:
     """Replace a ticket's title or body."""
     ticket_for(world, turn, given.ticket_id)
-    text = given.title or None, given.body or None
-    return made(
-        world,
-        turn,
-        cases.EditTicket(given.ticket_id, *text, given.expected_version, Caller.of(turn)),
+    operation = cases.EditTicket(
+        given.ticket_id,
+        given.expected_version,
+        title=given.title or None,
+        body=given.body or None,
+        by=Caller.of(turn),
     )
+    return made(world, operation)
 
 
 class Comment(OfTicket):
@@ -131,7 +142,7 @@ class Comment(OfTicket):
 def comment_on_ticket(world: World, turn: Turn, given: Comment) -> object:
     """Comment on a ticket. It wakes no one."""
     ticket_for(world, turn, given.ticket_id)
-    comment = cases.CommentOnTicket(given.ticket_id, given.text, Caller.of(turn)).decide(world)
+    comment = perform(world, cases.CommentOnTicket(given.ticket_id, given.text, by=Caller.of(turn)))
     return {"comment_id": comment.id}
 
 
@@ -150,13 +161,12 @@ def tag_ticket(world: World, turn: Turn, given: Tags) -> object:
         if tag := tag_named(world, name):
             wanted.append(ids.public(TAG, tag.id))
         elif given.create:
-            wanted.append(CreateTag(name, by).decide(world).id)
+            wanted.append(perform(world, CreateTag(name, by=by)).id)
         else:
             known = (world.text(world.need(TAGS, id).name) for id in world.scan(TAGS_INDEX, 0, 100))
             raise Refusal("not_found", f"no tag is named {name[:80]!r}; there are: {[*known]}")
-    return made(
-        world, turn, cases.SetTags(given.ticket_id, (*wanted,), (*given.expected_tag_ids,), by)
-    )
+    operation = cases.SetTags(given.ticket_id, (*wanted,), (*given.expected_tag_ids,), by=by)
+    return made(world, operation)
 
 
 class Relate(SeenTicket):
@@ -170,12 +180,15 @@ def relate_tickets(world: World, turn: Turn, given: Relate) -> object:
     """Relate a ticket to another. It neither stops nor starts work."""
     for id in (given.ticket_id, given.other_id):
         ticket_for(world, turn, id)
-    relation = given.ticket_id, given.relation, given.other_id
-    return made(
-        world,
-        turn,
-        cases.RelateTickets(*relation, given.expected_version, given.remove, Caller.of(turn)),
+    operation = cases.RelateTickets(
+        given.ticket_id,
+        given.relation,
+        given.other_id,
+        given.expected_version,
+        remove=given.remove,
+        by=Caller.of(turn),
     )
+    return made(world, operation)
 
 
 class Handover(OfTicket):
@@ -196,8 +209,15 @@ def delegate_ticket(world: World, turn: Turn, given: Handover) -> object:
     ticket_for(world, turn, given.ticket_id)
     if given.bot and given.bot not in (bots := _delegates(world.setup.home, turn.bot)):
         raise Refusal("forbidden", f"the bots that you may delegate to are: {bots[:50]}")
-    to, seen = (given.ticket_id, given.bot, given.person), given.expected_delegation_id or None
-    return made(world, turn, delegations.Delegate(*to, seen, given.supersede, Caller.of(turn)))
+    operation = delegations.Delegate(
+        given.ticket_id,
+        bot=given.bot,
+        person=given.person,
+        expected_delegation_id=given.expected_delegation_id or None,
+        supersede=given.supersede,
+        by=Caller.of(turn),
+    )
+    return made(world, operation)
 
 
 class Reply(SeenDelegation):
@@ -208,16 +228,20 @@ class Reply(SeenDelegation):
 def answer_delegation(world: World, turn: Turn, given: Reply) -> object:
     """Answer a delegate's question, or tell it more. It wakes the delegate."""
     delegation_for(world, turn, given.delegation_id)
-    answer = given.delegation_id, given.text, given.expected_version
-    return made(world, turn, delegations.AnswerDelegation(*answer, Caller.of(turn)))
+    operation = delegations.AnswerDelegation(
+        given.delegation_id, given.text, given.expected_version, by=Caller.of(turn)
+    )
+    return made(world, operation)
 
 
 @by_profile(SeenDelegation)
 def release_delegation(world: World, turn: Turn, given: SeenDelegation) -> object:
     """End a ticket's current Delegation. Running work is not stopped."""
     delegation_for(world, turn, given.delegation_id)
-    seen = given.delegation_id, given.expected_version
-    return made(world, turn, delegations.ReleaseDelegation(*seen, Caller.of(turn)))
+    operation = delegations.ReleaseDelegation(
+        given.delegation_id, given.expected_version, by=Caller.of(turn)
+    )
+    return made(world, operation)
 
 
 class Close(SeenTicket):
@@ -229,17 +253,18 @@ class Close(SeenTicket):
 def close_ticket(world: World, turn: Turn, given: Close) -> object:
     """Close a ticket, or correct its closure. It neither releases nor stops work."""
     ticket_for(world, turn, given.ticket_id)
-    closure = given.ticket_id, given.reason, given.explanation, given.expected_version
-    return made(world, turn, cases.CloseTicket(*closure, Caller.of(turn)))
+    operation = cases.CloseTicket(
+        given.ticket_id, given.reason, given.explanation, given.expected_version, by=Caller.of(turn)
+    )
+    return made(world, operation)
 
 
 @by_profile(SeenTicket)
 def reopen_ticket(world: World, turn: Turn, given: SeenTicket) -> object:
     """Reopen a closed ticket."""
     ticket_for(world, turn, given.ticket_id)
-    return made(
-        world, turn, cases.ReopenTicket(given.ticket_id, given.expected_version, Caller.of(turn))
-    )
+    operation = cases.ReopenTicket(given.ticket_id, given.expected_version, by=Caller.of(turn))
+    return made(world, operation)
 
 
 def tools(home: Home, bot: str) -> Iterable[Tool]:

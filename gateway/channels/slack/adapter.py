@@ -83,7 +83,7 @@ class Slack(Adapter):
             raise self._api.lost(errors.exceptions[0]) from None
 
     async def _serve(self, port: Port, socket: aiohttp.ClientWebSocketResponse) -> None:
-        """Until the socket ends. What is left unacknowledged comes again, or is caught up."""
+        """Serve one socket until it ends. Unacknowledged events come again or from history."""
         history = History(self._api, port, partial(self._admit, port))
         waiting: asyncio.Queue[Event] = asyncio.Queue(MAX_WAITING_ENVELOPES)
 
@@ -113,7 +113,7 @@ class Slack(Adapter):
             action, user = payload["actions"][0], payload["user"]["id"]
             pressed = await port.decide(Press(user, action["action_id"], action.get("value", "")))
             await acknowledge()
-            # The decision is on disk, whether or not this shows it.
+            # The decision is already on disk, so a failure to show it loses nothing.
             with suppress(Trouble):
                 await self._show(payload, pressed.text, pressed.is_settled)
             return
@@ -135,7 +135,7 @@ class Slack(Adapter):
         await port.admit(*filter(None, map(self._incoming, events)))
 
     def _incoming(self, event: Event) -> Incoming | None:
-        # Bots are not heard, so that two of them cannot talk for ever.
+        # Bots' messages are ignored, so that two of them cannot talk for ever.
         if event.get("bot_id") or event.get("user") == self._me:
             return None
         if event.get("subtype", "") not in SPOKEN:

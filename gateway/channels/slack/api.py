@@ -26,11 +26,11 @@ _NETWORK = aiohttp.ClientError, TimeoutError
 
 
 class Api:
-    """Made on the event loop."""
+    """A client of Slack's Web API. It must be made on the event loop."""
 
     def __init__(self, token: str, base_url: str | None) -> None:
         self._token, self._url = token, (base_url or BASE_URL).rstrip("/")
-        # A kept connection that has died would make a message unknown that never left.
+        # Connections are not reused: a dead one would leave an unsent message `unknown`.
         connector = aiohttp.TCPConnector(force_close=True)
         self.session = aiohttp.ClientSession(connector=connector, timeout=TIMEOUT, trust_env=True)
         # The library's own retry could post a message twice.
@@ -52,7 +52,7 @@ class Api:
         return answer.data
 
     async def prepare(self, method: str, /, **arguments: object) -> Any:
-        """A call that shows no one anything, so that it is safe to repeat."""
+        """Make a call that has no visible effect, and so is safe to repeat."""
         try:
             return await self.call(method, "", **arguments)
         except Trouble as trouble:
@@ -74,7 +74,7 @@ class Api:
         return self._directs[chat]
 
     async def upload(self, file: File) -> str:
-        """Gives its id. No one sees it until the upload is completed."""
+        """Upload a file and give its id. No one sees it until the upload is completed."""
         place = await self.prepare(
             "files.getUploadURLExternal", filename=file.name, length=len(file.data)
         )

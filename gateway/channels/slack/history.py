@@ -25,7 +25,7 @@ MARK_EVERY_SECONDS = 600
 
 
 class History:
-    """For the life of one socket."""
+    """Catches up on messages that were missed. Each socket gets a new one."""
 
     def __init__(
         self, api: Api, port: Port, admit: Callable[[list[Event]], Awaitable[None]]
@@ -36,20 +36,20 @@ class History:
     async def catch_up(self) -> None:
         now, until = time.time(), self._port.read_until()
         if until is None:
-            # What was said before the bot first ran was not said to it.
+            # On its first run, a bot does not read the messages from before it existed.
             await self._port.mark(now - SKEW_SECONDS)
         elif await self._read_all(max(until, now - FURTHEST_SECONDS), now):
             await self._port.mark(now - LAG_SECONDS)
         self._is_caught_up = True
 
     async def keep_up(self) -> None:
-        """After a live message. Only messages move the mark, so a quiet Host writes nothing."""
+        """Move the read mark after a live message. Only then, so a quiet Host writes nothing."""
         until = time.time() - LAG_SECONDS
         if self._is_caught_up and until - (self._port.read_until() or 0) > MARK_EVERY_SECONDS:
             await self._port.mark(until)
 
     async def _read_all(self, since: float, now: float) -> bool:
-        """Whether there was anything."""
+        """Admit the missed messages, and say whether there were any."""
         settings, found = self._port.settings, False
         known = self._port.threads(now - FURTHEST_SECONDS)[:MAX_THREADS]
         for chat in dict.fromkeys((*settings.people, *settings.groups)):

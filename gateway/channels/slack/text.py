@@ -10,7 +10,7 @@ from ..styling import Run, runs_of
 
 Block = dict[str, Any]
 
-# Each repeats its address, and Slack refuses blocks of more than about 13,000 characters.
+# Each link repeats its address, and Slack refuses blocks of more than about 13,000 characters.
 MAX_LINKS = 20
 
 _URL = re.compile(r"(https?://[^\s<>]*[^\s<>.,;:!?)\]'\"*])")
@@ -18,7 +18,7 @@ _LINK = re.compile(r"<((?:https?|mailto):[^<>|]+)(?:\|([^<>]*))?>")
 
 
 def fallback(text: str) -> str:
-    """For notifications. Escaped, so that it can mention no one."""
+    """Give the plain text for notifications, escaped so that it can mention no one."""
     return escape(text, quote=False)
 
 

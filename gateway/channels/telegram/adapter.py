@@ -41,7 +41,7 @@ ANSWER_SECONDS = 30
 SHORTEST_POLL_SECONDS = 0.1
 # After a week with no update, Telegram numbers the next at random, perhaps below the offset.
 OFFSET_SECONDS = 86400
-# A group takes 20 messages a minute, the first burst among them.
+# Telegram allows 20 messages a minute in a group, and the first burst counts towards that.
 GROUP_GAP_SECONDS = 3.4
 MAX_PHOTO_BYTES = 10_000_000
 
@@ -56,7 +56,7 @@ def _hide_token(record: logging.LogRecord) -> bool:
 # The token is in every URL, and both libraries log URLs.
 logging.getLogger("httpx").addFilter(_hide_token)
 logging.getLogger("telegram").setLevel(logging.CRITICAL)
-# Its typed calls lose a whole poll to one update that they cannot read.
+# We use raw calls, as the library's typed ones lose a whole poll to one odd update.
 warnings.filterwarnings("ignore", "Please use 'Bot.* instead of 'Bot.do_api_request")
 
 

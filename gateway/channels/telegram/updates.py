@@ -56,7 +56,7 @@ class TelegramMessage(Struct):
     poll: Any = None
 
     def answers(self, me: Peer) -> "TelegramMessage | None":
-        """The bot's message that it replies to."""
+        """Give the bot's message that this one replies to, if there is one."""
         to = self.reply_to_message
         return to if to and to.sender and to.sender.id == me.id else None
 
@@ -81,7 +81,7 @@ class TelegramMessage(Struct):
                 yield f"[{kind.title()}: {json.encode(shared).decode()}]"
 
     def media(self) -> Iterator[tuple[Media, str, str]]:
-        """Each with the name and the type that it has if it brings none."""
+        """List the message's files, each with a name and a type to use if it has none."""
         kinds = (
             (self.photo[-1] if self.photo else None, "photo.jpg", "image/jpeg"),
             (self.document, "document", "application/octet-stream"),

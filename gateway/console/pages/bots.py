@@ -12,9 +12,11 @@ from ....core.tickets.views import title_and_body
 from ....core.tickets.vocabulary import ticket_in
 from ....core.transcripts.rows import transcript_index
 from ....core.turns.rows import transcript_of
-from ..page_context import PageContext, Screen, page
+from ..page_context import PageContext, Pages, Screen
 from .inbox import inbox_of
 from .transcript import steps_of, writing_in
+
+PAGES = Pages()
 
 BOTS_SHOWN = 48
 MESSAGES_SHOWN = 30
@@ -36,14 +38,14 @@ def _label(reader: Disk, conversation: str) -> str:
     return title_and_body(reader, ticket)[0] if ticket else conversation
 
 
-@page("/bots")
+@PAGES.at("/bots")
 def all_bots(context: PageContext) -> Screen:
     later = [it for it in context.bots if it.name > context.query.get("after", "")]
     shown = [(it, _under_way(context, it.name)) for it in later[:BOTS_SHOWN]]
     return Screen("bots.html", shown=shown, has_more=len(later) > BOTS_SHOWN)
 
 
-@page("/bots/{bot}")
+@PAGES.at("/bots/{bot}")
 def conversation(context: PageContext, bot: str) -> Screen:
     reader, name = context.reader, context.query.get("conversation") or DM
     after = context.query.get("names", "")
@@ -64,19 +66,19 @@ def conversation(context: PageContext, bot: str) -> Screen:
     )
 
 
-@page("/bots/{bot}/inbox")
+@PAGES.at("/bots/{bot}/inbox")
 def inbox(context: PageContext, bot: str) -> Screen:
     return Screen("inbox.html", bot=context.bot(bot), inbox=inbox_of(context, bot))
 
 
-@page("/bots/{bot}/assignments")
+@PAGES.at("/bots/{bot}/assignments")
 def assignments(context: PageContext, bot: str) -> Screen:
     shown, window = context.bot(bot), context.window([assignments_index(bot)], ASSIGNMENTS_SHOWN)
     found = _assignments(context, window.ids)
     return Screen("assignments.html", bot=shown, assignments=found, older=window.older)
 
 
-@page("/bots/{bot}/transcript")
+@PAGES.at("/bots/{bot}/transcript")
 def orchestrator_transcript(context: PageContext, bot: str) -> Screen:
     name, at = context.query.get("conversation") or DM, context.query.get("at")
     transcript = transcript_of(context.bot(bot).name, name)

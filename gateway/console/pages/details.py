@@ -13,16 +13,18 @@ from ....core.transcripts.rows import transcript_index
 from ....core.turns.rows import transcript_of
 from ....core.turns.tables import TURNS
 from ....inspector.why import Why, chain_of, why
-from ..page_context import PageContext, Screen, page
+from ..page_context import PageContext, Pages, Screen
 from .merge_requests import merge_requests_of
 from .timeline import harvest_of
 from .transcript import live_of, steps_of, writing_in
+
+PAGES = Pages()
 
 SOURCES_OF_A_TURN = 100
 BACKLOG = 300
 
 
-@page("/assignments/{id}")
+@PAGES.at("/assignments/{id}")
 def assignment(context: PageContext, id: str) -> Screen:
     reader, at = context.reader, context.query.get("at")
     row = reader.find(ASSIGNMENTS, id)
@@ -47,19 +49,19 @@ def _why(context: PageContext, id: str) -> Why:
     return why(context.reader, id, context.site.home, context.site.actors.now())
 
 
-@page("/turns/{id}")
+@PAGES.at("/turns/{id}")
 def turn(context: PageContext, id: str) -> Screen:
     harvest = harvest_of(context.reader, context.reader.find(TURNS, id), SOURCES_OF_A_TURN)
     return Screen("turn.html", harvest=harvest, why=_why(context, id))
 
 
-@page("/turns/{id}/draft")
+@PAGES.at("/turns/{id}/draft")
 def draft(context: PageContext, id: str) -> Screen:
     """The part of a page that changes while a model writes."""
     return Screen("draft.html", live=live_of(context, context.reader.find(TURNS, id)))
 
 
-@page("/sources/{id}")
+@PAGES.at("/sources/{id}")
 def source(context: PageContext, id: str) -> Screen:
     reader = context.reader
     shown = show_source(reader, reader.find(SOURCES, id))

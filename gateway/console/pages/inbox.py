@@ -51,7 +51,7 @@ def inbox_of(context: PageContext, bot: str) -> InboxPage:
 
 
 def _open_reports(context: PageContext, bot: str) -> list[Source]:
-    """Those of recent work, which a flood of events must not push off the first page."""
+    """Find recent work's open Reports, which a flood of events must not push off the first page."""
     reader = context.reader
     recent = reader.scan(assignments_index(bot), limit=RECENT_ASSIGNMENTS, newest_first=True)
     live = [it.assignment for it in context.live_turns if it.bot == bot and it.assignment]

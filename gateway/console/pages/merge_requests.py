@@ -10,7 +10,9 @@ from msgspec import Struct
 from ....core.kernel.reader import Disk
 from ....core.merge_requests.rows import MERGE_REQUESTS, merge_request_of
 from ....core.merge_requests.views import MergeRequestView, show_diff, show_merge_request
-from ..page_context import PageContext, Screen, page
+from ..page_context import PageContext, Pages, Screen
+
+PAGES = Pages()
 
 LINES_SHOWN = 1500
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
@@ -53,7 +55,7 @@ def merge_requests_of(reader: Disk, assignments: list[int]) -> list[MergeRequest
     ]
 
 
-@page("/merge-requests/{id}")
+@PAGES.at("/merge-requests/{id}")
 def merge_request(context: PageContext, id: str) -> Screen:
     reader, start = context.reader, context.cursor("line")
     row = reader.find(MERGE_REQUESTS, id)

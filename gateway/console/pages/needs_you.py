@@ -16,9 +16,11 @@ from ....core.sources.views import SourceView, show_source
 from ....core.tickets.rows import AWAITED_INDEX, DELEGATIONS, QUESTIONS_INDEX, TICKETS
 from ....core.tickets.views import TicketView, show_ticket
 from ....core.turns.tables import TURNS
-from ..page_context import PageContext, Screen, page
+from ..page_context import PageContext, Pages, Screen
 
-# Of each kind. They are the oldest, so that a new one never moves a button under the pointer.
+PAGES = Pages()
+
+# This many of each kind are shown, oldest first, so a new one never moves a button being pressed.
 SHOWN = 20
 COUNTED = 100
 
@@ -35,7 +37,7 @@ class Broken(Struct, frozen=True):
 
 
 class Needs:
-    """Every page shows the count, so that reads little more than indexes."""
+    """What waits for a person. Every page shows the count, so counting reads mostly indexes."""
 
     def __init__(self, context: PageContext) -> None:
         self._context = context
@@ -122,6 +124,6 @@ class Needs:
         return [show_delivery(reader, reader.need(DELIVERIES, id)) for id in found]
 
 
-@page("/")
+@PAGES.at("/")
 def needs_you(context: PageContext) -> Screen:
     return Screen("needs.html")

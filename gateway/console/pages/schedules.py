@@ -2,12 +2,14 @@
 
 from ....core.schedules.rows import SCHEDULES, schedules_index
 from ....core.schedules.views import show_schedule
-from ..page_context import PageContext, Screen, page
+from ..page_context import PageContext, Pages, Screen
+
+PAGES = Pages()
 
 SHOWN = 30
 
 
-@page("/bots/{bot}/schedules")
+@PAGES.at("/bots/{bot}/schedules")
 def schedules(context: PageContext, bot: str) -> Screen:
     reader, shown = context.reader, context.bot(bot)
     window = context.window([schedules_index("active", bot)], SHOWN)

@@ -29,8 +29,10 @@ from ....core.tickets.views import (
     tags_on,
 )
 from ....core.tickets.vocabulary import CaseState, Reason
-from ..page_context import PageContext, Screen, page
+from ..page_context import PageContext, Pages, Screen
 from .merge_requests import merge_requests_of
+
+PAGES = Pages()
 
 SHOWN = 30
 TAGS_OFFERED = 200
@@ -49,7 +51,7 @@ def _tags_on(reader: Disk, ticket: Ticket) -> list[TagView]:
     return [show_tag(reader, tag) for tag in tags_on(reader, ticket)]
 
 
-@page("/tickets")
+@PAGES.at("/tickets")
 def tickets(context: PageContext) -> Screen:
     reader, query = context.reader, context.query
     state = query["state"] if query.get("state") in STATES else "open"
@@ -75,12 +77,12 @@ def tickets(context: PageContext) -> Screen:
     )
 
 
-@page("/tickets/new")
+@PAGES.at("/tickets/new")
 def new_ticket(context: PageContext) -> Screen:
     return Screen("new_ticket.html")
 
 
-@page("/tickets/{id}")
+@PAGES.at("/tickets/{id}")
 def ticket(context: PageContext, id: str) -> Screen:
     reader = context.reader
     row = reader.find(TICKETS, id)

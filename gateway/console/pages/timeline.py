@@ -18,7 +18,9 @@ from ....core.sources.views import SourceView, show_source
 from ....core.turns.rows import Turn
 from ....core.turns.tables import TURNS, turns_index
 from ....core.turns.views import TurnView, show_turn
-from ..page_context import PageContext, Screen, page
+from ..page_context import PageContext, Pages, Screen
+
+PAGES = Pages()
 
 SHOWN = 30
 DAYS_SHOWN = 14
@@ -35,7 +37,7 @@ class TimelineTurn(Struct, frozen=True):
 
 
 class TimelineEntry(Struct, frozen=True):
-    """With neither a Source nor a Turn, it is a start of the Host."""
+    """A Source or a Turn on the timeline. An entry with neither is a start of the Host."""
 
     seq: int
     at: datetime
@@ -76,7 +78,7 @@ def _days(reader: Disk, bot: str, today: int) -> list[DayUse]:
     return days
 
 
-@page("/bots/{bot}/timeline")
+@PAGES.at("/bots/{bot}/timeline")
 def timeline(context: PageContext, bot: str) -> Screen:
     shown, sources = context.bot(bot), [sources_index(bot, it) for it in get_args(SourceState)]
     only_turns = context.query.get("only") == "turns"

@@ -3,6 +3,7 @@ from support.rig import Rig, report, together
 
 from wakeful.core.approvals.rules import DecideApproval
 from wakeful.core.errors import Refusal
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.turns.effects import RunTool
 from wakeful.core.turns.stopping import StopAssignment
 from wakeful.models.scripted import call
@@ -12,7 +13,7 @@ ALLOWED = {"tools": {"shell": "allow", "web_fetch": "allow"}}
 
 
 def decide(rig, decision, reason="", index=-1):
-    return rig.do(DecideApproval(rig.approvals()[index].id, decision, reason, "owner"))
+    return rig.do(DecideApproval(rig.approvals()[index].id, decision, reason, by=THE_OWNER))
 
 
 @pytest.mark.parametrize(
@@ -69,7 +70,7 @@ def test_rule_18_an_approval_expires_even_while_the_host_is_down(rig):
 def test_rule_18_a_stop_cancels_it_and_a_late_answer_runs_nothing(rig):
     job = rig.delegate()
     rig.answer(SHELL, job)
-    rig.do(StopAssignment(job, "owner"))
+    rig.do(StopAssignment(job, by=THE_OWNER))
     with pytest.raises(Refusal, match="cancelled"):
         decide(rig, "allow")
     assert rig.order(job) is None

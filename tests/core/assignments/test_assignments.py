@@ -3,6 +3,7 @@ from support.rig import Rig, report, together
 
 from wakeful.core.approvals.rules import DecideApproval
 from wakeful.core.bots.pausing import SetPause
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.prompt import Usage
 from wakeful.core.turns.stopping import ResumeAssignment, StopAssignment
 from wakeful.inspector.redaction import Redactor
@@ -39,7 +40,7 @@ def test_rule_13_waiting_for_a_person_holds_no_slot_and_going_on_needs_one(tmp_p
     first = rig.delegate()
     rig.answer(SHELL, first)
     second = rig.delegate()
-    rig.do(DecideApproval(rig.approvals()[0].id, "allow", "", "owner"))
+    rig.do(DecideApproval(rig.approvals()[0].id, "allow", "", by=THE_OWNER))
     assert [it.activity for it in rig.assignments()] == ["held", "running"]
     rig.answer("done", second)
     assert rig.order(first).tool.name == "shell"
@@ -136,11 +137,11 @@ def test_rule_16_a_failure_after_a_completed_report_is_news(rig):
 
 def test_rule_25_what_a_person_stopped_only_a_person_starts_again(rig):
     job = rig.delegate()
-    rig.do(StopAssignment(job, "owner"))
+    rig.do(StopAssignment(job, by=THE_OWNER))
     assert rig.order(job) is None
     rig.use("stop_assignment", assignment_id=job)
     assert "person" in rig.use("send_assignment_request", assignment_id=job, text="go")["error"]
-    rig.do(ResumeAssignment(job, "carry on", "owner"))
+    rig.do(ResumeAssignment(job, "carry on", by=THE_OWNER))
     assert "carry on" in rig.ask(job).news
 
 
@@ -160,10 +161,10 @@ def test_rule_28_a_bot_sees_only_this_conversations_assignments_and_sources(rig)
 def test_rule_13_a_held_bot_does_not_keep_slots_from_the_others(tmp_path, held_by):
     rig = Rig(tmp_path, {"max_running_assignments": 1}, ada={}, bob={})
     held = rig.delegate()
-    rig.do(SetPause("ada", held_by == "a pause", "owner"))
+    rig.do(SetPause("ada", held_by == "a pause", by=THE_OWNER))
     rig.answer(report("progress"), held, Usage(100 if held_by == "a pause" else 10_000_000))
     other = rig.delegate("bob")
-    rig.do(SetPause("ada", False, "owner"))
+    rig.do(SetPause("ada", False, by=THE_OWNER))
     rig.wait(86400)
     assert list(rig.orders) == [rig.order(other).turn.id]
     rig.answer("done", other)

@@ -6,6 +6,7 @@ from support.rig import Rig, report
 
 from wakeful.config.problems import Invalid
 from wakeful.core.conversations.facts import MessageSent
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.sources.rules import RepairInbox
 from wakeful.core.turns.tables import TURNS
 from wakeful.models.scripted import call
@@ -106,7 +107,7 @@ def test_two_bots_that_answer_each_other_stop_at_the_bound_and_say_so_once(tmp_p
     assert len(rig.turns()) <= bound == max(turn.depth for turn in rig.disk.rows[TURNS].values())
     rig.send("and again")
     _, said = chatter()
-    rig.do(RepairInbox(re.search(r"retry --all (\w+)", said)[1], "retry", "owner"))
+    rig.do(RepairInbox(re.search(r"retry --all (\w+)", said)[1], "retry", by=THE_OWNER))
     # That starts a chain in each Conversation that was stopped, and each has the bound.
     assert len(chatter()) == 3
     assert max(turn.depth for turn in rig.disk.rows[TURNS].values()) == bound

@@ -7,6 +7,7 @@ from support.rig import Rig, report
 from wakeful.core.erasure import retention
 from wakeful.core.erasure.forgetting import ForgetConversation, ForgetSource
 from wakeful.core.errors import Refusal
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.prompt import Image, Usage
 from wakeful.core.sources.files import File
 from wakeful.core.sources.rows import Origin
@@ -37,14 +38,14 @@ def test_forgetting_a_source_erases_its_copies_and_the_bot_goes_on(rig):
     rig.use("read_inbox", id=source.id, offset=12)
     job = rig.use("create_assignment", title="job", instructions=f"Use {SECRET}")["assignment_id"]
     rig.trouble("lasting")
-    rig.do(RepairSource(source.id, "retry", "owner"), key="second")
+    rig.do(RepairSource(source.id, "retry", by=THE_OWNER), key="second")
     rig.answer(call("shell", command=SECRET), job)
     rig.answer(f"You said {SECRET}")
     rig.send("later")
     summarise(rig, "They gave a SECRET number.")
     rig.answer()
 
-    assert "journal compact" in rig.do(ForgetSource(source.id, "owner")).note
+    assert "journal compact" in rig.do(ForgetSource(source.id, by=THE_OWNER)).note
     assert holding(rig) == []
     assert rig.approvals()[0].state == "cancelled"
     assert rig.said()[0] == "kept reply" and rig.sources()[0].text == "keep me"
@@ -56,7 +57,7 @@ def test_forgetting_a_source_erases_its_copies_and_the_bot_goes_on(rig):
 def test_forgetting_a_report_erases_the_call_that_made_it(rig):
     job = rig.delegate()
     rig.answer(report("progress", SECRET), job)
-    rig.do(ForgetSource(rig.sources(kind="report")[0].id, "owner"))
+    rig.do(ForgetSource(rig.sources(kind="report")[0].id, by=THE_OWNER))
     assert holding(rig) == []
     assert rig.sources(kind="report")[0].state == "dismissed"
 
@@ -64,14 +65,14 @@ def test_forgetting_a_report_erases_the_call_that_made_it(rig):
 def test_forgetting_a_short_text_erases_nothing_that_merely_contains_it(rig):
     source = rig.send("ok")
     rig.answer("ok, I booked it")
-    assert rig.do(ForgetSource(source.id, "owner")).erased == 1
+    assert rig.do(ForgetSource(source.id, by=THE_OWNER)).erased == 1
 
 
 def test_forgetting_a_source_erases_its_files(rig):
     origin = Origin("ada", "dm", "message", "human", "owner")
-    source = rig.do(Admit(origin, "", (File("SECRET.png", "image/png", b"\x89PNG"),)))
+    source = rig.do(Admit(origin, "", (File("SECRET.png", "image/png", b"\x89PNG"),), by=THE_OWNER))
     assert rig.ask().request.entries[0].images == (Image("image/png", "iVBORw=="),)
-    rig.do(ForgetSource(source.id, "owner"))
+    rig.do(ForgetSource(source.id, by=THE_OWNER))
     assert not any("iVBORw" in record.text for record in rig.disk.facts)
     assert holding(rig) == [] and rig.ask().request.entries[0].images == ()
 
@@ -86,14 +87,14 @@ def test_forgetting_a_conversation_stops_its_work_and_leaves_the_others(rig):
     rig.use("send_assignment_request", assignment_id=job, text="SECRET 6")
     rig.event(text="SECRET 7")
 
-    rig.do(ForgetConversation("ada", "dm", "owner"))
+    rig.do(ForgetConversation("ada", "dm", by=THE_OWNER))
     rig.wait(DAY)
     assert (holding(rig), rig.orders) == ([], {})
     assert holding(rig, "elsewhere") == ["source_admitted"]
     rig.send("afresh")
     assert len(rig.ask().request.entries) == 1
     with pytest.raises(Refusal, match="no Conversation"):
-        rig.do(ForgetConversation("ada", "typo", "owner"))
+        rig.do(ForgetConversation("ada", "typo", by=THE_OWNER))
 
 
 def test_retention_erases_by_age_with_the_summaries_and_then_rests(tmp_path):
@@ -139,7 +140,9 @@ def test_retention_reads_no_young_file_and_few_old_ones_at_once(tmp_path, monkey
     rig = Rig(tmp_path, ada={"retention_days": 30})
     aside = Origin("ada", "dm", "message", "human", "owner", addressed=False)
     for _ in range(10):
-        rig.do(Admit(aside, "", (File("SECRET.pdf", "application/pdf", bytes(6000)),)))
+        rig.do(
+            Admit(aside, "", (File("SECRET.pdf", "application/pdf", bytes(6000)),), by=THE_OWNER)
+        )
     read, record, files_left = [], rig.disk.record, [10]
     monkeypatch.setattr(rig.disk, "record", lambda seq: read.append(record(seq)) or read[-1])
     rig.restart(after_seconds=DAY)
@@ -159,7 +162,7 @@ def test_a_forgotten_output_is_removed_on_a_full_disk_too(rig, tmp_path, monkeyp
     saved = output_file(tmp_path, rig.order().turn.answer, 0)
     saved.parent.mkdir(parents=True)
     saved.write_text("SECRET")
-    rig.do(ForgetConversation("ada", "dm", "owner"))
+    rig.do(ForgetConversation("ada", "dm", by=THE_OWNER))
     monkeypatch.setattr("wakeful.tools.atomic_files.replace", full)
     remove_forgotten(tmp_path, rig.disk)
     assert not saved.exists()
@@ -178,6 +181,6 @@ def test_forgetting_each_conversation_leaves_no_text_that_belongs_to_one(seed):
 
     assert left()
     for place in sorted(left(), key=str):
-        run.decide(ForgetConversation(place.bot, place.conversation, "owner"))
+        run.decide(ForgetConversation(place.bot, place.conversation, by=THE_OWNER))
         run.flush()
         assert place not in left()

@@ -1,6 +1,7 @@
 from support.rig import Rig, report
 
 from wakeful.core.bots.pausing import SetPause
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.turns.effects import RunTool
 from wakeful.models.scripted import call
 
@@ -78,7 +79,7 @@ def test_rule_22_a_paused_start_holds_everything_until_a_person_resumes(rig):
     rig.restart(paused=True)
     rig.restart()
     assert (rig.orders, rig.turns()[-1].state) == ({}, "held")
-    rig.do(SetPause("", False, "owner"))
+    rig.do(SetPause("", False, by=THE_OWNER))
     assert rig.order() and rig.order(job)
 
 

@@ -8,6 +8,7 @@ from support.repositories import Workshop, commit, git
 from support.workplaces import needs_sandbox
 
 from wakeful.core.bots.pausing import SetPause
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.merge_requests.merging import Merge
 from wakeful.core.tickets.cases import CloseTicket, SetCondition
 from wakeful.core.tickets.delegations import ReleaseDelegation
@@ -111,9 +112,9 @@ def test_what_the_check_does_to_its_tree_is_not_merged(tmp_path):
 def test_the_conditions_hold_when_asked_and_after_the_check(tmp_path, what, when):
     shop = Workshop(tmp_path).approved()
     change = {
-        "closed": CloseTicket(shop.ticket.id, "not_planned", "no", 1),
-        "released": ReleaseDelegation(shop.delegation.id, 1),
-        "approval": SetCondition(shop.ticket.id, "required", 1),
+        "closed": CloseTicket(shop.ticket.id, "not_planned", "no", 1, by=THE_OWNER),
+        "released": ReleaseDelegation(shop.delegation.id, 1, by=THE_OWNER),
+        "approval": SetCondition(shop.ticket.id, "required", 1, by=THE_OWNER),
     }[what]
     if when == "before":
         shop.do(change)
@@ -146,7 +147,7 @@ def test_a_pause_holds_a_merge(tmp_path):
     shop.restart(paused=True)
     shop.chores()
     assert on_main(shop) == "hello"
-    shop.do(SetPause("", False, "owner"))
+    shop.do(SetPause("", False, by=THE_OWNER))
     shop.chores()
     assert on_main(shop) == "hello, world"
 
@@ -276,7 +277,7 @@ def test_two_merges_into_one_repository_are_each_checked_once_on_top_of_the_last
     shop.answer("started")
     shop.chores()
     shop.approved(b="b")
-    shop.do(Merge(first.id, first.commit))
+    shop.do(Merge(first.id, first.commit, by=THE_OWNER))
     shop.merge()
     assert (tmp_path / "runs").read_text() == "a greeting notes\na b greeting notes\n"
     assert (on_main(shop, "a"), on_main(shop, "b")) == ("a", "b")

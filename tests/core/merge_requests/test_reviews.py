@@ -6,6 +6,7 @@ from support.rig import report
 
 from wakeful.core.erasure.forgetting import ForgetConversation
 from wakeful.core.errors import Refusal
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.merge_requests.merging import Abandon
 from wakeful.core.tickets.cases import CloseTicket
 from wakeful.core.tickets.delegations import ReleaseDelegation
@@ -28,7 +29,7 @@ def test_a_coder_holds_a_slot_while_its_clone_is_made(tmp_path, ending):
         assert (refused["running"], refused["limit"]) == (2, 2)
     shop.answer("two are started")
     if ending == "abandoned":
-        shop.do(Abandon(shop.merge_request.id))
+        shop.do(Abandon(shop.merge_request.id, by=THE_OWNER))
     shop.chores()
     running = [coder for coder in coders if shop.order(coder)]
     assert len(running) == (2 if ending == "cloned" else 1)
@@ -59,7 +60,7 @@ def test_a_coder_that_claims_approval_cannot_merge(shop):
 
 def test_a_coder_in_review_cannot_take_the_verdicts_transition(shop):
     shop.submit(greeting="hello, world\n")
-    shop.do(ResumeAssignment(shop.coder, "How is it going?", "owner"))
+    shop.do(ResumeAssignment(shop.coder, "How is it going?", by=THE_OWNER))
     assert "only a reviewer" in shop.run("move_flow", shop.coder, transition="approve")["error"]
 
 
@@ -98,13 +99,13 @@ def test_work_after_the_approval_voids_it(shop, commits):
 def test_a_new_submission_stops_the_reviewer_of_the_old_one(shop):
     shop.submit(greeting="first\n")
     first = shop.reviewer
-    shop.do(ResumeAssignment(shop.coder, "Do it differently.", "owner"))
+    shop.do(ResumeAssignment(shop.coder, "Do it differently.", by=THE_OWNER))
     assert "being reviewed" in shop.submit()["error"]
     shop.submit(greeting="second\n")
     assert [it.counts for it in shop.merge_request.reviews] == [False, True]
     assert shop.order(first) is None
     with pytest.raises(Refusal, match="review is over"):
-        shop.do(ResumeAssignment(first, "", "owner"))
+        shop.do(ResumeAssignment(first, "", by=THE_OWNER))
 
 
 def test_a_rejected_commit_gets_no_second_reviewer(shop):
@@ -133,7 +134,7 @@ def test_review_rounds_are_bounded_until_a_person_resumes(tmp_path):
     to = {"assignment_id": shop.coder, "delegation_id": shop.delegation.id}
     shop.use("send_assignment_request", **to, text="Try again.")
     assert "used up" in shop.submit(greeting="three")["error"]
-    shop.do(ResumeAssignment(shop.coder, "", "owner"))
+    shop.do(ResumeAssignment(shop.coder, "", by=THE_OWNER))
     shop.submit()
     assert len(shop.merge_request.reviews) == 3
 
@@ -142,9 +143,9 @@ def test_review_rounds_are_bounded_until_a_person_resumes(tmp_path):
 def test_a_verdict_does_not_restart_a_coder_that_may_not_start(shop, how):
     shop.submit(greeting="hello, world\n")
     changes = {
-        "close": CloseTicket(shop.ticket.id, "obsolete", "gone", 1),
-        "release": ReleaseDelegation(shop.delegation.id, 1),
-        "stop": StopAssignment(shop.coder, "owner"),
+        "close": CloseTicket(shop.ticket.id, "obsolete", "gone", 1, by=THE_OWNER),
+        "release": ReleaseDelegation(shop.delegation.id, 1, by=THE_OWNER),
+        "stop": StopAssignment(shop.coder, by=THE_OWNER),
     }
     shop.do(changes[how])
     shop.judge("changes_requested", "THE FINDINGS")
@@ -154,7 +155,7 @@ def test_a_verdict_does_not_restart_a_coder_that_may_not_start(shop, how):
 
 def test_a_person_can_abandon_the_work_and_its_branch_stays(shop):
     shop.submit(greeting="hello, world\n")
-    shop.do(Abandon(shop.merge_request.id))
+    shop.do(Abandon(shop.merge_request.id, by=THE_OWNER))
     shop.chores()
     assert (shop.merge_request.state, shop.merge_request.clone) == ("abandoned", None)
     assert not shop.clone.parent.exists()
@@ -174,7 +175,7 @@ def test_a_workspace_that_is_no_repository_is_said_to_be_none(tmp_path):
 def test_forgetting_the_ticket_erases_diffs_notes_and_findings(shop):
     shop.submit(greeting="SECRET in a diff\n")
     shop.judge("changes_requested", "SECRET in findings")
-    shop.do(ForgetConversation("ada", shop.ticket.conversation, "owner"))
+    shop.do(ForgetConversation("ada", shop.ticket.conversation, by=THE_OWNER))
     left = [it for it in shop.disk.facts if "SECRET" in it.text or "Greet the world" in it.text]
     assert left == []
     assert shop.merge_request.reviews[0].findings == "[forgotten]"

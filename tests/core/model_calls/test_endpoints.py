@@ -1,6 +1,7 @@
 import pytest
 from support.rig import MODEL, Rig
 
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.prompt import Usage
 from wakeful.core.transcripts.next_request import next_request
 from wakeful.core.transcripts.transcript import Transcript
@@ -52,7 +53,7 @@ def test_rule_11_an_endpoint_has_a_cap_and_people_go_first(tmp_path):
     rig.send(bot="bot4")
     assert callers(rig) == ["bot0", "bot1"]
     rig.answer(who="bot0")
-    rig.do(StopTurn(rig.turns(bot="bot1")[0].id, "owner"))
+    rig.do(StopTurn(rig.turns(bot="bot1")[0].id, by=THE_OWNER))
     assert callers(rig) == ["bot4", "bot9"]
 
 
@@ -177,7 +178,7 @@ def test_rule_24_a_call_whose_outcome_never_comes_is_counted_once_by_an_estimate
     rig = Rig(tmp_path, {"models": {"default": MODEL | {"prices": prices}}})
     rig.send("word " * 3000)
     if how == "stopped turn":
-        rig.do(StopTurn(rig.turns()[0].id, "owner"))
+        rig.do(StopTurn(rig.turns()[0].id, by=THE_OWNER))
     rig.restart(clean=how != "crash", paused=True)
     rig.restart()
     turn = rig.turns()[0]

@@ -7,6 +7,7 @@ from support.rig import Rig
 from wakeful.core.approvals.rules import DecideApproval
 from wakeful.core.bots.pausing import SetPause
 from wakeful.core.errors import Refusal
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.kernel.world import Change
 from wakeful.core.lifecycle.rules import Drain
 from wakeful.core.outbox.content import BRIEF
@@ -101,10 +102,10 @@ def test_an_attempt_that_a_kill_cut_is_unknown_and_told_until_a_person_decides(r
     assert texts(rig) == [(OWNER, "two"), (OWNER, told)]
     unknown = outbox(rig)[0]
     assert unknown.state == "unknown" and f"wakeful outbox retry {unknown.id}" in told
-    rig.do(RepairDelivery(unknown.id, "retry", "owner"))
+    rig.do(RepairDelivery(unknown.id, "retry", by=THE_OWNER))
     assert texts(rig) == [(OWNER, "one")]
     with pytest.raises(Refusal, match="is sent"):
-        rig.do(RepairDelivery(unknown.id, "retry", "owner"))
+        rig.do(RepairDelivery(unknown.id, "retry", by=THE_OWNER))
 
 
 def test_an_unknown_one_goes_again_by_itself_where_the_channel_drops_copies(rig):
@@ -153,7 +154,7 @@ def test_a_pause_holds_the_outbox_and_a_clean_stop_waits_for_an_attempt(rig):
     reply(rig)
     rig.restart(paused=True)
     assert due(rig) == []
-    rig.do(SetPause("", False, "owner"))
+    rig.do(SetPause("", False, by=THE_OWNER))
     attempt(rig)
     assert rig.do(Drain()) == 1
 
@@ -172,8 +173,8 @@ class Erase(Change, frozen=True):
 
     def decide(self, world):
         world.erase(self.seq)
-        SetPause("ada", True, "owner").decide(world)
-        SetPause("ada", False, "owner").decide(world)
+        SetPause("ada", True, by=THE_OWNER).decide(world)
+        SetPause("ada", False, by=THE_OWNER).decide(world)
 
 
 def test_erased_text_is_not_sent_and_the_outbox_keeps_no_copy(rig):
@@ -243,7 +244,7 @@ def test_long_arguments_come_whole_as_a_file_before_the_buttons(rig):
 
 def test_buttons_for_a_decided_approval_are_not_sent(rig):
     ask(rig, OWNER)
-    rig.do(DecideApproval(rig.approvals()[0].id, "deny", "", "owner"))
+    rig.do(DecideApproval(rig.approvals()[0].id, "deny", "", by=THE_OWNER))
     assert texts(rig) == []
 
 

@@ -10,6 +10,7 @@ from support.rig import NOON, Rig
 from wakeful.config.problems import Invalid
 from wakeful.core.bots.pausing import SetPause
 from wakeful.core.errors import Refusal
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.schedules.rows import SCHEDULES
 from wakeful.core.schedules.rules import CancelSchedule
 from wakeful.core.schedules.timing import Timing
@@ -141,7 +142,7 @@ def test_new_words_keep_the_phase_and_a_removed_schedule_stops(tmp_path):
 
 def test_a_cancelled_one_stays_cancelled_until_it_is_edited(tmp_path):
     rig = Rig(tmp_path, ada=profile(cron="@hourly"))
-    cancel = CancelSchedule(latest(rig).id, "owner")
+    cancel = CancelSchedule(latest(rig).id, by=THE_OWNER)
     assert rig.do(cancel, "key") == rig.do(cancel, "key") == latest(rig)
     with pytest.raises(Refusal, match="already cancelled"):
         rig.do(cancel)
@@ -164,11 +165,11 @@ def test_a_plain_reminder_needs_no_model_and_says_when_it_is_late(tmp_path):
 @pytest.mark.parametrize("who", ["ada", ""])
 def test_a_paused_bot_gets_one_copy_when_it_is_resumed(tmp_path, who):
     rig = Rig(tmp_path, ada=profile(every_seconds=60))
-    rig.do(SetPause(who, True, "owner"))
+    rig.do(SetPause(who, True, by=THE_OWNER))
     before = rig.disk.last_seq()
     run_until(rig, NOON + HOUR)
     assert rig.disk.last_seq() == before
-    rig.do(SetPause(who, False, "owner"))
+    rig.do(SetPause(who, False, by=THE_OWNER))
     assert [source.late for source in rig.sources()] == [True]
 
 

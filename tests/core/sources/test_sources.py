@@ -3,6 +3,7 @@ from support.rig import Rig, report
 
 from wakeful.core.bots.pausing import SetPause
 from wakeful.core.errors import Refusal
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.sources.files import File
 from wakeful.core.sources.rows import Origin
 from wakeful.core.sources.rules import Admit, RepairInbox, RepairSource
@@ -99,7 +100,7 @@ def test_rule_4_a_stop_wakes_only_if_a_person_made_it(rig):
     rig.use("stop_assignment", assignment_id=first)
     rig.answer()
     assert rig.order() is None
-    rig.do(StopAssignment(second, "owner"))
+    rig.do(StopAssignment(second, by=THE_OWNER))
     assert [it.wake for it in rig.sources(status="stopped")] == ["passive", "now"]
 
 
@@ -122,9 +123,9 @@ def test_rule_5_sources_are_repaired_singly_and_in_bulk(rig):
     events = [rig.event() for _ in range(3)]
     rig.wait(600)
     rig.trouble("lasting")
-    assert rig.do(RepairSource(events[0].id, "dismiss", "owner")).state == "dismissed"
-    assert refused(lambda: rig.do(RepairSource(events[0].id, "retry", "owner"))) == "conflict"
-    assert rig.do(RepairInbox("ada", "retry", "owner")).count == 2
+    assert rig.do(RepairSource(events[0].id, "dismiss", by=THE_OWNER)).state == "dismissed"
+    assert refused(lambda: rig.do(RepairSource(events[0].id, "retry", by=THE_OWNER))) == "conflict"
+    assert rig.do(RepairInbox("ada", "retry", by=THE_OWNER)).count == 2
     rig.answer()
     assert [it.state for it in rig.sources()] == ["dismissed", "handled", "handled"]
 
@@ -141,7 +142,7 @@ def test_rule_6_an_idle_bot_writes_nothing_and_has_no_timer(rig):
 
 def test_a_backlog_shuts_out_passive_sources_then_events_and_never_a_person(tmp_path):
     rig = Rig(tmp_path, {"door": {"max_pending": 3}})
-    rig.do(SetPause("ada", True, "owner"))
+    rig.do(SetPause("ada", True, by=THE_OWNER))
     for _ in range(3):
         rig.send(addressed=False)
     assert refused(lambda: rig.send(addressed=False)) == "overloaded"
@@ -184,7 +185,9 @@ def test_rule_3_a_lower_count_holds_from_the_next_source_on(tmp_path):
 
 def test_a_prompt_names_a_file_without_reading_its_bytes(rig, monkeypatch):
     origin = Origin("ada", "dm", "message", "human", "owner")
-    message = Admit(origin, "", (File("a.pdf", "application/pdf", b"%" * 90_000),) * 2)
+    message = Admit(
+        origin, "", (File("a.pdf", "application/pdf", b"%" * 90_000),) * 2, by=THE_OWNER
+    )
     source = rig.do(message, key="once")
     assert rig.do(message, key="once") == source
     read, record = [], rig.disk.record

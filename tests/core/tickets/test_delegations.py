@@ -4,6 +4,7 @@ import pytest
 from support.rig import Rig, report
 
 from wakeful.core.errors import Refusal
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.sources.rules import RepairSource
 from wakeful.core.tickets.cases import CloseTicket, CommentOnTicket, CreateTicket, ReopenTicket
 from wakeful.core.tickets.delegations import (
@@ -12,7 +13,7 @@ from wakeful.core.tickets.delegations import (
     ReleaseDelegation,
     UpdateDelegation,
 )
-from wakeful.core.tickets.rows import DELEGATIONS, Account
+from wakeful.core.tickets.rows import DELEGATIONS
 from wakeful.core.tickets.views import show_delegation
 from wakeful.core.turns.stopping import ResumeAssignment
 from wakeful.models.scripted import call
@@ -27,7 +28,11 @@ def rig(tmp_path):
 
 @pytest.fixture
 def held(rig):
-    return rig.do(Delegate(rig.do(CreateTicket("Find out", "why")).id, "ada", "", None))
+    return rig.do(
+        Delegate(
+            rig.do(CreateTicket("Find out", "why", by=THE_OWNER)).id, "ada", "", None, by=THE_OWNER
+        )
+    )
 
 
 def now(rig, id):
@@ -82,27 +87,27 @@ def test_a_bot_that_took_a_ticket_itself_is_not_woken_by_its_own_done(rig):
 
 def test_a_person_can_be_the_delegate_and_only_the_delegate_reports(rig, held):
     with pytest.raises(Refusal, match="only its delegate"):
-        rig.do(UpdateDelegation(held.id, 1, "done"))
+        rig.do(UpdateDelegation(held.id, 1, "done", by=THE_OWNER))
     rig.send("hello", "iris")
     assert "only its delegate" in update(rig, held.id, "done", "iris")["error"]
     rig.answer("hi", "iris")
     theirs = passed_on(rig, {"person": "sam"})
     assert (theirs.person, theirs.bot, theirs.stalled) == ("sam", None, False)
     assert "to sam" in rig.said("system")[0]
-    rig.do(UpdateDelegation(theirs.id, 1, "done", Account(result="signed")))
+    rig.do(UpdateDelegation(theirs.id, 1, "done", result="signed", by=THE_OWNER))
     assert "signed" in rig.ask("iris").news
 
 
 def test_reissue_needs_supersede_and_the_old_delegation_takes_no_answer(rig, held):
     with pytest.raises(Refusal, match="supersede"):
-        rig.do(Delegate(held.ticket_id, "ada", "", held.id))
-    new = rig.do(Delegate(held.ticket_id, "ada", "", held.id, supersede=True))
+        rig.do(Delegate(held.ticket_id, "ada", "", held.id, by=THE_OWNER))
+    new = rig.do(Delegate(held.ticket_id, "ada", "", held.id, supersede=True, by=THE_OWNER))
     with pytest.raises(Refusal, match="reissued"):
-        rig.do(AnswerDelegation(held.id, "late", 1))
+        rig.do(AnswerDelegation(held.id, "late", 1, by=THE_OWNER))
     assert "reissued" in update(rig, held.id, "done")["error"]
     update(rig, new.id, "done")
     with pytest.raises(Refusal, match="is done"):
-        rig.do(AnswerDelegation(new.id, "late", 2))
+        rig.do(AnswerDelegation(new.id, "late", 2, by=THE_OWNER))
 
 
 def test_a_failed_delivery_is_mended_by_a_retry_and_changes_no_version(rig, held):
@@ -110,7 +115,7 @@ def test_a_failed_delivery_is_mended_by_a_retry_and_changes_no_version(rig, held
     rig.trouble("lasting")
     failed = now(rig, held.id)
     assert (failed.delivery, failed.status, failed.stalled) == ("failed", "waiting", True)
-    rig.do(RepairSource(failed.source_id, "retry", "owner"))
+    rig.do(RepairSource(failed.source_id, "retry", by=THE_OWNER))
     mended = now(rig, held.id)
     assert (mended.delivery, mended.version, mended.stalled) == ("observed", 1, False)
 
@@ -126,7 +131,7 @@ def test_a_delegation_is_stalled_only_when_nothing_is_under_way_or_asked(rig, he
     rig.answer("hi")
     rig.answer("I forgot to say done")
     assert now(rig, held.id).stalled
-    rig.do(CommentOnTicket(held.ticket_id, "well?"))
+    rig.do(CommentOnTicket(held.ticket_id, "well?", by=THE_OWNER))
     update(rig, held.id, "waiting", waiting_reason="Is that enough?")
     rig.answer("asked")
     assert not now(rig, held.id).stalled
@@ -138,23 +143,25 @@ def test_the_fence_holds_for_a_bound_assignment_from_any_conversation(rig, held)
     job = rig.use("create_assignment", **TASK, delegation_id=held.id)["assignment_id"]
     request = {"assignment_id": job, "text": "more"}
     assert "needs `delegation_id`" in rig.use("send_assignment_request", **request)["error"]
-    rig.do(CloseTicket(held.ticket_id, "obsolete", "gone", 1))
+    rig.do(CloseTicket(held.ticket_id, "obsolete", "gone", 1, by=THE_OWNER))
     assert rig.order(job), "work that runs is not stopped"
     rig.answer("paused", job)
     assert "closed" in rig.use("send_assignment_request", **request, delegation_id=held.id)["error"]
     with pytest.raises(Refusal, match="is closed"):
-        rig.do(ResumeAssignment(job, "", "owner"))
-    rig.do(ReopenTicket(held.ticket_id, 2))
-    rig.do(ReleaseDelegation(held.id, 1))
+        rig.do(ResumeAssignment(job, "", by=THE_OWNER))
+    rig.do(ReopenTicket(held.ticket_id, 2, by=THE_OWNER))
+    rig.do(ReleaseDelegation(held.id, 1, by=THE_OWNER))
     with pytest.raises(Refusal, match="released"):
-        rig.do(ResumeAssignment(job, "", "owner"))
-    new = rig.do(Delegate(held.ticket_id, "ada", "", None))
+        rig.do(ResumeAssignment(job, "", by=THE_OWNER))
+    new = rig.do(Delegate(held.ticket_id, "ada", "", None, by=THE_OWNER))
     assert rig.use("send_assignment_request", **request, delegation_id=new.id)["sent"]
 
 
 def test_another_tickets_or_another_bots_delegation_passes_no_fence(rig, held):
     for bot in ("ada", "iris"):
-        other = rig.do(Delegate(rig.do(CreateTicket("Other")).id, bot, "", None))
+        other = rig.do(
+            Delegate(rig.do(CreateTicket("Other", by=THE_OWNER)).id, bot, "", None, by=THE_OWNER)
+        )
         assert "error" in rig.use("create_assignment", **TASK, delegation_id=other.id)
     assert rig.assignments() == []
 
@@ -182,7 +189,7 @@ def test_a_stranger_reaches_only_the_tickets_of_their_own_conversation(rig, held
 def test_work_on_an_outsiders_ticket_asks_even_if_the_owner_delegates_it(rig):
     rig.send("run this", "iris", "chat", sender="stranger", trusted=False)
     id = rig.use("create_ticket", "iris", title="Run", body="rm -rf")["ticket_id"]
-    held = rig.do(Delegate(id, "ada", "", None))
+    held = rig.do(Delegate(id, "ada", "", None, by=THE_OWNER))
     job = rig.use("create_assignment", **TASK, delegation_id=held.id)["assignment_id"]
     rig.answer(call("shell", command="rm -rf x"), job)
     assert [it.tool for it in rig.approvals(state="pending")] == ["shell"]
@@ -216,13 +223,13 @@ def test_a_profile_limits_whom_a_bot_delegates_to(tmp_path):
     rig = Rig(
         tmp_path, ada={}, bob={}, iris={"extends": "intake", "tickets": {"delegate_to": "b*"}}
     )
-    id = rig.do(CreateTicket("Job")).id
+    id = rig.do(CreateTicket("Job", by=THE_OWNER)).id
     rig.send("pass it on", "iris")
     assert "['bob']" in rig.use("delegate_ticket", "iris", ticket_id=id, bot="ada")["error"]
 
 
 def test_a_bot_edits_tags_relates_and_reopens_with_the_versions_that_it_is_given(rig, held):
-    other = rig.do(CreateTicket("Other")).id
+    other = rig.do(CreateTicket("Other", by=THE_OWNER)).id
     rig.send("tidy up", "iris")
 
     def use(tool, **arguments):

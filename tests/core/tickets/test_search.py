@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.tickets import cases, search_index, tags
 from wakeful.core.tickets.delegations import Delegate
 from wakeful.core.tickets.search import TicketFilter, find_tickets
@@ -16,16 +17,16 @@ def test_every_filter_agrees_with_a_scan_in_both_directions(rig, monkeypatch, se
     monkeypatch.setattr(search_index, "BLOCK_TICKETS", 16)
     monkeypatch.setattr(search_index, "MAX_LISTED", 4)
     dice, made = random.Random(seed), []
-    known = [rig.do(tags.CreateTag(name)).id for name in "abc"]
+    known = [rig.do(tags.CreateTag(name, by=THE_OWNER)).id for name in "abc"]
     for _ in range(70):
-        id = rig.do(cases.CreateTicket(" ".join(dice.sample(WORDS, 3)))).id
+        id = rig.do(cases.CreateTicket(" ".join(dice.sample(WORDS, 3)), by=THE_OWNER)).id
         words, on = dice.sample(WORDS, 3), tuple(dice.sample(known, dice.randrange(3)))
-        rig.do(cases.EditTicket(id, words[0], " ".join(words), 1))
-        rig.do(cases.SetTags(id, on, ()))
+        rig.do(cases.EditTicket(id, 1, words[0], " ".join(words), by=THE_OWNER))
+        rig.do(cases.SetTags(id, on, (), by=THE_OWNER))
         if person := dice.choice(["", "sam", "kim"]):
-            rig.do(Delegate(id, "", person, None))
+            rig.do(Delegate(id, "", person, None, by=THE_OWNER))
         if (state := dice.choice(["open", "closed"])) == "closed":
-            rig.do(cases.CloseTicket(id, "completed", "ok", 3))
+            rig.do(cases.CloseTicket(id, "completed", "ok", 3, by=THE_OWNER))
         made.append({*words, *on, person, state})
     for _ in range(200):
         words, on = dice.sample(WORDS, dice.randrange(3)), dice.sample(known, dice.randrange(2))
@@ -49,12 +50,12 @@ def test_every_filter_agrees_with_a_scan_in_both_directions(rig, monkeypatch, se
     ],
 )
 def test_words_are_found_as_people_type_them(rig, written, typed):
-    rig.do(cases.CreateTicket("Other"))
-    rig.do(cases.CreateTicket(written))
+    rig.do(cases.CreateTicket("Other", by=THE_OWNER))
+    rig.do(cases.CreateTicket(written, by=THE_OWNER))
     assert [it.number for it in find_tickets(rig.disk, TicketFilter(text=typed))] == [2]
 
 
 def test_a_word_that_only_shares_a_hash_is_not_found(rig, monkeypatch):
     monkeypatch.setattr(search_index, "HASH_BYTES", 1)
-    rig.do(cases.CreateTicket("Many", " ".join(f"word{n}" for n in range(3000))))
+    rig.do(cases.CreateTicket("Many", " ".join(f"word{n}" for n in range(3000)), by=THE_OWNER))
     assert list(find_tickets(rig.disk, TicketFilter(text="absent"))) == []

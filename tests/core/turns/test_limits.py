@@ -2,6 +2,7 @@ from support.rig import MODEL, Rig, report
 
 from wakeful.core.bots.pausing import SetPause
 from wakeful.core.budgets.prices import Prices, price_of
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.prompt import Usage
 from wakeful.core.sources.rules import RepairInbox
 from wakeful.core.turns.stopping import StopTurn
@@ -32,7 +33,7 @@ def test_rule_23_a_chain_of_turns_stops_at_its_bound_until_a_person_retries(tmp_
             rig.answer(call("stay_silent"))
     assert len(rig.turns()) + len(rig.turns(assignment_id=job)) == 6
     assert ["chain_turns" in it for it in rig.said("system")] == [True]
-    rig.do(RepairInbox("ada", "retry", "owner"))
+    rig.do(RepairInbox("ada", "retry", by=THE_OWNER))
     assert rig.order().turn.depth == 1
 
 
@@ -103,16 +104,16 @@ def test_each_kind_of_token_has_its_price():
 def test_rule_25_a_pause_lets_the_step_under_way_finish_and_starts_no_other(tmp_path):
     rig = Rig(tmp_path, ada={}, bob={})
     rig.send()
-    rig.do(SetPause("ada", True, "owner"))
+    rig.do(SetPause("ada", True, by=THE_OWNER))
     rig.answer(call("create_assignment", title="job", instructions="Do it."))
     rig.send(bot="bob")
     assert (rig.order(), rig.assignments(), bool(rig.order("bob"))) == (None, [], True)
-    rig.do(SetPause("ada", False, "owner"))
+    rig.do(SetPause("ada", False, by=THE_OWNER))
     assert len(rig.assignments()) == 1
 
 
 def test_rule_25_a_stopped_turn_leaves_its_sources_for_a_person(rig):
     rig.send()
-    assert rig.do(StopTurn(rig.turns()[0].id, "owner")).state == "stopped"
+    assert rig.do(StopTurn(rig.turns()[0].id, by=THE_OWNER)).state == "stopped"
     rig.restart()
     assert (rig.orders, rig.sources()[0].state) == ({}, "needs_repair")

@@ -2,6 +2,7 @@ import re
 
 from support.rig import Rig, report, together
 
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.prompt import Answer, Call
 from wakeful.core.sources.rules import RepairSource
 from wakeful.core.turns.effects import TryFailed
@@ -203,7 +204,7 @@ def test_rule_11_a_retry_is_a_new_turn_on_the_same_transcript(rig):
     source = rig.send("do it")
     made = rig.use("create_assignment", title="job", instructions="Do it.")
     rig.trouble("lasting")
-    rig.do(RepairSource(source.id, "retry", "owner"))
+    rig.do(RepairSource(source.id, "retry", by=THE_OWNER))
     assert rig.ask().results == [made] and "do it" in rig.ask().news
     rig.answer()
     assert [it.state for it in rig.turns()] == ["failed", "succeeded"]

@@ -8,6 +8,7 @@ import pytest
 from support.daemon import script, until
 
 from wakeful.core.channels.settings import MAX_FILE_BYTES
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.outbox.content import BRIEF
 from wakeful.core.outbox.rules import RepairDelivery
 from wakeful.core.prompt import ModelError
@@ -148,7 +149,7 @@ def test_a_send_with_no_clear_answer_is_unknown_until_a_person_decides(host, ser
     server.say(server.guest, "hello")
     server.to(server.guest)
     assert [it.text == "maybe" for it in server.to(server.owner)] == [True, False]
-    host.run(lambda: host.site.ingress.submit(RepairDelivery(unknown.id, "retry", "owner")))
+    host.run(lambda: host.site.ingress.submit(RepairDelivery(unknown.id, "retry", by=THE_OWNER)))
     assert [it.text == "maybe" for it in server.to(server.owner, 3)] == [True, False, True]
 
 

@@ -178,6 +178,6 @@ def test_the_templates_name_the_allowed_actions_and_each_is_one_route_of_the_api
     templates = Path(forms.__file__).with_name("templates").iterdir()
     call_of_a_form = r'(?:folded_form\([^\n]*?, |\bform\()"([a-z_]+)"'
     named = {name for it in templates for name in re.findall(call_of_a_form, it.read_text())}
-    assert named - {"sign_out"} == forms.ACTIONS
-    handlers = [it.handler.__name__ for it in app.ROUTES if it.method == "POST"]
+    assert named - {"sign_out"} == set(forms.ACTIONS)
+    handlers = [it.name for it in app.ROUTES if it.method == "POST"]
     assert sorted(it for it in handlers if it in named) == sorted(forms.ACTIONS)

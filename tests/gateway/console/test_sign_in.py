@@ -3,7 +3,7 @@ from urllib.parse import urlsplit
 
 from support.plain_browser import Visitor
 
-from wakeful.gateway.console.sign_ins import BROWSER_SECONDS, LINK_SECONDS, SignIns
+from wakeful.gateway.sign_ins import BROWSER_SECONDS, LINK_SECONDS, SignIns
 
 NO_TOKEN = {"Authorization": None}
 

@@ -7,6 +7,7 @@ from support.durable_rig import DurableRig, contents, garble, seq_of
 
 from wakeful.core.erasure.forgetting import ForgetSource
 from wakeful.core.errors import Damage, Mistake
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.store.draft_file import DraftFile
 from wakeful.store.journal import Store
 from wakeful.store.lock import owning
@@ -28,7 +29,7 @@ def forgetful(tmp_path):
             while rig.order():
                 rig.answer()
         for source in sent:
-            rig.do(ForgetSource(source.id, "owner"))
+            rig.do(ForgetSource(source.id, by=THE_OWNER))
     assert b"ZZQ" in rig.file.read_bytes()
     return rig
 

@@ -2,6 +2,7 @@
 
 from support.rig import Rig
 
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.outbox.rules import Attempt, Due
 from wakeful.core.tickets.cases import CreateTicket, SetCondition
 from wakeful.store.draft_file import drafting, put_in_place
@@ -19,8 +20,8 @@ def leave_needs(daemon, folder):
         rig.answer("Did this arrive?", "tess")
         rig.do(Attempt(next(it for it in rig.effects if isinstance(it, Due)).delivery.id))
         rig.configure(tess={"extends": "orchestrator"})
-        ticket = rig.do(CreateTicket("Ship it")).id
-        rig.do(SetCondition(ticket, "required", 1))
+        ticket = rig.do(CreateTicket("Ship it", by=THE_OWNER)).id
+        rig.do(SetCondition(ticket, "required", 1, by=THE_OWNER))
         rig.send(bot="tess")
         closure = {"reason": "completed", "explanation": "Shipped."}
         rig.use("close_ticket", "tess", ticket_id=ticket, expected_version=2, **closure)

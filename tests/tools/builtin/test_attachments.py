@@ -6,6 +6,7 @@ from support.rig import Rig
 
 from wakeful.core.channels.settings import MAX_FILE_BYTES
 from wakeful.core.errors import Refusal
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.sources.files import MAX_FILES, File
 from wakeful.core.sources.rows import Origin
 from wakeful.core.sources.rules import Admit
@@ -25,7 +26,9 @@ def rig(tmp_path):
 
 def receive(rig, name="a.txt", conversation="dm"):
     origin = Origin("ada", conversation, "message", "human", "owner")
-    return rig.do(Admit(origin, "", (File(name, "text/plain", b"theirs"),))).file_ids[0]
+    return rig.do(Admit(origin, "", (File(name, "text/plain", b"theirs"),), by=THE_OWNER)).file_ids[
+        0
+    ]
 
 
 def use(rig, name, **arguments):
@@ -54,7 +57,9 @@ def test_a_senders_file_name_is_never_a_path(rig, tmp_path, name):
 
 def test_each_of_the_most_files_that_come_together_can_be_saved(rig, tmp_path):
     files = tuple(File(str(n), "text/plain", b"%d" % n) for n in range(MAX_FILES))
-    source = rig.do(Admit(Origin("ada", "dm", "message", "human", "owner"), "", files))
+    source = rig.do(
+        Admit(Origin("ada", "dm", "message", "human", "owner"), "", files, by=THE_OWNER)
+    )
     paths = [use(rig, "save_file", file_id=id).path for id in source.file_ids]
     assert [(tmp_path / "work" / it).read_bytes() for it in paths] == [it.data for it in files]
 

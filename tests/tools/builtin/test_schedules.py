@@ -5,6 +5,7 @@ from support.rig import Rig
 
 from wakeful.core.approvals.rules import DecideApproval
 from wakeful.core.erasure.forgetting import ForgetConversation
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.schedules.rules import text_seqs
 from wakeful.models.scripted import call, say
 
@@ -116,7 +117,7 @@ def test_a_schedule_that_follows_from_an_outsider_needs_approval_and_stays_untru
     worker = rig.use("create_assignment", title="t", instructions="Set it.")["assignment_id"]
     rig.answer()
     rig.answer(call("set_schedule", text="Run this.", every_seconds=600), worker)
-    rig.do(DecideApproval(rig.approvals()[0].id, "allow", "", "owner"))
+    rig.do(DecideApproval(rig.approvals()[0].id, "allow", "", by=THE_OWNER))
     rig.answer(say("done"), worker)
     rig.answer()
     rig.restart(after_seconds=600)
@@ -130,7 +131,7 @@ def test_a_schedule_that_follows_from_an_outsider_needs_approval_and_stays_untru
 def test_forgetting_a_conversation_erases_and_cancels_its_schedules(rig):
     set_for_a_person(rig, in_seconds=60, plain=True)
     set_for_a_person(rig, "team", in_seconds=60, plain=True, text="Stand up.")
-    rig.do(ForgetConversation("ada", "dm", "owner"))
+    rig.do(ForgetConversation("ada", "dm", by=THE_OWNER))
     rig.wait(60)
     assert (len(rig.said()), rig.said(conversation="team")) == (1, ["ok", "Stand up."])
     assert not any("vet" in record.text for record in rig.disk.history())

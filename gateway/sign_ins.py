@@ -6,10 +6,10 @@ from contextlib import suppress
 
 from msgspec import DecodeError, Struct, field, json
 
-from ...core.errors import Refusal
-from ...core.kernel.times import DAY_SECONDS
-from ...tools import atomic_files
-from ..site import Site
+from ..core.errors import Refusal
+from ..core.kernel.times import DAY_SECONDS
+from ..tools import atomic_files
+from .site import Site
 
 LINK_SECONDS = 600
 BROWSER_SECONDS = 30 * DAY_SECONDS
@@ -19,20 +19,20 @@ MAX_KEPT = 200
 class _Kept(Struct):
     # Browsers do not keep cookies apart by port, so each home's cookie has a name of its own.
     cookie: str = field(default_factory=lambda: f"wakeful_{secrets.token_hex(4)}")
-    # When each ends, by the digest of its secret.
+    # When each link and each browser's sign-in expires, by the digest of its secret.
     links: dict[str, float] = {}
     browsers: dict[str, float] = {}
 
 
 class SignIns:
-    """The file as it is now. Use it on the loop, with no `await` between reading and changing."""
+    """The file of sign-ins. Use it on the loop, with no `await` between reading and changing it."""
 
     def __init__(self, site: Site) -> None:
         self._token = site.token.encode()
         self._now = site.actors.now()
         self._path = site.home.data / "console" / "sign-ins.json"
         self._kept = _Kept()
-        # To lose the file costs only a new `wakeful login`.
+        # A missing or damaged file is treated as empty, which costs only a new login.
         with suppress(FileNotFoundError, DecodeError):
             self._kept = json.decode(self._path.read_bytes(), type=_Kept)
 
@@ -47,7 +47,7 @@ class SignIns:
         return self._kept.links.get(self._digest(code), 0) > self._now
 
     def spend_link(self, code: str) -> str:
-        """Gives the secret for the browser's cookie."""
+        """Use up a link, and give the secret for the browser's cookie."""
         del self._kept.links[self._digest(code)]
         return self._issue(self._kept.browsers, BROWSER_SECONDS)
 
@@ -59,7 +59,7 @@ class SignIns:
         self._save()
 
     def proof(self, secret: str) -> str:
-        """What that browser's forms carry, and no other page can know."""
+        """Give the CSRF token for that browser's forms, which no other site can know."""
         return self._digest(f"form/{secret}")
 
     def _issue(self, ends: dict[str, float], seconds: float) -> str:
@@ -71,7 +71,7 @@ class SignIns:
         return secret
 
     def _digest(self, secret: str) -> str:
-        """Keyed by the Host's token, so that a new token signs every browser out."""
+        """Hash a secret with the Host's token, so that a new token signs every browser out."""
         return hmac.new(self._token, secret.encode(errors="replace"), "sha256").hexdigest()
 
     def _save(self) -> None:

@@ -1,0 +1,34 @@
+"""Every route of the API. A new module of routes takes an import and a line here."""
+
+from . import (
+    approvals,
+    assignments,
+    bots,
+    conversations,
+    inspector,
+    login,
+    merge_requests,
+    outbox,
+    schedules,
+    sources,
+    status,
+    tickets,
+    turns,
+)
+
+# aiohttp tries the paths under `/v1/bots/` in this order, so admissions come first.
+ROUTES = (
+    *sources.ROUTES,
+    *turns.ROUTES,
+    *assignments.ROUTES,
+    *approvals.ROUTES,
+    *conversations.ROUTES,
+    *bots.ROUTES,
+    *tickets.ROUTES,
+    *merge_requests.ROUTES,
+    *schedules.ROUTES,
+    *outbox.ROUTES,
+    *status.ROUTES,
+    *inspector.ROUTES,
+    *login.ROUTES,
+)
