@@ -31,7 +31,7 @@ from .tools.mcp.tools import McpServers
 
 log = logging.getLogger(__name__)
 
-# What runs beside the actors, from when they have started until they stop.
+# These services run beside the actors, from when those have started until they stop.
 SERVICES: tuple[Callable[[Site], AbstractAsyncContextManager[object]], ...] = (
     activity_log.running,
     channels.running,
@@ -69,7 +69,13 @@ class Host:
             self._mcp.configure(home)
             actors = ActorSystem(store, self._kits(), self._connected, self._now)
             url = url_of(listener) if listener else ""
-            site = Site(actors, token_for(home.data), self.reload, url, for_hooks)
+            site = Site(
+                actors,
+                token=token_for(home.data),
+                reload=self.reload,
+                url=url,
+                hooks_listener=for_hooks,
+            )
             await parts.enter_async_context(actors.running())
             self._actors = actors
             remove_forgotten(home.path, store)
@@ -106,6 +112,7 @@ class Host:
         return Kits(self._windows.fitted(self._home), self._mcp)
 
     def _reconfigure(self) -> None:
-        """For when an MCP server has told of its tools, or a model's server of its window."""
+        """Rebuild the Setup after an MCP server lists its tools or a model's context window is
+        learned."""
         if self._actors and self._actors.ingress.is_open:
             self._actors.configure(self._kits())

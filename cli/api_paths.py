@@ -3,7 +3,7 @@
 from ..core.errors import Mistake
 from .client import path
 
-# By an id's prefix: its collection, and what it is called.
+# For each prefix of an id, these are its collection in the API and its name in messages.
 KINDS = {
     "src": ("sources", "a Source"),
     "turn": ("turns", "a Turn"),

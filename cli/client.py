@@ -23,11 +23,11 @@ class Unreachable(Mistake):
 
 
 class Lost(Unreachable):
-    """The request may have reached the Host."""
+    """The connection broke, and the request may or may not have reached the Host."""
 
 
 def path(*parts: str) -> str:
-    """`/v1/…`, with each part kept as one."""
+    """Build a path under `/v1/`, quoting each part so that it stays one segment."""
     return "/v1/" + "/".join(quote(part, safe="", errors="replace") for part in parts)
 
 
@@ -51,7 +51,7 @@ class Client:
         headers = {"Content-Type": "application/json"}
         headers |= {"Idempotency-Key": quote(os.fsencode(key), safe=" /:@+=")} if key else {}
         encoded = json.dumps(body, ensure_ascii=False).encode(errors="surrogateescape")
-        with self.request("POST", where, {}, encoded, headers) as response:
+        with self.request("POST", where, query={}, body=encoded, headers=headers) as response:
             return _answer(response)
 
     def items(self, where: str, **query: object) -> Iterator[Json]:

@@ -13,7 +13,7 @@ PATIENCE_SECONDS = 30
 
 
 def follow(client: Client, bot: str | None, after: int | None = None) -> Iterator[Json]:
-    """Each event once, for ever. The first is `ready`; raises if the Host is not there then.
+    """Yield each event once, reconnecting for ever. Raises if the Host is down at first.
 
     Three types are the reader's own: `caught_up`, `lost`, and `back` in place of a later `ready`.
     """
@@ -36,15 +36,15 @@ def follow(client: Client, bot: str | None, after: int | None = None) -> Iterato
 def _events(client: Client, bot: str | None, after: int | None) -> Iterator[Json]:
     with client.request("GET", path("events"), {"bot": bot, "after": after}) as response:
         for line in response:
-            # A line that a crash cut short comes again.
+            # A line that a crash cut short is skipped, since it is sent again on reconnecting.
             if line.startswith(b"data: ") and line.endswith(b"\n"):
                 yield json.loads(line.removeprefix(b"data: "))
             elif line == b": caught up\n":
                 yield {"type": "caught_up"}
 
 
-def get_patiently(client: Client, where: str) -> Json:
-    """For one who follows the stream, and so waits for a Host that is down."""
+def get_with_retries(client: Client, where: str) -> Json:
+    """GET a path, and keep trying for as long as the Host is down."""
     while True:
         try:
             return client.get(where)

@@ -13,7 +13,8 @@ PAGE = 1000
 
 LISTING = (
     argument(
-        *("-n", "--limit"),
+        "-n",
+        "--limit",
         type=positive,
         default=NEWEST,
         metavar="N",

@@ -11,16 +11,16 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote, unquote
 
+from ..config.secret_variables import variables_in
 from ..core.errors import Mistake
 from ..core.settings.home import Home
 from ..models.endpoint import key_variable
-from .commands.check import variables_in
 from .output import safe
 
 log = logging.getLogger(__name__)
 
 BLANK = "[secret]"
-# A shorter one, such as a local server's `x`, is blanked only as a whole word.
+# A shorter secret, such as a local server's `x`, is blanked only as a whole word.
 LONG_SECRET = 8
 _URL_PASSWORD = re.compile(r"(://[^/\s:@]*:)[^/\s]+@")
 
@@ -39,7 +39,10 @@ class Formatter(logging.Formatter):
         self.configure(home)
 
     def configure(self, home: Home) -> None:
-        """A secret stays one when the settings no longer name it."""
+        """Take up the home's settings.
+
+        Earlier secrets stay hidden even if they are no longer named.
+        """
         self._is_json = home.settings.log_format == "json"
         self.hide(*secrets_of(home))
 
@@ -61,7 +64,7 @@ class Formatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         message, trace = record.getMessage(), ""
         if record.exc_info and isinstance(error := record.exc_info[1], Mistake):
-            # It says all that a person needs.
+            # The error's message says all that a person needs, so it gets no traceback.
             message += f": {error}"
         elif record.exc_info:
             trace = self._blank(self.formatException(record.exc_info))
@@ -75,7 +78,7 @@ class Formatter(logging.Formatter):
             return json.dumps(head | {"message": message} | fields | tail)
         pairs = (f"{name}={value}" for name, value in fields.items())
         line = " ".join([time, record.levelname, message, *pairs])
-        # Indented, so that no text can pass for a line of its own.
+        # Later lines are indented, so that no text can pass for a log line of its own.
         return safe(f"{line}\n{trace}".rstrip()).replace("\n", "\n  ")
 
 
@@ -88,7 +91,7 @@ class _Handler(logging.StreamHandler[Any]):
         return record.levelno >= logging.WARNING or record.name.partition(".")[0] == "wakeful"
 
     def handleError(self, record: logging.LogRecord) -> None:
-        """The usual report prints the record's arguments as they are."""
+        """Report a logging error without the record's arguments, which may hold secrets."""
         if not isinstance(sys.exception(), OSError):
             log.error("%s:%d could not be logged", record.pathname, record.lineno)
 

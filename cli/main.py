@@ -59,7 +59,7 @@ def find(name: str) -> Command | Group:
 
 
 def _take_name(words: list[str]) -> tuple[str, list[str]]:
-    """The first word, and the others. `--home` may come before it."""
+    """Split the command's name from the other words. `--home` may come before the name."""
     first = "".join(words[:1])
     place = 2 if first == "--home" else 1 if first.startswith("--home=") else 0
     return "".join(words[place : place + 1]), words[:place] + words[place + 1 :]

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
-# Control characters but for newline and tab, and those that reorder text.
+# This matches control characters except newline and tab, and characters that reorder text.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -16,13 +16,13 @@ def safe(text: str) -> str:
 
 
 def note(text: str) -> None:
-    """A remark for the person, kept out of what a script reads."""
+    """Print a remark on standard error, where a script that reads the output will not see it."""
     sys.stdout.flush()
     print(safe(text), file=sys.stderr)
 
 
 def exact(value: object) -> str:
-    """As JSON, in which nothing is invisible."""
+    """Format the value as JSON, with every invisible character escaped."""
     lines = json.dumps(value, ensure_ascii=False, indent=2).split("\n")
     return "\n".join(line if line.isprintable() else _escaped(line) for line in lines)
 
@@ -41,7 +41,7 @@ def count(number: int, thing: str) -> str:
 
 
 def print_json(value: object) -> None:
-    """One line."""
+    """Print the value as one line of JSON."""
     print(json.dumps(value))
 
 
@@ -65,7 +65,7 @@ def print_table(heads: Sequence[str], rows: Iterable[Sequence[object]], empty: s
 
 
 def print_fields(fields: dict[str, object]) -> None:
-    """One thing, a field a line, without the empty ones."""
+    """Print each field that is not empty on a line of its own."""
     shown = {name: value for name, value in fields.items() if value not in (None, "", [], {})}
     width = max(map(len, shown), default=0) + 2
     for name, value in shown.items():

@@ -9,7 +9,7 @@ log = logging.getLogger(__name__)
 
 class Notifier:
     def __init__(self) -> None:
-        # Taken out, so that no tool's process finds it.
+        # The variable is removed so that no tool's process inherits it.
         self._address = os.environ.pop("NOTIFY_SOCKET", "")
 
     def tell(self, state: str) -> None:

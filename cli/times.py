@@ -8,13 +8,16 @@ from datetime import datetime, tzinfo
 from .command import argument
 
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
-# Early in the year 9999, so that it is a date in every time zone.
+# The latest time is early in the year 9999, so that it is a valid date in every zone.
 _LATEST = 253_371_000_000
 FORMS = "a date (2027-01-31), a time (2027-01-31T09:30, local unless it has a zone) or an age (2h)"
 
 
-def moment_in(text: str, zone: tzinfo | None = None) -> float:
-    """Seconds since 1970. A time that names no zone is in `zone`, or else the local one."""
+def parse_time(text: str, zone: tzinfo | None = None) -> float:
+    """Parse a time or an age to seconds since 1970.
+
+    The default zone is `zone`, or the local one.
+    """
     if age := re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smhdw])", text.strip()):
         return max(time.time() - float(age[1]) * _UNIT_SECONDS[age[2]], 0)
     try:
@@ -24,7 +27,7 @@ def moment_in(text: str, zone: tzinfo | None = None) -> float:
         raise ArgumentTypeError(f"{text[:80]!r} is not {FORMS}") from None
 
 
-SINCE = argument("--since", metavar="TIME", type=moment_in, default=0, help=FORMS)
+SINCE = argument("--since", metavar="TIME", type=parse_time, default=0, help=FORMS)
 
 
 def clock(at: float) -> str:

@@ -43,7 +43,7 @@ def money_has_prices(home: Home, profile: Profile) -> Findings:
 
 
 def hosts_money_has_prices(home: Home) -> Findings:
-    """A check of wakeful.yaml, made once the profiles are loaded."""
+    """Check that models have prices if the Host caps money. This needs the loaded profiles."""
     if home.settings.budget.money_per_day is not None:
         yield from _unpriced(home, home.profiles.values())
 
@@ -119,7 +119,7 @@ def is_the_hosts(home: Path, path: str) -> bool:
     return real == os.path.realpath(home) or (real + os.sep).startswith(tuple(inside))
 
 
-# Each sees the profile before its paths are made absolute, and a home whose profiles are blank.
+# Each check sees the profile before its paths are made absolute, and a home with blank profiles.
 CHECKS = (
     flows_exist,
     models_exist,

@@ -25,7 +25,10 @@ MEANT = {
 def files_in(
     folder: Path, suffixes: tuple[str, ...], problems: list[Problem], only: str = ""
 ) -> dict[str, Path]:
-    """Files by name, or `only` the one of that name. A near miss or a twin is a problem."""
+    """Map names to the folder's files, or find `only` that name.
+
+    A mistyped suffix or a duplicate name is a problem.
+    """
     found: dict[str, Path] = {}
     try:
         names = sorted(os.listdir(folder)) if os.path.lexists(folder) else []
@@ -52,7 +55,7 @@ def files_in(
 
 def read_bytes(path: Path) -> bytes:
     try:
-        # Non-blocking, so that a pipe left here cannot hang the start.
+        # The open does not block, so that a pipe left here cannot hang the start.
         with open(path, "rb", opener=lambda name, how: os.open(name, how | os.O_NONBLOCK)) as file:
             size_bytes = os.fstat(file.fileno()).st_size
             if size_bytes <= MAX_FILE_BYTES and path.is_file():
@@ -64,7 +67,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def decode(data: bytes, errors: str = "strict") -> str:
-    """Text as editors save it: UTF-8 or UTF-16."""
+    """Decode text as editors save it, in UTF-8 or UTF-16."""
     return data.decode(json.detect_encoding(data), errors)
 
 

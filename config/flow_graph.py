@@ -8,7 +8,7 @@ from ..core.settings.section import Name
 from .files import YAML, files_in
 from .problems import Keys, Problem, advice
 from .tree import Node
-from .typed import load, noting, value_of
+from .typed import collecting, load, value_of
 
 BUILT_IN = Path(__file__).with_name("flows")
 VERDICTS = ("approved", "changes_requested")
@@ -18,10 +18,10 @@ Findings = Iterator[tuple[Keys, str]]
 def load_flows(home: Path, problems: list[Problem]) -> dict[str, Flow]:
     """A home's Flow replaces the built-in one of its name."""
     files = files_in(BUILT_IN, YAML, problems) | files_in(home / "flows", YAML, problems)
-    # One that does not load keeps its name, so that profiles which name it get no second error.
+    # A Flow that does not load keeps its name, so profiles that name it get no second error.
     flows = dict.fromkeys(files, Flow("", {}))
     for name, path in files.items():
-        with noting(problems):
+        with collecting(problems):
             value_of(Node(str(path), 1, name), Name, ("the file's name",))
             flow, tree = load(path, Flow)
             found = [*_names_exist(flow), *_guards_have_a_clone(flow)]

@@ -21,26 +21,28 @@ from .paths import with_absolute_paths
 from .problems import Invalid, Keys, Problem
 from .prompt import load_prompts
 from .tree import Node
-from .typed import MAX_PROBLEMS, decode, load, noting, stop_at, value_of
+from .typed import MAX_PROBLEMS, collecting, decode, load, stop_at, value_of
 
 
 def load_home(path: Path) -> Home:
     """Raises `Invalid`, a `Mistake` that lists every problem with its file and line."""
     path, problems = path.absolute(), list[Problem]()
     settings, settings_tree = None, None
-    with noting(problems):
+    with collecting(problems):
         written, settings_tree = load(settings_file(path), Settings)
         settings = with_known_prices(written, path)
     prompts, flows = load_prompts(path, problems), load_flows(path, problems)
-    home = Home(path, settings or Settings(), {}, prompts, flows)
+    home = Home(
+        path=path, settings=settings or Settings(), profiles={}, prompts=prompts, flows=flows
+    )
     lineage = Inheritance(path, problems)
     home = replace(home, profiles=dict.fromkeys(lineage.bots, Profile()))
     for file in lineage.bases.values():
-        with noting(problems):
+        with collecting(problems):
             decode(lineage.tree(file), Profile)
     profiles = {}
     for bot, file in lineage.bots.items():
-        with noting(problems):
+        with collecting(problems):
             value_of(Node(str(file), 1, bot), Name, ("the file's name",))
             tree = lineage.tree(file)
             if settings:
@@ -80,14 +82,15 @@ def command_for(home: Path, words: str) -> str:
 
 
 def invalid_profiles(home: Home, findings: Iterable[tuple[str, Keys, str]]) -> Invalid:
-    """For checks made after loading: each (bot, key path, cause), with its file and line.
+    """Build the error for checks made after loading, with the file and line of each (bot, key path,
+    cause).
 
     The files are read again, so a loaded home keeps no YAML in memory.
     """
     problems: list[Problem] = []
     lineage = Inheritance(home.path, problems)
     for bot, keys, cause in findings:
-        with noting(problems):
+        with collecting(problems):
             file = lineage.bots.get(bot, home.path / "bots" / f"{bot}.yaml")
             problems.append(lineage.tree(file).problem_at(keys, cause))
     return Invalid(*problems)

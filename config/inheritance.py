@@ -8,12 +8,12 @@ from .tree import Node, read_tree
 
 BUILT_IN = Path(__file__).with_name("profiles")
 MAX_PARENTS = 16
-# Two bots that shared these would answer the same chat, or do the same job twice.
+# These keys are not inherited, or two bots would answer one chat or do one job twice.
 NOT_FROM_A_BOT = ("channels", "hooks", "schedules")
 
 
 class Inheritance:
-    """The profile files of a home. Only the trees of parents are kept."""
+    """Resolves `extends` among a home's profile files, caching the parsed parents."""
 
     def __init__(self, home: Path, problems: list[Problem]) -> None:
         self.bots = files_in(home / "bots", YAML, problems)

@@ -32,7 +32,7 @@ class Question(Struct, frozen=True):
 
 
 class _Saved(Struct, frozen=True):
-    """The last lookup, which spares most starts the list's process."""
+    """The last lookup, saved so that most starts need not run the price list's process."""
 
     edition: str
     questions: tuple[Question, ...]
@@ -40,7 +40,7 @@ class _Saved(Struct, frozen=True):
 
 
 def with_known_prices(settings: Settings, home: Path | None = None) -> Settings:
-    """Sums must be in one currency, so none is filled in beside prices that may be in another."""
+    """Fill in missing prices, unless written ones may be in another currency than the list's."""
     if in_other_currency(settings):
         return settings
     questions = {
@@ -109,7 +109,8 @@ def _answers(questions: tuple[Question, ...], home: Path | None) -> list[Rates]:
 
 
 def _edition() -> str:
-    """Changes when either package is upgraded. Asking pip's metadata would take longer."""
+    """Return a value that changes when Wakeful or the price list is upgraded, without pip's
+    slow metadata."""
     spec = find_spec("genai_prices")
     installed = os.stat(Path(spec.origin).with_name("data.py")) if spec and spec.origin else None
     return f"{__version__} {installed and (installed.st_size, installed.st_mtime_ns)}"

@@ -24,7 +24,7 @@ KEYS = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok")
 
 
 def rates_for(question: Question) -> list[Rate]:
-    """None at all unless the list knows the server, and that server's price for the model."""
+    """Return the model's rates, which are empty unless the list has its price at that server."""
     vendor = None if question.base_url else question.provider
     try:
         provider, model = get_snapshot().find_provider_model(
@@ -73,7 +73,13 @@ def _sizes(price: ModelPrice) -> list[int]:
 
 def _prices(price: ModelPrice, size: int) -> Prices:
     fresh, output, cached, cache_write = (_amount(getattr(price, key), size) for key in KEYS)
-    return Prices(fresh or 0, output or 0, cached, cache_write, CURRENCY)
+    return Prices(
+        input=fresh or 0,
+        output=output or 0,
+        cached=cached,
+        cache_write=cache_write,
+        currency=CURRENCY,
+    )
 
 
 def _amount(price: Decimal | TieredPrices | None, size: int) -> float | None:

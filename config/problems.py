@@ -11,7 +11,7 @@ from ..core.errors import Mistake
 MAX_LISTED = 20
 Keys = tuple[str | int, ...]
 
-# A URL's credentials or query, or a word with a long run of letters and digits, as keys have.
+# This matches what may be secret: a URL's credentials or query, or a word that looks like a key.
 SECRET = re.compile(
     r"(?<=://)[^\s/@]+(?=@)|(?<=[\w/]\?)\w+=\S+"
     r"|(?<![\w-])(?=[\w-]*?(?:[A-Za-z0-9]{24}|(?=[A-Za-z]{0,15}\d)[A-Za-z0-9]{16})|sk-|xox.-)[\w-]+"
@@ -60,7 +60,7 @@ def nearest(word: str, choices: Iterable[str]) -> str | None:
 
 
 def advice(word: str, choices: Iterable[str]) -> str:
-    """The nearest valid word, or else the valid ones."""
+    """Suggest the nearest valid word or, if none is near, list the valid ones."""
     valid = list(choices)
     if close := nearest(word, valid):
         return f"did you mean `{close}`?"

@@ -6,7 +6,7 @@ from ..core.kernel.vocabulary import Role
 from ..core.settings.home import Home
 from .files import MARKDOWN, files_in, read_text
 from .problems import Problem, advice, problem
-from .typed import noting
+from .typed import collecting
 
 BUILT_IN = Path(__file__).with_name("prompts")
 PARTS: dict[Role, tuple[str, ...]] = {
@@ -28,7 +28,7 @@ def load_prompts(home: Path, problems: list[Problem]) -> dict[str, str]:
             problems.append(problem(str(path), 1, cause))
     prompts = {}
     for name, path in files.items():
-        with noting(problems):
+        with collecting(problems):
             prompts[name] = read_text(path)
     return prompts
 
@@ -44,7 +44,7 @@ def _by_profile(home: Home, bot: str) -> tuple[str, ...]:
 
 
 def system_prompt(home: Home, bot: str, role: Role) -> str:
-    """What all bots share comes first, and nothing in it varies, so a provider's cache hits."""
+    """Build the system prompt with the fixed, shared part first, so that providers can cache it."""
     who = f"You are {bot}." if role == "orchestrator" else f"You work for the bot {bot}."
     names = PARTS[role] + (_by_profile(home, bot) if role == "orchestrator" else ())
     parts = [home.prompts.get(name, "") for name in names]

@@ -44,7 +44,7 @@ def whole(text: str) -> int:
 
 
 def untyped(text: str) -> object:
-    """Unquoted text where any value will do: JSON's numbers and truth values, else text."""
+    """Read unquoted text as a JSON number or truth value if it is one, or else as text."""
     if text.lower() in ("true", "false"):
         return TRUTH[text.lower()]
     if not NUMBER.fullmatch(text) or re.match(r"[-+]?0[0-9_]", text):

@@ -65,10 +65,10 @@ def shapes(annotation: Any, metas: tuple[Meta, ...] = ()) -> tuple[Shape, ...]:
         return tuple(s for each in arguments if each is not NoneType for s in shapes(each, metas))
     whole = Annotated[annotation, *metas] if metas else annotation
     if base in (tuple, list, set, frozenset):
-        return (Shape(whole, base, arguments or (Any, ...), metas, "list"),)
+        return (Shape(whole, base, arguments=arguments or (Any, ...), metas=metas, form="list"),)
     if base is dict or (isinstance(base, type) and issubclass(base, Struct)):
-        return (Shape(whole, base, arguments or (str, Any), metas, "mapping"),)
-    return (Shape(whole, base, arguments, metas, "scalar"),)
+        return (Shape(whole, base, arguments=arguments or (str, Any), metas=metas, form="mapping"),)
+    return (Shape(whole, base, arguments=arguments, metas=metas, form="scalar"),)
 
 
 @cache

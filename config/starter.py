@@ -60,7 +60,7 @@ def settings_text(model: ModelSettings) -> str:
 
 
 def profile_text() -> str:
-    """In this machine's time zone, so that a reminder comes at the hour that its owner meant."""
+    """Return a profile in the local time zone, so that reminders come at the hour meant."""
     place = os.environ.get("TZ") or os.path.realpath("/etc/localtime")
     zone = place.removeprefix(":").rpartition("/zoneinfo/")[2]
     return PROFILE.replace("UTC", zone) if zone in available_timezones() else PROFILE
@@ -72,7 +72,7 @@ def quoted(text: str) -> str:
 
 
 def write_new(path: Path, text: str) -> None:
-    """For the owner alone, and never over a file that is there."""
+    """Write a file that only its owner can read, and never overwrite one."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with open(path, "xb", opener=lambda name, how: os.open(name, how, 0o600)) as file:
         file.write(text.encode())

@@ -25,7 +25,7 @@ RETYPE = "a no-break or invisible space; retype it as a plain space"
 
 
 class Node(Struct, gc=False):
-    """In a mapping, `line` is the line of the node's key. A `value` of None is an empty one."""
+    """A YAML value, or None if it is empty. In a mapping, `line` is the line of its key."""
 
     file: str
     line: int
@@ -91,7 +91,7 @@ def syntax_problem(error: yaml.MarkedYAMLError, data: bytes, file: str) -> Probl
 
 
 class Builder:
-    """Counts what an alias stands for each time that it is used, so expansion is bounded."""
+    """Builds the tree, counting an alias's content at each use so that expansion is bounded."""
 
     def __init__(self, data: bytes, file: str) -> None:
         self.next = Parser(data).get_event

@@ -15,7 +15,7 @@ MAX_PROBLEMS = 100
 
 
 def load(path: Path, kind: type[T]) -> tuple[T, Node]:
-    """The file's value, and its tree, whose `problem_at` gives later checks their line."""
+    """Return the file's value, and its tree, in which later checks can look up a line."""
     tree = read_tree(path)
     return decode(tree, kind), tree
 
@@ -26,8 +26,8 @@ def decode(tree: Node, kind: type[T]) -> T:
 
 
 @contextmanager
-def noting(problems: list[Problem]) -> Iterator[None]:
-    """Goes on after a problem, so that one run shows them all."""
+def collecting(problems: list[Problem]) -> Iterator[None]:
+    """Record a problem and go on, so that one run shows them all."""
     try:
         yield
     except Invalid as invalid:
@@ -66,7 +66,7 @@ def scalar_order(node: Node, options: tuple[Shape, ...]) -> list[Shape]:
 
 
 def expected(node: Node, options: tuple[Shape, ...]) -> str:
-    """Never quotes the value, which may be a secret."""
+    """Say what was expected without quoting the value, which may be a secret."""
     choices = [str(word) for shape in options if shape.base is Literal for word in shape.arguments]
     cause = f"must be {'one of ' if choices else ''}{' or '.join(s.words() for s in options)}"
     if isinstance(node.value, str) and (close := nearest(node.value, choices)):
@@ -104,7 +104,7 @@ def sequence(node: Node, items: list[Node], shape: Shape, keys: Keys) -> Any:
         raise Invalid(node.problem(f"must be a list of {len(kinds)} items", keys))
     values, problems = [], list[Problem]()
     for index, (item, kind) in enumerate(zip(items, kinds, strict=True)):
-        with noting(problems):
+        with collecting(problems):
             values.append(value_of(item, kind, (*keys, index)))
         stop_at(MAX_PROBLEMS, problems)
     stop_at(1, problems)
@@ -115,7 +115,7 @@ def dictionary(node: Node, pairs: dict[str, Node], shape: Shape, keys: Keys) -> 
     key_kind, kind = shape.arguments
     values, problems = {}, list[Problem]()
     for name, child in pairs.items():
-        with noting(problems):
+        with collecting(problems):
             key = value_of(Node(child.file, child.line, name), key_kind, (*keys, name))
             if child.value is not None:
                 values[key] = value_of(child, kind, (*keys, name))
@@ -137,7 +137,7 @@ def section(node: Node, pairs: dict[str, Node], shape: Shape, keys: Keys) -> Any
     misspelt = set()
     for name, child in pairs.items():
         if name in known and child.value is not None:
-            with noting(problems):
+            with collecting(problems):
                 values[known[name].name] = value_of(child, known[name].type, (*keys, name))
         elif name not in known and name != shape.base.__struct_config__.tag_field:
             problems.append(child.problem(f"unknown key `{name}`; {advice(name, known)}", keys))

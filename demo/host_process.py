@@ -42,7 +42,7 @@ class DemoHost:
             (home / name).write_text(text)
 
     def start(self) -> int:
-        """Gives the process's id. A restart keeps the address, so that an open page goes on."""
+        """Start the Host and return its process id. A restart keeps the address for open pages."""
         listen = self.url.removeprefix("http://")
         (self.home / "wakeful.yaml").write_text(SETTINGS.format(listen=listen))
         log = self.home / "host.log"
@@ -54,7 +54,7 @@ class DemoHost:
                 stdout=subprocess.PIPE,
                 stderr=errors,
                 text=True,
-                # Out of reach of the terminal's Ctrl-C, which is for the demo to handle.
+                # Its own session keeps the terminal's Ctrl-C from the Host; the demo handles that.
                 start_new_session=True,
             )
         assert host.stdout
@@ -73,24 +73,24 @@ class DemoHost:
 
 @contextmanager
 def demo_host() -> Iterator[DemoHost]:
-    """Nothing is left, however the block ends."""
+    """Provide a Host in a temporary home, and remove both however the block ends."""
     for number in ENDINGS:
-        signal.signal(number, _leave)
+        signal.signal(number, _exit_on_signal)
     with TemporaryDirectory(prefix="wakeful-demo-") as folder:
-        stage = DemoHost(Path(folder))
+        host = DemoHost(Path(folder))
         try:
-            yield stage
+            yield host
         finally:
-            _ignore_endings()
-            stage.kill()
+            _ignore_signals()
+            host.kill()
 
 
-def _leave(number: int, _: object) -> None:
-    _ignore_endings()
+def _exit_on_signal(number: int, _: object) -> None:
+    _ignore_signals()
     sys.exit(128 + number)
 
 
-def _ignore_endings() -> None:
+def _ignore_signals() -> None:
     """A second Ctrl-C must not cut the clearing up short."""
     for number in ENDINGS:
         signal.signal(number, signal.SIG_IGN)

@@ -130,7 +130,7 @@ class Chat(Provider):
         fields: Json = {}
         if options.get("stream", True) and "extras" not in form:
             fields["stream_options"] = {"include_usage": True}
-        # OpenRouter names Claude so, and caches it only when asked to.
+        # This is OpenRouter's name for Claude, whose prompts it caches only when asked to.
         if self.settings.model.lstrip("~").startswith("anthropic/") and "uncached" not in form:
             fields["cache_control"] = {"type": "ephemeral"}
         fields |= options

@@ -62,7 +62,8 @@ class Calls:
         call.extras.append(unknown(raw, ("index", "id", "type", "function")))
 
     def finish(self) -> list[tuple[Call, Json]]:
-        """Each call with its unknown fields. One sent twice under its id must not run twice."""
+        """Return each call with its unknown fields, dropping one that was sent twice under its
+        id."""
         found: dict[object, tuple[Call, Json]] = {}
         for place, pieces in enumerate(self.all):
             call = Call(pieces.id, pieces.name, "".join(pieces.arguments))
@@ -76,7 +77,7 @@ def unknown(fields: Json, known: tuple[str, ...]) -> Json:
 
 
 def joined(pieces: list[Json]) -> Json:
-    """One object from the pieces of it."""
+    """Merge the streamed pieces of an object into one."""
     values: dict[str, list[Any]] = {}
     for piece in pieces:
         for key, value in piece.items():
@@ -98,7 +99,10 @@ def _value(key: str, parts: list[Any]) -> Any:
 
 
 def _identity(item: object) -> object:
-    """Pieces of one item of `reasoning_details` share an index and a type. Data comes whole."""
+    """Return the index and type that the pieces of a `reasoning_details` item share.
+
+    Data is never split.
+    """
     if isinstance(item, dict) and "index" in item and "data" not in item:
         return item["index"], item.get("type")
     return object()

@@ -6,21 +6,41 @@ from ..core.prompt import Answer, ModelError
 from .failures import GARBLED, ended_early, refused
 
 WHOLE = {
-    *("stop", "stop_sequence", "end_turn", "end", "eos", "eos_token", "normal"),
-    *("complete", "completed", "finished", "done"),
-    *("tool_calls", "tool_call", "tool_use", "function_call"),
+    "stop",
+    "stop_sequence",
+    "end_turn",
+    "end",
+    "eos",
+    "eos_token",
+    "normal",
+    "complete",
+    "completed",
+    "finished",
+    "done",
+    "tool_calls",
+    "tool_call",
+    "tool_use",
+    "function_call",
 }
 CUT = {"length", "max_tokens", "max_output_tokens", "model_length"}
 BROKEN_OFF = {"", "error", "abort", "network_error", "insufficient_system_resource"}
 FILTERED = {
-    *("refusal", "content_filter", "content_filtered", "guardrail_intervened"),
-    *("safety", "sensitive", "recitation", "prohibited_content", "blocklist", "spii"),
+    "refusal",
+    "content_filter",
+    "content_filtered",
+    "guardrail_intervened",
+    "safety",
+    "sensitive",
+    "recitation",
+    "prohibited_content",
+    "blocklist",
+    "spii",
 }
 UNREADABLE_CALL = "its tool call was malformed, so the server could not read it"
 
 
 def ended(answer: Answer, reason: str, explanation: str | None = None) -> Answer:
-    """The answer, marked if it is cut or flawed. Raises ModelError if it is no answer at all."""
+    """Mark the answer if it is cut or flawed. Raises ModelError if it is no answer at all."""
     word, _, detail = reason.lower().partition(":")
     if word in WHOLE:
         return answer

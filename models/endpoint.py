@@ -46,7 +46,8 @@ class Endpoint:
 
     def __init__(self, settings: ModelSettings) -> None:
         self.settings = settings
-        import httpx2  # not at the top, so that `missing_key` stays cheap
+        # The import is here so that `missing_key` stays cheap.
+        import httpx2
 
         try:
             parts = urlsplit(settings.base_url or OWN_URLS[settings.provider])
@@ -83,7 +84,8 @@ class Endpoint:
             return {"Authorization": f"Basic {self.basic}"} if self.basic else {}
         headers = {"Authorization": f"Bearer {key}"}
         if self.settings.provider == "anthropic" and self.settings.base_url:
-            headers["X-Api-Key"] = key  # some compatible servers read only this one
+            # Some compatible servers read only this header.
+            headers["X-Api-Key"] = key
         return headers
 
     def without_secrets(self, text: str) -> str:

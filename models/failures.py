@@ -54,7 +54,7 @@ FIXES = {
 class Unserved(ModelError):
     """No model worked on the request, so it cost nothing."""
 
-    # A bare 500, which is also how a chat template refuses a form of history.
+    # This marks a bare 500, which is also how a chat template refuses a form of history.
     is_crash = False
 
 
@@ -77,7 +77,8 @@ def reported(body: object, status: int = 0, retry_after_seconds: float = 0) -> M
     kind = " ".join(dict.fromkeys(str(error[k]) for k in ("type", "code") if error.get(k)))
     said = str(error.get("message") or (encode(error).decode() if error else ""))
     if isinstance(metadata := error.get("metadata"), dict) and metadata.get("raw"):
-        said += f": {metadata['raw']}"  # OpenRouter keeps the real provider's words here
+        # OpenRouter puts the real provider's message here.
+        said += f": {metadata['raw']}"
     cause = f"HTTP {status}" if status else "error in the answer"
     cause += (f" ({kind})" if kind else "") + (f": {said}" if said else "")
     if not status and re.fullmatch(r"[45]\d\d", code := str(error.get("code"))):

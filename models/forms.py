@@ -8,7 +8,7 @@ Step = Literal[
     "reasoning", "newer", "spacing", "uncached", "extras", "unlimited", "schemas", "images", "text"
 ]
 
-# In the order that they are tried: what loses least comes first.
+# The steps are listed in the order in which they are tried, the least lossy first.
 STEPS: dict[Step, str] = {
     "reasoning": "earlier answers without their reasoning and other fields",
     "newer": "the newer name for the output limit, or adaptive thinking in place of a budget",

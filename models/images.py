@@ -7,7 +7,7 @@ from io import BytesIO
 
 from ..core.prompt import Entry, Image, Input
 
-# Anthropic's limit once a request has over 20 images. It holds from the first, so that an image
+# This is Anthropic's limit for requests with over 20 images. It always applies, so that an image
 # that was sent never has to change.
 MAX_SIDE_PIXELS = 2000
 MAX_BYTES = 3_750_000  # 5 MB as base64
@@ -16,7 +16,7 @@ TYPES = {"PNG": "image/png", "JPEG": "image/jpeg", "GIF": "image/gif", "WEBP": "
 # One image at a time, since each may take 256 MB while it is decoded.
 _WORKER = ThreadPoolExecutor(1, "images")
 
-# What is sent for each image. None stands for one that is too large to open.
+# This maps each image to what is sent for it, or to None if it is too large to open.
 Fitted = dict[Image, Image | None]
 
 
@@ -31,7 +31,7 @@ async def fit_all(entries: tuple[Entry, ...], known: Fitted) -> Fitted:
 
 
 def fit(image: Image) -> Image | None:
-    """An image that cannot be read here is left as it is, for the server to judge."""
+    """Shrink an image to the limits. One that cannot be read is left for the server to judge."""
     from PIL import Image as Pillow
     from PIL import ImageOps
 

@@ -30,7 +30,7 @@ TOGETHER: Rung = (
     "images",
     "text",
 )
-# Each step alone, then more and more of them. Only a rung's last step is known to have mattered.
+# Each step is tried alone, then more and more together. Only a rung's last step surely mattered.
 RUNGS: tuple[Rung, ...] = (
     *((step,) for step in STEPS),
     ("spacing", "newer"),
@@ -45,19 +45,20 @@ MAX_TOOL_SEARCHES = 4
 PROBE = (Input("Answer with the word ok."),)
 
 
-class Taken(Struct, frozen=True):
-    """`unchanged` are the steps that this request could have needed, and did not."""
+class Accepted(Struct, frozen=True):
+    """An accepted request's answer, with the steps that would have changed it but were not
+    needed."""
 
     answer: Answer
     unchanged: set[Step]
 
 
-# Gives None, and sends nothing, if the request's body is among those that were already refused.
-Send = Callable[[ModelRequest, RequestForm, set[int]], Awaitable[Taken | None]]
+# A Send returns None, and sends nothing, if the same body has already been refused.
+Send = Callable[[ModelRequest, RequestForm, set[int]], Awaitable[Accepted | None]]
 
 
 class Ladder:
-    """For one model at one server. `notes` say in words what it has needed."""
+    """Finds and remembers a request form that one model's server accepts; `notes` describe it."""
 
     def __init__(self, origin: str) -> None:
         self.notes: list[str] = []
@@ -110,7 +111,7 @@ class Ladder:
             steps, frozenset(tool.name for tool in tools if refused.get(tool.name) == tool)
         )
 
-    def _marked(self, taken: Taken, form: RequestForm, request: ModelRequest) -> Answer:
+    def _marked(self, taken: Accepted, form: RequestForm, request: ModelRequest) -> Answer:
         self._needless |= taken.unchanged
         last = len(request.entries) - 1
         marks = tuple(step for step in OF_HISTORY if step in form and form.covers(step, last))
@@ -119,7 +120,7 @@ class Ladder:
     def _learn(self, step: Step, request: ModelRequest, is_sure: bool) -> None:
         self._note(f"needs {STEPS[step]}")
         if step in OF_HISTORY:
-            # It is the server, and not this history, if it refuses even what it has just written.
+            # If the server refuses even what it has just written, the fault is not in this history.
             answers = (entry for entry in reversed(request.entries) if isinstance(entry, Answer))
             is_again = step in next(answers, Answer()).plainer
             is_sure = is_again and step != "images" and step not in self._needless
@@ -157,8 +158,10 @@ class Ladder:
             if good == len(tools) or await takes(tools):
                 break
         else:
-            del tools[good:]  # as when a server takes only so many
-        if not tools:  # a bot with no tools cannot work, and its owner must hear of that
+            # This happens when a server limits the number of tools.
+            del tools[good:]
+        # A bot with no tools cannot work, so its owner must be shown the error.
+        if not tools:
             return False
         for tool in offered:
             if tool not in tools:

@@ -10,7 +10,8 @@ from .wire import Json
 
 
 class Layout:
-    """`fields` are the provider's own, and go back to it with their part."""
+    """The order of an answer's parts, each with the provider's own fields, to be sent back as
+    it came."""
 
     def __init__(self) -> None:
         self.slots: list[Json] = []
@@ -34,7 +35,7 @@ class Layout:
 
 
 def parts(answer: Answer) -> Iterator[tuple[str | Call | None, Json]]:
-    """Each text, call or kept item (None) with its fields, though text or calls have changed."""
+    """Return each text, call or kept item (None) with its fields, even if the answer was edited."""
     text, calls = answer.text, iter(answer.calls)
     slots: list[Json] = answer.opaque or []
     texts = [slot for slot in slots if slot["is"] == "text"]
@@ -42,7 +43,8 @@ def parts(answer: Answer) -> Iterator[tuple[str | Call | None, Json]]:
         texts = [{"is": "text", "fields": {}}]
         place = next((i for i, slot in enumerate(slots) if slot["is"] == "call"), len(slots))
         slots = [*slots[:place], *texts, *slots[place:]]
-    waiting: list[Json] = []  # reasoning that nothing follows is refused
+    # Servers refuse reasoning that nothing follows.
+    waiting: list[Json] = []
     for slot in slots:
         part: str | Call | None = None
         if slot["is"] == "kept":

@@ -18,7 +18,8 @@ from .provider import AnswerReader, Provider
 from .wire import Json, as_text, decode, encode
 
 DEFAULT_OUTPUT_TOKENS = 16_384
-CLAUDE_OUTPUT_TOKENS = 64_000  # it thinks unasked, and inside this limit
+# The model thinks without being asked to, and its thinking counts toward this limit.
+CLAUDE_OUTPUT_TOKENS = 64_000
 SMALL_OUTPUT_TOKENS = 4096
 DELTA_FIELDS = ("text", "thinking", "signature", "partial_json")
 Counts = dict[str, Any]
@@ -162,7 +163,8 @@ class Messages(Provider):
         if "unlimited" in form:
             limit = min(limit, SMALL_OUTPUT_TOKENS)
         if budget and (limit <= budget or "unlimited" in form):
-            del fields["thinking"]  # the API refuses a budget that the limit cannot hold
+            # The API refuses a thinking budget that the output limit cannot hold.
+            del fields["thinking"]
         return fields | {"max_tokens": limit}
 
     def items(self, entries: Sequence[Entry]) -> Iterator[Json]:

@@ -26,14 +26,17 @@ KEPT_OFFERS = 64
 
 
 class Offer(Struct, frozen=True):
-    """Tools as a server is told of them, and the real name for each name that it is told."""
+    """The tools as they are sent to a server, with the real name for each name sent."""
 
     tools: tuple[ToolSchema, ...]
     names: dict[str, str]
 
 
 class Prepared:
-    """`earlier` and `recent` together are `entries`: the first encoded, the second not yet."""
+    """A transcript made ready to send.
+
+    Of its `entries`, `earlier` are encoded and `recent` are not yet.
+    """
 
     def __init__(self, by: "Preparer", prompt: Prompt, form: RequestForm) -> None:
         tools = tuple(tool for tool in prompt.tools if tool.name not in form.left_out)
@@ -50,13 +53,16 @@ class Prepared:
         self.earlier: list[Raw] = []
         self.recent: list[Entry] = []
         self.characters = len(self.prompt.system)
-        # As the transcript has them, which need not be as they are sent.
+        # These are the transcript's call ids, which may differ from those that are sent.
         self.call_ids: set[str] = set()
-        self.acceptor = Normalizer(by.origin, form, by.images, has_tools=bool(offer.tools))
+        self.normalizer = Normalizer(by.origin, form, by.images, has_tools=bool(offer.tools))
         self._by, self._given = by, ModelRequest(prompt, ())
 
     def leads_to(self, by: "Preparer", request: ModelRequest, form: RequestForm) -> bool:
-        """By identity, since equal objects can differ as JSON."""
+        """Whether the request extends this one.
+
+        Entries are compared by identity, as equal ones can differ as JSON.
+        """
         given = self._given
         return (
             (by, form) == (self._by, self.form)
@@ -70,7 +76,7 @@ class Prepared:
         new = entries[len(self._given.entries) :]
         self._given = replace(self._given, entries=entries)
         self.call_ids.update(call.id for e in new if isinstance(e, Answer) for call in e.calls)
-        accepted = self.acceptor.accept(new, fitted)
+        accepted = self.normalizer.accept(new, fitted)
         self.entries += accepted
         self.characters += sum(map(len, texts_of(accepted)))
         unsettled = self.recent + accepted
@@ -81,7 +87,7 @@ class Prepared:
 
 
 class Preparer:
-    """For one model. `items` gives entries in its API's dialect."""
+    """Prepares one model's requests. `items` turns entries into its API's dialect."""
 
     def __init__(
         self,
@@ -104,7 +110,8 @@ class Preparer:
     def preparing(
         self, request: ModelRequest, form: RequestForm, fitted: Fitted
     ) -> Iterator[Prepared]:
-        """It is out of the Memo meanwhile, so no other call changes it or finds it half made."""
+        """Take the prepared transcript out of the Memo meanwhile, so no other call finds it
+        half made."""
         memo = request.memo or Memo()
         prepared, memo.kept = memo.kept, None
         if not (isinstance(prepared, Prepared) and prepared.leads_to(self, request, form)):
@@ -116,7 +123,8 @@ class Preparer:
             memo.kept = prepared
 
     def offer(self, tools: tuple[ToolSchema, ...], is_simple: bool = False) -> Offer:
-        """Kept by content, since most bots and all of a bot's Assignments have the same tools."""
+        """Return the tools as they are sent, cached by content since most bots have the same
+        ones."""
         key = encode([tools, is_simple])
         offer = self._offers.pop(key, None) or self._new_offer(tools, is_simple)
         if len(self._offers) >= KEPT_OFFERS:

@@ -16,12 +16,12 @@ from .endings import UNREADABLE_CALL
 from .endpoint import Endpoint
 from .failures import Garbled, Unserved
 from .forms import RequestForm
-from .ladder import Ladder, Taken
+from .ladder import Accepted, Ladder
 from .prepared import Prepared, Preparer
 from .reasoning import Drafter, lone_closing, without_reasoning
 from .transport import Transport
 from .usage import check_prompt_was_read, completed
-from .wire import Json, encode, mended
+from .wire import Json, encode, repair_surrogates
 
 MAX_CAUSE_CHARACTERS = 600
 TOOL_FIELDS = ("tools", "tool_choice", "parallel_tool_calls")
@@ -79,7 +79,9 @@ class Provider(ABC):
         costs: list[Usage] = []
         fitted = await self.preparer.fit_images(request)
 
-        async def send(asked: ModelRequest, form: RequestForm, refused: set[int]) -> Taken | None:
+        async def send(
+            asked: ModelRequest, form: RequestForm, refused: set[int]
+        ) -> Accepted | None:
             with self.preparer.preparing(asked, form, fitted) as sent:
                 body = self._body(sent, asked.max_output_tokens)
                 if refused and hash(body) in refused:
@@ -91,17 +93,19 @@ class Provider(ABC):
                 except Unserved:
                     refused.add(hash(body))
                     raise
-                return Taken(answer, sent.acceptor.unchanged)
+                return Accepted(answer, sent.normalizer.unchanged)
 
         try:
             return await self.ladder.answer(request, send), sum(costs, Usage())
         except ModelError as error:
             trouble, cause, wait_seconds = error.trouble, str(error), error.retry_after_seconds
-        # Raised out here, it has no earlier exception attached that could hold a secret.
-        raise ModelError(trouble, self._told(cause), wait_seconds, sum(costs, Usage()))
+        # Raised outside the handler, the error has no earlier one attached that could hold a
+        # secret.
+        raise ModelError(trouble, self._safe_message(cause), wait_seconds, sum(costs, Usage()))
 
     async def read(self, path: str) -> object:
-        """A path with a leading slash lies beside /v1; any other, beside this API's own."""
+        """GET a path, relative to the parent of /v1 if it starts with a slash, or else to the
+        API's base."""
         base = self.endpoint.base
         beside = base.removesuffix("/v1") if path.startswith("/") else f"{base}/"
         return await self.link.get(beside + path)
@@ -112,8 +116,8 @@ class Provider(ABC):
     async def _exchange(
         self, sent: Prepared, body: bytes, draft: Draft, costs: list[Usage]
     ) -> Answer:
-        """One request. Whatever it cost is added to `costs`, however it ends."""
-        drafter = Drafter(lambda piece: draft(mended(piece)), self._starts_in_reasoning)
+        """Send one request, and add its cost to `costs` however it ends."""
+        drafter = Drafter(lambda piece: draft(repair_surrogates(piece)), self._starts_in_reasoning)
         reader = self.reader(lambda piece: drafter.add(piece) if piece else None)
         is_free = False
         try:
@@ -124,7 +128,8 @@ class Provider(ABC):
         except msgspec.ValidationError as error:
             raise ModelError("lasting", f"the answer is not in this API's form: {error}") from None
         except Unserved as error:
-            if reader.written_bytes():  # a model did work on it, so its form was not the cause
+            # A model did work on the request, so its form was not the cause.
+            if reader.written_bytes():
                 raise ModelError(error.trouble, str(error), error.retry_after_seconds) from None
             is_free = reader.usage() == Usage()
             raise
@@ -138,8 +143,10 @@ class Provider(ABC):
         self._starts_in_reasoning |= lone_closing(answer.text) > 0
         text = without_reasoning(answer.text)
         drafter.finish(text)
-        answer = replace(answer, text=text, calls=_settled(answer.calls, sent), origin=self.origin)
-        # The round trip leaves only what the journal can store.
+        answer = replace(
+            answer, text=text, calls=_with_real_names(answer.calls, sent), origin=self.origin
+        )
+        # Encoding and decoding leaves only what the journal can store.
         return msgspec.json.decode(encode(answer), type=Answer)
 
     def _body(self, sent: Prepared, max_output_tokens: int | None) -> bytes:
@@ -148,8 +155,9 @@ class Provider(ABC):
         unwanted = () if sent.prompt.tools else TOOL_FIELDS
         return encode({k: v for k, v in fields.items() if v is not None and k not in unwanted})
 
-    def _told(self, cause: str) -> str:
-        """One bounded line. Secrets go first, so that the bound cannot leave half of one."""
+    def _safe_message(self, cause: str) -> str:
+        """Make the message one short line, removing secrets first so that a cut cannot leave
+        half of one."""
         cause = self.endpoint.without_secrets(cause)
         if len(cause) > MAX_CAUSE_CHARACTERS:
             cause = f"{cause[: MAX_CAUSE_CHARACTERS - 150]} ... {cause[-145:]}"
@@ -157,8 +165,8 @@ class Provider(ABC):
         return f"{self.endpoint.url}: {' '.join(line.split())}"
 
 
-def _settled(calls: tuple[Call, ...], sent: Prepared) -> tuple[Call, ...]:
-    """The calls under their tools' real names, each with an id that is new to the transcript."""
+def _with_real_names(calls: tuple[Call, ...], sent: Prepared) -> tuple[Call, ...]:
+    """Give each call its tool's real name, and an id that is new to the transcript."""
     settled: dict[str, Call] = {}
     for call in calls:
         is_new = call.id.strip() and call.id not in sent.call_ids and call.id not in settled

@@ -126,7 +126,8 @@ def _place(raw: Json, layout: Layout) -> None:
         if why := "".join(part.refusal or "" for part in content):
             raise refused(why)
         text = "".join(part.text or "" for part in content if part.type != "reasoning_text")
-        if raw.get("phase") == "commentary":  # the model wants it back, but it is not the answer
+        # The model must be sent this item again, but it is not the answer.
+        if raw.get("phase") == "commentary":
             layout.keep(_said(text, fields))
         else:
             layout.text(text, fields)
@@ -155,7 +156,8 @@ class Responses(Provider):
                 "name": tool.name,
                 "description": tool.description,
                 "parameters": tool.parameters,
-                "strict": False,  # strict, the default, makes every argument required
+                # Strict mode, the default, would make every argument required.
+                "strict": False,
             }
             for tool in sent.prompt.tools
         ]

@@ -10,7 +10,7 @@ from ..core.prompt import ToolSchema
 from .wire import Json, encode
 
 BOUNDS = ("pattern", "maxLength", "maxItems")
-# Their keys are names, such as that of an argument called `pattern`.
+# The keys under these keywords are names, such as that of an argument called `pattern`.
 NAMED = ("properties", "patternProperties", "$defs", "definitions")
 DATA = ("const", "default", "enum", "examples")
 CHOICES = ("anyOf", "oneOf")
@@ -33,7 +33,7 @@ MAX_PARTS = 1000
 
 
 def mended(schema: Json) -> Json:
-    """With an object at its root and `items` in each array, as most servers require."""
+    """Give the schema an object at its root and `items` in each array, as most servers require."""
     root = _merged(schema, schema, count()) if any(key in schema for key in NOT_AT_ROOT) else schema
     root = {key: value for key, value in root.items() if key not in NOT_AT_ROOT}
     whole: Json = _each(root | {"type": "object", "properties": _properties(root)}, _with_items)
@@ -41,7 +41,7 @@ def mended(schema: Json) -> Json:
 
 
 def simplified(schema: Json) -> Json:
-    """With only the keywords that every server knows, and no references or choices."""
+    """Reduce the schema to the keywords that every server knows, with no references or choices."""
     return _simple(mended(schema), schema, count(), MAX_DEPTH)
 
 
@@ -102,7 +102,7 @@ def _target(reference: object, root: Json) -> Any:
 
 
 def _merged(schema: Any, root: Json, parts: Iterator[int], depth: int = MAX_DEPTH) -> Json:
-    """One schema in place of a reference or a choice. It takes the arguments of every branch."""
+    """Replace a reference or a choice by one schema that takes the arguments of every branch."""
     if not isinstance(schema, dict) or not depth or next(parts) > MAX_PARTS:
         return {}
     own = {key: value for key, value in schema.items() if key not in (*CHOICES, "allOf", "$ref")}

@@ -17,7 +17,8 @@ from .failures import Unserved, ended_early, reported, retry_after_seconds
 from .wire import Json, decode
 
 CONNECT_SECONDS = 30
-KEEP_ALIVE_SECONDS = 4  # llama.cpp and uvicorn close an idle connection at five
+# llama.cpp and uvicorn close an idle connection after five seconds.
+KEEP_ALIVE_SECONDS = 4
 MAX_ANSWER_CHARACTERS = 256 << 20
 MAX_LISTING_BYTES = 8 << 20
 PLAIN_HEADERS = {"accept", "content-type", "user-agent", "anthropic-version"}
@@ -38,7 +39,8 @@ class Transport:
             trust_env=not endpoint.is_local,
         )
         self.client = client(
-            api_key="set for each call",  # with none, an SDK looks for credentials by itself
+            # Given no key, an SDK would look for credentials by itself.
+            api_key="set for each call",
             base_url=endpoint.url,
             default_query=endpoint.query,
             max_retries=0,
@@ -135,7 +137,8 @@ async def _read(response: httpx2.Response, take: Callable[[Json], None]) -> None
             raise Unserved("lasting", "the answer is a web page. Check `base_url`.")
         take(_event(response.text))
         return
-    response.encoding = "utf-8"  # as every event stream is; reading it from the header is slow
+    # Every event stream is UTF-8, and reading that from the header is slow.
+    response.encoding = "utf-8"
     size = 0
     async for event in httpx2.EventSource(response, MAX_ANSWER_CHARACTERS):
         size += len(event.data)
@@ -162,7 +165,7 @@ def _event(text: str) -> Json:
 
 
 def _reason(error: BaseException) -> BaseException:
-    """The innermost reason: the layers above it call every failure a timeout."""
+    """Return the innermost cause, since the layers above it call every failure a timeout."""
     while error.__cause__ and not isinstance(error, ssl.SSLError | aiohttp.ClientPayloadError):
         error = error.__cause__
     return error

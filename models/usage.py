@@ -56,8 +56,10 @@ def size_bytes(prompt: Prompt, entries: Sequence[Entry]) -> int:
 def check_prompt_was_read(
     usage: Usage, system: str, entries: Sequence[Entry], characters: int
 ) -> None:
-    read = usage.input_tokens + usage.cached_tokens  # a few servers count the two apart
-    if read <= 0 or read * 6 > characters:  # the usual case needs no count of words
+    # A few servers count cached and fresh input apart.
+    read = usage.input_tokens + usage.cached_tokens
+    # The usual case is settled without counting words.
+    if read <= 0 or read * 6 > characters:
         return
     words = sum(len(WORD.findall(text)) for text in (system, *texts_of(entries)))
     if words > SMALL_PROMPT_WORDS and read < words * 0.7:

@@ -19,7 +19,8 @@ from .usage import size_bytes
 
 log = logging.getLogger(__name__)
 
-# In a list of models: vLLM; OpenRouter, Together and Ollama; Groq; Mistral; Anthropic; llama.cpp.
+# These name the window in the model lists of vLLM; OpenRouter, Together and Ollama; Groq; Mistral;
+# Anthropic; and llama.cpp.
 FIELDS = (
     "max_model_len",
     "context_length",
@@ -33,19 +34,24 @@ FIRST_WAIT_SECONDS = 1
 ASK_EVERY_SECONDS = 3600
 ASK_AGAIN_SECONDS = 30
 USUAL_BYTES_PER_TOKEN = 4
-# The server tells only of a model that is loaded, which the first call sees to.
+# The server reports only on a loaded model, and the first call loads it.
 NOT_LOADED = 0
 
 
 @runtime_checkable
-class Asks(Protocol):
+class MetadataReader(Protocol):
     async def read(self, path: str) -> object:
         """The JSON at a path beside the server's /v1. Raises ModelError if it is not up."""
 
 
 async def ask_window(model: Model, settings: ModelSettings) -> int | None:
-    """None if the server does not tell. Raises ModelError if it is not up."""
-    if not isinstance(model, Asks) or not (settings.base_url or settings.provider == "anthropic"):
+    """Return the model's context window, or None if the server does not say.
+
+    Raises ModelError if it is down.
+    """
+    if not isinstance(model, MetadataReader) or not (
+        settings.base_url or settings.provider == "anthropic"
+    ):
         return None
     name, pages = settings.model, dict[str, object]()
 
@@ -109,7 +115,10 @@ class Window:
 
 
 class Windows:
-    """`on_change` is called on the loop when a server has told of another window."""
+    """The context windows that servers report.
+
+    `on_change` is called on the loop when one changes.
+    """
 
     def __init__(self, on_change: Callable[[], None]) -> None:
         self.on_change = on_change
@@ -120,10 +129,11 @@ class Windows:
         return self._known.setdefault(key, Window())
 
     def watching(self, model: Model, settings: ModelSettings) -> Model:
-        return _Watched(model, settings, self) if isinstance(model, Asks) else model
+        return _WatchedModel(model, settings, self) if isinstance(model, MetadataReader) else model
 
     def fitted(self, home: Home) -> Home:
-        """The home, with no `context_tokens` above what its server has told."""
+        """Return the home with each `context_tokens` capped at the window that its server
+        reports."""
         models = dict(home.settings.models)
         for name, model in home.settings.models.items():
             if (tokens := self.of(model).tokens) and tokens < model.context_tokens:
@@ -133,13 +143,13 @@ class Windows:
         return replace(home, settings=replace(home.settings, models=models))
 
     def ask_again(self) -> None:
-        # A copy, since models are connected in a thread.
+        # This iterates over a copy, since models are connected in another thread.
         for window in list(self._known.values()):
             window.due = 0
 
 
-class _Watched:
-    """Asks beside a call and not before it, so a server that does not tell costs no time."""
+class _WatchedModel:
+    """A model that asks for its window during a call, so that a silent server delays no call."""
 
     def __init__(self, model: Model, settings: ModelSettings, windows: Windows) -> None:
         self._model, self._settings, self._windows = model, settings, windows
@@ -147,7 +157,8 @@ class _Watched:
 
     async def answer(self, request: ModelRequest, draft: Draft) -> tuple[Answer, Usage]:
         window = self._window
-        if self._overflow(request):  # the server may have been given a larger window since
+        # The server may have been given a larger window since it was asked.
+        if self._overflow(request):
             window.due, window.is_awaited = 0, True
             self._ask_if_due()
             await self._wait()
@@ -158,10 +169,11 @@ class _Watched:
         try:
             answer, usage = await self._model.answer(request, draft)
         except ModelError as error:
-            if error.trouble == "busy":  # it may come back with another window
+            # The server may come back with another window.
+            if error.trouble == "busy":
                 window.due = min(window.due, time.monotonic() + ASK_AGAIN_SECONDS)
             elif error.trouble == "overflow":
-                await self._hear()
+                await self._await_window()
                 window.due = 0
             elif error.usage.input_tokens:
                 await self._check(request, error.usage, checked)
@@ -185,7 +197,7 @@ class _Watched:
         if asking := self._window.asking:
             await asyncio.wait([asking], timeout=FIRST_WAIT_SECONDS)
 
-    async def _hear(self) -> None:
+    async def _await_window(self) -> None:
         """The first answer waits for the window, since its prompt may have been cut."""
         window = self._window
         if not window.is_awaited:
@@ -215,7 +227,7 @@ class _Watched:
             self._windows.on_change()
 
     async def _check(self, request: ModelRequest, usage: Usage, checked: int | None) -> None:
-        await self._hear()
+        await self._await_window()
         if self._window.tokens != checked and (cause := self._overflow(request)):
             raise ModelError("overflow", cause, usage=usage)
 

@@ -8,7 +8,7 @@ import msgspec
 Json = dict[str, Any]
 
 
-def mended(text: str) -> str:
+def repair_surrogates(text: str) -> str:
     """Joins the halves of a character that was split, and replaces a half that is alone."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
@@ -20,7 +20,7 @@ def encode(value: object) -> bytes:
         # The hook is for parts that are already encoded.
         plain = msgspec.to_builtins(value, enc_hook=msgspec.json.decode)
         text = json.dumps(plain, ensure_ascii=False)
-        return msgspec.json.encode(json.loads(mended(text)))
+        return msgspec.json.encode(json.loads(repair_surrogates(text)))
 
 
 def decode(text: str) -> Any:
@@ -40,7 +40,7 @@ def is_object(text: str) -> bool:
 
 
 def as_text(arguments: object) -> str:
-    """A call's arguments, which some servers send as an object."""
+    """Return a call's arguments as JSON text, since some servers send them as an object."""
     if arguments is None or isinstance(arguments, str):
         return arguments or ""
     return encode(arguments).decode()

@@ -21,7 +21,7 @@ def read_text(path: Path, limit_bytes: int, errors: str = "strict") -> str:
 def replace(path: Path, data: bytes) -> None:
     """Puts `data` on disk whole or not at all. One writer at a time for each folder."""
     _make(path.parent)
-    # A fixed name, so that the next write clears away what a crash left.
+    # The name is fixed, so that the next write clears away what a crash left.
     draft = path.with_name(".draft")
     try:
         with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
@@ -55,5 +55,5 @@ def _sync(folder: Path) -> None:
 
 
 def why(error: OSError | ValueError) -> str:
-    """The cause, without the path that a model has no need to see."""
+    """Describe the error without its path, which a model has no need to see."""
     return (error.strerror if isinstance(error, OSError) else None) or str(error)

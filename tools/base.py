@@ -30,7 +30,7 @@ class Workplace:
 
 @dataclass(frozen=True, kw_only=True)
 class TurnWorkplace(Workplace):
-    """The same, for tools that also read the journal."""
+    """A Workplace for tools that also read the journal."""
 
     turn: Turn
     disk: Disk

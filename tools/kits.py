@@ -27,7 +27,7 @@ from .schema import schema_of
 from .skills import tools as skills
 from .web import tools as web
 
-# In the order that models are offered them. Of two tools with one name, the first stands.
+# Models are offered the tools in this order. Of two tools with one name, the first wins.
 FAMILIES: tuple[Callable[[Home, str], Iterable[Tool]], ...] = (
     assignments.tools,
     messages.tools,
@@ -67,7 +67,8 @@ class Kits:
         return own + (self._mcp.tools(self.home, bot) if self._mcp else [])
 
     def _make(self, bot: str, role: Role) -> Kit:
-        # Rule 17: a waiting approval must never make a bot deaf.
+        # An Orchestrator gets no tool that asks first, since waiting for approval would stop it
+        # from answering anyone (rule 17).
         offered = ("allow",) if role == "orchestrator" else ("allow", "ask")
         tools: dict[str, Tool] = {}
         for tool in self.all_tools(bot):

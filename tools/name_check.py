@@ -7,7 +7,7 @@ from ..config.problems import advice
 from ..core.settings.home import Home
 from .kits import FAMILIES
 
-# Offered only to some bots, but any profile may name them.
+# These tools are offered only to some bots, but any profile may name them.
 SOMETIMES = {"load_skill"}
 
 

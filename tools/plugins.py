@@ -51,7 +51,7 @@ def _gather(home: Home, bot: str) -> tuple[list[Tool], list[str]]:
 
 
 def _with(found: dict[str, Tool], offered: Iterable[object]) -> dict[str, Tool]:
-    """A copy, so that a plug-in adds all of its tools or none."""
+    """Return a copy with the plug-in's tools added, so that it adds all of them or none."""
     found = dict(found)
     for tool in offered:
         if not isinstance(tool, OutsideTool):

@@ -23,7 +23,7 @@ def private_folders(home: Path) -> list[Path]:
 
 
 def usable(folder: Path, home: Path) -> Path:
-    """Where a workspace or a read-only path really is, unless it is the Host's own."""
+    """Resolve a workspace or a read-only path, refusing one that leads to the Host's own files."""
     folder = real(folder)
     if is_the_hosts(home, str(folder)):
         raise Refusal(

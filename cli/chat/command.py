@@ -24,13 +24,13 @@ def chat(arguments: Namespace) -> int:
         return 0
     chat_session = ChatSession(client, bot, _print, changed=sys.stdout.flush)
     chat_session.open()
-    chat_session.beside(partial(_read_lines, chat_session))
+    chat_session.in_background(partial(_read_lines, chat_session))
     chat_session.run()
     return int(chat_session.failed)
 
 
 def _read_lines(chat_session: ChatSession) -> None:
-    # Not sys.stdin, whose lock a thread that is still reading would hold at exit.
+    # This avoids sys.stdin, because a thread that is still reading would hold its lock at exit.
     with open(sys.stdin.fileno(), encoding="utf-8-sig", errors="replace", closefd=False) as lines:
         for line in lines:
             chat_session.take(line.rstrip("\n"))

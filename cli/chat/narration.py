@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from ..client import Client, Json, path
-from ..event_stream import get_patiently
+from ..event_stream import get_with_retries
 from ..output import exact
 
 Voice = Literal["reply", "person", "work", "approval", "remark"]
@@ -45,21 +45,22 @@ class Narrator:
         self._conversations = {"dm"}
         self._own_sources: set[str] = set()
         self._is_paused = False
-        # Live Turns: those that have said something, and those whose failing model is known.
+        # These are the running Turns that have sent a message, and those whose model failure was
+        # shown.
         self._spoke: set[str] = set()
-        self._troubled: set[str] = set()
+        self._failure_shown: set[str] = set()
 
     def sent(self, source: Json) -> Iterator[NarratedLine]:
-        """Why no reply may come to a message that the person has just sent."""
+        """Explain anything that will delay the reply to a message that the person has just sent."""
         self._own_sources.add(source["id"])
         self._conversations.add(source["conversation"])
         if source["wake"] == "now":
-            yield from self.standing()
+            yield from self.bot_status()
         else:
             yield remark(not_waking(source))
 
-    def standing(self, only_news: bool = False) -> Iterator[NarratedLine]:
-        bot = get_patiently(self._client, path("bots", self._bot))
+    def bot_status(self, only_news: bool = False) -> Iterator[NarratedLine]:
+        bot = get_with_retries(self._client, path("bots", self._bot))
         was_paused, self._is_paused = self._is_paused, bot["state"] == "paused"
         if only_news and was_paused == self._is_paused:
             return
@@ -80,10 +81,10 @@ class Narrator:
             case {"type": "back"}:
                 yield remark(BACK)
             case {"type": "pause_set"}:
-                yield from self.standing(only_news=True)
+                yield from self.bot_status(only_news=True)
             case {"type": "try_failed", "turn_id": turn}:
-                if event["starts"] or turn not in self._troubled:
-                    self._troubled.add(turn)
+                if event["starts"] or turn not in self._failure_shown:
+                    self._failure_shown.add(turn)
                     yield remark(f"A model call failed, and will be tried again: {event['text']}")
             case {"type": "approval_asked", "approval": approval}:
                 yield asking(approval)
@@ -118,7 +119,8 @@ class Narrator:
             yield remark(message["text"])
 
     def _turn(self, kind: str, turn: Json) -> Iterator[NarratedLine]:
-        """The Host's own messages tell of a Turn that failed, or that its provider holds."""
+        """Tell of a Turn, except for failures and provider holds, which the Host announces
+        itself."""
         who, id = turn["assignment_id"] or f"Turn {turn['number']}", turn["id"]
         if kind == "turn_held" and turn["hold"] in ("budget", "slot") and self._is_here(turn):
             yield remark(f"{who} is held: {turn['reason']}")
@@ -131,4 +133,4 @@ class Narrator:
             elif turn["state"] == "succeeded" and id not in self._spoke:
                 yield remark(f"{self._bot} stayed silent.")
         self._spoke.discard(id)
-        self._troubled.discard(id)
+        self._failure_shown.discard(id)

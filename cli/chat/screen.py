@@ -36,7 +36,7 @@ class ChatScreen:
         self._session.default_buffer.on_text_changed += self._note_start
         self._chat_session = ChatSession(client, bot, self._show, self._session.app.invalidate)
         self._lines: list[NarratedLine] = []
-        # The approval on the screen when the line was begun: one that comes later is not answered.
+        # An answer is for the approval that was on the screen when typing began, never a later one.
         self._begun_under: str | None = None
         self._drawn = ""
 
@@ -45,11 +45,11 @@ class ChatScreen:
             self._loop = runner.get_loop()
             self._show(remark(f"Talking with {self._bot}. {HELP}"))
             self._chat_session.open()
-            self._chat_session.beside(self._talk_until_over)
+            self._chat_session.in_background(self._run_until_exit)
             self._over: asyncio.Future[None] = self._loop.create_future()
             runner.run(self._converse())
 
-    def _talk_until_over(self) -> None:
+    def _run_until_exit(self) -> None:
         try:
             self._chat_session.run()
         except Exception as error:
@@ -77,7 +77,7 @@ class ChatScreen:
             asked, self._begun_under = self._begun_under, None
             if line.strip():
                 self._show(NarratedLine("person", "you:", line))
-                self._chat_session.take(_aimed(line, asked or ""))
+                self._chat_session.take(_with_approval_id(line, asked or ""))
 
     def _note_start(self, buffer: Buffer) -> None:
         if not buffer.text:
@@ -102,7 +102,7 @@ class ChatScreen:
         return FormattedText([*parts, (STYLES["person"][0], "you: ")])
 
     def _show(self, line: NarratedLine) -> None:
-        """From any thread."""
+        """Show a line. Any thread may call this."""
         self._loop.call_soon_threadsafe(self._queue, line)
 
     def _queue(self, line: NarratedLine) -> None:
@@ -121,8 +121,8 @@ class ChatScreen:
         sys.stdout.flush()
 
 
-def _aimed(line: str, asked: str) -> str:
-    """An answer with no id is for the approval that the person saw."""
+def _with_approval_id(line: str, asked: str) -> str:
+    """Address an answer that has no id to the approval that the person saw."""
     typed = line.strip()
     if asked and typed.lower() in ANSWERS:
         return f"{ANSWERS[typed.lower()]} {asked}"
@@ -133,7 +133,7 @@ def _aimed(line: str, asked: str) -> str:
 
 
 def _tail(draft: str, head: int) -> str:
-    """As much of its end as fits above the prompt."""
+    """Return as much of the end of the draft as fits above the prompt."""
     columns, rows = shutil.get_terminal_size()
     room = max(rows - 6, 1)
     return "\n".join(_wrapped(headed("", draft[-room * columns :]), columns - 2 - head)[-room:])

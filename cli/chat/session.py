@@ -29,7 +29,8 @@ class ChatSession:
         show: Callable[[NarratedLine], None],
         changed: Callable[[], None],
     ) -> None:
-        """`changed` is called when `draft`, `asked`, `is_busy` or `is_lost` may have."""
+        """`changed` is called whenever `draft`, `asked`, `is_busy` or `is_lost` may have
+        changed."""
         self._client = client
         self._bot = bot
         self._show = show
@@ -58,14 +59,14 @@ class ChatSession:
         # Listen first, so that no approval falls between the list and the stream.
         events = follow(self._client, self._bot)
         next(events)
-        self._say(self._narrator.standing())
+        self._say(self._narrator.bot_status())
         for approval in self._client.items(path("approvals"), state="pending"):
             if approval["bot"] == self._bot:
                 self._approvals.append(approval["id"])
                 self._show(asking(approval))
-        self.beside(lambda: self._queue_all(events))
+        self.in_background(lambda: self._queue_all(events))
 
-    def beside(self, work: Callable[[], None]) -> None:
+    def in_background(self, work: Callable[[], None]) -> None:
         """Do this in a thread. If it fails, `run` raises the error."""
 
         def guarded() -> None:
@@ -77,7 +78,7 @@ class ChatSession:
         Thread(target=guarded, daemon=True).start()
 
     def take(self, line: str) -> None:
-        self._jobs.put(partial(self._obey, line))
+        self._jobs.put(partial(self._handle_line, line))
 
     def end(self) -> None:
         """`run` returns once the lines that were typed are sent."""
@@ -132,7 +133,7 @@ class ChatSession:
             self.failed = self.failed or wait.failed
             self.answered.release()
 
-    def _obey(self, line: str) -> None:
+    def _handle_line(self, line: str) -> None:
         try:
             if command := _COMMAND.fullmatch(line.strip()):
                 self._command(command[1], command[2] or "")
@@ -149,9 +150,9 @@ class ChatSession:
         is_told = False
         while True:
             try:
-                return admit(self._client, where, None, {"text": text}, self._remark)
+                return admit(self._client, where, key=None, body={"text": text}, say=self._remark)
             except Unreachable:
-                # Nothing of it was sent.
+                # The request never reached the Host, so it is safe to send again.
                 if not is_told:
                     is_told = True
                     self._remark("Not sent yet: it goes when the Host is back, if you stay.")

@@ -1,17 +1,17 @@
 """Following one message through the event stream, to know when its answer is complete."""
 
 from ..client import Client, Json, path
-from ..event_stream import get_patiently
+from ..event_stream import get_with_retries
 
 
 class Wait:
-    """For the Turn that takes a Source; with `to_the_end`, for the work that follows from it."""
+    """Waits for the Turn that takes a Source or, with `to_the_end`, for all work that follows."""
 
     def __init__(self, client: Client, source: Json, to_the_end: bool = False) -> None:
         self._client = client
         self._to_the_end = to_the_end
         self._conversation = source["conversation"]
-        # Ids: all that follows from the message, and what of that is not finished.
+        # These are the ids of all that follows from the message, and of the unfinished part.
         self._ours: set[str] = {source["id"]}
         self._open: set[str] = {source["id"]} if source["wake"] == "now" else set()
         self.is_over = not self._open
@@ -20,7 +20,7 @@ class Wait:
         self.delegated: set[str] = set()
 
     def concerns(self, event: Json) -> bool:
-        """Whether an event that `see` has had is of interest to the one who waits."""
+        """Whether an event matters to this wait. Pass it to `see` first."""
         if event["type"] == "try_failed":
             # Any Orchestrator Turn that is stuck keeps ours from starting.
             return event["assignment_id"] is None or event["assignment_id"] in self._ours
@@ -78,12 +78,12 @@ class Wait:
                 self.failed = True
 
     def _was_retried(self, id: str, turn: Json) -> bool:
-        source = get_patiently(self._client, path("sources", id))
+        source = get_with_retries(self._client, path("sources", id))
         return bool(source["state"] == "pending" or source["turn_id"] != turn["id"])
 
     def _drop_those_set_aside(self) -> None:
         for id in [id for id in self._open if id.startswith("src_")]:
-            source = get_patiently(self._client, path("sources", id))
+            source = get_with_retries(self._client, path("sources", id))
             if source["state"] in ("dismissed", "needs_repair") and not source["turn_id"]:
                 self._open.discard(id)
                 self.failed = True

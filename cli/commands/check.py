@@ -2,7 +2,6 @@
 
 import os
 from argparse import Namespace
-from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -10,6 +9,7 @@ from msgspec import Struct
 
 from ...config.checks import models_used
 from ...config.problems import Invalid, Problem
+from ...config.secret_variables import variables_in
 from ...core.budgets.prices import Prices, plain
 from ...core.errors import Mistake
 from ...core.settings.home import Home
@@ -102,31 +102,32 @@ def check(arguments: Namespace) -> int:
 def checked(home: Home) -> Checked:
     bots = [checked_bot(name, profile) for name, profile in home.profiles.items()]
     models = [
-        CheckedModel(name, model.provider, model.model, missing_key(model), plain(model.prices))
+        CheckedModel(
+            name=name,
+            provider=model.provider,
+            model=model.model,
+            missing_key=missing_key(model),
+            prices=plain(model.prices),
+        )
         for name, model in home.settings.models.items()
     ]
     trouble = sandbox.trouble() if any(bot.sandboxed for bot in bots) else None
     warnings = [line for problems in PROBLEMS for line in problems(home)]
-    return Checked(True, [], bots, models, trouble, warnings)
+    return Checked(
+        ok=True, errors=[], bots=bots, models=models, sandbox_trouble=trouble, warnings=warnings
+    )
 
 
 def checked_bot(name: str, profile: Profile) -> CheckedBot:
     models = list(dict.fromkeys(model for _, model in models_used(profile)))
     unset = sorted({each for each in variables_in(profile) if not os.environ.get(each)})
-    return CheckedBot(name, models, profile.workspace, profile.sandbox != "none", unset)
-
-
-def variables_in(value: object, named: bool = False) -> Iterator[str]:
-    """By convention, `credentials` and the keys that end in `_env` name secrets' variables."""
-    if isinstance(value, Struct):
-        for key in value.__struct_fields__:
-            if child := getattr(value, key):
-                yield from variables_in(child, key == "credentials" or key.endswith("_env"))
-    elif isinstance(value, dict | tuple):
-        for child in value.values() if isinstance(value, dict) else value:
-            yield from variables_in(child, named)
-    elif named and isinstance(value, str):
-        yield value
+    return CheckedBot(
+        name=name,
+        models=models,
+        workspace=profile.workspace,
+        sandboxed=profile.sandbox != "none",
+        unset_variables=unset,
+    )
 
 
 def show(home: Path, result: Checked) -> None:

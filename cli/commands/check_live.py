@@ -16,7 +16,7 @@ from ...tools.kits import Kits
 from ...tools.mcp import tools as mcp
 from .check_models import prompts_for, try_model
 
-# Gives what to fix, if anything.
+# A check returns what to fix, or nothing if all is well.
 Probe = Callable[[], Awaitable[str | None]]
 
 
@@ -48,7 +48,7 @@ def _servers(home: Home) -> Iterator[tuple[str, Probe]]:
 
 
 async def _models(home: Home, seconds: float) -> list[Tried]:
-    """They come after the MCP servers, since they are sent those servers' tools."""
+    """Try the models after the MCP servers, since models are sent those servers' tools."""
     changed = asyncio.Event()
     servers = mcp.McpServers(changed.set)
     kits = Kits(home, servers)
@@ -82,7 +82,7 @@ async def _try(name: str, probe: Probe, seconds: float) -> Tried:
     except (Mistake, ModelError) as error:
         return Tried(name, str(error))
     except Exception as fault:
-        # Its own message could hold a secret.
+        # The exception's message could hold a secret, so it is not shown.
         return Tried(name, f"the answer made no sense ({type(fault).__name__}); check its address")
 
 

@@ -93,7 +93,7 @@ async def _converse(model: Model, lists: Sequence[tuple[ToolSchema, ...]]) -> st
 
 
 async def _window(model: Model, settings: ModelSettings, notes: list[str]) -> int:
-    """Asked last, since some servers tell only once a call has loaded the model."""
+    """Ask for the context window last, since some servers know it only once the model is loaded."""
     given = settings.context_tokens
     try:
         told = await ask_window(model, settings)

@@ -27,13 +27,15 @@ class Preset(NamedTuple):
     context_tokens: str | None = None
 
 
-# Too small a guess costs more summaries; too large a one loses the start of a prompt.
+# If this guess at the window is too small it costs summaries; if too large, prompts are cut.
 LOCAL_WINDOW = "32768"
 PRESETS = {
-    "openai": Preset("openai", "gpt-6.2-sol", None, "OPENAI_API_KEY"),
-    "anthropic": Preset("anthropic", "claude-sonnet-5-6", None, "ANTHROPIC_API_KEY"),
-    "ollama": Preset("openai", None, "http://127.0.0.1:11434/v1", None, LOCAL_WINDOW),
-    "openrouter": Preset("openai", None, "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
+    "openai": Preset("openai", model="gpt-6.2-sol", api_key_env="OPENAI_API_KEY"),
+    "anthropic": Preset("anthropic", model="claude-sonnet-5-6", api_key_env="ANTHROPIC_API_KEY"),
+    "ollama": Preset("openai", base_url="http://127.0.0.1:11434/v1", context_tokens=LOCAL_WINDOW),
+    "openrouter": Preset(
+        "openai", base_url="https://openrouter.ai/api/v1", api_key_env="OPENROUTER_API_KEY"
+    ),
     "compatible": Preset("openai", context_tokens=LOCAL_WINDOW),
 }
 

@@ -21,8 +21,12 @@ def bots(arguments: Namespace) -> None:
 def _print_bots(found: list[Json]) -> None:
     rows = (
         (
-            *(it["name"], it["state"], it["turns"], it["running_assignments"]),
-            *(f"{it['tokens_today']:,} of {it['tokens_per_day']:,}", it["reason"]),
+            it["name"],
+            it["state"],
+            it["turns"],
+            it["running_assignments"],
+            f"{it['tokens_today']:,} of {it['tokens_per_day']:,}",
+            it["reason"],
         )
         for it in found
     )
@@ -76,8 +80,12 @@ def turns(arguments: Namespace) -> None:
 def _print_turns(found: list[Json]) -> None:
     rows = (
         (
-            *(it["id"], it["number"], local_time(it["started_at"]), it["conversation"]),
-            *(it["state"], len(it["source_ids"])),
+            it["id"],
+            it["number"],
+            local_time(it["started_at"]),
+            it["conversation"],
+            it["state"],
+            len(it["source_ids"]),
             f"{it['usage']['input_tokens'] + it['usage']['output_tokens']:,}",
             it["reason"] or f"woken by {', '.join(it['woke_by'])}",
         )

@@ -71,8 +71,12 @@ def refused(arguments: Namespace) -> None:
 def _print_refused(items: list[Json]) -> None:
     rows = (
         (
-            *(item["id"], item["bot"], f"channels.{item['channel']}.{item['setting']}"),
-            *(item["count"], local_time(item["last_at"]), item["name"]),
+            item["id"],
+            item["bot"],
+            f"channels.{item['channel']}.{item['setting']}",
+            item["count"],
+            local_time(item["last_at"]),
+            item["name"],
         )
         for item in items
     )

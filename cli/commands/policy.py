@@ -17,7 +17,7 @@ from ...store.journal import Store, journal_folder
 from ..command import JSON, Argument, Group, argument, command, only_bot
 from ..journal.profile_file import profile_in
 from ..output import print_json, print_table, safe
-from ..times import FORMS, moment_in
+from ..times import FORMS, parse_time
 
 
 def _switch(name: str, sets: str, to: bool, help: str) -> Argument:
@@ -35,7 +35,7 @@ def _switch(name: str, sets: str, to: bool, help: str) -> Argument:
     _switch("--unaddressed", "addressed", False, "group talk that does not address the bot"),
     _switch("--expects-reply", "expects_reply", True, "a Report that asks a question"),
     _switch("--outsider", "outsider", True, "from an untrusted webhook or sender"),
-    argument("--at", metavar="TIME", type=moment_in, help=f"{FORMS}; default: now"),
+    argument("--at", metavar="TIME", type=parse_time, help=f"{FORMS}; default: now"),
     argument("--profile", metavar="FILE", type=Path, help="try this in place of the bot's"),
     JSON,
 )

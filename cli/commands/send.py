@@ -15,7 +15,7 @@ from ..command import BOT, JSON, argument, command, flag, positive
 from ..event_stream import admit, follow
 from ..output import headed, note, print_json, safe
 
-# Far above a Host's default limit, which its own answer names. It keeps a slip out of memory.
+# The Host enforces its own, lower limit. This one keeps a mistaken huge input out of memory.
 MAX_INPUT_BYTES = 256 << 20
 
 TEXT = argument("text", metavar="TEXT", help="- reads it from standard input")
@@ -43,7 +43,7 @@ def send(arguments: Namespace) -> int:
         return _send_and_wait(client, bot, body, arguments)
     if arguments.timeout:
         raise Mistake("--timeout goes with --wait or --follow")
-    source = admit(client, path("bots", bot, "messages"), arguments.key, body, note)
+    source = admit(client, path("bots", bot, "messages"), key=arguments.key, body=body, say=note)
     _print_source(source, arguments.json)
     return 0
 
@@ -56,7 +56,7 @@ def event(arguments: Namespace) -> None:
     if arguments.bot is None and arguments.topic == bot:
         raise Mistake(f'the topic or the text is missing: wakeful event {bot} TOPIC "TEXT"')
     body = {"topic": arguments.topic, "text": text_in(arguments.text)}
-    source = admit(client, path("bots", bot, "events"), arguments.key, body, note)
+    source = admit(client, path("bots", bot, "events"), key=arguments.key, body=body, say=note)
     _print_source(source, arguments.json)
 
 
@@ -73,7 +73,7 @@ def _send_and_wait(client: Client, bot: str, body: Json, arguments: Namespace) -
     # Listen first: a failed try is not journaled, so it cannot be read afterwards.
     events = follow(client, bot)
     start = next(events)["seq"]
-    source = admit(client, path("bots", bot, "messages"), arguments.key, body, note)
+    source = admit(client, path("bots", bot, "messages"), key=arguments.key, body=body, say=note)
     if (seq := int(source["id"].partition("_")[2])) <= start:
         # The key has been used, so the answer may be in the past.
         events = follow(client, bot, seq)

@@ -23,14 +23,14 @@ from ..systemd import Notifier
 log = logging.getLogger(__name__)
 
 MAX_OPEN_FILES = 65_536
-# New objects between collections. The default, 700, is less than one busy commit makes.
+# Python's default collects after 700 new objects, which is fewer than one busy commit makes.
 GC_OBJECTS = 20_000
 
 
 @command(flag("--paused", "start with all work held, until `wakeful resume`"))
 def serve(arguments: Namespace) -> int:
     """Run the Host. SIGTERM stops it cleanly, and SIGHUP reloads the home's files."""
-    # Start-up makes much that lives for good, and no garbage worth looking for.
+    # Nearly all that start-up creates lives for good, so collecting garbage meanwhile is wasted.
     gc.disable()
     home = load(arguments.home)
     formatter = start_logging(home)

@@ -12,7 +12,7 @@ from ...config.home import load_home
 from ...core.errors import Mistake
 from ..command import argument, command, flag
 
-# Beyond `shutdown_seconds`: the last commit, and closing servers and connections.
+# A stop needs this much more than `shutdown_seconds`, to commit and close its connections.
 STOP_MARGIN_SECONDS = 20
 
 UNIT = """\
@@ -59,7 +59,7 @@ def service(arguments: Namespace) -> None:
         user="" if is_user else f"User={_plain(getpass.getuser())}\n",
         program=_quoted(program),
         home=_quoted(str(home.path)).replace("$", "$$"),
-        # This setting takes a pattern, and no quotes.
+        # systemd reads this setting as a pattern, and does not accept quotes in it.
         environment=re.sub(r"[*?[\\]", r"\\\g<0>", _plain(str(environment))),
         path=_quoted(f"PATH={os.environ.get('PATH', os.defpath)}"),
         stop_seconds=math.ceil(home.settings.shutdown_seconds) + STOP_MARGIN_SECONDS,

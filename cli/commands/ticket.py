@@ -63,7 +63,7 @@ def version_of(arguments: Namespace, thing: Json) -> int:
 def change(arguments: Namespace, where: str, said: str, /, **body: object) -> Json:
     """Post it, and print `said`, in which `{field}` is a field of the answer."""
     try:
-        answer = admit(Client(arguments.home), where, arguments.key, body, note)
+        answer = admit(Client(arguments.home), where, key=arguments.key, body=body, say=note)
     except Refusal as refusal:
         if refusal.code == "key_reused":
             raise Mistake("a change was already made under this key, so this made none") from None
@@ -83,7 +83,7 @@ def _tags(ticket: Json, names: dict[str, str]) -> str:
     return ", ".join(names.get(id, id) for id in ticket["tag_ids"])
 
 
-def _standing(delegation: Json | None) -> str:
+def _status_text(delegation: Json | None) -> str:
     if not delegation:
         return ""
     marks = {
@@ -113,7 +113,7 @@ def list_tickets(arguments: Namespace) -> None:
 def _print_tickets(client: Client, found: list[Json]) -> None:
     names = _tag_names(client) if any(it["tag_ids"] for it in found) else {}
     rows = (
-        (it["id"], it["state"], _standing(it["delegation"]), _tags(it, names), it["title"])
+        (it["id"], it["state"], _status_text(it["delegation"]), _tags(it, names), it["title"])
         for it in found
     )
     print_table(("id", "case", "delegation", "tags", "title"), rows, "No tickets.")
@@ -148,7 +148,7 @@ def _fields(ticket: Json, tag_names: dict[str, str]) -> dict[str, object]:
     }
     if held:
         mend = f"; `wakeful retry {held['source_id']}`" if held["delivery"] == "failed" else ""
-        fields["delegation"] = f"{_standing(held)} ({held['id']}, version {held['version']})"
+        fields["delegation"] = f"{_status_text(held)} ({held['id']}, version {held['version']})"
         fields["delivery"] = held["bot"] and held["delivery"] + mend
         said = "waiting_reason", "progress", "next_action", "result"
         fields |= {name.replace("_", " "): held[name] for name in said}
@@ -281,12 +281,12 @@ def tag(arguments: Namespace) -> None:
 
 
 @command(
-    *(
-        ID,
-        argument("relation", choices=get_args(Relation)),
-        argument("other", metavar="OTHER", help="the other ticket"),
-    ),
-    *(flag("--remove", "take the relation away"), EXPECT, *CHANGE),
+    ID,
+    argument("relation", choices=get_args(Relation)),
+    argument("other", metavar="OTHER", help="the other ticket"),
+    flag("--remove", "take the relation away"),
+    EXPECT,
+    *CHANGE,
 )
 def relate(arguments: Namespace) -> None:
     """Relate a ticket to another."""
@@ -296,8 +296,12 @@ def relate(arguments: Namespace) -> None:
 
 
 @command(
-    *(ID, argument("name", metavar="NAME", help="a bot"), flag("--person", "NAME is a person's")),
-    *(flag("--supersede", "replace a Delegation that is not done"), SEEN_DELEGATION, *CHANGE),
+    ID,
+    argument("name", metavar="NAME", help="a bot"),
+    flag("--person", "NAME is a person's"),
+    flag("--supersede", "replace a Delegation that is not done"),
+    SEEN_DELEGATION,
+    *CHANGE,
 )
 def delegate(arguments: Namespace) -> None:
     """Delegate a ticket, or reissue it, and print the Delegation's id."""
@@ -321,12 +325,15 @@ def release(arguments: Namespace) -> None:
 
 
 @command(
-    *(ID, argument("status", choices=get_args(Status))),
+    ID,
+    argument("status", choices=get_args(Status)),
     *(
         argument(f"--{name.replace('_', '-')}", metavar="TEXT", help=help)
         for name, help in ACCOUNT.items()
     ),
-    *(SEEN_DELEGATION, EXPECT, *CHANGE),
+    SEEN_DELEGATION,
+    EXPECT,
+    *CHANGE,
 )
 def update(arguments: Namespace) -> None:
     """Report on a ticket that is delegated to a person."""
@@ -339,7 +346,9 @@ def merge(arguments: Namespace) -> int:
     """Merge approved work, and wait for the outcome."""
     client, seen = Client(arguments.home), read_merge_request(arguments)
     body: Json = {"expected_commit": arguments.commit or seen["commit"] or ""}
-    admit(client, path("merge-requests", seen["id"], "merge"), arguments.key, body, note)
+    admit(
+        client, path("merge-requests", seen["id"], "merge"), key=arguments.key, body=body, say=note
+    )
     note("Checking. Ctrl-C stops the wait and not the merge; a paused bot's merge waits.")
     while (now := client.get(path("merge-requests", seen["id"])))["chore"] in ("check", "land"):
         time.sleep(POLL_SECONDS)

@@ -12,7 +12,7 @@ from ..command import ANY_BOT, JSON, argument, command
 from ..journal.bot_option import chosen_bot
 from ..output import print_json, print_table
 from ..progress import progress
-from ..times import moment_in
+from ..times import parse_time
 
 
 def groupings(text: str) -> list[str]:
@@ -32,7 +32,7 @@ def groupings(text: str) -> list[str]:
     argument(
         "--since",
         metavar="TIME",
-        type=lambda text: moment_in(text, UTC),
+        type=lambda text: parse_time(text, UTC),
         default=0,
         help="a date or a time, in UTC as a budget's days are, or an age (7d)",
     ),
@@ -43,7 +43,9 @@ def usage(arguments: Namespace) -> None:
     """Show tokens and money, from the journal. It needs no Host."""
     by = arguments.by or ["bot"]
     with Store(journal_folder(arguments.home)) as store, progress("Reading") as report:
-        spent = spending(store, by, arguments.since, chosen_bot(arguments, store), report)
+        spent = spending(
+            store, by, since=arguments.since, bot=chosen_bot(arguments, store), progress=report
+        )
     if arguments.json:
         print_json(to_builtins(spent))
         return

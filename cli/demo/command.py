@@ -19,10 +19,10 @@ def demo(arguments: Namespace) -> None:
     It needs no key, and does not touch your own home."""
     if arguments.no_browser and not arguments.web:
         raise Mistake("--no-browser goes with --web")
-    page = DemoScreen()
-    page.title()
-    with demo_host() as stage:
+    screen = DemoScreen()
+    screen.title()
+    with demo_host() as host:
         if arguments.web:
-            host_console(stage, page, opens_browser=not arguments.no_browser)
+            host_console(host, screen, opens_browser=not arguments.no_browser)
         else:
-            Story(stage, page).play()
+            Story(host, screen).play()

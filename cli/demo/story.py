@@ -20,11 +20,11 @@ class DemoState(NamedTuple):
 
 
 class Story:
-    def __init__(self, stage: DemoHost, page: DemoScreen) -> None:
-        self._stage = stage
-        self._page = page
-        self._client = Client(stage.home, environ={})
-        self._pid = stage.start()
+    def __init__(self, host: DemoHost, screen: DemoScreen) -> None:
+        self._host = host
+        self._screen = screen
+        self._client = Client(host.home, environ={})
+        self._pid = host.start()
         self._events = follow(self._client, BOT)
         self._seq = next(self._events)["seq"]
 
@@ -32,7 +32,7 @@ class Story:
         before = self._delegate()
         self._crash(before)
         self._harvest(before.approvals[0])
-        self._page.advice(
+        self._screen.advice(
             "Next",
             {
                 "wakeful demo --web": "drive this job yourself, in the console",
@@ -41,25 +41,25 @@ class Story:
         )
 
     def _delegate(self) -> DemoState:
-        page = self._page
-        page.scene(f"You ask. {BOT} answers at once, and delegates the work.")
+        screen = self._screen
+        screen.scene(f"You ask. {BOT} answers at once, and delegates the work.")
         self._client.post(path("bots", BOT, "messages"), text=QUESTION)
         events = self._until("approval_asked", "turn_ended")
-        self._tell([it for it in events if not _is_report(it) and "approval" not in it])
-        page.scene("Progress wakes no one. A command needs your approval.")
-        self._tell([it for it in events if _is_report(it) or "approval" in it])
+        self._narrate([it for it in events if not _is_report(it) and "approval" not in it])
+        screen.scene("Progress wakes no one. A command needs your approval.")
+        self._narrate([it for it in events if _is_report(it) or "approval" in it])
         return self._show_inbox()
 
     def _crash(self, before: DemoState) -> None:
-        page = self._page
-        page.scene("The Host is killed, with no warning, and started again.")
-        self._stage.kill()
-        page.line("kill -9", f"process {self._pid} is dead", "bold red")
-        began, pid = time.monotonic(), self._stage.start()
-        page.line(
+        screen = self._screen
+        screen.scene("The Host is killed, with no warning, and started again.")
+        self._host.kill()
+        screen.line("kill -9", f"process {self._pid} is dead", "bold red")
+        began, pid = time.monotonic(), self._host.start()
+        screen.line(
             "restart", f"process {pid} is up in {time.monotonic() - began:.1f} s", "bold green"
         )
-        self._events, after = follow(self._client, BOT, self._seq), self._standing()
+        self._events, after = follow(self._client, BOT, self._seq), self._state()
         pending = count(sum(it["state"] == "pending" for it in after.sources), "Report")
         checks = {
             f"The same {pending} are pending, with the same ids and times.": after.sources
@@ -69,24 +69,24 @@ class Story:
             == before.turns,
         }
         for text, holds in checks.items():
-            page.check(holds, text)
+            screen.check(holds, text)
         if after != before:
             raise Mistake("the restart changed something, which is a bug in Wakeful")
 
     def _harvest(self, approval: Json) -> None:
-        page = self._page
-        page.scene("You allow it, once. The outcome wakes one Turn, which harvests all.")
+        screen = self._screen
+        screen.scene("You allow it, once. The outcome wakes one Turn, which harvests all.")
         self._client.post(path("approvals", approval["id"]), decision="allow")
-        self._tell(self._until("turn_ended", "turn_ended"))
+        self._narrate(self._until("turn_ended", "turn_ended"))
         end = self._show_inbox()
         print()
         turns, sources = count(len(end.turns), "Turn"), count(len(end.sources), "Source")
         woke = {id for turn in end.turns for id in turn["woke_by"]}
         quiet = not any(it["kind"] == "notice" and it["id"] in woke for it in end.sources)
-        page.check(quiet, f"{sources}, one crash, {turns}. The Host's own Notice woke no one.")
+        screen.check(quiet, f"{sources}, one crash, {turns}. The Host's own Notice woke no one.")
 
     def _until(self, *awaited: str) -> list[Json]:
-        """The events up to the last of these, in whatever order they come."""
+        """Follow the events until each of these has come, in any order."""
         left, events = list(awaited), []
         while left:
             events.append(event := next(self._events))
@@ -99,8 +99,8 @@ class Story:
                 left.remove(event["type"])
         return events
 
-    def _tell(self, events: list[Json]) -> None:
-        line = self._page.line
+    def _narrate(self, events: list[Json]) -> None:
+        line = self._screen.line
         for event in events:
             match event:
                 case {"source": {"kind": "message"} as it}:
@@ -115,13 +115,13 @@ class Story:
                     head = "asks" if kind == "approval_asked" else it["state"]
                     line(head, f"{it['tool']}: {it['arguments']['command']}", "bold yellow")
 
-    def _standing(self) -> DemoState:
+    def _state(self) -> DemoState:
         places = path("bots", BOT, "inbox"), path("approvals"), path("bots", BOT, "turns")
         return DemoState(*(list(self._client.items(where)) for where in places))
 
     def _show_inbox(self) -> DemoState:
-        now = self._standing()
-        self._page.inbox(now.sources, [_role(source, now.turns) for source in now.sources])
+        now = self._state()
+        self._screen.inbox(now.sources, [_role(source, now.turns) for source in now.sources])
         return now
 
 

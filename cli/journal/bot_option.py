@@ -10,7 +10,7 @@ from ...store.journal import Store
 
 
 def chosen_bot(arguments: Namespace, store: Store) -> str:
-    """Empty for every bot. One whose profile is gone may still be in the journal."""
+    """Return the bot that was named, or "" for all. A removed bot may still be in the journal."""
     bot: str = arguments.bot or ""
     if bot:
         known = {*bots_in(store), *files_in(arguments.home / "bots", YAML, [])}

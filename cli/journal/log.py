@@ -15,7 +15,7 @@ from ...inspector.log import FactFilter, chosen, last_seq_before, rendered
 from ...store.journal import Store, journal_folder
 from ..command import ANY_BOT, JSON, argument, command, flag
 from ..output import print_json, safe
-from ..times import SINCE, clock, moment_in
+from ..times import SINCE, clock, parse_time
 from .bot_option import chosen_bot
 
 POLL_SECONDS = 0.2
@@ -35,7 +35,7 @@ def whole_number(text: str) -> int:
     argument("--grep", metavar="TEXT", default="", help="only those whose text has this"),
     argument("--after", metavar="SEQ", type=whole_number, default=0, help="start after this seq"),
     SINCE,
-    argument("--until", metavar="TIME", type=moment_in, help="as --since"),
+    argument("--until", metavar="TIME", type=parse_time, help="as --since"),
     argument("-n", "--tail", metavar="N", type=whole_number, help="only the last N"),
     flag("--follow", "go on printing new Facts until interrupted"),
 )
@@ -54,7 +54,7 @@ def log(arguments: Namespace) -> None:
         if arguments.until is not None:
             until = last_seq_before(store, arguments.until)
         while True:
-            records = chosen(store, wanted, after, until, tail)
+            records = chosen(store, wanted, after=after, until=until, tail=tail)
             for line in rendered(store, records, fact_json if arguments.json else line_of):
                 (print_json if arguments.json else print)(line)
             if not arguments.follow:

@@ -17,7 +17,7 @@ from ...store.journal import Store, journal_folder
 from ..command import ANY_BOT, JSON, argument, command, flag
 from ..output import print_json, print_table
 from ..progress import progress
-from ..times import FORMS, SINCE, clock, moment_in
+from ..times import FORMS, SINCE, clock, parse_time
 from .bot_option import chosen_bot
 
 
@@ -77,8 +77,8 @@ def _seq_at(reader: Reader, at: str | None) -> int:
     if at.strip().isdigit() or "_" in at:
         return find_record(reader, at).seq
     try:
-        # So that the time which `log --json` gives for a Fact includes that Fact.
-        return last_seq_before(reader, moment_in(at) + 1e-6)
+        # The margin makes the time that `log --json` prints for a Fact include that Fact.
+        return last_seq_before(reader, parse_time(at) + 1e-6)
     except ArgumentTypeError as error:
         raise Mistake(f"--at: {error}, nor a seq") from None
 

@@ -9,7 +9,7 @@ from ...core.settings.profile import Profile
 
 
 def profile_in(home: Home, bot: str, file: Path | None) -> Profile:
-    """The file's, loaded as if it were the bot's; with no file, the bot's own."""
+    """Load the file as if it were the bot's profile. With no file, return the bot's own."""
     own = home.profile(bot)
     if file is None:
         return own

@@ -20,7 +20,7 @@ from ..times import SINCE, span
 )
 def whatif(arguments: Namespace) -> None:
     """Run a bot's recorded Sources through another profile, with no model."""
-    # Here, so that the other `journal` commands start without YAML.
+    # The import is here so that the other `journal` commands start without loading YAML.
     from ...config.home import load_home
     from ...inspector.whatif.comparison import whatif as compare
     from .profile_file import profile_in
@@ -29,7 +29,9 @@ def whatif(arguments: Namespace) -> None:
     bot = arguments.bot or only_bot(home.profiles)
     profile = profile_in(home, bot, arguments.profile)
     with Store(journal_folder(home.path)) as store, progress("Deciding again") as report:
-        result = compare(store, home, bot, profile, arguments.since, report)
+        result = compare(
+            store, home, bot=bot, profile=profile, since=arguments.since, progress=report
+        )
     if arguments.json:
         print_json(to_builtins(result))
         return

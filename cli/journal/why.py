@@ -57,7 +57,7 @@ def why(arguments: Namespace) -> None:
         if source and source.state == "pending":
             from ...config.home import load_home
 
-            # The journal alone answers all but a budget that nothing has yet run into.
+            # The home is needed only to explain a spent budget that has not yet held a Turn.
             with suppress(Mistake):
                 home = load_home(arguments.home)
         with store.snapshot() as reader:
@@ -125,7 +125,7 @@ def prompt(arguments: Namespace) -> None:
 
 
 def _request(sent: Sent, last: Sent | None) -> Iterator[str]:
-    """Only what is new, where a request is the last one and more."""
+    """Yield the lines of a request, or only its new entries if it extends the previous one."""
     about = "no answer is recorded, so it may not have been sent"
     if sent.usage:
         about = f"model {sent.model}, {sent.usage.input_tokens:,} input tokens"

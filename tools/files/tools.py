@@ -74,7 +74,7 @@ class Written(Struct):
 
 
 def _fitting(text: str, place: Workplace) -> str:
-    """As much of it as a model is shown in one result, in whole lines if there is one."""
+    """Return as much of the text as fits in one result, in whole lines where possible."""
     room_bytes = _room_bytes(place)
     part = text
     while (size := len(json.encode(part))) > room_bytes:

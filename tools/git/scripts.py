@@ -5,7 +5,7 @@ Each is safe to run again after it was killed at any line.
 
 OVERTAKEN = 3
 
-# In the repository. Prints the target and its commit.
+# This runs in the repository, and prints the target branch and its commit.
 FIND_TARGET = """
 [ -d .git ] || fail "$PWD is not the top folder of a git repository; set the bot's workspace to one"
 if [ -z "$target" ]; then
@@ -16,7 +16,7 @@ echo "$target"
 git show-ref -s --verify "refs/heads/$target" || fail "the branch $target has no commit"
 """
 
-# In an empty folder, whose config and hooks are therefore the Host's own.
+# This runs in an empty folder, so the config and hooks there are the Host's own.
 CHECK_OUT = """
 git init -q --template=
 git fetch -q --no-tags --update-shallow "$repository" \\
@@ -24,7 +24,7 @@ git fetch -q --no-tags --update-shallow "$repository" \\
 git checkout -q -B "$branch" "$commit"
 """
 
-# In such a checkout. Prints the target's commit, the merge, and the files that conflict.
+# This runs in such a checkout, and prints the target's commit, the merge and any conflicting files.
 TRY_MERGE = """
 git checkout -q --detach "refs/remotes/origin/$target"
 git rev-parse HEAD
@@ -98,13 +98,14 @@ git merge-base --is-ancestor "$onto" "$commit" || echo "$onto" > "$theirs/MERGE_
 """
 )
 
-# In the repository, with a pack as its input.
+# This runs in the repository, with a pack as its input.
 RECEIVE = """
 git index-pack --stdin --strict > /dev/null
 git rev-list --quiet --objects "$commit" --not "refs/heads/$target" --
 """
 
-# In the repository. Prints where the commit leaves the target, then the diff from there.
+# This runs in the repository, and prints where the commit left the target, then the diff from
+# there.
 PROPOSE = """
 base=$(git merge-base "refs/heads/$target" "$commit") || fail "it shares no history with $target"
 rm -f ".git/refs/heads/$branch.lock"

@@ -57,7 +57,7 @@ class GitWork:
         self._repository = Path(self._profile.workspace)
         self._clone = home.path / folder_of(merge.assignment, "work")
         self._trial = home.path / folder_of(merge.assignment, "merge")
-        # What each script is given, unless it is given another.
+        # Each script gets these variables, unless its caller overrides them.
         self._values = {
             "repository": str(self._repository),
             "branch": merge.branch,
@@ -83,7 +83,7 @@ class GitWork:
     async def submit(self, message: str) -> SubmittedCommit:
         """Commit the clone's files, bring that to the repository, and check it out for review."""
         commit = await self._commit(message)
-        await self._bring(self._clone, commit, self._merge.base)
+        await self._transfer_commits(self._clone, commit, self._merge.base)
         printed = await self._git(self._repository, scripts.PROPOSE, commit=commit)
         base, _, diff = printed.partition("\n")
         if not diff:
@@ -109,7 +109,7 @@ class GitWork:
             names = ", ".join(conflicts)[:QUOTED_CHARACTERS]
             return git_jobs.Rejected(f"it conflicts with {self._merge.target} in {names}.")
         # The check runs the coder's code in that folder, so the merge leaves it first.
-        await self._bring(self._trial, merged, onto)
+        await self._transfer_commits(self._trial, merged, onto)
         if command := self._profile.tickets.check:
             ran = await sandbox.run(self._place(self._trial), ["/bin/sh", "-c", command])
             if ran.exit_code or ran.timed_out:
@@ -161,7 +161,7 @@ class GitWork:
         folder.mkdir()
         await self._run(folder, scripts.CHECK_OUT, {"commit": commit}, shown=[self._repository])
 
-    async def _bring(self, folder: Path, commit: str, base: str) -> None:
+    async def _transfer_commits(self, folder: Path, commit: str, base: str) -> None:
         """Commits leave a clone only as a pack, which git checks as it would a stranger's."""
         values = {"commit": commit, "base": base}
         pack = await self._run(folder, scripts.PACK, values, most_bytes=MAX_PACK_BYTES)

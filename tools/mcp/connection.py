@@ -20,20 +20,23 @@ from .transport import McpTransport
 
 _MAX_PAGES = 100
 _PING_SECONDS = 1
-# The server turned the request away. After any other error the tool may have run.
-_TURNED_AWAY = (types.METHOD_NOT_FOUND, types.INVALID_PARAMS)
+# These errors mean that the server refused the request. After any other, the tool may have run.
+_REFUSED_CODES = (types.METHOD_NOT_FOUND, types.INVALID_PARAMS)
 
-# These log URLs and whatever a server prints, secrets and all. Failures reach us as exceptions.
-for _library in ("mcp", "client", "httpx2"):
-    logging.getLogger(_library).setLevel(logging.CRITICAL)
+
+def _silence_libraries() -> None:
+    """They log URLs and a server's output, secrets and all. Failures reach us as exceptions."""
+    for name in ("mcp", "client", "httpx2"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
 
 
 class Connection:
     """The SDK must be entered and left in one task, so each connection has a task that holds it."""
 
     def __init__(self, entry: McpServer, folder: Path) -> None:
+        _silence_libraries()
         self._entry = entry
-        self._link = McpTransport(entry, folder)
+        self._transport = McpTransport(entry, folder)
         self._scope = anyio.CancelScope()
         self._client: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
         self._cause = "the connection closed"
@@ -44,7 +47,7 @@ class Connection:
         us = types.Implementation(name="wakeful", version=__version__)
         try:
             with self._scope:
-                transport = self._link.transport()
+                transport = self._transport.transport()
                 # A result that misses its own schema still tells the model what happened.
                 async with Client(
                     transport, client_info=us, cache=None, validate_tool_results=False
@@ -70,11 +73,13 @@ class Connection:
         client = self._client.result()
         try:
             with anyio.fail_after(_PING_SECONDS):
-                if client.session.discover_result:  # these versions of the protocol have no ping
+                # These versions of the protocol have no ping.
+                if client.session.discover_result:
                     await client.session.send_discover(client.protocol_version)
                 else:
                     await client.session.send_ping()
-        except Exception:  # the listing that follows tells the cause
+        # The listing that follows reports the cause.
+        except Exception:
             return False
         return True
 
@@ -91,7 +96,7 @@ class Connection:
             cause = f"no answer in {self._entry.start_seconds:g} seconds (`start_seconds`)"
         except Exception as error:
             cause = self._why(error)
-        raise Mistake(cause + self._link.evidence())
+        raise Mistake(cause + self._transport.evidence())
 
     async def _all_pages(self, client: Client) -> Listing:
         if client.server_capabilities.tools is None:
@@ -110,8 +115,8 @@ class Connection:
         schema = json.dumps({"type": "object", "properties": {}} | tool.input_schema)
         return Listed(
             name=tool.name,
-            description=self._link.hidden(tool.description or tool.title or tool.name),
-            schema=json.loads(self._link.hidden(schema)),
+            description=self._transport.hidden(tool.description or tool.title or tool.name),
+            schema=json.loads(self._transport.hidden(schema)),
             read_only=bool(tool.annotations and tool.annotations.read_only_hint),
         )
 
@@ -124,10 +129,10 @@ class Connection:
             cause = f"no answer in {self._entry.timeout_seconds:g} seconds"
         except Exception as error:
             cause = self._why(error)
-            if isinstance(error, MCPError) and error.code in _TURNED_AWAY:
+            if isinstance(error, MCPError) and error.code in _REFUSED_CODES:
                 raise Refusal("invalid", cause) from None
         else:
-            text = self._link.hidden(_text(result))
+            text = self._transport.hidden(_text(result))
             if result.is_error:
                 raise Refusal("invalid", text or "the tool failed and gave no reason")
             return text
@@ -143,7 +148,7 @@ class Connection:
             if error.__cause__ is None:
                 return "the server stopped"
             error = error.__cause__
-        return self._link.hidden(str(error))[:2000] or type(error).__name__
+        return self._transport.hidden(str(error))[:2000] or type(error).__name__
 
 
 def _text(result: types.CallToolResult) -> str:

@@ -23,15 +23,18 @@ class Listed(Struct, frozen=True):
 Listing = tuple[Listed, ...]
 
 
-class _Kept(Struct, frozen=True):
+class _SavedListing(Struct, frozen=True):
     server: str
     tools: Listing
 
 
 def load(path: Path, entry: McpServer) -> Listing | None:
-    """None if this server was never listed. A damaged file is replaced at the next listing."""
+    """Return the saved tool list, or None if there is none.
+
+    The next listing replaces a damaged one.
+    """
     try:
-        kept = json.decode(path.read_bytes(), type=_Kept)
+        kept = json.decode(path.read_bytes(), type=_SavedListing)
     except (OSError, ValueError):
         return None
     return kept.tools if kept.server == _identity(entry) else None
@@ -39,7 +42,7 @@ def load(path: Path, entry: McpServer) -> Listing | None:
 
 def keep(path: Path, entry: McpServer, listing: Listing) -> None:
     try:
-        atomic_files.replace(path, json.encode(_Kept(_identity(entry), listing)))
+        atomic_files.replace(path, json.encode(_SavedListing(_identity(entry), listing)))
     except OSError as error:
         log.warning("an MCP server's tools could not be kept for the next start: %s", error)
 

@@ -47,7 +47,7 @@ class Server:
         self._sent = 0
         self._closed = False
         self._hold = asyncio.get_running_loop().call_later(HOLD_SECONDS, self._release)
-        self._reviving: asyncio.Task[Connection | Mistake] | None = None
+        self._reconnecting: asyncio.Task[Connection | Mistake] | None = None
         self._refreshing = asyncio.create_task(self._refresh())
 
     def refresh(self) -> None:
@@ -71,14 +71,14 @@ class Server:
         self._closed = True
         self._hold.cancel()
         self._refreshing.cancel()
-        if self._reviving:
-            self._reviving.cancel()
-            await asyncio.wait([self._reviving])
+        if self._reconnecting:
+            self._reconnecting.cancel()
+            await asyncio.wait([self._reconnecting])
         if self._connection:
             await self._connection.close()
 
     async def _call(self, tool: str, arguments: dict[str, Any]) -> str:
-        connection = await self._working(relist=False)
+        connection = await self._live_connection(relist=False)
         if isinstance(connection, Mistake):
             raise Refusal("unavailable", f"{connection} The call was not sent.")
         self._sent += 1
@@ -88,27 +88,32 @@ class Server:
             self._sent -= 1
 
     async def _refresh(self) -> None:
-        """Only a server with no known tools is tried again: any other is started by a call."""
+        """List the tools, retrying only while none are known; otherwise the next call starts
+        the server."""
         for failures in count(1):
-            await self._working(relist=True)
+            await self._live_connection(relist=True)
             self._release()
             if self.listing is not None:
                 return
             await asyncio.sleep(backoff_seconds(failures, FIRST_RETRY_SECONDS, _MAX_RETRY_SECONDS))
 
-    async def _working(self, relist: bool) -> "Connection | Mistake":
-        """All who ask meanwhile share one try, which outlasts any of them that is cancelled."""
+    async def _live_connection(self, relist: bool) -> "Connection | Mistake":
+        """Return a live connection.
+
+        Concurrent callers share one attempt, which survives their cancellation.
+        """
         stopping = Mistake("the Host is stopping.")
         if self._closed:
             return stopping
-        if not self._reviving or self._reviving.done():
-            self._reviving = asyncio.create_task(self._revive(relist))
-        reviving = self._reviving
-        await asyncio.wait([reviving])
-        return stopping if reviving.cancelled() else reviving.result()
+        if not self._reconnecting or self._reconnecting.done():
+            self._reconnecting = asyncio.create_task(self._reconnect(relist))
+        reconnecting = self._reconnecting
+        await asyncio.wait([reconnecting])
+        return stopping if reconnecting.cancelled() else reconnecting.result()
 
-    async def _revive(self, relist: bool) -> "Connection | Mistake":
-        """Asks before a call, as only then can a dead server be told from a call that killed it."""
+    async def _reconnect(self, relist: bool) -> "Connection | Mistake":
+        """Check or restart the server before a call; afterwards one could not tell whether the
+        call ran."""
         if self._connection and self._sent:
             return self._connection  # a server that is busy with a call may not answer
         if self._connection:

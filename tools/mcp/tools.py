@@ -17,7 +17,10 @@ _MAX_NAME_CHARS = 64
 
 
 class McpServers:
-    """`on_change` is called on the loop when some bot's tools or readiness may have changed."""
+    """All bots' MCP servers.
+
+    `on_change` is called on the loop when tools or readiness may have changed.
+    """
 
     def __init__(self, on_change: Callable[[], None]) -> None:
         self._on_change = on_change

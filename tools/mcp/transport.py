@@ -58,7 +58,7 @@ class McpTransport:
         return text
 
     def evidence(self) -> str:
-        """What a person needs beside the SDK's error, which says little."""
+        """Describe what the server last printed or answered, since the SDK's error says little."""
         if self._status in (401, 403):
             return f" (HTTP {self._status}: check its `token_env` or `headers_env`)"
         if self._status >= 400:
@@ -70,7 +70,8 @@ class McpTransport:
     @asynccontextmanager
     async def _process(self) -> AsyncIterator[TransportStreams]:
         credentials = {name: self._secrets[ours] for name, ours in self._entry.variables.items()}
-        # Not in the workspace: there, a file that a model wrote could be run outside the sandbox.
+        # The server does not start in the workspace, where it could run a model's file outside the
+        # sandbox.
         parameters = StdioServerParameters(
             command="/bin/sh",
             args=["-c", _TETHER, "sh", *self._entry.command],

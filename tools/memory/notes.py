@@ -111,7 +111,10 @@ def _edited(lines: list[str], new: list[str], old: list[str]) -> list[str]:
 
 
 def _places(lines: list[str], block: list[str]) -> list[int]:
-    """Where `block` starts in `lines`, bullets and spacing apart. Places do not overlap."""
+    """Find each start of `block` in `lines`, ignoring bullets and spacing.
+
+    Matches do not overlap.
+    """
     if not block:
         return []
     within, wanted = [_words(line) for line in lines], [_words(line) for line in block]

@@ -64,7 +64,8 @@ def recall(home: Home, bot: str, conversation: str, limit_bytes: int) -> str:
 
 
 def _visible(home: Home, bot: str, conversation: str, named: str | None = None) -> list[_Note]:
-    """All of them, or only those whose name or title is `named`."""
+    """Return the notes that the Conversation may read, or only those whose name or title is
+    `named`."""
     places = ((folder(home, bot, conversation), False), (_shared_folder(home, bot), True))
     unread = (
         (_Note(notes.name_of(path), shared, ""), path)
@@ -84,7 +85,7 @@ def _in_full(visible: list[_Note]) -> str:
 
 
 def _index(visible: list[_Note], limit_bytes: int) -> str:
-    """Names with their first words; names alone if need be; then as many names as fit."""
+    """List the notes with their first words or, if that is too long, as many bare names as fit."""
     for first_words in (80, 0):
         lines = (f"- {n.title}: {' '.join(n.text[:first_words].split())}" for n in visible)
         index = "\n".join([_INDEX, *(line.removesuffix(": ") for line in lines)]).encode()
@@ -111,12 +112,16 @@ async def _read_notes(place: Workplace, call: ReadNoteArguments) -> object:
 
 async def _save_note(place: Workplace, call: SaveNoteArguments) -> object:
     own = folder(place.home, place.bot, place.conversation)
-    return await asyncio.to_thread(notes.save, own, call.note, call.text, call.replaces)
+    return await asyncio.to_thread(
+        notes.save, own, name=call.note, text=call.text, replaces=call.replaces
+    )
 
 
 async def _save_shared_note(place: Workplace, call: SaveNoteArguments) -> object:
     shared = _shared_folder(place.home, place.bot)
-    return await asyncio.to_thread(notes.save, shared, call.note, call.text, call.replaces)
+    return await asyncio.to_thread(
+        notes.save, shared, name=call.note, text=call.text, replaces=call.replaces
+    )
 
 
 def tools(home: Home, bot: str) -> Iterable[Tool]:
@@ -142,7 +147,8 @@ def tools(home: Home, bot: str) -> Iterable[Tool]:
         safe_to_repeat=True,
         run=_save_note,
     )
-    # Rule 28: this is the one way for text to cross between Conversations, so a person is asked.
+    # Shared notes are the only way for text to cross between Conversations, so a person must
+    # approve each (rule 28).
     yield OutsideTool(
         name="save_shared_note",
         description=(

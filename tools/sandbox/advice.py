@@ -16,7 +16,7 @@ _CONTAINER = (
     "`--security-opt seccomp=unconfined --security-opt apparmor=unconfined "
     "--security-opt systempaths=unconfined` (Podman: `--security-opt unmask=ALL`)."
 )
-# A kernel setting, the value with which it is in the way, and the fix.
+# Each entry is a kernel setting, the value at which it blocks the sandbox, and the fix.
 _SETTINGS = (
     (
         "kernel/apparmor_restrict_unprivileged_userns",

@@ -17,7 +17,7 @@ _NAMED_PATH = re.compile(rb'^[ \t]*(hookspath|path)[ \t]*=[ \t]*"?([^"\r\n#;\0]+
 _MAX_CONFIG_BYTES = 1 << 20
 MAX_DEPTH = 4
 MAX_FOLDERS = 100_000
-# Large, and a command can change the programs in them anyway.
+# These folders are skipped: they are large, and a command can change their programs anyway.
 _NOT_ENTERED = (".venv", "node_modules")
 
 
@@ -29,12 +29,13 @@ class Guard:
 
 
 def guard(workspace: Path, *, nested: bool, whole: bool) -> Guard:
-    """For the workspace's repository and, if `nested`, those up to MAX_DEPTH folders down.
+    """Find what to protect in the workspace's repository and, if `nested`, those up to MAX_DEPTH
+    folders down.
 
     Only guarding the `whole` of `.git` stops a `commondir`, and the staging of a submodule.
     """
     found = Guard()
-    for git in _gits(workspace, found) if nested else [workspace / ".git"]:
+    for git in _git_folders(workspace, found) if nested else [workspace / ".git"]:
         if os.path.islink(git) and git.parent == workspace:
             raise Refusal(
                 "forbidden",
@@ -54,8 +55,11 @@ def guard(workspace: Path, *, nested: bool, whole: bool) -> Guard:
     return found
 
 
-def _gits(workspace: Path, found: Guard) -> Iterator[Path]:
-    """Past MAX_FOLDERS it refuses: were it to stop, a command could crowd a repository out."""
+def _git_folders(workspace: Path, found: Guard) -> Iterator[Path]:
+    """Find the repositories.
+
+    Past MAX_FOLDERS it refuses, or a command could hide one behind many folders.
+    """
     folders = [(str(workspace), MAX_DEPTH)]
     for folder, levels_left in folders:
         if len(folders) > MAX_FOLDERS:
@@ -73,10 +77,11 @@ def _gits(workspace: Path, found: Guard) -> Iterator[Path]:
         except PermissionError:
             if folder == str(workspace):
                 raise
-            # A command could open it again, and find what is in it unguarded.
+            # A command could make the folder readable again, and find its contents unguarded.
             found.read_only.append(Path(folder))
         except (FileNotFoundError, NotADirectoryError):
-            continue  # it went after it was listed
+            # The folder was removed after it was listed.
+            continue
 
 
 def _folders_in(folder: str, levels_left: int) -> list[tuple[str, int]]:

@@ -26,7 +26,7 @@ MAX_FIXED = 1000
 
 
 class Mounts:
-    """The system's programs and nothing else, until more is shown."""
+    """What a sandbox can see, which at first is only the system's programs."""
 
     def __init__(self, *, network: bool, sized: bool) -> None:
         size = ["--size", str(_TMP_BYTES)] if sized else []
@@ -50,7 +50,8 @@ class Mounts:
         return any(path.is_relative_to(shown) for shown in self._shown)
 
     def show(self, path: Path, *, writable: bool = False) -> None:
-        """Mounts it where it really is, so that what is hidden in it is hidden by every name."""
+        """Mount a path at its real location, so that what is hidden in it is hidden under every
+        name."""
         target = real(path)
         self._steps[target] = ["--bind" if writable else "--ro-bind", str(target)]
         self._shown.append(target)

@@ -39,13 +39,13 @@ class Job:
 @dataclass(frozen=True)
 class ProcessResult:
     exit_code: int
-    # Standard output and error as they came; only the latter, if the former was kept apart.
+    # This has standard output and error interleaved, or only the errors if output was kept apart.
     output: str
     stdout: bytes
     timed_out: bool
 
 
-class _Ends:
+class _HeadAndTail:
     """The head and the tail of a stream."""
 
     def __init__(self) -> None:
@@ -83,7 +83,7 @@ def run_blocking(job: Job, stop: socket.socket | None = None) -> ProcessResult:
         reaper = stack.enter_context(_start(job, far_end))
         far_end.close()
         stack.callback(lifeline.close)
-        output, stdout = _Ends(), bytearray()
+        output, stdout = _HeadAndTail(), bytearray()
 
         def keep_stdout(chunk: bytes) -> None:
             stdout.extend(chunk)
@@ -106,7 +106,7 @@ def run_blocking(job: Job, stop: socket.socket | None = None) -> ProcessResult:
 
 
 def _start(job: Job, lifeline: socket.socket) -> subprocess.Popen[bytes]:
-    # Not the loop's subprocesses: uvloop forks the whole Host, and passes on inheritable files.
+    # The loop's own subprocesses are avoided: uvloop forks the whole Host and passes on open files.
     reaper = [sys.executable, "-I", "-S", str(_REAPER), str(lifeline.fileno())]
     with tempfile.TemporaryFile() if job.stdin else open("/dev/null", "r+b") as stdin:
         stdin.write(job.stdin)
@@ -165,7 +165,8 @@ async def on_own_thread(work: Callable[[socket.socket], ProcessResult]) -> Proce
 
     def tidy(done: asyncio.Future[ProcessResult]) -> None:
         stop.close()
-        done.exception()  # after a cancellation no one else asks for it
+        # After a cancellation, nothing else would retrieve the exception.
+        done.exception()
 
     future.add_done_callback(tidy)
     try:

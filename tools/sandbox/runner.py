@@ -76,7 +76,14 @@ async def run(
         may_write = writable and place.role != "reviewer"
         with ExitStack() as files:
             try:
-                confined = _confined(job, place, settings, read_only, may_write, files)
+                confined = _confined(
+                    job,
+                    place,
+                    settings=settings,
+                    read_only=read_only,
+                    writable=may_write,
+                    files=files,
+                )
             except OSError as error:
                 raise Refusal("unavailable", f"the sandbox could not be set up: {error}") from None
             return run_blocking(confined, stop)
@@ -148,14 +155,14 @@ def _confined(
 def guarded(
     place: Workplace, shown: Sequence[Path] | None = None, *, write_git: bool = False
 ) -> git_guard.Guard:
-    """What no tool may change in the workspace. `shown` stands in for the profile's paths."""
+    """Find what no tool may change in the workspace. `shown` overrides the profile's paths."""
     home, workspace = place.home.path, real(place.workspace)
     if shown is None:
         shown = _shown(place.profile.sandbox)
     # What a bot cloned into a folder of its own is its own to change or remove.
     is_owners = not workspace.is_relative_to(real(home))
     guard = git_guard.guard(workspace, nested=is_owners, whole=is_owners and not write_git)
-    # The Host runs its own code unconfined, the reaper with the very next command.
+    # The Host's own code runs unconfined, and the reaper's is read anew for every command.
     code = [real(sys.prefix), real(sys.base_prefix), *real(__file__).parents[:3]]
     guard.read_only += filter(None, (_inside(workspace, path) for path in (*shown, *code)))
     return guard
@@ -186,13 +193,19 @@ def _isolation(program: str, recent: bool, *, network: bool) -> list[str]:
         "--unshare-all",
         *(["--share-net"] if network else []),
         *(["--unshare-user", "--disable-userns"] if recent else []),
-        *("--cap-drop", "ALL", "--new-session", "--die-with-parent"),
+        "--cap-drop",
+        "ALL",
+        "--new-session",
+        "--die-with-parent",
     ]
 
 
 @cache
 def _bubblewrap() -> tuple[str, bool]:
-    """A bwrap that works, and whether it takes the options of 0.8. A failure is not remembered."""
+    """Find a working bwrap, and whether it takes the options of version 0.8.
+
+    A failure is not cached.
+    """
     program = shutil.which("bwrap") if sys.platform == "linux" else None
     if not program:
         raise Refusal("unavailable", advice(None))

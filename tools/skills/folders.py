@@ -92,7 +92,8 @@ def read(folder: Path) -> SkillFile:
 
 
 def _fields(folder: Path, frontmatter: str) -> dict[str, yaml.Node]:
-    """Nodes, because they have lines, keep `no` a word and do not expand aliases."""
+    """Read the fields as YAML nodes, which have line numbers, keep `no` a word and do not
+    expand aliases."""
     try:
         node = _compose(frontmatter)
     except yaml.MarkedYAMLError as error:
@@ -107,7 +108,7 @@ def _fields(folder: Path, frontmatter: str) -> dict[str, yaml.Node]:
 
 @lru_cache(maxsize=2 * MAX_SKILLS)
 def _compose(frontmatter: str) -> object:
-    """Kept, since each role of each bot reads the same skills, and does so on the event loop."""
+    """Parse with a cache, since each role of each bot reads the same skills on the event loop."""
     try:
         return yaml.compose(frontmatter, yaml.BaseLoader)
     except yaml.YAMLError:

@@ -43,7 +43,10 @@ class _Body(Struct, frozen=True):
 
 
 class _NotPublic(OSError):
-    """An OSError, so that the connector goes on to the name's other addresses."""
+    """Refuses an address.
+
+    It is an OSError so that the connector tries the name's other addresses.
+    """
 
 
 async def fetch(
@@ -132,10 +135,15 @@ async def _body(response: aiohttp.ClientResponse) -> _Body:
 
 
 async def _text(body: _Body, url: URL) -> str:
-    """In a process, because a thread would hold the GIL and could not be stopped in time."""
+    """Convert the body in a process, because a thread would hold the GIL and could not be
+    stopped."""
     process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", str(Path(__file__).with_name("text_script.py"))),
-        *("html" if body.content_type in _HTML else "text", body.charset, str(url)),
+        sys.executable,
+        "-P",
+        str(Path(__file__).with_name("text_script.py")),
+        "html" if body.content_type in _HTML else "text",
+        body.charset,
+        str(url),
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.DEVNULL,

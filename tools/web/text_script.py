@@ -46,7 +46,8 @@ def markdown(html: str, url: str) -> str:
 
 
 def _title(html: str) -> str:
-    """Asked for apart, since the converter would put every `meta` tag in the text with it."""
+    """Read the title separately, since the converter would put every `meta` tag in the text
+    with it."""
     end = re.search(r"</title\s*>", html, re.I)
     return (end and convert(html[: end.end()]).metadata.document.title) or ""
 
