@@ -78,6 +78,11 @@ def _edit(path: Path, new: list[str], old: list[str]) -> Saved:
     if after == before:
         why = "the note says this already" if new else "the note has no such whole line"
         return Saved(name_of(path), f"unchanged: {why}")
+    # The call may be repeated after a crash, and must not then take out more lines.
+    if old and _edited(after, new, old) != after:
+        raise Refusal(
+            "conflict", "`replaces` would match again after this edit; add the lines around it"
+        )
     data = "\n".join([*after, ""]).encode()
     if len(data) > MAX_NOTE_BYTES and len(data) > len("\n".join([*before, ""]).encode()):
         raise Refusal(

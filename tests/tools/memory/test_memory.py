@@ -99,6 +99,16 @@ def test_an_edit_made_twice_is_made_once(tmp_path_factory, note, text, replaces)
     assert seen[0] == seen[1]
 
 
+@pytest.mark.parametrize(("note", "text"), [("a\na\nb\n", "b"), ("a\na\nb\nb\n", "")])
+def test_an_edit_that_a_repeat_would_carry_further_is_refused(tmp_path, note, text):
+    (tmp_path / "notes.md").write_text(note)
+    with pytest.raises(Refusal, match="would match again"):
+        notes.save(tmp_path, "notes", text, replaces="a\nb")
+    assert (tmp_path / "notes.md").read_text() == note
+    notes.save(tmp_path, "notes", "c", replaces=note)
+    assert (tmp_path / "notes.md").read_text() == "c\n"
+
+
 def test_two_writers_lose_nothing(dm):
     facts = [f"Fact {n}." for n in range(40)]
     with ThreadPoolExecutor(8) as pool:
