@@ -20,8 +20,19 @@ class ApprovalAsked(TurnFact, frozen=True, tag="approval_asked"):
 
     def apply(self, state: State, seq: int, at: float) -> None:
         turn = state.need(TURNS, self.turn)
-        place = turn.id, turn.bot, turn.conversation, turn.assignment
-        state.add(APPROVALS, Approval(seq, *place, self.tool, at, self.expires_at))
+        state.add(
+            APPROVALS,
+            Approval(
+                id=seq,
+                turn=turn.id,
+                bot=turn.bot,
+                conversation=turn.conversation,
+                assignment=turn.assignment,
+                tool=self.tool,
+                asked_at=at,
+                expires_at=self.expires_at,
+            ),
+        )
         state.update(TURNS, turn, approval=seq)
 
 

@@ -56,7 +56,7 @@ def sweep(world: World, name: str) -> float | None:
 
 
 def _old_records(world: World, after: int, period: float) -> tuple[list[Record], float | None]:
-    """With the time of the oldest that is too young; or None, if the pass is full before that."""
+    """Gives the expired records and the time of the next, which is None if the pass is full."""
     old, characters = list[Record](), 0
     for record in map(world.disk.record, range(after + 1, world.disk.last_seq() + 1)):
         if record.at + period > world.now:
@@ -69,7 +69,7 @@ def _old_records(world: World, after: int, period: float) -> tuple[list[Record],
 
 
 def _erase(world: World, records: list[Record]) -> int:
-    """With the summaries that were made from them."""
+    """Erases the records, and the summaries that were made from them."""
     entries: defaultdict[str, list[int]] = defaultdict(list)
     for record in records:
         if turn := shown_in(world, record):
@@ -83,7 +83,7 @@ def _erase(world: World, records: list[Record]) -> int:
 def _summaries(reader: Reader, transcript: str, seqs: list[int]) -> Iterator[Record]:
     for cut in map(reader.record, reader.walk(cuts_index(transcript), seqs[0])):
         kept = kept_by(cut)
-        # What comes after a reset, or after a summary that is already gone, owes nothing to them.
+        # No summary after a reset, or after an erased summary, was made from these records.
         if not cut.text and cut.seq > seqs[-1] and not any(seq <= seqs[-1] for seq in kept):
             return
         yield cut

@@ -26,7 +26,7 @@ MAX_TRIES = 3
 
 
 class GitJobOwed(Effect, frozen=True):
-    """It may be said many times of one git job."""
+    """Asks for a git job to be run. It may come more than once for the same job."""
 
     merge: MergeRequest
 
@@ -61,21 +61,21 @@ def serve_merge_request(world: World, id: int) -> None:
         world.do(GitJobOwed(merge))
 
 
-def _look_at_all(world: World) -> None:
+def _recheck_all(world: World) -> None:
     for merge in world.live(MERGE_REQUESTS):
         world.touch(MERGE_REQUESTS, merge.id)
 
 
 def after_a_coder(world: World, record: Record, ended: TurnEnded) -> None:
     if world.memory[MERGE_REQUESTS] and world.need(TURNS, ended.turn).role == "coder":
-        _look_at_all(world)
+        _recheck_all(world)
 
 
 class ListGitJobs(Change, frozen=True):
-    """Says again what is owed, for a listener that has just begun."""
+    """Emits every owed git job again, for a listener that has just started."""
 
     def decide(self, world: World) -> None:
-        _look_at_all(world)
+        _recheck_all(world)
 
 
 class GitJobResult(Struct, frozen=True):
@@ -94,7 +94,7 @@ class EndGitJob(Change, frozen=True):
         merge = world.need(MERGE_REQUESTS, self.merge_request)
         if merge.chore_seq == self.chore_seq:
             self.ending.settle(world, merge)
-        _look_at_all(world)
+        _recheck_all(world)
 
 
 def _emit(world: World, merge: MergeRequest, fact: facts.MergeFact, text: str = "") -> int:
@@ -184,7 +184,7 @@ class Removed(GitJobResult, frozen=True):
 
 
 class Failed(GitJobResult, frozen=True):
-    """For a reason that is not the coder's to mend."""
+    """The job failed for a reason that the coder cannot mend."""
 
     why: str
 

@@ -7,8 +7,8 @@ from ..turns.tables import TURNS
 from .tries import EndpointState, Failure, Rank, endpoint_key
 
 MAX_RETRY_AFTER_SECONDS = 86400
-# When the first tries of this many Turns fail in a row, the trouble is not theirs alone.
-SUSPICIONS = 3
+# When this many Turns in a row fail their first try, the endpoint itself is at fault.
+FAILURES_TO_BLAME_ENDPOINT = 3
 
 
 def endpoints_of(world: World, turn: Turn) -> dict[str, EndpointState]:
@@ -43,7 +43,7 @@ def _wait_for(world: World, endpoint: EndpointState, rank: Rank) -> None:
 
 
 def serve_endpoint(world: World, endpoint: EndpointState) -> None:
-    """Invite the first Turn that waits, if it may call now. One that no longer wants to is gone."""
+    """Wakes the first Turn in the queue, if it may call now, and takes it off the queue."""
     endpoint.invited, rank, due = 0, endpoint.first_waiting(), None
     if rank and world.now < endpoint.opens_at(rank):
         due = endpoint.opens_at(rank)
@@ -71,7 +71,7 @@ def end_call(world: World, turn_id: int) -> None:
 
 
 def note_answer(world: World, turn: Turn) -> None:
-    """The server dealt with the call. One that began before the trouble says nothing of that."""
+    """Ends the endpoint's backoff, unless this call began before the last failure."""
     endpoint = world.calling[turn.id]
     if endpoint.calls[turn.id] == endpoint.failures:
         endpoint.recover()
@@ -80,11 +80,11 @@ def note_answer(world: World, turn: Turn) -> None:
 def note_failure(
     world: World, turn: Turn, failure: Failure, retry_after_seconds: float, is_first_try: bool
 ) -> None:
-    """A failure that may pass. It is the endpoint's if the server says so, or many meet it."""
+    """Backs off the whole endpoint if the server asks for that, or if several Turns fail."""
     endpoint, retry = world.calling[turn.id], world.setup.home.settings.retry
     if failure.trouble == "passing" and not (retry_after_seconds or endpoint.failures):
-        endpoint.suspicions += is_first_try
-        if endpoint.suspicions < SUSPICIONS:
+        endpoint.unexplained_failures += is_first_try
+        if endpoint.unexplained_failures < FAILURES_TO_BLAME_ENDPOINT:
             return
     # Calls that were under way together fail together, and count as one.
     endpoint.failures += endpoint.calls[turn.id] == endpoint.failures

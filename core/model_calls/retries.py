@@ -19,7 +19,7 @@ from .tries import EndpointState, Failure, Rank, Tries
 
 TRANSIENT = ("passing", "busy", "spent")
 # These may be the fault of the transcript, and so be met by every later Turn.
-OF_THE_HISTORY = ("overflow", "rejected", "refused")
+HISTORY_TROUBLES = ("overflow", "rejected", "refused")
 
 
 def tries_of(world: World, turn: Turn) -> Tries:
@@ -61,7 +61,7 @@ def _back_off(
     retry = world.setup.home.settings.retry
     tries.rounds, tries.is_heard = tries.rounds + 1, True
     seconds = backoff_seconds(tries.rounds, retry.first_seconds, retry.max_seconds)
-    # Up to a quarter less, by Turn, so that those that failed together do not return together.
+    # Jitter takes off up to a quarter, so Turns that failed together do not retry together.
     tries.until = world.now + seconds * (1 - turn.id * 37 % 100 / 400)
     world.do(TryFailed(turn, tries.rounds, message))
     if tries.rounds >= retry.tries_before_hold or all(it.is_down for it in endpoints):
@@ -69,7 +69,7 @@ def _back_off(
 
 
 def wait_behind(world: World, turn: Turn, tries: Tries, endpoints: list[EndpointState]) -> None:
-    """The Turn may not call yet. If that is for trouble that others met, it shares their lot."""
+    """The Turn may not call yet. If its endpoints are down, it is held as the others are."""
     failures = [it.failure for it in endpoints if it.failure]
     if turn.hold == "provider":
         _hold(world, turn, world.text(turn.reason), [it for it in endpoints if it.failure])
@@ -83,7 +83,7 @@ def wait_behind(world: World, turn: Turn, tries: Tries, endpoints: list[Endpoint
 
 
 def _hold(world: World, turn: Turn, message: str, troubled: list[EndpointState]) -> None:
-    """A person who waits is always told. Other work says nothing of trouble that was told."""
+    """Holds the Turn. It announces that if a person waits, or if the trouble is new."""
     tells = not turn.told_held and (
         answers_a_person(world, turn)
         or not (troubled and all(_was_told(world, it) for it in troubled))
@@ -102,7 +102,7 @@ def _hold(world: World, turn: Turn, message: str, troubled: list[EndpointState])
 
 
 def _was_told(world: World, endpoint: EndpointState) -> bool:
-    """The rows know what was said before a restart."""
+    """Whether the trouble was announced. After a restart, the held Turns' rows say so."""
     endpoint.is_told = endpoint.is_told or any(
         endpoint in endpoints_of(world, turn).values()
         for turn in world.live(TURNS)
@@ -112,7 +112,7 @@ def _was_told(world: World, endpoint: EndpointState) -> bool:
 
 
 def _give_up(world: World, turn: Turn, tries: Tries, message: str, troubles: list[Trouble]) -> None:
-    if not any(it in OF_THE_HISTORY for it in troubles):
+    if not any(it in HISTORY_TROUBLES for it in troubles):
         endings.fail(world, turn, message)
         return
     transcript = Transcript.before(world, turn.transcript, 0)
@@ -124,7 +124,7 @@ def _give_up(world: World, turn: Turn, tries: Tries, message: str, troubles: lis
         world.emit(InputWithdrawn(turn.id, transcript.unanswered()))
         message += " What it was last shown is left out of later prompts."
     elif "overflow" in troubles:
-        message += way_out(turn)
+        message += overflow_advice(turn)
     endings.fail(world, turn, message)
 
 
@@ -140,6 +140,6 @@ def set_history_aside(world: World, turn: Turn) -> None:
     announce(world, turn.bot, turn.conversation, text, turn.id)
 
 
-def way_out(turn: Turn) -> str:
+def overflow_advice(turn: Turn) -> str:
     reset = "" if turn.assignment else ", or start afresh with `wakeful conversation reset`"
     return f". Check the model's `context_tokens`{reset}."

@@ -22,17 +22,17 @@ class Failure(Struct, frozen=True):
 
 
 class Tries(Struct):
-    """One step's. A round tries each of the role's models once, in order."""
+    """The tries of one step. A round tries each of the role's models once, in order."""
 
     # The role's models when the step began. With other models, the step starts over.
     models: list[ModelSettings]
     rounds: int = 0
     until: float = 0
-    # This round's, by the model's name.
+    # The failures of this round, by the model's name.
     failures: dict[str, Failure] = {}
     # The provider refused the last try as too long.
     overflowed: bool = False
-    # The history is left out, as the last resort of rule 11.
+    # The history is left out, as the last resort for a refused request (rule 11).
     without_history: bool = False
     # Whether those who wait for an answer have heard of the trouble.
     is_heard: bool = False
@@ -57,7 +57,7 @@ class EndpointState:
         self.failures = 0
         self.failure: Failure | None = None
         # The Turns in a row whose first try failed for no stated reason.
-        self.suspicions = 0
+        self.unexplained_failures = 0
         # The end of the backoff, and of the server's `Retry-After`.
         self.until = self.not_before = 0.0
         # Whether the trouble has lasted long enough to hold Turns, and whether that was said.
@@ -84,7 +84,7 @@ class EndpointState:
         return self._ranks[0] if self._ranks else None
 
     def recover(self) -> None:
-        self.failures, self.failure, self.suspicions = 0, None, 0
+        self.failures, self.failure, self.unexplained_failures = 0, None, 0
         self.until = self.not_before = 0
         self.is_down = self.is_told = False
 

@@ -15,9 +15,9 @@ QUOTED_CHARACTERS = 400
 
 
 class Flaw(Struct, frozen=True):
-    # For a person, after "the model's answer".
+    # It completes "the model's answer ..." in a message to a person.
     what: str
-    # For the model.
+    # It tells the model what to do instead.
     advice: str
 
     def correction(self) -> str:

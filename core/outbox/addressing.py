@@ -34,14 +34,14 @@ def addresses(
 
 
 def _is_a_chat(reader: Reader, profile: Profile, message: MessageSent) -> bool:
-    """Also if its channel has left the profile, so that the message fails in plain sight."""
+    """True even if the channel has left the profile, so that the message fails visibly."""
     name, chat, _ = place_of(message.conversation)
     reached = reached_index(message.bot, message.conversation)
     return bool(chat and (name in profile.channels or reader.scan(reached, limit=1)))
 
 
 def _deciders_chats(profile: Profile, asked_in: str) -> list[str]:
-    """Rule 18. Direct chats only: the arguments are not for a group's eyes."""
+    """The chats in which an approval is announced (rule 18): direct ones, never a group."""
     name, chat, _ = place_of(asked_in)
     if name in profile.channels and chat in profile.channels[name].deciders:
         return [asked_in]
@@ -72,7 +72,7 @@ def _followers_of_dm(
 
 
 def why_closed(profile: Profile | None, conversation: str) -> str:
-    """Rule 27 on the way out. Empty if the profile lists the chat."""
+    """Why the profile does not allow this chat (rule 27, listed chats), or empty if it does."""
     name, chat, _ = place_of(conversation)
     if profile is None or name not in profile.channels:
         return f"the profile has no channel `{name}`"

@@ -72,7 +72,7 @@ def outgoing_of(reader: Reader, delivery: Delivery) -> Outgoing:
 
 
 def buttons_of(approval: Approval) -> str:
-    """With its time: after a restore, an old button's id could be that of another call."""
+    """The buttons' value. It has the time, since after a restore an id may be used again."""
     return f"{ids.public(ids.APPROVAL, approval.id)}@{approval.asked_at:.3f}"
 
 

@@ -18,8 +18,19 @@ class DeliveryQueued(Fact, frozen=True, tag="delivery_queued"):
     parts: int
 
     def apply(self, state: State, seq: int, at: float) -> None:
-        what = self.message, self.part, self.number, self.parts
-        state.add(DELIVERIES, Delivery(seq, self.bot, self.conversation, *what, at))
+        state.add(
+            DELIVERIES,
+            Delivery(
+                id=seq,
+                bot=self.bot,
+                conversation=self.conversation,
+                message=self.message,
+                part=self.part,
+                number=self.number,
+                parts=self.parts,
+                queued_at=at,
+            ),
+        )
         state.link(reached_index(self.bot, self.conversation), seq)
 
     def place(self, reader: Reader) -> Place:

@@ -8,7 +8,7 @@ from ..kernel.row import Row
 from ..kernel.table import Table
 
 DeliveryState = Literal["queued", "sending", "sent", "failed", "unknown", "dismissed"]
-# `brief` stands in for the Host's words before outsiders; `copy` takes those to an owner.
+# Outsiders get a `brief` in place of a system message, and owners get a `copy` of it.
 Form = Literal["text", "brief", "copy", "file", "approval", "arguments"]
 
 DELIVERY_MOVES: dict[DeliveryState, set[DeliveryState]] = {

@@ -28,7 +28,18 @@ class ScheduleSet(Fact, frozen=True, tag="schedule_set"):
 
     def apply(self, state: State, seq: int, at: float) -> None:
         plan, standing = self.plan, _state_if(self.due)
-        state.add(SCHEDULES, Scheduled(seq, plan, at, standing, self.due, self.fired_at, self.made))
+        state.add(
+            SCHEDULES,
+            Scheduled(
+                id=seq,
+                plan=plan,
+                set_at=at,
+                state=standing,
+                due=self.due,
+                fired_at=self.fired_at,
+                made=self.made,
+            ),
+        )
         if plan.name:
             state.put(SCHEDULE_NAMES, Stored(f"{plan.bot}/{plan.name}", seq))
 

@@ -19,7 +19,7 @@ class SchedulePlan(Struct, frozen=True, array_like=True, gc=False):
     timing: Timing
     # It is sent as it is, with no model call.
     plain: bool
-    # Of one from YAML: its name, and a hash of its entry.
+    # A schedule from YAML has a name, and a hash of its entry.
     name: str = ""
     digest: str = ""
     trusted: bool = True
@@ -58,7 +58,7 @@ SCHEDULES = Table(
     "schedule",
     Scheduled,
     "sch",
-    # One from YAML stays in sight for as long as it is declared, even if it has ended.
+    # A schedule from YAML stays live for as long as it is declared, even if it has ended.
     live=lambda row: row.state == "active" or (bool(row.plan.name) and row.state != "removed"),
     indexes=lambda row: (schedules_index(row.state), schedules_index(row.state, row.plan.bot)),
 )

@@ -1,4 +1,4 @@
-"""Rules 28 and 29 for tickets: which of them a Turn may read and change."""
+"""Which tickets a Turn may read and change (rule 28, visibility; rule 29, untrusted input)."""
 
 from fnmatch import fnmatchcase
 
@@ -14,7 +14,7 @@ from .vocabulary import DELEGATION, TICKET, ticket_in
 
 
 def sees_all(world: World, turn: Turn, to_change: bool = False) -> bool:
-    """After an outsider's text, only `dm` does, and only to read: its replies go to the owner."""
+    """Whether the Turn reaches every ticket. An untrusted one can only read them, in `dm`."""
     patterns = world.profile(turn.bot).tickets.see_all_in
     is_listed = any(fnmatchcase(turn.conversation, pattern) for pattern in patterns)
     return is_listed and (turn.trusted or (turn.conversation == DM and not to_change))

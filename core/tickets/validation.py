@@ -8,7 +8,7 @@ MAX_TEXT_CHARACTERS = 100_000
 
 
 def compare(id: str, version: int, expected: int, current: Callable[[], object]) -> None:
-    """Ticket rule 2."""
+    """Refuses a change whose caller saw another version (ticket rule 2, compare and set)."""
     if version != expected:
         message = f"{id} is at version {version}, not {expected}; read it again, then decide"
         raise Refusal("stale", message, current())

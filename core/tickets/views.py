@@ -209,7 +209,7 @@ class TicketEventView(Struct, frozen=True):
 
 
 def show_event(reader: Reader, ticket: int, seq: int) -> TicketEventView:
-    """Of a record that the ticket's history or comments list."""
+    """Shows a record that the ticket's history or comments list."""
     record = reader.record(seq)
     fact = record.fact
     assert isinstance(fact, facts.TicketCreated | facts.TicketFact)

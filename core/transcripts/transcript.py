@@ -1,4 +1,4 @@
-"""A transcript, as its Facts give it. Rule 7: but for cuts and failures, it only grows."""
+"""A transcript, made from its Facts. It only grows, but for cuts and failures (rule 7)."""
 
 from collections.abc import Iterable
 from itertools import takewhile
@@ -180,7 +180,10 @@ class Transcript:
         ]
 
     def _drop_unanswered(self, turn: int) -> None:
-        """Rule 11. An Assignment keeps its requests, since nothing would show them again."""
+        """Drops the input that a failed Turn left unanswered (rule 11, model failures).
+
+        An Assignment keeps its requests, since nothing would show them again.
+        """
         while self.items and isinstance(
             fact := self.items[-1].record.fact, HarvestShown | NotesShown | AnswerRejected
         ):

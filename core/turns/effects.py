@@ -17,7 +17,7 @@ class Order(Effect, frozen=True):
 class AskModel(Order, frozen=True):
     home: Home
     kit: Kit
-    # As the step's `Tries` have them. The Turn's `asking` names the model.
+    # These three are copied from the step's `Tries`. The Turn's `asking` names the model.
     rounds: int
     overflowed: bool
     without_history: bool
@@ -35,7 +35,7 @@ class Cancel(Order, frozen=True):
 
 
 class TryFailed(Effect, frozen=True):
-    """For those who are waiting: a model call will be tried again (rule 11)."""
+    """Tells waiting clients that a failed model call will be tried again (rule 11, retries)."""
 
     turn: Turn
     tries: int

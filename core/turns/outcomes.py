@@ -16,7 +16,7 @@ from .tables import TURNS
 
 
 class Outcome(Change, frozen=True):
-    """The end of a flight. That of a flight that was cancelled is dropped."""
+    """The end of a model call or tool call. It is dropped if that flight was cancelled."""
 
     turn: int
     flight: int
@@ -85,7 +85,7 @@ class RecordSummary(Paid, frozen=True):
         world.emit(SummaryFailed(turn.id, *cost))
         if turn.summary_failed:
             why = "its transcript is near the model's window, and the model gave no whole summary"
-            endings.fail(world, world.need(TURNS, turn.id), why + retries.way_out(turn))
+            endings.fail(world, world.need(TURNS, turn.id), why + retries.overflow_advice(turn))
 
 
 class RecordNotes(Outcome, frozen=True):

@@ -57,10 +57,10 @@ def _must_wait(world: World, turn: Turn) -> bool:
         return True
     if not world.setup.is_ready(turn.bot):
         return True
-    # One that its provider holds needs no slot to try again, and takes one when it is answered.
+    # A Turn held by its provider retries with no slot, and takes one when it is answered.
     if turn.hold in (None, "provider"):
         return False
-    # One that its budget still holds does not queue for a slot.
+    # A Turn that its budget still holds does not queue for a slot.
     if turn.hold == "budget" and not may_spend(world, turn.bot, answers_a_person(world, turn)):
         return False
     if why := why_no_slot(world, turn):
@@ -109,8 +109,17 @@ def _ask_model(world: World, turn: Turn) -> float | None:
     world.emit(ModelAsked(turn.id, model))
     turn = world.need(TURNS, turn.id)
     endpoints.begin_call(world, turn, every[model])
-    how = tries.rounds, tries.overflowed, tries.without_history
-    world.do(AskModel(turn, world.start_flight(turn), world.setup.home, kit, *how))
+    world.do(
+        AskModel(
+            turn,
+            world.start_flight(turn),
+            world.setup.home,
+            kit,
+            tries.rounds,
+            tries.overflowed,
+            tries.without_history,
+        )
+    )
     return None
 
 
