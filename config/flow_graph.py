@@ -68,7 +68,7 @@ def _is_connected(flow: Flow) -> Findings:
 
 
 def _verdicts(state: FlowState) -> list[str]:
-    return sorted(way.guard or "" for way in state.ways_out.values() if way.is_the_hosts)
+    return sorted(way.guard or "" for way in state.ways_out.values() if way.is_taken_by_host)
 
 
 def _guards_have_a_clone(flow: Flow) -> Findings:

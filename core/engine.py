@@ -54,7 +54,7 @@ class Engine:
         world.now = now
         for due in self.timers.take_due(now):
             if isinstance(due, EndpointState):
-                world.stirred_endpoints[due] = None
+                world.changed_endpoints[due] = None
             elif due[0] is BOTS:
                 agenda.changed_bots[str(due[1])] = None
             else:
@@ -72,8 +72,8 @@ class Engine:
                 bots, agenda.changed_bots = agenda.changed_bots, {}
                 for bot in bots:
                     self._serve(serve_bot, BOTS, bot)
-            elif world.stirred_endpoints:
-                serve_endpoint(world, world.stirred_endpoints.popitem()[0])
+            elif world.changed_endpoints:
+                serve_endpoint(world, world.changed_endpoints.popitem()[0])
             else:
                 return world.cut()
 
@@ -84,7 +84,7 @@ class Engine:
             self.timers.set((table, key), serve(world, key))
         except Exception as fault:
             world.roll_back(mark)
-            # Rolling back counts as a change, and must not bring the same fault again.
+            # The rollback marks the row as changed, which would run the failing duty again.
             world.touched.pop((table, key), None)
             if table is BOTS:
                 world.agenda.changed_bots.pop(str(key), None)
@@ -99,7 +99,7 @@ class Engine:
 
 
 def explain(fault: BaseException) -> str:
-    """For people. Only the log has a bug's own message, which could hold a secret."""
+    """Describes a fault for people, without a bug's own message, which could hold a secret."""
     if isinstance(fault, Damage):
         return str(fault)
     return f"a bug in Wakeful ({type(fault).__name__}); the Host's log has the details"

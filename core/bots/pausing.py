@@ -3,14 +3,14 @@
 from msgspec import Struct
 
 from ..kernel.operation import Operation
-from ..kernel.world import World, look_at_everything
+from ..kernel.world import World, recheck_all_work
 from ..lifecycle.rows import host_row
 from .facts import PauseSet
 from .rows import bot_row
 
 
 def why_paused(world: World, bot: str) -> str:
-    """Empty if it is not."""
+    """Why the bot is paused, or empty if it is not."""
     if bot not in world.setup.home.profiles:
         return f"the home has no profile for {bot}"
     if host_row(world).paused:
@@ -34,5 +34,5 @@ class SetPause(Operation, frozen=True):
             world.profile(self.bot)
         if (bot_row(world, self.bot) if self.bot else host_row(world)).paused != self.paused:
             world.emit(PauseSet(self.bot, self.paused, self.by.name))
-            look_at_everything(world)
+            recheck_all_work(world)
         return Pause(self.bot or None, self.paused)

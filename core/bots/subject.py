@@ -1,4 +1,4 @@
-"""What this subject registers."""
+"""Registers the subject of bots and their pauses."""
 
 from ..kernel.subject import Subject
 from .facts import PauseSet

@@ -108,7 +108,7 @@ def _renew_chain(world: World, by: Turn, bot: str, conversation: str) -> None:
         world.emit(ChainRenewed(bot, conversation), cause=by.id)
 
 
-def carry_back(world: World, record: Record, sent: MessageSent) -> None:
+def forward_to_asker(world: World, record: Record, sent: MessageSent) -> None:
     line = line_of(world, sent.bot, sent.conversation)
     if line is None or line.asker not in world.setup.home.profiles:
         return

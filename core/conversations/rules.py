@@ -14,12 +14,12 @@ from .facts import MessageSent
 
 
 class Said(Effect, frozen=True):
-    """For a program that waits for a message."""
+    """Wakes any program that waits for a message from this bot."""
 
     bot: str
 
 
-def tell_who_waits(world: World, record: Record, sent: MessageSent) -> None:
+def notify_waiters(world: World, record: Record, sent: MessageSent) -> None:
     world.do(Said(sent.bot))
 
 

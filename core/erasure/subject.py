@@ -1,4 +1,4 @@
-"""What this subject registers."""
+"""Registers the subject of forgetting and retention."""
 
 from ..kernel.subject import Subject
 from .facts import Swept, TextErased

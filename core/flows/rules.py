@@ -25,7 +25,9 @@ def flow_at(home: Home, place: FlowPlace) -> Flow | None:
 def briefing(flow: Flow, state: str) -> str:
     """What an Assignment is told on entering a state."""
     here = flow.states[state]
-    ways = [f"`{name}` (to {it.to})" for name, it in here.ways_out.items() if not it.is_the_hosts]
+    ways = [
+        f"`{name}` (to {it.to})" for name, it in here.ways_out.items() if not it.is_taken_by_host
+    ]
     then = f"To go on, call move_flow with: {', '.join(ways)}." if ways else ""
     head = f"Your Flow is in the state `{state}`" + (", its end." if here.terminal else ".")
     return " ".join(filter(None, (head, here.instructions.strip(), then)))
@@ -34,7 +36,7 @@ def briefing(flow: Flow, state: str) -> str:
 def enter(
     world: World, id: int, name: str, state: str, transition: str = "", note: str = ""
 ) -> str:
-    """Gives the briefing."""
+    """Moves the Assignment to a state, and gives the briefing for that state."""
     flow = world.setup.home.flows[name]
     world.emit(FlowMoved(id, name, state, flow.states[state].terminal, transition), note, id)
     return briefing(flow, state)
@@ -76,13 +78,13 @@ def way_out(reader: Reader, home: Home, id: int, transition: str) -> tuple[FlowP
     if way is None:
         message = f"there is no transition {transition[:80]!r} here. {briefing(flow, place.state)}"
         raise Refusal("not_found", message)
-    if way.is_the_hosts:
+    if way.is_taken_by_host:
         raise Refusal("forbidden", f"only a reviewer's verdict takes `{transition}`")
     return place, way
 
 
 def to_rework(world: World, coder: int) -> str:
-    """Gives the briefing, which is empty if the Flow is gone."""
+    """Moves a coder to its rework state. Gives the briefing, or empty if the Flow is gone."""
     name = world.need(FLOW_PLACES, coder).flow
     flow = world.setup.home.flows.get(name)
     return enter(world, coder, name, flow.rework) if flow and flow.rework else ""

@@ -14,7 +14,7 @@ class Transition(Section, frozen=True):
     guard: Guard | None = None
 
     @property
-    def is_the_hosts(self) -> bool:
+    def is_taken_by_host(self) -> bool:
         """The Host takes it when a reviewer gives that verdict."""
         return self.guard in ("approved", "changes_requested")
 

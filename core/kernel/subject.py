@@ -1,4 +1,4 @@
-"""What a subject of the rules registers. Each folder of the core has one, in its `subject.py`."""
+"""What a subject of the rules registers, in the `subject.py` of its folder."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -60,11 +60,11 @@ class World(State):
         self.tries: dict[int, Tries] = {}
         self.repeats: dict[int, Repeats] = {}
         self.endpoints: defaultdict[EndpointKey, EndpointState] = defaultdict(EndpointState)
-        # The endpoint of each Turn's model call; and those that may have room for a waiting one.
+        # The endpoint of each Turn's model call, and the endpoints whose queue needs a look.
         self.calling: dict[int, EndpointState] = {}
-        self.stirred_endpoints: dict[EndpointState, None] = {}
+        self.changed_endpoints: dict[EndpointState, None] = {}
         self.timers: Timers[tuple[Table[Any], Key] | EndpointState] = Timers()
-        # Digests that were found on disk, so that each Turn need not look.
+        # The digests of prompts known to be on disk, which saves each Turn a read.
         self.durable_prompts: set[str] = set()
         self._flight_numbers = count(1)
 
@@ -99,7 +99,7 @@ class Change(Struct, frozen=True):
         raise NotImplementedError
 
 
-def look_at_everything(world: World) -> None:
+def recheck_all_work(world: World) -> None:
     for table in world.registry.duties:
         for row in world.live(table):
             world.touch(table, row.id)

@@ -5,7 +5,7 @@ from msgspec import Struct
 from ..bots.facts import PauseSet
 from ..budgets.counting import count_interrupted
 from ..kernel.vocabulary import OWNER
-from ..kernel.world import Change, World, look_at_everything
+from ..kernel.world import Change, World, recheck_all_work
 from ..settings.setup import Setup
 from ..turns import endings
 from ..turns.facts import TurnResumed
@@ -20,7 +20,7 @@ MAX_RESUMES = 3
 def _configure(world: World) -> None:
     for rule in world.registry.on_configure:
         rule(world)
-    look_at_everything(world)
+    recheck_all_work(world)
 
 
 def _resume(world: World, turn: Turn) -> None:
@@ -88,7 +88,7 @@ class CheckActivity(Change, frozen=True):
     def decide(self, world: World) -> HostActivity:
         due, agenda = world.timers.next(), world.agenda
         is_owed = any(
-            (world.touched, world.stirred_endpoints, agenda.changed_bots, agenda.slot_freed)
+            (world.touched, world.changed_endpoints, agenda.changed_bots, agenda.slot_freed)
         )
         is_due = due is not None and due <= world.now
         is_busy = (

@@ -25,8 +25,19 @@ class MergeRequestOpened(Fact, frozen=True, tag="merge_request_opened"):
     by: Caller
 
     def apply(self, state: State, seq: int, at: float) -> None:
-        place = self.assignment, self.task, self.by.bot, self.by.conversation
-        state.add(MERGE_REQUESTS, MergeRequest(seq, *place, at, self.by, chore_seq=seq))
+        state.add(
+            MERGE_REQUESTS,
+            MergeRequest(
+                id=seq,
+                assignment=self.assignment,
+                task=self.task,
+                bot=self.by.bot,
+                conversation=self.by.conversation,
+                created_at=at,
+                asked_by=self.by,
+                chore_seq=seq,
+            ),
+        )
         state.update(FLOW_PLACES, state.need(FLOW_PLACES, self.assignment), merge_request=seq)
 
     def place(self, reader: Reader) -> Place:

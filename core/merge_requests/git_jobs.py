@@ -66,7 +66,7 @@ def _recheck_all(world: World) -> None:
         world.touch(MERGE_REQUESTS, merge.id)
 
 
-def after_a_coder(world: World, record: Record, ended: TurnEnded) -> None:
+def on_turn_ended(world: World, record: Record, ended: TurnEnded) -> None:
     if world.memory[MERGE_REQUESTS] and world.need(TURNS, ended.turn).role == "coder":
         _recheck_all(world)
 

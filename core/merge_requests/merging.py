@@ -18,7 +18,7 @@ LEAST_COMMIT_CHARACTERS = 7
 
 
 def check_conditions(reader: Reader, merge: MergeRequest) -> None:
-    """When a merge is asked for, and again just before the target moves."""
+    """Refuses a merge that is not allowed. It runs on request, and again before landing."""
     if why := why_fenced(reader, merge.assignment):
         raise Refusal("conflict", f"{why}, so nothing is merged")
     if verdict_on(reader, merge) != "approved":
@@ -43,7 +43,7 @@ class Merge(TicketOperation, frozen=True):
     """
 
     id: str
-    # All of it, or its start.
+    # The commit's whole hash, or a prefix of it.
     expected_commit: str
 
     def carry_out(self, world: World) -> MergeRequestView:

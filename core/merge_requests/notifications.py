@@ -19,7 +19,11 @@ def notify(
     """A Notice about a merge request, for the coder's Orchestrator."""
     coder = world.need(ASSIGNMENTS, merge.assignment)
     origin = Origin(
-        *(merge.bot, merge.conversation, "notice", "system", HOST),
+        bot=merge.bot,
+        conversation=merge.conversation,
+        kind="notice",
+        author="system",
+        sender=HOST,
         status=status,
         trusted=by.trusted and coder.trusted,
         depth=by.depth,

@@ -68,7 +68,7 @@ def open_for_review(reader: Reader, coder: int) -> MergeRequest:
 
 
 class MoveFlow(Change, frozen=True):
-    """A transition with the guard `committed` brings a Submission."""
+    """Takes a transition. One with the guard `committed` needs a `submission`."""
 
     turn: int
     transition: str
@@ -87,12 +87,12 @@ class MoveFlow(Change, frozen=True):
         if self.submission.commit == merge.commit and verdict_on(world, merge) == "approved":
             told = _follow(world, merge, "approved")
             return Moved(world.need(FLOW_PLACES, place.id).state, told)
-        _make_way(world, merge, self.submission.commit, turn)
+        _end_last_review(world, merge, self.submission.commit, turn)
         _start_review(world, merge, self.submission, self.note, turn)
         return Moved(way.to, "A reviewer has it. Your Turn ends here; the verdict starts the next.")
 
 
-def _make_way(world: World, merge: MergeRequest, commit: str, turn: Turn) -> None:
+def _end_last_review(world: World, merge: MergeRequest, commit: str, turn: Turn) -> None:
     if _is_out_of_rounds(world.setup.home, merge):
         raise Refusal("conflict", "the review rounds are used up; report `blocked`")
     if merge.reviewer:
@@ -178,7 +178,7 @@ def give_verdict(world: World, turn: Turn, verdict: ReviewVerdict, findings: str
 
 
 def on_request(world: World, record: Record, sent: RequestSent) -> None:
-    """A request to a coder or a reviewer that is not the Host's own."""
+    """Checks a request to a coder or a reviewer, and reopens the coder's work if it had ended."""
     if sent.sender == HOST:
         return
     if world.get(REVIEWS, sent.assignment):

@@ -84,7 +84,7 @@ def reviews_index(merge_request: int) -> str:
 
 
 def _hold_a_slot(agenda: Agenda, old: MergeRequest | None, new: MergeRequest | None) -> None:
-    """Rule 13: while its clone is made, a coder has the slot that its first Turn will take."""
+    """Reserves a coder's slot while its clone is made (rule 13, the limit on Assignments)."""
     if new and new.chore == "clone":
         agenda.slots.add(new.id)
     elif old and old.chore == "clone":
@@ -111,7 +111,7 @@ def merge_request_of(reader: Reader, coder: int) -> MergeRequest | None:
 
 
 def review_of(reader: Reader, merge: MergeRequest) -> Review | None:
-    """The one that counts: that of the very commit which would be merged."""
+    """The review of the very commit that would be merged, which is the only one that counts."""
     review = reader.get(REVIEWS, merge.reviewer)
     return review if review and review.commit == merge.commit else None
 

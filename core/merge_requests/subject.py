@@ -1,4 +1,4 @@
-"""What this subject registers."""
+"""Registers the subject of merge requests and reviews."""
 
 from ..assignments.facts import RequestSent
 from ..kernel.subject import Subject
@@ -18,7 +18,7 @@ from .facts import (
     TurnPassedOn,
     VerdictGiven,
 )
-from .git_jobs import after_a_coder, has_job_under_way, serve_merge_request
+from .git_jobs import has_job_under_way, on_turn_ended, serve_merge_request
 from .merging import Abandon, Merge
 from .reviews import on_request
 from .rows import MERGE_REQUESTS, REVIEWS
@@ -40,7 +40,7 @@ SUBJECT = Subject(
         CloneRemoved,
     ],
     tables=[MERGE_REQUESTS, REVIEWS],
-    reactions=[(RequestSent, on_request), (TurnEnded, after_a_coder)],
+    reactions=[(RequestSent, on_request), (TurnEnded, on_turn_ended)],
     duties={MERGE_REQUESTS: serve_merge_request},
     under_way=has_job_under_way,
     operations=[Merge, Abandon],

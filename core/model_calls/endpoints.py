@@ -39,7 +39,7 @@ def choose(world: World, endpoints: dict[str, EndpointState], rank: Rank) -> str
 
 def _wait_for(world: World, endpoint: EndpointState, rank: Rank) -> None:
     endpoint.enqueue(rank)
-    world.stirred_endpoints[endpoint] = None
+    world.changed_endpoints[endpoint] = None
 
 
 def serve_endpoint(world: World, endpoint: EndpointState) -> None:
@@ -51,7 +51,7 @@ def serve_endpoint(world: World, endpoint: EndpointState) -> None:
         del endpoint.waiting[rank[2]]
         endpoint.invited = rank[2]
         world.touch(TURNS, rank[2])
-        world.stirred_endpoints[endpoint] = None
+        world.changed_endpoints[endpoint] = None
     world.timers.set(endpoint, due)
 
 
@@ -67,7 +67,7 @@ def end_call(world: World, turn_id: int) -> None:
     if endpoint := world.calling.pop(turn_id, None):
         del endpoint.calls[turn_id]
         if endpoint.waiting:
-            world.stirred_endpoints[endpoint] = None
+            world.changed_endpoints[endpoint] = None
 
 
 def note_answer(world: World, turn: Turn) -> None:

@@ -38,7 +38,7 @@ from .views import DeliveryView, show_delivery
 
 # `passing` and `failed` are definite: the service does not have the message.
 Result = Literal["sent", "passing", "failed", "unknown"]
-PAST_ITS_BOUND = " (for longer than `give_up_seconds`)"
+GAVE_UP_NOTE = " (for longer than `give_up_seconds`)"
 
 
 class Due(Effect, frozen=True):
@@ -57,7 +57,14 @@ def queue(world: World, record: Record, message: MessageSent) -> None:
         units = channel.part_units(name) if channel else OTHER_PART_UNITS
         parts = parts_of(world, record.seq, form, units)
         for number, part in enumerate(parts, 1):
-            queued = DeliveryQueued(message.bot, to, record.seq, part, number, len(parts))
+            queued = DeliveryQueued(
+                bot=message.bot,
+                conversation=to,
+                message=record.seq,
+                part=part,
+                number=number,
+                parts=len(parts),
+            )
             world.emit(queued, cause=record.seq)
 
 
@@ -122,8 +129,8 @@ class GiveUp(Change, frozen=True):
     def decide(self, world: World) -> None:
         for row in _live_on(world, self.bot, self.channel):
             is_queued = world.need(DELIVERIES, row.id).state == "queued"
-            if is_queued and world.now > _last_moment(world, row):
-                _end(world, row, "failed", self.why + PAST_ITS_BOUND)
+            if is_queued and world.now > _deadline(world, row):
+                _end(world, row, "failed", self.why + GAVE_UP_NOTE)
 
 
 def _live_on(world: World, bot: str, channel: str) -> list[Delivery]:
@@ -151,7 +158,7 @@ class Attempt(Change, frozen=True):
             world.touch(DELIVERIES, delivery.id)
             return None
         outgoing = outgoing_of(world, delivery)
-        # As a flight, a clean stop waits for it.
+        # The attempt counts as a flight, so that a clean stop waits for it.
         attempted = DeliveryAttempted(delivery.id, self.repeatable)
         world.flights[delivery.id] = world.emit(attempted, cause=delivery.id)
         return outgoing
@@ -176,15 +183,15 @@ def _land(
     retry = world.setup.home.settings.retry
     seconds = backoff_seconds(delivery.tries, retry.first_seconds, retry.max_seconds)
     until = world.now + (retry_after_seconds or seconds)
-    if may_repeat and until <= _last_moment(world, delivery):
+    if may_repeat and until <= _deadline(world, delivery):
         world.emit(DeliveryDeferred(delivery.id, until), why, delivery.id)
     elif result == "passing":
-        _end(world, delivery, "failed", why + PAST_ITS_BOUND)
+        _end(world, delivery, "failed", why + GAVE_UP_NOTE)
     else:
         _end(world, delivery, result, why)
 
 
-def _last_moment(world: World, delivery: Delivery) -> float:
+def _deadline(world: World, delivery: Delivery) -> float:
     """Time in which the Host was down does not count against a Delivery."""
     profile = world.setup.home.profiles.get(delivery.bot)
     channel = profile.channels.get(place_of(delivery.conversation)[0]) if profile else None
@@ -219,7 +226,7 @@ def _tell(world: World, delivery: Delivery, state: str, why: str, ended: list[in
 
 
 class RepairDelivery(Operation, frozen=True):
-    """Send again one that is failed or unknown; or set it aside, as one that is queued may be."""
+    """Retries or dismisses a failed or unknown Delivery. A queued one can be dismissed too."""
 
     id: str
     repair: Repair

@@ -1,4 +1,4 @@
-"""What this subject registers."""
+"""Registers the subject of the outbox."""
 
 from ..conversations.facts import MessageSent
 from ..kernel.subject import Subject

@@ -51,7 +51,7 @@ def serve_schedule(world: World, id: int) -> float | None:
 
 
 def _erase_if_old(world: World, row: Scheduled) -> None:
-    """Retention passes over a schedule that has yet to fire, and does not come back."""
+    """Erases an ended schedule's old text, which retention skipped while it was active."""
     profile = world.setup.home.profiles.get(row.plan.bot)
     days = profile.retention_days if profile and not row.plan.name else None
     if days and row.set_at + days * DAY_SECONDS <= world.now:
@@ -59,7 +59,7 @@ def _erase_if_old(world: World, row: Scheduled) -> None:
 
 
 def _paced_until(world: World, plan: SchedulePlan) -> float:
-    """A schedule begins a new chain of Turns, so a bot could keep itself awake with them."""
+    """When a paced schedule may next fire. Pacing stops a bot from keeping itself awake."""
     pace = world.get(PACES, plan.bot) if plan.paced else None
     # Those that have waited for the same moment fire together.
     if pace is None or pace.fired_at == world.now:
@@ -91,8 +91,16 @@ def _fire(world: World, row: Scheduled, due: float) -> int:
         return world.emit(MessageSent(plan.bot, plan.conversation, "bot"), text, row.id)
     author: Author = "system" if plan.name else "bot"
     sender = f"schedule:{plan.name or ids.public(SCHEDULES.prefix, row.id)}"
-    place = plan.bot, plan.conversation
-    origin = Origin(*place, "schedule", author, sender, plan.name, trusted=plan.trusted, late=late)
+    origin = Origin(
+        bot=plan.bot,
+        conversation=plan.conversation,
+        kind="schedule",
+        author=author,
+        sender=sender,
+        topic=plan.name,
+        trusted=plan.trusted,
+        late=late,
+    )
     return admit(world, origin, text, cause=row.id)
 
 
@@ -119,14 +127,14 @@ class CancelSchedule(Operation, frozen=True):
         return replace(show_schedule(world, world.find(SCHEDULES, self.id)), state="cancelled")
 
 
-def cancel_the_forgotten(world: World, record: Record, fact: TextErased) -> None:
+def cancel_erased(world: World, record: Record, fact: TextErased) -> None:
     erased = set(fact.seqs)
     for row in world.live(SCHEDULES):
         if row.id in erased and row.state == "active":
             cancel(world, row, fact.by, record.seq)
 
 
-def follow_the_yaml(world: World) -> None:
+def sync_with_profiles(world: World) -> None:
     stale = {(row.plan.bot, row.plan.name): row for row in world.live(SCHEDULES) if row.plan.name}
     for bot, profile in world.setup.home.profiles.items():
         for entry in profile.schedules:
@@ -138,7 +146,14 @@ def follow_the_yaml(world: World) -> None:
 
 def _declare(world: World, bot: str, entry: Schedule, bots_zone: str) -> None:
     timing, digest = entry.timing(bots_zone), digest_of(json.encode(entry))
-    plan = SchedulePlan(bot, entry.conversation, timing, entry.plain, entry.name, digest)
+    plan = SchedulePlan(
+        bot=bot,
+        conversation=entry.conversation,
+        timing=timing,
+        plain=entry.plain,
+        name=entry.name,
+        digest=digest,
+    )
     named = world.get(SCHEDULE_NAMES, f"{bot}/{entry.name}")
     if named is None:
         world.emit(ScheduleSet(plan, timing.first(world.now)), entry.text)
@@ -158,5 +173,5 @@ def _declare(world: World, bot: str, entry: Schedule, bots_zone: str) -> None:
 
 
 def text_seqs(reader: Reader, bot: str, conversation: str) -> list[int]:
-    """Those that the bot set; the text of one from YAML is a setting. Erasing one cancels it."""
+    """The records of the schedules that the bot set here. Erasing one cancels the schedule."""
     return list(reader.walk(texts_index(bot, conversation)))

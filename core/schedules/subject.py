@@ -1,17 +1,17 @@
-"""What this subject registers."""
+"""Registers the subject of schedules."""
 
 from ..erasure.facts import TextErased
 from ..kernel.subject import Subject
 from .facts import ScheduleEnded, ScheduleFired, ScheduleSet, ScheduleSkipped
 from .rows import PACES, SCHEDULE_NAMES, SCHEDULES
-from .rules import CancelSchedule, cancel_the_forgotten, follow_the_yaml, serve_schedule, text_seqs
+from .rules import CancelSchedule, cancel_erased, serve_schedule, sync_with_profiles, text_seqs
 
 SUBJECT = Subject(
     facts=[ScheduleSet, ScheduleFired, ScheduleSkipped, ScheduleEnded],
     tables=[SCHEDULES, SCHEDULE_NAMES, PACES],
-    reactions=[(TextErased, cancel_the_forgotten)],
+    reactions=[(TextErased, cancel_erased)],
     duties={SCHEDULES: serve_schedule},
-    on_configure=follow_the_yaml,
+    on_configure=sync_with_profiles,
     other_texts=text_seqs,
     operations=[CancelSchedule],
 )

@@ -1,4 +1,4 @@
-"""What this subject registers."""
+"""Registers the subject of Sources and their files."""
 
 from ..kernel.subject import Subject
 from .facts import (

@@ -36,7 +36,16 @@ class TicketCreated(Fact, frozen=True, tag="ticket_created"):
 
     def apply(self, state: State, seq: int, at: float) -> None:
         trusted = self.by.trusted
-        ticket = Ticket(seq, take_number(state, seq), seq, self.by, at, at, trusted, trusted)
+        ticket = Ticket(
+            id=seq,
+            number=take_number(state, seq),
+            text=seq,
+            made_by=self.by,
+            created_at=at,
+            updated_at=at,
+            trusted=trusted,
+            all_trusted=trusted,
+        )
         state.add(TICKETS, ticket)
         state.link(history_index(seq), seq)
         post(state, ticket.number, (), [*facets_of(ticket), *word_terms(self.words)])
@@ -150,7 +159,18 @@ class TicketDelegated(TicketFact, frozen=True, tag="ticket_delegated"):
         if ticket.delegation:
             old = state.need(DELEGATIONS, ticket.delegation)
             state.update(DELEGATIONS, old, ended="reissued", updated_at=at)
-        state.add(DELEGATIONS, Delegation(seq, ticket.id, self.bot, self.person, self.by, at, at))
+        state.add(
+            DELEGATIONS,
+            Delegation(
+                id=seq,
+                ticket=ticket.id,
+                bot=self.bot,
+                person=self.person,
+                made_by=self.by,
+                created_at=at,
+                updated_at=at,
+            ),
+        )
         state.link(delegations_index(ticket.id), seq)
         return replace(ticket, delegation=seq, delegate=self.bot or self.person)
 

@@ -15,7 +15,7 @@ from .vocabulary import DELEGATION, TICKET, conversation_of
 def wake(
     world: World, id: int, where: tuple[str, str], topic: str, text: str, by: Caller, cause: int
 ) -> int:
-    """Admit a ticket's Source for a bot and Conversation. It carries rules 23 and 29 on."""
+    """Admits a ticket's Source, with the caller's chain depth (rule 23) and trust (rule 29)."""
     author: Author = "bot" if by.bot else "human"
     trusted = by.trusted and world.need(TICKETS, id).trusted
     origin = Origin(
@@ -27,7 +27,7 @@ def wake(
 def wake_delegate(
     world: World, id: int, topic: str, news: str, text: str, by: Caller, cause: int
 ) -> None:
-    """If a bot holds the ticket. The Host's words come first, so a cut never loses them."""
+    """Wakes the delegate if it is a bot. The Host's words come first, so a cut keeps them."""
     ticket = world.need(TICKETS, id)
     if not ticket.delegation or not (row := world.need(DELEGATIONS, ticket.delegation)).bot:
         return

@@ -27,7 +27,7 @@ class Ticket(Row, frozen=True):
     made_by: Caller
     created_at: float
     updated_at: float
-    # Rule 29: no outsider's text is behind its title and body; and none behind any of its text.
+    # Whether its title and body, and whether all its text, are free of outsiders' (rule 29).
     trusted: bool
     all_trusted: bool
     version: int = 1

@@ -55,6 +55,6 @@ def bind(world: World, assignment: int, row: Delegation, by: Caller) -> None:
 
 
 def check_the_fence(world: World, record: Record, sent: RequestSent) -> None:
-    """Whoever sends the request, and from wherever."""
+    """Refuses a request to a fenced Assignment, whoever sends it and from wherever."""
     if why := why_fenced(world, sent.assignment):
         raise Refusal("conflict", f"{why}, so no work starts")

@@ -1,4 +1,4 @@
-"""What this subject registers."""
+"""Registers the subject of tickets, tags and Delegations."""
 
 from ..assignments.facts import RequestSent
 from ..conversations.facts import MessageSent

@@ -1,4 +1,4 @@
-"""What this subject registers."""
+"""Registers the subject of Turns."""
 
 from ..kernel.subject import Subject
 from .facts import (
