@@ -96,7 +96,7 @@ def paths_are_safe(home: Home, profile: Profile) -> Findings:
     for keys, path in paths_in(profile):
         if re.match(r"[$~]|%\w+%|[A-Za-z]:\\", os.path.expanduser(path)):
             yield keys, "cannot be expanded; write it from `/`, from `~/` or from the home"
-        elif keys[0] != "skills" and is_taken_by_host(home.path, absolute(home.path, path)):
+        elif keys[0] != "skills" and is_the_hosts(home.path, absolute(home.path, path)):
             cause = "would show the Host's own files to the bot's tools; choose a folder that is"
             yield keys, f"{cause} not the home, nor in its {'/, '.join(HOSTS_OWN)}/"
 
@@ -113,7 +113,7 @@ def shells_can_work(home: Home, profile: Profile) -> Findings:
             yield ("shells", name), "names a tool: it cannot be `shell` or hold `.` or `__`"
 
 
-def is_taken_by_host(home: Path, path: str) -> bool:
+def is_the_hosts(home: Path, path: str) -> bool:
     real = os.path.realpath(path)
     inside = (os.path.realpath(os.path.join(home, folder)) + os.sep for folder in HOSTS_OWN)
     return real == os.path.realpath(home) or (real + os.sep).startswith(tuple(inside))
