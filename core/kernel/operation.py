@@ -63,7 +63,7 @@ def perform(world: World, operation: Operation, key: str = "") -> Any:
 
 
 def _once(world: World, operation: Operation, key: str) -> object:
-    """Rule 1: the same key with the same input gives the first answer."""
+    """Gives the first answer for the same key and input (rule 1, idempotency)."""
     name, input_digest = digest_of(key.encode()), digest_of(operation.fingerprint())
     if used := world.get(KEYS, name):
         if used.input_digest != input_digest:

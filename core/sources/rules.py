@@ -86,18 +86,7 @@ class Admit(Operation, frozen=True):
     @classmethod
     def event(cls, bot: str, topic: str, text: str, *, by: Caller) -> "Admit":
         """An outside event that the caller reports, in `dm`."""
-        return cls(
-            Origin(
-                bot=bot,
-                conversation=DM,
-                kind="event",
-                author="external",
-                sender=by.name,
-                topic=topic,
-            ),
-            text,
-            by=by,
-        )
+        return cls(Origin(bot, DM, "event", "external", by.name, topic), text, by=by)
 
     def carry_out(self, world: World) -> SourceView:
         origin = self.origin
