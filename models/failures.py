@@ -39,6 +39,10 @@ WRONG_KEY = re.compile(
     r"api.key.{0,3}(not valid|invalid)|(invalid|incorrect).api.key", re.IGNORECASE
 )
 NO_IMAGES = re.compile(r"support.{0,10}image|image.{0,20}not supported", re.IGNORECASE)
+OVERLOADED = re.compile("overloaded", re.IGNORECASE)
+# A phrase is the request's own if this much before or after it is in the request too.
+ECHO_CHARACTERS = 6
+MAX_READ_CHARACTERS = 4000
 # An error in a stream has no status, so its type stands for one.
 STATUS_OF_KIND = {
     401: re.compile("authentication|permission|not_found", re.IGNORECASE),
@@ -71,7 +75,9 @@ def refused(why: str | None = None) -> ModelError:
     return ModelError("refused", f"the model or its content filter refused to answer{said}")
 
 
-def reported(body: object, status: int = 0, retry_after_seconds: float = 0) -> ModelError:
+def reported(
+    body: object, status: int = 0, retry_after_seconds: float = 0, request: bytes = b""
+) -> ModelError:
     """The error in a response's body or, with no status, in an event of its stream."""
     error = _error_in(body)
     kind = " ".join(dict.fromkeys(str(error[k]) for k in ("type", "code") if error.get(k)))
@@ -86,7 +92,7 @@ def reported(body: object, status: int = 0, retry_after_seconds: float = 0) -> M
     if "failed_generation" in error or GARBLED.search(cause):
         return Garbled("passing", cause)
     meant = status or next((n for n, kinds in STATUS_OF_KIND.items() if kinds.search(kind)), 0)
-    trouble = _trouble(meant, cause, retry_after_seconds)
+    trouble = _trouble(meant, _without_echoes(cause, request), retry_after_seconds)
     if 300 <= status < 400:
         cause += " (a redirect, which is not followed: set `base_url` to where it leads)"
     elif status in FIXES:
@@ -94,6 +100,21 @@ def reported(body: object, status: int = 0, retry_after_seconds: float = 0) -> M
     failure = Unserved(trouble, cause, retry_after_seconds)
     failure.is_crash = status == 500 and trouble == "passing"
     return failure
+
+
+def _without_echoes(cause: str, request: bytes) -> str:
+    """A server may quote the request, and what a person or a model wrote there is no verdict."""
+
+    def unless_quoted(found: re.Match[str]) -> str:
+        start, end = found.span()
+        around = cause[max(start - ECHO_CHARACTERS, 0) : end], cause[start : end + ECHO_CHARACTERS]
+        is_quoted = any(it != found[0] and encode(it)[1:-1] in request for it in around)
+        return "" if is_quoted else found[0]
+
+    cause = cause[:MAX_READ_CHARACTERS]
+    for pattern in (SPENT, OVERFLOW, FILTERED, WRONG_KEY, OVERLOADED):
+        cause = pattern.sub(unless_quoted, cause)
+    return cause
 
 
 def _error_in(body: object) -> Json:
@@ -109,7 +130,7 @@ def _trouble(status: int, cause: str, wait_seconds: float) -> Trouble:
         return "spent"
     if status == 413 or OVERFLOW.search(cause):
         return "overflow"
-    if wait_seconds or status in (429, 503, 529) or "overloaded" in cause.lower():
+    if wait_seconds or status in (429, 503, 529) or OVERLOADED.search(cause):
         return "busy"
     if status < 500 and FILTERED.search(cause):
         return "refused"

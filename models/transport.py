@@ -65,7 +65,10 @@ class Transport:
                     self.pooled_until = time.monotonic() + KEEP_ALIVE_SECONDS
         except self.sdk.APIStatusError as error:
             wait_seconds = retry_after_seconds(error.response.headers)
-            raise reported(error.body, error.status_code, wait_seconds) from None
+            is_refusal = error.status_code in (400, 422)
+            raise reported(
+                error.body, error.status_code, wait_seconds, body if is_refusal else b""
+            ) from None
         except (self.sdk.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError) as error:
             cause = f"the connection failed: {_in_words(_reason(error))}"
             if response is not None:

@@ -65,7 +65,7 @@ class Checked(Struct):
 
 
 @command(
-    flag("--live", "also try each model (one small paid call), channel and MCP server"),
+    flag("--live", "also try each model (a few small paid calls), channel and MCP server"),
     argument(
         "--timeout",
         type=positive,
@@ -170,4 +170,6 @@ def show_live(home: Home, seconds: int) -> int:
     results = try_all(home, seconds)
     for tried in results:
         print(safe(f"  {tried.name}: " + (f"FAILS: {tried.trouble}" if tried.trouble else "works")))
+        for note in tried.notes:
+            print(safe(f"    {note}"))
     return int(any(tried.trouble for tried in results))

@@ -18,7 +18,7 @@ from ..kernel.world import World
 from ..sources.facts import SourceAdmitted, SourcesDismissed
 from ..sources.files import file_records
 from ..sources.tables import SOURCES, originals_index
-from ..transcripts.facts import Compacted, ToolFinished, TranscriptReset
+from ..transcripts.facts import AnswerRejected, Compacted, ToolFinished, TranscriptReset
 from ..turns import stopping
 from ..turns.effects import Cancel
 from ..turns.facts import TurnFact
@@ -129,7 +129,9 @@ class ForgetSource(Operation, frozen=True):
             if isinstance(fact, SourceAdmitted) and not fact.origin.assignment:
                 continue
             copies = is_copy(record)
-            turn = shown_in(world, record) if copies or isinstance(fact, Compacted) else None
+            # A summary, or a correction that quotes an answer, may hold a part of the text.
+            is_derived = isinstance(fact, Compacted | AnswerRejected)
+            turn = shown_in(world, record) if copies or is_derived else None
             if copies or (turn and turn.transcript in changed):
                 found.append(record)
                 changed |= {turn.transcript} if turn else set()

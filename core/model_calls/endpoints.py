@@ -27,7 +27,8 @@ def choose(world: World, endpoints: dict[str, EndpointState], rank: Rank) -> str
         if world.now < endpoint.opens_at(rank):
             _wait_for(world, endpoint, rank)
             continue
-        is_next = endpoint.invited == rank[2] or not endpoint.waiting
+        first = endpoint.first_waiting()
+        is_next = endpoint.invited == rank[2] or not first or world.now < endpoint.opens_at(first)
         if is_next and len(endpoint.calls) < endpoint.max_calls:
             for other in endpoints.values():
                 other.waiting.pop(rank[2], None)

@@ -49,10 +49,31 @@ def after_failure(world: World, turn: Turn, model: str, failure: Failure) -> Non
         return
     failures, tries.failures = list(tries.failures.values()), {}
     message = "; then ".join(it.message for it in failures)
-    if untried or any(it.trouble in TRANSIENT for it in failures):
+    troubles, server_works = [it.trouble for it in failures], tries.server_works
+    tries.server_works = False
+    if server_works and "passing" in troubles:
+        _give_up(world, turn, tries, message, ["rejected"])
+    elif untried or tries.sending == "probe" or any(it in TRANSIENT for it in troubles):
         _back_off(world, turn, tries, message, list(endpoints.values()))
+        probes = (
+            "passing" in troubles and tries.sending == "transcript" and _may_be_wedged(world, turn)
+        )
+        tries.sending = "probe" if probes else "transcript"
     else:
-        _give_up(world, turn, tries, message, [it.trouble for it in failures])
+        _give_up(world, turn, tries, message, troubles)
+
+
+def _may_be_wedged(world: World, turn: Turn) -> bool:
+    """It is held, and a person has written again: since it began, or since the last Turn failed."""
+    turn = world.need(TURNS, turn.id)
+    if turn.hold != "provider" or not answers_a_person(world, turn):
+        return False
+    waiting = world.agenda.by_bot[turn.bot].waiting.get(turn.conversation)
+    return bool(waiting and waiting.people) or Transcript.before(world, turn.transcript, 0).is_stuck
+
+
+def after_probe(tries: Tries) -> None:
+    tries.sending, tries.server_works, tries.failures = "transcript", True, {}
 
 
 def _back_off(
@@ -72,7 +93,8 @@ def wait_behind(world: World, turn: Turn, tries: Tries, endpoints: list[Endpoint
     """The Turn may not call yet. If its endpoints are down, it is held as the others are."""
     failures = [it.failure for it in endpoints if it.failure]
     if turn.hold == "provider":
-        _hold(world, turn, world.text(turn.reason), [it for it in endpoints if it.failure])
+        if answers_a_person(world, turn):
+            _hold(world, turn, world.text(turn.reason), [])
     elif len(failures) == len(endpoints):
         message = "; then ".join(it.message for it in failures)
         if not tries.is_heard:
@@ -117,15 +139,29 @@ def _give_up(world: World, turn: Turn, tries: Tries, message: str, troubles: lis
         return
     transcript = Transcript.before(world, turn.transcript, 0)
     has_history = len(transcript.open_input(turn)) < len(transcript.items)
-    if transcript.is_stuck and has_history and not tries.without_history:
-        tries.without_history = True
+    if transcript.is_stuck and has_history and tries.sending == "transcript":
+        # It may be too long, in words that we do not know, and a summary keeps more than nothing.
+        may_shorten = troubles == ["rejected"] and not (tries.overflowed or turn.compacted)
+        if may_shorten and not turn.hold:
+            tries.overflowed = True
+        else:
+            tries.sending = "input"
         return
     if "refused" in troubles:
-        world.emit(InputWithdrawn(turn.id, transcript.unanswered()))
-        message += " What it was last shown is left out of later prompts."
+        withdraw_refused(world, turn)
+        message = f"{message.rstrip('.')}. What it was last shown is left out of later prompts."
     elif "overflow" in troubles:
         message += overflow_advice(turn)
     endings.fail(world, turn, message)
+
+
+def withdraw_refused(world: World, turn: Turn) -> None:
+    """Later Turns leave out what may have made a model refuse. An Assignment keeps its task."""
+    transcript = Transcript.before(world, turn.transcript, 0)
+    if not transcript.has_withdrawn(turn):
+        harvests = () if turn.assignment else transcript.open_input(turn)
+        seqs = {*transcript.unanswered(), *(item.record.seq for item in harvests)}
+        world.emit(InputWithdrawn(turn.id, tuple(sorted(seqs))))
 
 
 def set_history_aside(world: World, turn: Turn) -> None:

@@ -5,6 +5,7 @@ It is kept in memory only: after a restart, every call is simply tried again.
 
 from collections import Counter
 from heapq import heappop, heappush
+from typing import Literal
 
 from msgspec import Struct
 
@@ -14,6 +15,10 @@ from .settings import ModelSettings
 # Sorts those who wait: people first, then the fewest failed rounds, then the oldest Turn.
 Rank = tuple[bool, int, int]
 EndpointKey = tuple[str, str | None, str, str | None]
+
+# What a try sends. `input` leaves the history out, as the last resort of rule 11. A `probe` is a
+# few words, which show whether the server answers anything.
+Sending = Literal["transcript", "input", "probe"]
 
 
 class Failure(Struct, frozen=True):
@@ -32,8 +37,9 @@ class Tries(Struct):
     failures: dict[str, Failure] = {}
     # The provider refused the last try as too long.
     overflowed: bool = False
-    # The history is left out, as the last resort for a refused request (rule 11).
-    without_history: bool = False
+    sending: Sending = "transcript"
+    # A probe was answered just now, so a failure of the next try is the request's own.
+    server_works: bool = False
     # Whether those who wait for an answer have heard of the trouble.
     is_heard: bool = False
 
@@ -69,9 +75,13 @@ class EndpointState:
         self._ranks: list[Rank] = []
 
     def opens_at(self, rank: Rank) -> float:
-        """A person's first try need not wait out the backoff, but must obey `Retry-After`."""
-        is_persons_first = rank[:2] == (False, 0)
-        return self.not_before if is_persons_first else max(self.until, self.not_before)
+        """A first try skips the backoff, if it is for a person or the trouble may be others' own.
+
+        Every try obeys `Retry-After`.
+        """
+        is_unproven = self.failure is not None and self.failure.trouble == "passing"
+        skips = rank[1] == 0 and (is_unproven or not rank[0])
+        return self.not_before if skips else max(self.until, self.not_before)
 
     def enqueue(self, rank: Rank) -> None:
         if self.waiting.get(rank[2]) != rank:

@@ -12,6 +12,7 @@ from .tries import Repeats
 from .written_calls import is_written_call
 
 QUOTED_CHARACTERS = 400
+POLLING_SECONDS = 2
 
 
 class Flaw(Struct, frozen=True):
@@ -25,13 +26,12 @@ class Flaw(Struct, frozen=True):
 
 
 def flaw_in(world: World, turn: Turn, answer: Answer) -> Flaw | None:
-    if turn.bot not in world.setup.home.profiles:
-        return None
-    text = answer.text.strip()
+    # The profile may have gone while the call was under way.
+    text, has_profile = answer.text.strip(), turn.bot in world.setup.home.profiles
     if answer.flaw:
         return Flaw(f"was not whole ({answer.flaw})", "Answer again.")
     if answer.calls:
-        return _flaw_in_calls(world, turn, answer)
+        return _flaw_in_calls(world, turn, answer) if has_profile else None
     if turn.reported_outcome:
         # An Assignment's last words after its outcome reach no one.
         return None
@@ -41,7 +41,8 @@ def flaw_in(world: World, turn: Turn, answer: Answer) -> Flaw | None:
     if not text and _owes_words(world, turn):
         last = "report_to_orchestrator" if turn.assignment else "stay_silent if no reply is needed"
         return Flaw("was empty", f"Answer in words now, or call a tool: {last}.")
-    if text and is_written_call(text, world.setup.kit(turn.bot, turn.role).prompt.tools):
+    tools = world.setup.kit(turn.bot, turn.role).prompt.tools if has_profile else ()
+    if text and is_written_call(text, tools):
         advice = (
             "Make it again as a real tool call. To show such text to a person, put it in a code"
             f" block after a sentence. You wrote:\n\n{text[:QUOTED_CHARACTERS]}"
@@ -85,8 +86,13 @@ def _flaw_in_calls(world: World, turn: Turn, answer: Answer) -> Flaw | None:
 
 
 def note_result(world: World, turn: Turn, result: object) -> None:
-    """A tool outside the Host that gives something new, as when polling, may be called again."""
+    """A tool outside the Host may be called again if it gave something new, or took its time.
+
+    Polling does one or the other.
+    """
     repeats, key = world.repeats.get(turn.id), hash(json.encode(result))
-    if repeats and key not in repeats.seen:
+    if repeats and (
+        key not in repeats.seen or world.now - world.record(turn.answer).at >= POLLING_SECONDS
+    ):
         repeats.seen.add(key)
         repeats.counts = None

@@ -9,7 +9,11 @@ from ..prompt import ToolSchema
 
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
 _ONLY_CODE = re.compile(r"```[\w-]*\n((?:(?!```).)*)```|`([^`\n]*)`", re.DOTALL)
-_TAG = re.compile(r"[<\[][|/\w: ]{0,12}(?:tool|function).?calls?\b[^\w\s]{0,3}[>\]]", re.IGNORECASE)
+# A tag that opens a call, with no prose after it.
+_TAG = re.compile(
+    r"[<\[][|/\w: ]{0,12}(?:tool|function).?calls?\b[^\w\s]{0,3}[>\]](?: *(?:[\n{<\[]|\Z)|\w)",
+    re.IGNORECASE,
+)
 _NAME = r"([\w.-]{1,80})"
 # Each finds a name where a call would have it.
 _NOTATIONS = [
@@ -53,7 +57,8 @@ def _is_arguments(text: str, tools: Sequence[ToolSchema]) -> bool:
         given = json.decode(text, type=dict[str, object]).keys()
     except (DecodeError, RecursionError):
         return False
-    return any(
+    # One key, such as `text` or `id`, is as likely a real answer.
+    return len(given) > 1 and any(
         (required := set(tool.parameters.get("required") or ()))
         and required <= given <= set(tool.parameters.get("properties") or ())
         for tool in tools

@@ -173,7 +173,7 @@ class ModelCalled(TurnFact, frozen=True):
 
 
 class ModelFailed(ModelCalled, frozen=True, tag="model_failed"):
-    """The call reached a model and gave no answer: it broke off, or was interrupted."""
+    """The call reached a model and gave the Turn nothing: it broke off, or was only a probe."""
 
     def apply(self, state: State, seq: int, at: float) -> None:
         self.charge(state, at, state.need(TURNS, self.turn))
@@ -250,7 +250,7 @@ class HistorySetAside(TurnFact, frozen=True, tag="history_set_aside"):
 
 
 class InputWithdrawn(TurnFact, frozen=True, tag="input_withdrawn"):
-    """The model refused these records of the transcript, so later prompts leave their text out."""
+    """The model refused these records of the transcript, so later Turns leave their text out."""
 
     seqs: tuple[int, ...]
 

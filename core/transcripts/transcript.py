@@ -9,7 +9,7 @@ from ..erasure.facts import TextErased
 from ..kernel.reader import FORGOTTEN, Reader
 from ..kernel.record import Record
 from ..prompt import IMAGE_TOKENS, Answer, Entry, Input, Memo, Result, tokens_in
-from ..turns.facts import TurnEnded
+from ..turns.facts import TurnEnded, TurnFact
 from ..turns.rows import Turn
 from .facts import (
     AnswerRejected,
@@ -112,6 +112,8 @@ class Transcript:
         # The Turn of each summary that failed, and each `InputWithdrawn`, since the last cut.
         self.failed_summaries: list[int] = []
         self.withdrawals: list[int] = []
+        # Those that take effect when the next Turn begins.
+        self._withdrawing: list[InputWithdrawn] = []
 
     @classmethod
     def before(cls, reader: Reader, name: str, seq: int) -> "Transcript":
@@ -149,6 +151,8 @@ class Transcript:
     def _add(self, reader: Reader, records: Iterable[Record]) -> None:
         for record in records:
             self.seq, fact = record.seq, record.fact
+            if self._withdrawing and isinstance(fact, TurnFact):
+                self._withdraw_before(fact.turn)
             if isinstance(fact, TurnEnded):
                 self._drop_unanswered(fact.turn)
                 self.is_stuck = self.is_stuck or fact.state == "failed"
@@ -157,7 +161,8 @@ class Transcript:
             elif isinstance(fact, SummaryFailed):
                 self.failed_summaries.append(fact.turn)
             elif isinstance(fact, InputWithdrawn):
-                self._withdraw(record.seq, fact.seqs)
+                self.withdrawals.append(record.seq)
+                self._withdrawing.append(fact)
             elif isinstance(fact, TextErased):
                 self._drop_opaque()
             entry = entry_in(reader, record, self._answer)
@@ -192,8 +197,14 @@ class Transcript:
             self.items.pop()
             self.entries.pop()
 
-    def _withdraw(self, seq: int, seqs: tuple[int, ...]) -> None:
-        self.withdrawals.append(seq)
+    def has_withdrawn(self, turn: Turn) -> bool:
+        return any(it.turn == turn.id for it in self._withdrawing)
+
+    def _withdraw_before(self, turn: int) -> None:
+        seqs = {seq for it in self._withdrawing if it.turn < turn for seq in it.seqs}
+        self._withdrawing = [it for it in self._withdrawing if it.turn >= turn]
+        if seqs:
+            self._drop_opaque()
         for index, item in enumerate(self.items):
             if item.record.seq in seqs:
                 entry: Entry = Input(f"[Some input is {WITHDRAWN}.]")

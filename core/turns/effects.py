@@ -1,6 +1,7 @@
 """What the Inbox asks of an Orchestrator or Assignment actor."""
 
 from ..kernel.record import Effect
+from ..model_calls.tries import Sending
 from ..settings.home import Home
 from ..settings.setup import Kit
 from ..tool import Tool
@@ -20,7 +21,7 @@ class AskModel(Order, frozen=True):
     # These three are copied from the step's `Tries`. The Turn's `asking` names the model.
     rounds: int
     overflowed: bool
-    without_history: bool
+    sending: Sending
 
 
 class RunTool(Order, frozen=True):

@@ -43,8 +43,10 @@ class Paid(Outcome, frozen=True):
         """The server has answered, so the step's trouble is over."""
         endpoints.note_answer(world, turn)
         tries = world.tries.pop(turn.id, None)
-        if tries and tries.without_history:
+        if tries and tries.sending == "input":
             retries.set_history_aside(world, turn)
+        elif tries and any(it.trouble == "refused" for it in tries.failures.values()):
+            retries.withdraw_refused(world, turn)
         if turn.hold:
             go_on_or_queue(world, turn)
         return world.need(TURNS, turn.id)
@@ -54,6 +56,12 @@ class RecordAnswer(Paid, frozen=True):
     answer: Answer
 
     def land(self, world: World, turn: Turn) -> None:
+        tries = world.tries.get(turn.id)
+        if tries and tries.sending == "probe":
+            count_failed(world, turn, self.usage)
+            endpoints.note_answer(world, turn)
+            retries.after_probe(tries)
+            return
         turn = self.end_tries(world, turn)
         answer, text = self.answer, self.answer.text.strip()
         cost = self.model, self.usage, self.money
@@ -107,7 +115,8 @@ class RecordResult(Outcome, frozen=True):
             change = result
             result = tool_calls.attempt(world, lambda: change.decide(world))
         tool_calls.finish(world, turn, self.tool, result)
-        whole_answers.note_result(world, turn, result)
+        if not isinstance(self.result, Change):
+            whole_answers.note_result(world, turn, result)
 
 
 class RecordTrouble(Outcome, frozen=True):

@@ -117,7 +117,7 @@ def _ask_model(world: World, turn: Turn) -> float | None:
             kit,
             tries.rounds,
             tries.overflowed,
-            tries.without_history,
+            tries.sending,
         )
     )
     return None

@@ -32,6 +32,7 @@ class Checks:
         self.replay = State(MemoryDisk(), REGISTRY.tables.values())
         # What the disk was at when its rows were last checked, so that a check is not repeated.
         self.checked = self.rested = None
+        self.has_withdrawn = False
         # When any backoff is over; when each model last had trouble, and each Turn last asked.
         self.backoff_ends, self.troubled, self.asked_at = 0, {}, {}
         self.acknowledged, self.first_answers, self.last_prompts = {}, {}, {}
@@ -65,6 +66,9 @@ class Checks:
         for record in commit.records:
             self.replay.apply(decode_record(record.seq, encode_record(record)))
             self._note_forgetting(record)
+            self.has_withdrawn |= record.type == "input_withdrawn"
+            if self.has_withdrawn and record.type == "turn_started":
+                self.last_prompts.clear()
             if record.type in CUTS or getattr(record.fact, "state", "") in ("failed", "stopped"):
                 self.last_prompts.clear()
         self.replay.disk.append(self.replay.cut() if commit.records else Commit())

@@ -6,7 +6,7 @@ from wakeful.models.scripted import say
 
 def model(ask):
     shown = " ".join(entry.text for entry in ask.request.entries)
-    if "POISON" in shown and "POISON" not in ask.news:
+    if "POISON" in shown and ("POISON" not in ask.news or not ask.tools):
         raise ModelError("rejected", "HTTP 400")
     if "TRIGGER" in shown:
         raise ModelError("refused", "refused", usage=Usage(100))
@@ -22,7 +22,7 @@ def test_corrections_refusals_and_a_history_set_aside_end_the_same_wherever_the_
         return said, [turn.state for turn in host.turns("ada")]
 
     # A death makes the Turn try its history again before it leaves it out.
-    assert sweep(tmp_path, Job(play, model, calls_at_once=2)) == (
+    assert sweep(tmp_path, Job(play, model, calls_at_once=3)) == (
         ["Turn 1 failed", "whole", "Turn 3 failed", "The model wou", "whole"],
         ["failed", "succeeded", "failed", "succeeded"],
     )

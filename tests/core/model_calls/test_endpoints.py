@@ -204,3 +204,73 @@ def test_rule_24_the_hosts_budget_holds_every_bot_and_keeps_a_tenth_for_people(t
     assert rig.orders == {}
     rig.wait(12 * 3600)
     assert rig.order("bob")
+
+
+def serve(rig, trouble_with, seconds=600):
+    """Plays a server for a while. `trouble_with(text)` gives its trouble with a request, if any."""
+    for _ in range(seconds):
+        while rig.order():
+            order = rig.order()
+            work = next_request(Transcript.before(rig.disk, "ada/dm", 0), order)
+            trouble = trouble_with(str(work))
+            rig.trouble(trouble) if trouble else rig.answer("fine")
+        rig.wait(1)
+
+
+def test_rule_11_a_history_that_always_gets_500_gives_way_when_the_person_writes_again(rig):
+    rig.send("POISON")
+    rig.answer()
+    for text in ("first", "second"):
+        assert rig.said() == ["ok"]
+        rig.send(text)
+        serve(rig, lambda sent: "POISON" in sent and "passing")
+    assert rig.said() == ["ok", "fine"]
+    assert [it.state for it in rig.sources()] == ["handled", "needs_repair", "handled"]
+
+
+@pytest.mark.parametrize("failures", range(5, 12))
+def test_rule_11_an_outage_costs_no_history_whenever_it_ends(rig, failures):
+    rig.send("REMEMBER")
+    rig.answer()
+    rig.send()
+    rig.trouble("lasting")
+    rig.send("first")
+    rig.send("second")
+    left = iter(["rejected", *["passing"] * failures])
+    serve(rig, lambda sent: next(left, None))
+    rig.send()
+    assert "REMEMBER" in sent(rig) and len(rig.turns(state="failed")) == 1
+
+
+def test_rule_11_a_restart_in_a_hold_says_nothing_again(tmp_path):
+    rig = Rig(tmp_path, {"models": {"default": MODEL | {"max_calls": 2}}}, **BOTS)
+    for bot in BOTS:
+        rig.event(bot=bot)
+    for _ in range(2):
+        while callers(rig):
+            rig.trouble("spent", callers(rig)[0])
+        rig.restart()
+    assert len(rig.said("system")) == 1
+
+
+def test_rule_11_turns_that_keep_failing_delay_no_other(tmp_path):
+    rig = Rig(tmp_path, **BOTS)
+    for bot in list(BOTS)[:8]:
+        rig.event(bot=bot)
+    for _ in range(100):
+        rig.wait(1)
+        for bot in callers(rig):
+            rig.trouble("passing", bot)
+    rig.event(bot="bot9")
+    assert callers(rig) == ["bot9"]
+
+
+def test_rule_11_what_only_a_fallback_would_answer_leaves_the_prompt_after_its_turn(tmp_path):
+    rig = Rig(tmp_path, TWO, ada={"model": ["default", "spare"]})
+    rig.send("TRIGGER")
+    rig.trouble("refused")
+    rig.use("list_assignments")
+    assert "TRIGGER" in sent(rig)
+    rig.answer()
+    rig.send()
+    assert "TRIGGER" not in sent(rig)

@@ -1,6 +1,7 @@
 import pytest
 from support.rig import MODEL, Rig, report, together
 
+from wakeful.core.erasure.forgetting import ForgetSource
 from wakeful.core.prompt import Answer, Usage
 from wakeful.core.transcripts.next_request import next_request
 from wakeful.core.transcripts.transcript import Transcript
@@ -28,6 +29,8 @@ REAL_ANSWERS = [
     "Some models write `<tool_call>` before a call.",
     '{"name": "Ada", "age": 36}',
     'print("hello")',
+    '{"text": "Deploy finished"}',
+    "Qwen wraps its calls in <tool_call> tags.",
     "[" * 100_000,
     "a_" * 100_000 + "(",
 ]
@@ -113,7 +116,19 @@ def test_rule_23_a_call_may_repeat_while_its_result_changes_or_other_work_is_new
         for command in (f"edit {number}", "test"):
             rig.answer(call("shell", command=command), job)
             rig.result({"output": "same"}, job)
+    for _ in range(10):
+        rig.answer(call("shell", command="sleep 30; status"), job)
+        rig.wait(30)
+        rig.result({"output": "same"}, job)
     assert "repeated" not in everything(rig, job)
+
+
+def test_forgetting_a_source_erases_a_correction_that_quotes_part_of_it(rig):
+    secret = rig.send("the code is 4711 " + "and so on " * 60)
+    rig.answer(f"<tool_call>\n{secret.text}")
+    rig.answer()
+    rig.do(ForgetSource(secret.id, "owner"))
+    assert not [it for it in rig.disk.facts if "4711" in it.text]
 
 
 def summarise(rig, answer):
