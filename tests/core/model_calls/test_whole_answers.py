@@ -2,6 +2,7 @@ import pytest
 from support.rig import MODEL, Rig, report, together
 
 from wakeful.core.erasure.forgetting import ForgetSource
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.prompt import Answer, Usage
 from wakeful.core.transcripts.next_request import next_request
 from wakeful.core.transcripts.transcript import Transcript
@@ -127,7 +128,7 @@ def test_forgetting_a_source_erases_a_correction_that_quotes_part_of_it(rig):
     secret = rig.send("the code is 4711 " + "and so on " * 60)
     rig.answer(f"<tool_call>\n{secret.text}")
     rig.answer()
-    rig.do(ForgetSource(secret.id, "owner"))
+    rig.do(ForgetSource(secret.id, by=THE_OWNER))
     assert not [it for it in rig.disk.facts if "4711" in it.text]
 
 
