@@ -152,8 +152,8 @@ class Clock:
         self.now = now
 
 
-class Witnessed(ScriptedModel):
-    """Keeps the script's own errors, which the Host would only log."""
+class ErrorKeepingModel(ScriptedModel):
+    """A scripted model that keeps the script's own errors, which the Host would only log."""
 
     def __init__(self, script: Script) -> None:
         super().__init__(script)
@@ -171,7 +171,7 @@ class Witnessed(ScriptedModel):
 class Rehearsal(Embedded):
     """A Host whose clock stands still until you move it."""
 
-    def __init__(self, site: Site, clock: Clock, model: Witnessed) -> None:
+    def __init__(self, site: Site, clock: Clock, model: ErrorKeepingModel) -> None:
         super().__init__(site)
         self._model = model
         self._clock = clock
@@ -192,14 +192,14 @@ class Rehearsal(Embedded):
         self._clock.now = max(end, self._clock.now)
 
     async def _settled(self) -> float | None:
-        """Gives the next due time."""
+        """Wait until no work is under way, and return the time at which the next timer is due."""
         ingress = self._site.ingress
         while True:
-            outlook: HostActivity = await ingress.ask(CheckActivity())
+            activity: HostActivity = await ingress.ask(CheckActivity())
             if self._model.errors:
                 raise self._model.errors.pop(0)
-            if not outlook.is_busy:
-                return outlook.next_due
+            if not activity.is_busy:
+                return activity.next_due
             await asyncio.sleep(POLL_SECONDS)
 
 
@@ -226,7 +226,7 @@ async def rehearse(
         }
         settings = replace(loaded.settings, hooks_listen=None)
         copy = replace(loaded, path=path, settings=settings, profiles=profiles)
-        model = Witnessed(script)
+        model = ErrorKeepingModel(script)
         host = Host(copy, connect=lambda _: model, now=lambda: clock.now)
         async with host.running(listen=False) as site:
             yield Rehearsal(site, clock, model)

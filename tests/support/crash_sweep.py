@@ -30,7 +30,7 @@ from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.prompt import ModelError
 from wakeful.core.settings.setup import digest_of
 from wakeful.core.sources.rules import Admit
-from wakeful.embed import Clock, Rehearsal, Witnessed
+from wakeful.embed import Clock, ErrorKeepingModel, Rehearsal
 from wakeful.host import Host, load
 from wakeful.models.scripted import ScriptedModel
 from wakeful.store.journal import Store, journal_folder
@@ -165,7 +165,7 @@ def die_at(moment, number):
 
 
 async def _play(home, job):
-    model = Witnessed(lambda ask: _trace(home, "ask") or job.script(ask))
+    model = ErrorKeepingModel(lambda ask: _trace(home, "ask") or job.script(ask))
 
     def connect(settings):
         return ScriptedModel(_refuse) if settings.model == "down" else model
