@@ -37,6 +37,11 @@ from ...core.turns.tool_calls import own_tool
 LISTED = 30
 INSPECTED_ENTRIES = 10
 INSPECTED_CHARACTERS = 500
+# The system prompt says so too, but a small model heeds what it has read last.
+AFTER_CREATING = (
+    "Say what you started, and end your Turn. The person will not see its Report: when that comes,"
+    " give them the result in full."
+)
 
 DelegationId = Annotated[str, Meta(description="Only for work on a ticket.")]
 
@@ -70,7 +75,7 @@ def create_assignment(world: World, turn: Turn, given: CreateAssignmentArguments
         role = getattr(given, "role", world.profile(turn.bot).tickets.roles[0])
         id = assignments.create(world, turn, title, role)
         assignments.request(world, id, given.instructions, adopt(world, turn, id, delegation))
-    return {"assignment_id": ids.public(ids.ASSIGNMENT, id)}
+    return {"assignment_id": ids.public(ids.ASSIGNMENT, id), "next": AFTER_CREATING}
 
 
 @cache
