@@ -3,7 +3,7 @@
 from ..assignments.rows import ASSIGNMENTS
 from ..bots.rows import BOTS, bot_row
 from ..kernel.reader import Reader
-from ..kernel.record import Fact, Place
+from ..kernel.record import Fact, Place, text_index
 from ..kernel.row import move
 from ..kernel.state import State
 from ..kernel.vocabulary import Hold, Role, TurnState
@@ -21,6 +21,11 @@ class TurnFact(Fact, frozen=True):
     def place(self, reader: Reader) -> Place:
         turn = reader.need(TURNS, self.turn)
         return Place(turn.bot, turn.conversation)
+
+    def text_indexes(self, reader: Reader) -> tuple[str, ...]:
+        # Every step comes here, so it does without a Place.
+        turn = reader.need(TURNS, self.turn)
+        return (text_index(turn.bot, turn.conversation),)
 
     def usual_cause(self) -> int:
         return self.turn
@@ -134,3 +139,6 @@ class TurnEnded(TurnFact, frozen=True, tag="turn_ended"):
             move_sources(state, turn.source_ids, "needs_repair")
         if not succeeded:
             state.link(transcript_index(turn.transcript), seq)
+
+    def text_indexes(self, reader: Reader) -> tuple[str, ...]:
+        return () if self.state == "succeeded" else TurnFact.text_indexes(self, reader)
