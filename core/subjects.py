@@ -1,5 +1,6 @@
 """Every subject of the rules. A new one takes an import and a line here."""
 
+from .alerts import subject as alerts
 from .approvals import subject as approvals
 from .assignments import subject as assignments
 from .bots import subject as bots
@@ -38,4 +39,5 @@ REGISTRY = register(
     policy.SUBJECT,
     sources.SUBJECT,
     transcripts.SUBJECT,
+    alerts.SUBJECT,
 )

@@ -12,7 +12,10 @@ from .rows import LINES, Line, messages_index
 
 
 class MessageSent(Fact, frozen=True, tag="message_sent"):
-    """Text: the message. `closing` marks a Turn's reply; `approval` one that announces it."""
+    """Text: the message. `closing` marks a Turn's reply; `approval` or `alert`, news of that.
+
+    `about` names another Conversation whose text it quotes, and with which it is erased.
+    """
 
     text_owner = "conversation"
 
@@ -23,6 +26,8 @@ class MessageSent(Fact, frozen=True, tag="message_sent"):
     closing: bool = False
     approval: int = 0
     files: tuple[int, ...] = ()
+    alert: int = 0
+    about: str = ""
 
     def apply(self, state: State, seq: int, at: float) -> None:
         state.link(messages_index(self.bot, self.conversation), seq)
@@ -38,10 +43,11 @@ class MessageSent(Fact, frozen=True, tag="message_sent"):
 
     def text_indexes(self, reader: Reader) -> tuple[str, ...]:
         here = text_index(self.bot, self.conversation)
-        if not self.approval:
+        if not (self.approval or self.about):
             return (here,)
-        # It shows the arguments of a call that was made in another Conversation.
-        there = text_index(self.bot, reader.need(APPROVALS, self.approval).conversation)
+        # An approval shows the arguments of a call that was made in another Conversation.
+        about = self.about or reader.need(APPROVALS, self.approval).conversation
+        there = text_index(self.bot, about)
         return (here,) if there == here else (here, there)
 
 

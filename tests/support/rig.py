@@ -3,6 +3,8 @@
 import json
 
 from wakeful.config.home import load_home
+from wakeful.core.alerts.rows import ALERTS
+from wakeful.core.alerts.views import show_alert
 from wakeful.core.approvals.rows import APPROVALS
 from wakeful.core.approvals.views import show_approval
 from wakeful.core.assignments.rows import ASSIGNMENTS
@@ -160,6 +162,9 @@ class Rig:
 
     def approvals(self, **match):
         return self._all(APPROVALS, show_approval, match)
+
+    def alerts(self, **match):
+        return self._all(ALERTS, show_alert, match)
 
     def said(self, author="bot", conversation="dm"):
         return [

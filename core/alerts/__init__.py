@@ -1,0 +1,1 @@
+"""Alerts: whatever needs a person, told once when it begins and once when it ends."""
