@@ -1,12 +1,15 @@
 """What the rules know of a tool: who is offered it, its arguments, and whether it may repeat."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any, get_args
 
 from msgspec import Meta, Struct
 
+from .approvals.needs import Need
+from .kernel.reader import Reader
 from .kernel.vocabulary import Permission, Role
+from .turns.rows import Turn
 
 ORCHESTRATOR: frozenset[Role] = frozenset({"orchestrator"})
 EVERY_ROLE: frozenset[Role] = frozenset(get_args(Role))
@@ -35,5 +38,11 @@ class Tool:
     exempt: bool = False
     # Whether a call that a crash interrupted can simply run again (rule 20, resuming a Turn).
     safe_to_repeat: bool = False
-    # Says of a call's arguments that an allow rule covers them, which turns `ask` into `allow`.
+    # What a call needs, such as a command and some hosts, and whether a rule allows each. It is
+    # given the journal, the Turn and the arguments, and must change nothing, since it may be called
+    # often and ahead of the call. A Refusal from it is the call's result, and no one is asked.
+    needs: Callable[[Reader, Turn, Any], Iterable[Need]] | None = None
+    # Whether each call takes its own approval, which no `allow`, rule or grant can replace.
+    always_asks: bool = False
+    # Superseded by `needs`, with `Need("command", command, "allow")`.
     allows: Callable[[Any], bool] | None = None

@@ -42,7 +42,15 @@ def digest_of(data: bytes) -> str:
 
 
 def permission_for(profile: Profile, tool: Tool) -> Permission:
-    """The profile's entry for that name; else its longest pattern that fits; else the default."""
+    """The profile's entry for that name; else its longest pattern that fits; else the default.
+
+    A tool that always asks can be denied, but not allowed.
+    """
+    written = _written_permission(profile, tool)
+    return "ask" if tool.always_asks and written == "allow" else written
+
+
+def _written_permission(profile: Profile, tool: Tool) -> Permission:
     if tool.name in profile.tools:
         return profile.tools[tool.name]
     patterns = [] if tool.exempt else [p for p in profile.tools if fnmatchcase(tool.name, p)]

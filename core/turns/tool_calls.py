@@ -7,13 +7,13 @@ from typing import Any
 from msgspec import json
 
 from ..approvals import rules as approvals
+from ..approvals.permissions import unmet_needs
 from ..approvals.rows import APPROVALS
 from ..assignments.rows import ASSIGNMENTS
 from ..errors import Refusal
 from ..kernel.vocabulary import Role
 from ..kernel.world import World
 from ..prompt import Call
-from ..settings.setup import permission_for
 from ..tool import ORCHESTRATOR, Tool
 from ..transcripts.facts import ToolFinished, ToolStarted
 from ..transcripts.transcript import answer_in
@@ -74,7 +74,7 @@ def take_next(world: World, turn: Turn) -> None:
         if turn.call_started and not tool.safe_to_repeat:
             raise Refusal("unavailable", OUTCOME_UNKNOWN)
         given, arguments = parse_arguments(call, tool)
-        if not _is_allowed(world, turn, tool, arguments):
+        if not _is_allowed(world, turn, tool, given, arguments):
             approvals.ask(world, turn, tool.name, given)
             return
     except Refusal as refusal:
@@ -93,21 +93,25 @@ def take_next(world: World, turn: Turn) -> None:
     world.do(RunTool(turn, world.start_flight(turn), home, tool, arguments, workspace))
 
 
-def _is_allowed(world: World, turn: Turn, tool: Tool, arguments: object) -> bool:
+def _is_allowed(
+    world: World, turn: Turn, tool: Tool, given: dict[str, Any], arguments: object
+) -> bool:
     """False if a person must be asked first."""
     if turn.approval:
         approval = world.need(APPROVALS, turn.approval)
         if approval.state != "allowed":
             raise Refusal("forbidden", approvals.why_not_allowed(world, approval))
         return True
-    allowed = permission_for(world.profile(turn.bot), tool) == "allow" or bool(
-        tool.allows and tool.allows(arguments)
-    )
-    if allowed and (turn.trusted or tool.exempt):
+    if not unmet_needs(world, turn, tool, given, arguments):
         return True
     if not turn.assignment:
+        why = (
+            "as it is called here,"
+            if turn.trusted
+            else "this Turn follows from an outsider's text, so"
+        )
         message = (
-            f"this Turn follows from an outsider's text, so {tool.name} needs a person's approval."
+            f"{why} {tool.name} needs a person's approval."
             " Delegate the work with create_assignment."
         )
         raise Refusal("forbidden", message)
