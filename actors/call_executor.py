@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from pathlib import Path
 
 from ..core.budgets.prices import price_of
@@ -29,7 +30,15 @@ GRACE_SECONDS = 2
 
 
 class CallExecutor:
-    def __init__(self, ingress: Ingress, event_bus: EventBus, disk: Disk, models: Pool) -> None:
+    def __init__(
+        self,
+        ingress: Ingress,
+        event_bus: EventBus,
+        disk: Disk,
+        models: Pool,
+        now: Callable[[], float],
+    ) -> None:
+        self._now = now
         self._ingress = ingress
         self._event_bus = event_bus
         self.disk = disk
@@ -51,7 +60,7 @@ class CallExecutor:
     async def ask_model(self, order: AskModel, work: ModelRequest | CompactionPlan) -> Outcome:
         turn, settings = order.turn, order.home.settings.models[order.turn.asking]
         request = work.request if isinstance(work, CompactionPlan) else work
-        is_streamed = not (turn.assignment or isinstance(work, CompactionPlan))
+        is_streamed = work is request and not turn.assignment and order.sending != "probe"
         try:
             model = await self._models.model(settings)
             answer, usage = await model.answer(
@@ -66,7 +75,7 @@ class CallExecutor:
                 retry_after_seconds=error.retry_after_seconds,
                 usage=error.usage,
             )
-        money = price_of(usage, settings.prices)
+        money = price_of(usage, settings.prices, self._now())
         if isinstance(work, CompactionPlan):
             return RecordSummary(
                 turn.id,

@@ -46,7 +46,7 @@ class ActorSystem:
         self._loop = asyncio.get_running_loop()
         # Gets the error if Policy, the Inbox or the Journal dies. The Host must then exit.
         self.death: asyncio.Future[BaseException] = self._loop.create_future()
-        self._executor = CallExecutor(self.ingress, self.event_bus, store, Pool(connect))
+        self._executor = CallExecutor(self.ingress, self.event_bus, store, Pool(connect), now)
 
     def has_room(self) -> bool:
         return not self.progress.is_stuck and self._free_space.is_left()

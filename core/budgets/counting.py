@@ -18,7 +18,7 @@ def count_failed(world: World, turn: Turn, usage: Usage) -> None:
         world.emit(ModelUnreached(turn.id))
         return
     model = world.setup.home.settings.models.get(turn.asking)
-    money = price_of(usage, model.prices) if model else 0
+    money = price_of(usage, model.prices, world.now) if model else 0
     world.emit(ModelFailed(turn.id, turn.asking, usage, money))
 
 

@@ -5,13 +5,12 @@ from collections import Counter
 from msgspec import Struct, json
 
 from ..kernel.world import World
-from ..prompt import Answer
+from ..prompt import Answer, ToolSchema
 from ..sources.tables import SOURCES
 from ..turns.rows import Turn
 from .tries import Repeats
 from .written_calls import is_written_call
 
-QUOTED_CHARACTERS = 400
 POLLING_SECONDS = 2
 
 
@@ -43,12 +42,27 @@ def flaw_in(world: World, turn: Turn, answer: Answer) -> Flaw | None:
         return Flaw("was empty", f"Answer in words now, or call a tool: {last}.")
     tools = world.setup.kit(turn.bot, turn.role).prompt.tools if has_profile else ()
     if text and is_written_call(text, tools):
+        # A small model that is shown its own text writes it again, so only the tool is named.
         advice = (
-            "Make it again as a real tool call. To show such text to a person, put it in a code"
-            f" block after a sentence. You wrote:\n\n{text[:QUOTED_CHARACTERS]}"
+            f"Call {_tool_meant(text, tools)} again as a real tool call, in exactly the format,"
+            " with any tags, that your instructions give for calls. To show such text to a person,"
+            " put it in a code block after a sentence."
         )
         return Flaw("was a tool call written as text", advice)
     return None
+
+
+def _tool_meant(text: str, tools: tuple[ToolSchema, ...]) -> str:
+    """The first tool that the text names; else the one whose required arguments it has."""
+    if named := [tool.name for tool in tools if tool.name in text]:
+        return min(named, key=text.index)
+    fitting = [
+        tool.name
+        for tool in tools
+        if (required := tool.parameters.get("required"))
+        and all(f'"{name}"' in text for name in required)
+    ]
+    return fitting[0] if len(fitting) == 1 else "the tool"
 
 
 def _owes_words(world: World, turn: Turn) -> bool:

@@ -14,6 +14,7 @@ _TAG = re.compile(
     r"[<\[][|/\w: ]{0,12}(?:tool|function).?calls?\b[^\w\s]{0,3}[>\]](?: *(?:[\n{<\[]|\Z)|\w)",
     re.IGNORECASE,
 )
+_LABEL = re.compile(r"\A\w{1,40}:?\s*(?=\{)")
 _NAME = r"([\w.-]{1,80})"
 # Each finds a name where a call would have it.
 _NOTATIONS = [
@@ -52,9 +53,9 @@ def is_written_call(text: str, tools: Sequence[ToolSchema]) -> bool:
 
 
 def _is_arguments(text: str, tools: Sequence[ToolSchema]) -> bool:
-    """Whether it is nothing but the arguments of one of the tools."""
+    """Whether it is the arguments of one of the tools, after at most one word."""
     try:
-        given = json.decode(text, type=dict[str, object]).keys()
+        given = json.decode(_LABEL.sub("", text), type=dict[str, object]).keys()
     except (DecodeError, RecursionError):
         return False
     # One key, such as `text` or `id`, is as likely a real answer.

@@ -21,6 +21,7 @@ WRITTEN_CALLS = [
     'functions.set_schedule({"text": "tea"})',
     '[call00001: set_schedule {"text": "tea"}]',
     '{"title": "job", "instructions": "Do it."}',
+    'job\n{"title": "job", "instructions": "Do it."}',
     "stay_silent",
     "`list_assignments`",
 ]
