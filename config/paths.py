@@ -21,6 +21,7 @@ def paths_in(profile: Profile) -> Iterator[tuple[Keys, str]]:
     lists: dict[Keys, tuple[str, ...]] = {("skills",): profile.skills}
     sandboxes: dict[Keys, SandboxChoice] = {("sandbox",): profile.sandbox}
     sandboxes |= {("shells", name, "sandbox"): s.sandbox for name, s in profile.shells.items()}
+    sandboxes |= {("mcp", name, "sandbox"): s.sandbox for name, s in profile.mcp.items()}
     for keys, sandbox in sandboxes.items():
         if isinstance(sandbox, Sandbox):
             lists |= {(*keys, "read_only"): sandbox.read_only, (*keys, "path"): sandbox.path}
@@ -43,4 +44,5 @@ def with_absolute_paths(home: Path, bot: str, profile: Profile) -> Profile:
         skills=each(profile.skills),
         sandbox=settled(profile.sandbox),
         shells={name: replace(s, sandbox=settled(s.sandbox)) for name, s in profile.shells.items()},
+        mcp={name: replace(s, sandbox=settled(s.sandbox)) for name, s in profile.mcp.items()},
     )

@@ -1,12 +1,15 @@
 """The settings of the tools that reach outside the Host, and of MCP servers."""
 
+import re
 from typing import Annotated, Literal
 
 from msgspec import Meta
 
 from . import allow_rules
-from .section import EnvName, Seconds, Section
+from .section import Count, EnvName, Seconds, Section
 
+# In an MCP server's `env`, this stands for a variable of the Host's. Editors write ${env:NAME}.
+VARIABLE = re.compile(r"\$\{(?:env:)?([A-Za-z_][A-Za-z0-9_]*)\}")
 # With no `__` inside or `_` at its end, SERVER__TOOL names one server, and so does `SERVER__*`.
 McpName = Annotated[
     str,
@@ -23,6 +26,13 @@ _Url = Annotated[
     ),
 ]
 _Header = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]+\Z", description="an HTTP header's name")]
+HostName = Annotated[
+    str,
+    Meta(
+        pattern=r"^(?=.{1,260}\Z)(\*|(\*\.)?\w[\w.-]*|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?\Z",
+        description="a host with no http:// or path: example.org, *.example.org or 10.0.0.5:8000",
+    ),
+]
 
 
 class Sandbox(Section, frozen=True):
@@ -32,6 +42,18 @@ class Sandbox(Section, frozen=True):
     path: tuple[str, ...] = ()
     # Whether a command may stage, commit and fetch in a repository outside the home.
     write_git: bool = False
+    # What a command may reach through the Host's proxy.
+    hosts: tuple[HostName, ...] = ()
+    # Unset, it is half of the machine's memory.
+    memory_mb: Count | None = None
+    # Threads count too.
+    processes: Count = 2048
+    # Unset, it is an eighth of the disk, and at most 1 GiB.
+    keep_free_mb: Count | None = None
+
+    def __post_init__(self) -> None:
+        if self.network and self.hosts:
+            raise ValueError("`network: true` reaches every host; remove it, or remove `hosts`")
 
 
 SandboxChoice = Literal["none", "bubblewrap"] | Sandbox
@@ -66,6 +88,16 @@ class Web(Section, frozen=True):
     hosts: tuple[str, ...] = ()
 
 
+class OAuth(Section, frozen=True):
+    """How to sign in to an MCP server that does not register its clients by itself."""
+
+    client_id: str | None = None
+    client_secret_env: EnvName | None = None
+    # The port of the loopback address that the browser comes back to. Unset, any free one.
+    redirect_port: Annotated[int, Meta(ge=1, le=65535)] | None = None
+    scopes: tuple[str, ...] = ()
+
+
 class McpServer(Section, frozen=True):
     """A program to run (`command`) or an address to call (`url`)."""
 
@@ -78,6 +110,8 @@ class McpServer(Section, frozen=True):
     headers_env: dict[_Header, EnvName] = {}
     timeout_seconds: Seconds = 120
     start_seconds: Seconds = 60
+    sandbox: SandboxChoice = "none"
+    oauth: OAuth = OAuth()
 
     def __post_init__(self) -> None:
         if bool(self.command) == bool(self.url):
@@ -86,6 +120,19 @@ class McpServer(Section, frozen=True):
             raise ValueError("`env` and `credentials` go with `command`; a `url` takes `token_env`")
         if self.command and (self.token_env or self.headers_env):
             raise ValueError("`token_env` and `headers_env` go with `url`; use `credentials`")
+        if self.url and self.sandbox != "none":
+            raise ValueError("`sandbox` goes with `command`")
+        if self.oauth != OAuth() and not self.signs_in:
+            raise ValueError("`oauth` goes with a `url` that has no token of its own")
+        for name, value in self.env.items():
+            if "${" in VARIABLE.sub("", value):
+                raise ValueError(f"`env.{name}` may name a variable only as ${{NAME}}")
+
+    @property
+    def signs_in(self) -> bool:
+        """Whether OAuth is used if the server asks for it."""
+        has_token = self.token_env or "authorization" in map(str.lower, self.headers_env)
+        return bool(self.url) and not has_token
 
     @property
     def variables(self) -> dict[str, str]:
@@ -96,5 +143,6 @@ class McpServer(Section, frozen=True):
     @property
     def secret_names(self) -> tuple[str, ...]:
         """The Host's variables that this server is given."""
-        token = [self.token_env] if self.token_env else []
-        return (*self.variables.values(), *token, *self.headers_env.values())
+        tokens = filter(None, (self.token_env, self.oauth.client_secret_env))
+        named = (name for value in self.env.values() for name in VARIABLE.findall(value))
+        return (*self.variables.values(), *named, *tokens, *self.headers_env.values())

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import socket
 import stat
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -58,6 +59,14 @@ class Mounts:
         if target != path:
             self._steps.setdefault(path, ["--symlink", str(target)])
 
+    def name_loopback(self, files: ExitStack) -> None:
+        """Give the sandbox a hosts file of its own, since the machine's names its network."""
+        fd = os.memfd_create("hosts")
+        files.callback(os.close, fd)
+        os.pwrite(fd, f"127.0.0.1 localhost {socket.gethostname()}\n::1 localhost\n".encode(), 0)
+        self.fds.append(fd)
+        self._steps[Path("/etc/hosts")] = ["--ro-bind-data", str(fd)]
+
     def hide(self, path: Path) -> bool:
         """Covers a folder that would be seen, unless it is itself shown. Says whether it did."""
         if path in self._shown or not self._visible(path) or not os.path.isdir(path):
@@ -101,7 +110,7 @@ class Mounts:
         links: list[Path] = []
         for path in sorted(self._steps, key=lambda path: len(path.parts)):
             step = self._steps[path]
-            if step[0] in ("--symlink", "--ro-bind-try"):
+            if step[0] in ("--symlink", "--ro-bind-try", "--ro-bind-data"):
                 if self._visible(path) or any(map(path.is_relative_to, links)):
                     continue  # it is there already
                 links.append(path)

@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...core.errors import Refusal
@@ -33,7 +33,9 @@ class Job:
     max_stdout_bytes: int | None = None
     secrets: Sequence[str] = ()
     pass_fds: Sequence[int] = ()
-    remove_after: Sequence[Path] = ()
+    reaper_options: Sequence[str] = ()
+    # If set, this is the program's standard input and output, and only its errors are kept.
+    stdio: socket.socket | None = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ class ProcessResult:
     output: str
     stdout: bytes
     timed_out: bool
+    # For each host that the proxy refused, whether that was for its private address.
+    refused_hosts: Mapping[str, bool] = field(default_factory=dict)
 
 
 class _HeadAndTail:
@@ -93,9 +97,9 @@ def run_blocking(job: Job, stop: socket.socket | None = None) -> ProcessResult:
         selector = stack.enter_context(selectors.DefaultSelector())
         if reaper.stderr:
             selector.register(reaper.stderr, selectors.EVENT_READ, output.add)
-        assert reaper.stdout
-        sink = keep_stdout if reaper.stderr else output.add
-        selector.register(reaper.stdout, selectors.EVENT_READ, sink)
+        if reaper.stdout:
+            sink = keep_stdout if reaper.stderr else output.add
+            selector.register(reaper.stdout, selectors.EVENT_READ, sink)
         for end in filter(None, (lifeline, stop)):
             selector.register(end, selectors.EVENT_READ)
         timed_out = not _pump(selector, job.timeout_seconds)
@@ -111,13 +115,14 @@ def _start(job: Job, lifeline: socket.socket) -> subprocess.Popen[bytes]:
     with tempfile.TemporaryFile() if job.stdin else open("/dev/null", "r+b") as stdin:
         stdin.write(job.stdin)
         stdin.seek(0)
+        errors_apart = job.stdio or job.max_stdout_bytes is not None
         try:
             return subprocess.Popen(
-                [*reaper, *map(str, job.remove_after), "--", *job.argv],
+                [*reaper, *job.reaper_options, "--", *job.argv],
                 bufsize=0,
-                stdin=stdin,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT if job.max_stdout_bytes is None else subprocess.PIPE,
+                stdin=job.stdio.fileno() if job.stdio else stdin,
+                stdout=job.stdio.fileno() if job.stdio else subprocess.PIPE,
+                stderr=subprocess.PIPE if errors_apart else subprocess.STDOUT,
                 cwd=job.cwd,
                 env=job.env,
                 pass_fds=(lifeline.fileno(), *job.pass_fds),

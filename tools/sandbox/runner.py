@@ -1,13 +1,18 @@
-"""Runs a program for a Workplace: in bubblewrap, unless the profile says `sandbox: none`."""
+"""Runs a program for a Workplace: in bubblewrap, unless the profile says `sandbox: none`.
 
+`run` waits for a command's result. `start` gives a program to talk to, under the same limits.
+"""
+
+import asyncio
+import math
 import os
 import shutil
 import socket
 import sys
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
-from dataclasses import replace
-from functools import cache
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import ExitStack, asynccontextmanager, closing
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 
 from msgspec import structs
@@ -16,7 +21,7 @@ from ...core.errors import Refusal
 from ...core.settings.tools import Sandbox, SandboxChoice
 from ..base import Workplace
 from ..safe_open import private_folders, real, usable
-from . import git_guard
+from . import git_guard, limits, proxy
 from .advice import advice
 from .mounts import PROGRAMS, Mounts
 from .process import Job, ProcessResult, on_own_thread, run_blocking
@@ -24,6 +29,7 @@ from .process import Job, ProcessResult, on_own_thread, run_blocking
 _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _INHERITED_UNCONFINED = ("HOME", "LC_ALL", "LOGNAME", "TMPDIR", "TZ", "USER")
 _PROBE_SECONDS = 10
+_PARTING_SECONDS = 2
 
 
 def trouble() -> str | None:
@@ -49,12 +55,18 @@ async def run(
     stdin: bytes = b"",
     max_stdout_bytes: int | None = None,
     timeout_seconds: float | None = None,
+    hosts: Sequence[str] | None = None,
+    stdio: socket.socket | None = None,
 ) -> ProcessResult:
     """Runs `argv` in the workspace, by default with the profile's sandbox and `tool_seconds`.
 
     `credentials` are variables whose values are blanked in `output`. With `max_stdout_bytes`,
     standard output comes apart and unchanged, as `stdout`. Refuses if the sandbox cannot run.
     `write_git` is for the Host's own scripts, whatever the profile says.
+
+    `hosts` may be reached besides the sandbox's own, if their addresses are public. Given even an
+    empty list, the result names the hosts that were refused. A command that passes a limit on
+    memory, processes or disk is ended, and the last line of `output` says why.
     """
     choice = sandbox or place.profile.sandbox
     credentials = credentials or {}
@@ -66,13 +78,14 @@ async def run(
         stdin=stdin,
         max_stdout_bytes=max_stdout_bytes,
         secrets=[value.strip() for value in credentials.values()],
+        stdio=stdio,
     )
+    settings = choice if isinstance(choice, Sandbox) else Sandbox()
+    settings = structs.replace(settings, write_git=True) if write_git else settings
 
-    def work(stop: socket.socket) -> ProcessResult:
+    def work(job: Job, stop: socket.socket) -> ProcessResult:
         if choice == "none":
-            return run_blocking(_unconfined(job), stop)
-        settings = choice if isinstance(choice, Sandbox) else Sandbox()
-        settings = structs.replace(settings, write_git=True) if write_git else settings
+            return run_blocking(_unconfined(job, place), stop)
         may_write = writable and place.role != "reviewer"
         with ExitStack() as files:
             try:
@@ -88,12 +101,76 @@ async def run(
                 raise Refusal("unavailable", f"the sandbox could not be set up: {error}") from None
             return run_blocking(confined, stop)
 
-    return await on_own_thread(work)
+    if choice == "none" or settings.network or (hosts is None and not settings.hosts):
+        return await on_own_thread(partial(work, job))
+    gate = proxy.Proxy(settings.hosts, hosts or ())
+    async with gate.serving() as handover:
+        job = replace(
+            job,
+            env={**gate.environment(), **job.env},
+            pass_fds=[handover],
+            reaper_options=[f"proxy={handover},{proxy.PORT}"],
+        )
+        return replace(await on_own_thread(partial(work, job)), refused_hosts=gate.refused)
 
 
-def _unconfined(job: Job) -> Job:
+@dataclass(frozen=True)
+class Started:
+    """A running program: its standard output and input, and how it ended, with its errors."""
+
+    reader: asyncio.StreamReader
+    writer: asyncio.StreamWriter
+    ended: asyncio.Task[ProcessResult]
+
+
+@asynccontextmanager
+async def start(
+    place: Workplace,
+    argv: Sequence[str],
+    *,
+    sandbox: SandboxChoice | None = None,
+    env: Mapping[str, str] | None = None,
+    credentials: Mapping[str, str] | None = None,
+    max_line_bytes: int = 16 << 20,
+) -> AsyncIterator[Started]:
+    """Runs `argv` as `run` does, with no limit on its time, until the block is left.
+
+    Its input is then closed, and it has a moment to exit before it is killed.
+    """
+    ours, theirs = socket.socketpair()
+    with theirs:
+        reader, writer = await asyncio.open_connection(sock=ours, limit=max_line_bytes)
+        ended = asyncio.create_task(
+            run(
+                place,
+                argv,
+                sandbox=sandbox,
+                env=env,
+                credentials=credentials,
+                timeout_seconds=math.inf,
+                stdio=theirs,
+            )
+        )
+        ended.add_done_callback(lambda _: theirs.close())
+        try:
+            with closing(writer):
+                yield Started(reader, writer, ended)
+        finally:
+            try:
+                await asyncio.wait([ended], timeout=_PARTING_SECONDS)
+            finally:
+                ended.cancel()
+                await asyncio.gather(ended, return_exceptions=True)
+
+
+def _unconfined(job: Job, place: Workplace) -> Job:
     inherited = {name: os.environ[name] for name in _INHERITED_UNCONFINED if name in os.environ}
-    return replace(job, env={"PATH": _search_path("none"), **inherited, **job.env})
+    folders = (place.workspace, place.home.data)
+    return replace(
+        job,
+        env={"PATH": _search_path("none"), **inherited, **job.env},
+        reaper_options=[it for folder in folders for it in limits.kept_free(folder, Sandbox())],
+    )
 
 
 def _search_path(choice: SandboxChoice) -> str:
@@ -125,6 +202,8 @@ def _confined(
     home = place.home.path
     workspace = usable(place.workspace, home)
     mounts = Mounts(network=settings.network, sized=recent)
+    if not settings.network:
+        mounts.name_loopback(files)
     shown = [*read_only, *_shown(settings)]
     for path in shown:
         # In the workspace a command may have put a symlink, which must not decide what is shown.
@@ -140,15 +219,21 @@ def _confined(
         inside = [path for path in hidden if workspace in path.parents]
         mounts.fix(workspace, guard.read_only, inside, files)
     isolation = _isolation(program, recent, network=settings.network)
+    command = [*limits.process_limiter(settings), *job.argv]
     return replace(
         job,
-        argv=[*isolation, *mounts.arguments(), "--chdir", str(workspace), "--", *job.argv],
+        argv=[*isolation, *mounts.arguments(), "--chdir", str(workspace), "--", *command],
         env={
             **_sandbox_env(place.bot, settings),
             **job.env,
         },
-        pass_fds=mounts.fds,
-        remove_after=guard.must_not_appear,
+        pass_fds=[*job.pass_fds, *mounts.fds],
+        reaper_options=[
+            *job.reaper_options,
+            f"sandbox={limits.memory_bytes(settings)},{settings.processes}",
+            *(limits.kept_free(workspace, settings) if writable else ()),
+            *(f"remove={path}" for path in guard.must_not_appear),
+        ],
     )
 
 
