@@ -2,28 +2,37 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, ValidationError, convert
 
 from ...config.home import invalid_profiles
+from ...core.approvals.needs import Need
 from ...core.errors import Refusal
 from ...core.settings import allow_rules
 from ...core.settings.home import Home
-from ...core.settings.tools import Sandbox, Shell
+from ...core.settings.tools import HostName, Sandbox, Shell
 from ...core.tool import ASSIGNMENTS, WRITERS, Tool
 from ..base import OutsideTool, Workplace
+from ..sandbox import proxy
 from ..sandbox import runner as sandbox
 
-# Models write bash, but a small system may have none. The shell is chosen where it will run.
 _GIT_IS_READ_ONLY = re.compile(r"\.git/.*Read-only file system")
+# Models write bash, but a small system may have none. The shell is chosen where it will run.
 _SHELL = ("/bin/sh", "-c", 'command -v bash >/dev/null && exec bash -c "$0"; exec sh -c "$0"')
 
 
 class ShellArguments(Struct, forbid_unknown_fields=True):
     command: Annotated[str, Meta(min_length=1, description="The command line.")]
+
+
+class ArgumentsWithHosts(ShellArguments):
+    hosts: Annotated[
+        tuple[str, ...],
+        Meta(max_length=20, description="More hosts to reach, such as pypi.org. Needs approval."),
+    ] = ()
 
 
 class Ran(Struct, omit_defaults=True):
@@ -64,12 +73,36 @@ def _tool(name: str, shell: Shell) -> Tool:
     return OutsideTool(
         name=name,
         description=_describe(shell),
-        arguments=ShellArguments,
+        arguments=ShellArguments if _listed_hosts(shell) is None else ArgumentsWithHosts,
         # Only the sandbox can keep a reviewer from changing what it reviews.
         roles=WRITERS if shell.sandbox == "none" else ASSIGNMENTS,
-        allows=lambda call: allow_rules.covers(shell.allow_commands, call.command),
+        needs=lambda reader, turn, call: _needs(shell, call),
         run=partial(_run, shell),
     )
+
+
+def _listed_hosts(shell: Shell) -> tuple[str, ...] | None:
+    """The hosts that its commands can reach, or None if they have the machine's network."""
+    if isinstance(shell.sandbox, Sandbox):
+        return None if shell.sandbox.network else shell.sandbox.hosts
+    return None if shell.sandbox == "none" else ()
+
+
+def _asked_hosts(call: ShellArguments) -> list[str]:
+    asked = call.hosts if isinstance(call, ArgumentsWithHosts) else ()
+    try:
+        return list(map(proxy.spelled, convert(asked, list[HostName])))
+    except ValidationError:
+        why = "each of `hosts` must be a name such as example.org, with no http:// or path"
+        raise Refusal("invalid", f"the command did not run: {why}") from None
+
+
+def _needs(shell: Shell, call: ShellArguments) -> Iterator[Need]:
+    is_covered = allow_rules.covers(shell.allow_commands, call.command)
+    yield Need("command", call.command, "allow" if is_covered else "profile")
+    for host in _asked_hosts(call):
+        if not proxy.is_listed(host, _listed_hosts(shell) or ()):
+            yield Need("host", host, "ask")
 
 
 def _describe(shell: Shell) -> str:
@@ -83,9 +116,15 @@ def _describe(shell: Shell) -> str:
         "input, and its background processes end with it."
     )
     if shell.sandbox != "none":
-        online = isinstance(shell.sandbox, Sandbox) and shell.sandbox.network
-        lines.append("It runs in a sandbox: only changes in the workspace last.")
-        lines.append("" if online else "There is no network.")
+        shown = shell.sandbox.read_only if isinstance(shell.sandbox, Sandbox) else ()
+        seen = ", ".join(("the workspace", *shown))
+        lines.append(
+            f"It runs in a sandbox that sees only {seen} and the system's programs: other paths "
+            "are hidden, and look missing even if they exist. Only changes in the workspace last."
+        )
+    if (hosts := _listed_hosts(shell)) is not None:
+        reached = ", ".join((*hosts, "what you name in `hosts`"))
+        lines.append(f"There is no network, except HTTP and HTTPS to {reached}.")
     if shell.allow_commands:
         rules = ", ".join(f"`{rule}`" for rule in shell.allow_commands)
         lines.append(
@@ -127,12 +166,32 @@ def _credentials(shell: Shell) -> dict[str, str]:
     return {name: os.environ[source] for name, source in shell.variables.items()}
 
 
+def _about_refused(refused: Mapping[str, bool]) -> str:
+    lines = []
+    if unlisted := ", ".join(host for host, is_private in refused.items() if not is_private):
+        lines.append(f"The sandbox refused {unlisted}. To ask, call again with that in `hosts`.")
+    if private := ", ".join(host for host, is_private in refused.items() if is_private):
+        lines.append(
+            f"Not on the public internet: {private}. Only the owner can allow that, by naming it "
+            "in full under `sandbox.hosts`."
+        )
+    return " ".join(lines)
+
+
 async def _run(shell: Shell, place: Workplace, call: ShellArguments) -> Ran:
     argv = _argv(shell, call.command)
-    outcome = await sandbox.run(place, argv, sandbox=shell.sandbox, credentials=_credentials(shell))
+    outcome = await sandbox.run(
+        place,
+        argv,
+        sandbox=shell.sandbox,
+        credentials=_credentials(shell),
+        hosts=_asked_hosts(call),
+    )
     ran = Ran(outcome.exit_code, outcome.output)
     if outcome.timed_out:
         ran.timed_out = f"killed after {place.profile.limits.tool_seconds:g} seconds"
+    if outcome.refused_hosts:
+        ran.hint = _about_refused(outcome.refused_hosts)
     elif outcome.exit_code and _GIT_IS_READ_ONLY.search(outcome.output[-2000:]):
         ran.hint = ".git is read-only unless the owner sets `write_git: true` for this sandbox"
     return ran

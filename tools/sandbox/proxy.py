@@ -18,6 +18,7 @@ MAX_CONNECTIONS = 64
 MAX_REFUSED = 20
 _OPENING_SECONDS = 30
 _CHUNK_BYTES = 1 << 16
+_USUAL_PORTS = (80, 443)
 _OWN_NAMES = ("localhost", "127.0.0.1", "::1")
 _NOT_PASSED_ON = ("host", "connection", "keep-alive", "proxy-connection", "proxy-authorization")
 
@@ -46,10 +47,24 @@ def _matches(entry: str, host: str, port: int) -> bool:
     return named and only_port in (None, port)
 
 
-def is_listed(entry: str, listed: Sequence[str]) -> bool:
-    """Whether `listed` already lets a command reach all that `entry` names."""
-    name, port = _split(entry)
-    return any(_matches(other, name, port or 0) for other in listed)
+def _spelling(name: str, port: int | None) -> str:
+    host = f"[{name}]" if ":" in name else name
+    return host if port in (None, *_USUAL_PORTS) else f"{host}:{port}"
+
+
+def spelled(entry: str) -> str:
+    """The one spelling of a host that a model asks for, which is what a grant covers."""
+    return _spelling(*_split(entry))
+
+
+def _endpoints(asked: str) -> list[tuple[str, int]]:
+    name, port = _split(spelled(asked))
+    return [(name, it) for it in ((port,) if port else _USUAL_PORTS)]
+
+
+def is_listed(asked: str, listed: Sequence[str]) -> bool:
+    """Whether `listed` already lets a command reach all that asking for this host would."""
+    return all(any(_matches(entry, *it) for entry in listed) for it in _endpoints(asked))
 
 
 class Proxy:
@@ -59,7 +74,10 @@ class Proxy:
     """
 
     def __init__(self, listed: Sequence[str], asked: Sequence[str]) -> None:
-        self._hosts = (*listed, *asked)
+        self._hosts = (
+            *listed,
+            *(f"[{name}]:{port}" for it in asked for name, port in _endpoints(it)),
+        )
         self._trusted = [entry for entry in listed if not entry.startswith("*")]
         # For each host that was refused, whether that was for its private address.
         self.refused: dict[str, bool] = {}
@@ -138,8 +156,7 @@ class Proxy:
         raise _Declined("502 Bad Gateway", f"{host} does not answer on port {port}")
 
     def _refuse(self, host: str, port: int, *, is_private: bool) -> _Declined:
-        name = f"[{host}]" if ":" in host else host
-        name += "" if port in (80, 443) else f":{port}"
+        name = _spelling(host, port)
         if len(self.refused) < MAX_REFUSED:
             self.refused[name] = is_private
         why = "is not on the public internet" if is_private else "is not one of the sandbox's hosts"

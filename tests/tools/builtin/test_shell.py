@@ -16,7 +16,8 @@ RULES = ["git status", "git log *", "echo 'a b'", "printf *"]
 
 
 def allowed(place, command, name="shell"):
-    return offered(shell, place)[name].allows(shell.ShellArguments(command))
+    [need] = offered(shell, place)[name].needs(None, None, shell.ShellArguments(command))
+    return need.rule == "allow"
 
 
 def test_the_shell_asks_is_never_repeated_and_is_for_assignments_only(tmp_path):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import uvloop
 from support import system_programs
-from support.workplaces import call, needs_sandbox, workplace
+from support.workplaces import call, needs_sandbox, offered, workplace
 
 from wakeful.core.errors import Refusal
 from wakeful.tools.builtin import shell
@@ -114,9 +114,21 @@ def test_a_toolchain_is_on_the_path_and_read_only(tmp_path):
 @pytest.mark.parametrize("network", [False, True])
 def test_there_is_a_network_only_if_the_profile_allows_it(tmp_path, network):
     with socket.create_server(("127.0.0.1", 0)) as server:
-        connect = f": </dev/tcp/localhost/{server.getsockname()[1]}"
+        connect = f": </dev/tcp/127.0.0.1/{server.getsockname()[1]}"
         place = workplace(tmp_path, sandbox={"network": network})
         assert (sh(place, connect).exit_code == 0) == network
+
+
+def test_localhost_and_the_machines_name_are_the_sandboxs_own_loopback(tmp_path):
+    found = sh(workplace(tmp_path), "getent ahosts localhost; getent ahosts $(uname -n)")
+    assert found.exit_code == 0
+    assert {line.split()[0] for line in found.output.splitlines()} <= {"127.0.0.1", "::1"}
+
+
+def test_the_model_is_told_what_is_hidden_and_what_is_shown(tmp_path):
+    place = workplace(tmp_path, sandbox={"read_only": ["/srv/docs"], "hosts": ["pypi.org"]})
+    description = offered(shell, place)["shell"].description
+    assert all(it in description for it in ("/srv/docs", "look missing", "pypi.org"))
 
 
 def test_with_a_network_the_resolver_and_the_tls_roots_are_the_systems(tmp_path):
