@@ -21,6 +21,8 @@ from .formats import FORMAT_VERSION, upcast
 _HEAD = struct.Struct(">III")
 # In place of the checksum of a text that was erased. That of an empty text is 0.
 _ERASED = 0xFFFFFFFF
+# In place of the checksum of a damaged text that has been taken out.
+_LOST = int.from_bytes(b"lost")
 
 _encode = msgpack.Encoder().encode
 _AnyFact: Any = Union[tuple(REGISTRY.facts)]  # noqa: UP007
@@ -32,14 +34,21 @@ _FIVE_ITEMS = 0x95
 seq_key: Callable[[int], bytes] = struct.Struct(">Q").pack
 
 
+class DamagedText(Damage):
+    """The Fact is whole, so `record` can stand in for the one that was written."""
+
+    def __init__(self, record: Record) -> None:
+        super().__init__(f"seq {record.seq}", "the text does not match its checksum")
+        self.record = record
+
+
 def encode_record(record: Record) -> bytes:
     if type(record.fact) not in REGISTRY.facts:
         raise UnreadableFact(f"{type(record.fact).__qualname__} is not a registered Fact")
     fact = _encode((record.seq, record.at, record.cause, record.fact, FORMAT_VERSION))
     text = record.text.encode(errors="replace")
-    return (
-        _HEAD.pack(crc32(fact), len(fact), _ERASED if record.erased else crc32(text)) + fact + text
-    )
+    text_sum = (_LOST if record.lost else _ERASED) if record.erased else crc32(text)
+    return _HEAD.pack(crc32(fact), len(fact), text_sum) + fact + text
 
 
 def decode_record(seq: int, value: bytes, with_text: bool = True) -> Record:
@@ -58,11 +67,27 @@ def decode_record(seq: int, value: bytes, with_text: bool = True) -> Record:
         raise Damage(f"seq {seq}", f"it holds the Fact of seq {found}")
     if not with_text:
         return Record(seq, at, cause, fact)
-    if text_sum == _ERASED and not text:
-        return Record(seq, at, cause, fact, "", erased=True)
-    if crc32(text) != text_sum:
-        raise Damage(f"seq {seq}", "the text does not match its checksum")
-    return Record(seq, at, cause, fact, text.decode())
+    if crc32(text) == text_sum:
+        return Record(seq, at, cause, fact, text.decode())
+    record = Record(seq, at, cause, fact, erased=True, lost=bool(text) or text_sum != _ERASED)
+    if text or text_sum not in (_ERASED, _LOST):
+        raise DamagedText(record)
+    return record
+
+
+def damaged_text(value: bytes) -> bytes | None:
+    """What a stored record has in place of its text, if that fails its checksum."""
+    if len(value) < _HEAD.size:
+        return None
+    _, length, text_sum = _HEAD.unpack_from(value)
+    text = value[_HEAD.size + length :]
+    is_whole = crc32(text) == text_sum or (not text and text_sum in (_ERASED, _LOST))
+    return None if is_whole else text
+
+
+def with_text_lost(value: bytes) -> bytes:
+    fact_sum, length, _ = _HEAD.unpack_from(value)
+    return _HEAD.pack(fact_sum, length, _LOST) + value[_HEAD.size : _HEAD.size + length]
 
 
 @cache

@@ -37,9 +37,12 @@ class DraftFile(Snapshot):
 
 
 @contextmanager
-def drafting(file: Path) -> Iterator[DraftFile]:
-    """Gives an empty draft. To keep it, call `sync` or `put_in_place` afterwards."""
-    file.unlink(missing_ok=True)
+def drafting(file: Path, keep: bool = False) -> Iterator[DraftFile]:
+    """Gives an empty draft, or with `keep` goes on with one. Call `sync` on it afterwards."""
+    if keep:
+        file.stat()
+    else:
+        file.unlink(missing_ok=True)
     with open_environment(file, writable=True, is_draft=True) as env:
         try:
             draft = DraftFile(env)
@@ -57,6 +60,7 @@ def sync(*paths: Path) -> None:
 
 
 def put_in_place(file: Path, folder: Path) -> None:
+    """Makes the first file of a journal. `replacement.py` replaces one that may be in use."""
     sync(file)
     file.replace(folder / DATA_FILE)
     sync(folder)

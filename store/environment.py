@@ -13,6 +13,7 @@ from .free_space import RESERVE_BYTES
 from .snapshot import Trees
 
 DATA_FILE = "data.mdb"
+LOCK_FILE = "lock.mdb"
 # Address space, not disk: growing the map later would end open transactions.
 MAP_BYTES = 1 << 40
 MIN_MAP_BYTES = 16 << 20

@@ -16,12 +16,13 @@ from ..core.kernel.record import Commit, Record
 from ..core.kernel.row import Key, R
 from ..core.kernel.table import Table
 from .draft_file import DraftFile, drafting, put_in_place, sync
-from .environment import DATA_FILE, explained, is_for_lack_of_room, open_environment
+from .environment import DATA_FILE, LOCK_FILE, explained, is_for_lack_of_room, open_environment
 from .formats import FORMAT_VERSION
-from .lock import sharing
+from .lock import alone, sharing
 from .page_checks import END_KEY, check_pages
 from .preallocation import Preallocator
-from .snapshot import Snapshot, Trees, Txn
+from .replacement import begin_replacement, catch_up, finish_after_a_kill, finish_replacement
+from .snapshot import COMPACTED_KEY, Snapshot, Trees, Txn
 from .stamps import FORMAT_KEY, has_current_rows, readable_format, stamp_format
 from .tail import Current, Tail, caught_up
 from .upgrade import rebuilt_rows, replace_rows
@@ -29,9 +30,10 @@ from .writing import write_checkpoint, write_facts
 
 T = TypeVar("T")
 
-LOCK_FILE = "lock.mdb"
 # How often the writer frees the pages that a killed reader was holding.
 READER_CHECK_SECONDS = 1
+# Commits wait while the file is replaced, so that waits only for a reader that is opening it.
+REPLACE_WAIT_SECONDS = 0.1
 
 
 class DiskFull(Exception):
@@ -68,17 +70,26 @@ def check_end(reader: Snapshot) -> None:
         raise Damage(f"seq {min(found, expected) + 1}", what)
 
 
+def _format_version(env: lmdb.Environment) -> int:
+    meta = env.open_db(b"meta", create=False)
+    with env.begin() as txn:
+        return readable_format(txn.get(FORMAT_KEY, b"", db=meta))
+
+
 class Store(Disk):
     """An open journal. Each read is a transaction of its own, and any thread may make one."""
 
     def __init__(self, folder: Path, writable: bool = False, in_child: bool = False) -> None:
         """`in_child` is for a child process that reads the whole file, and may die of damage.
 
-        It skips the page checks, and sees the rows and indexes as the checkpoint has them.
+        It skips the page checks, sees the rows and indexes as the checkpoint has them, and keeps
+        the file from being replaced.
         """
         self.folder = folder
+        # The `seq` of each damaged text that a read has met.
+        self.damaged: set[int] = set()
         self._readers_due = 0.0
-        self._in_child = in_child
+        self._writable, self._in_child = writable, in_child
         # The writer keeps its Tail as it commits. A reader replays one for each LMDB transaction.
         self._tail: Tail | None = None
         self._replayed: tuple[int, Tail | None] = 0, None
@@ -87,32 +98,50 @@ class Store(Disk):
         if writable and not any((folder / name).exists() for name in (DATA_FILE, LOCK_FILE)):
             _create(folder)
         require_journal(folder)
+        if writable:
+            finish_after_a_kill(folder)
         with ExitStack() as parts:
-            parts.enter_context(sharing(folder))
-            if not (folder / DATA_FILE).stat().st_size:
-                raise Damage("seq 1", "the file is truncated; it is empty")
-            self.env = parts.enter_context(open_environment(folder, writable, reads_all=in_child))
+            with ExitStack() as opening:
+                (parts if in_child else opening).enter_context(sharing(folder))
+                self._open()
+            parts.callback(lambda: self.env.close())
             try:
-                self.env.reader_check()
-                if not in_child:
-                    with self.env.begin():
-                        check_pages(folder / DATA_FILE)
-                format_version = self._format_version()
-                names = (name.encode() for name in Trees._fields)
-                self.trees = Trees(*(self.env.open_db(name, create=False) for name in names))
                 if not (writable or in_child or self._has_current_rows()):
                     self._rebuilt = parts.enter_context(rebuilt_rows(self.env, self.trees, None))
             except lmdb.Error as error:
                 raise explained(error, "opened") from None
             if writable:
-                self._tail = self._first_tail(format_version)
-                self._preallocator = Preallocator(self.env, folder / DATA_FILE)
+                self._start_writing()
             self._parts = parts.pop_all()
 
-    def _format_version(self) -> int:
-        meta = self.env.open_db(b"meta", create=False)
-        with self.env.begin() as txn:
-            return readable_format(txn.get(FORMAT_KEY, b"", db=meta))
+    def _open(self) -> None:
+        """A file that was open before closes with the last transaction that reads it."""
+        file = self.folder / DATA_FILE
+        if not (found := file.stat()).st_size:
+            raise Damage("seq 1", "the file is truncated; it is empty")
+        with ExitStack() as if_failed:
+            env = open_environment(self.folder, self._writable, reads_all=self._in_child)
+            if_failed.enter_context(env)
+            try:
+                env.reader_check()
+                if not self._in_child:
+                    with env.begin():
+                        check_pages(file)
+                self._format_version = _format_version(env)
+                trees = Trees(*(env.open_db(it.encode(), create=False) for it in Trees._fields))
+            except lmdb.Error as error:
+                raise explained(error, "opened") from None
+            if_failed.pop_all()
+        self.env, self.trees, self._inode = env, trees, found.st_ino
+
+    def _start_writing(self) -> None:
+        self._preallocator = Preallocator(self.env, self.folder / DATA_FILE)
+        self._use(self._first_tail(self._format_version))
+
+    def _use(self, tail: Tail) -> None:
+        self._tail = tail
+        # Other threads take these three at once, so that they never mix two files.
+        self._written = self.env, self.trees, tail
 
     def _has_current_rows(self) -> bool:
         with self.env.begin() as txn:
@@ -181,6 +210,31 @@ class Store(Disk):
             with suppress(DiskFull):
                 self._checkpoint(self._tail, Commit())
 
+    def adopt(self, copy: Path) -> Exception | None:
+        """Goes on in a compacted copy of the journal. Only the writer calls it, between commits.
+
+        It returns what kept it from that, with nothing changed. After an error that it raises,
+        the journal must be opened again.
+        """
+        with ExitStack() as held:
+            try:
+                held.enter_context(alone(self.folder, REPLACE_WAIT_SECONDS))
+                catch_up(copy, self)
+                begin_replacement(copy, self.folder)
+            except (Mistake, OSError) as obstacle:
+                return obstacle
+            finish_replacement(self.folder)
+            self._open()
+        self._start_writing()
+        return None
+
+    def compacted_through(self) -> int:
+        """No byte is left of the texts that Facts up to this `seq` erased."""
+        return self._read(lambda reader: int.from_bytes(reader.txn.get(COMPACTED_KEY, b"")))
+
+    def has_damaged_text(self, seq: int) -> bool:
+        return self._read(lambda reader: reader.damaged_text(seq) is not None)
+
     def _checkpoint(self, tail: Tail, commit: Commit) -> None:
         whole = tail.changes.with_commit(commit)
         seq = commit.records[-1].seq if commit.records else tail.seq
@@ -196,7 +250,7 @@ class Store(Disk):
         except DiskFull:
             tail.ended_by = inf
             raise
-        self._tail = Tail(seq)
+        self._use(Tail(seq))
 
     def _write(self, write: Callable[[Snapshot], None]) -> None:
         try:
@@ -212,20 +266,34 @@ class Store(Disk):
             raise explained(error, "written") from None
 
     def _begin(self) -> Snapshot:
-        tail = self._tail
-        version = tail and tail.version
-        txn = self.env.begin()
-        if tail and version and txn.id() < tail.ended_by:
-            return Current(txn, self.trees, txn, tail, version)
+        if not self._writable:
+            return self._begin_as_reader()
+        env, trees, tail = self._written
+        version = tail.version
+        txn = env.begin()
+        if txn.id() < tail.ended_by:
+            return Current(txn, trees, txn, tail, version, self.damaged)
+        # A checkpoint has just been written, and its Tail is not yet in use.
+        tail = caught_up(Snapshot(txn, trees), None)
+        return Current(txn, trees, txn, tail, tail.version, self.damaged)
+
+    def _begin_as_reader(self) -> Snapshot:
         if self._in_child:
-            return Snapshot(txn, self.trees)
-        reader = self._for_reader(txn)
+            reader = Snapshot(self.env.begin(), self.trees)
+            reader.damaged = self.damaged
+            return reader
         with self._replaying:
+            if (self.folder / DATA_FILE).stat().st_ino != self._inode:
+                with sharing(self.folder):
+                    self._open()
+                self._replayed = 0, None
+            txn = self.env.begin()
+            reader = self._for_reader(txn)
             id, tail = self._replayed
             if tail is None or id != txn.id():
                 tail = caught_up(reader, tail)
                 self._replayed = txn.id(), tail
-            return Current(txn, reader.trees, reader.rows_txn, tail, tail.version)
+            return Current(txn, reader.trees, reader.rows_txn, tail, tail.version, self.damaged)
 
     @contextmanager
     def snapshot(self) -> Iterator[Snapshot]:

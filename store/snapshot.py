@@ -10,11 +10,22 @@ from ..core.kernel.reader import PAGE, Disk
 from ..core.kernel.record import Record
 from ..core.kernel.row import Key, R
 from ..core.kernel.table import Table
-from .codec import decode_record, decode_row, index_key, row_key, seq_key, table_prefix
+from .codec import (
+    DamagedText,
+    damaged_text,
+    decode_record,
+    decode_row,
+    index_key,
+    row_key,
+    seq_key,
+    table_prefix,
+)
 
 MAX_KEY_BYTES = 511
 # The `seq` as of which the rows and indexes stand. It is there twice, in place of a checksum.
 CHECKPOINT_KEY = b"checkpoint"
+# The file holds no byte of the texts that Facts up to this `seq` erased.
+COMPACTED_KEY = b"compacted"
 _LAST_ID = 2**64 - 1
 
 Txn: TypeAlias = "lmdb.Transaction[bytes]"
@@ -34,6 +45,9 @@ class Trees(NamedTuple):
 class Snapshot(Disk):
     """Every Fact; and the rows and indexes as of the checkpoint."""
 
+    # A damaged text reads as a lost one. Its `seq` is added to this set, if there is one.
+    damaged: set[int] | None = None
+
     def __init__(self, txn: "Txn", trees: Trees, rows_txn: "Txn | None" = None) -> None:
         """`rows_txn` is for rows and indexes that were rebuilt in another file."""
         self.txn = txn
@@ -51,10 +65,20 @@ class Snapshot(Disk):
         return int.from_bytes(value[:8])
 
     def record(self, seq: int) -> Record:
-        return decode_record(seq, self._stored(seq))
+        try:
+            return decode_record(seq, self._stored(seq))
+        except DamagedText as damage:
+            return self._noted(damage)
+
+    def _noted(self, damage: DamagedText) -> Record:
+        if self.damaged is not None:
+            self.damaged.add(damage.record.seq)
+        return damage.record
+
+    def damaged_text(self, seq: int) -> bytes | None:
+        return damaged_text(self._stored(seq))
 
     def record_without_text(self, seq: int) -> Record:
-        """Damage to the text does not stop this."""
         return decode_record(seq, self._stored(seq), with_text=False)
 
     def _stored(self, seq: int) -> bytes:
@@ -71,7 +95,10 @@ class Snapshot(Disk):
         for seq, (key, value) in enumerate(islice(cursor.iternext(), limit), after + 1):
             if key != seq_key(seq):
                 raise Damage(f"seq {seq}", "the record is missing")
-            found.append(decode_record(seq, value))
+            try:
+                found.append(decode_record(seq, value))
+            except DamagedText as damage:
+                found.append(self._noted(damage))
         return found
 
     def get(self, table: Table[R], key: Key) -> R | None:

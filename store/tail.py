@@ -119,8 +119,15 @@ class Current(Snapshot):
     """A snapshot of the journal: a transaction's checkpoint, plus one version of the Tail."""
 
     def __init__(
-        self, txn: Txn, trees: Trees, rows_txn: Txn, tail: Tail, version: TailVersion
+        self,
+        txn: Txn,
+        trees: Trees,
+        rows_txn: Txn,
+        tail: Tail,
+        version: TailVersion,
+        damaged: set[int] | None = None,
     ) -> None:
+        self.damaged = damaged
         self.txn = txn
         self.rows_txn = rows_txn
         self.trees = trees

@@ -22,7 +22,7 @@ def write_facts(to: Snapshot, commit: Commit) -> None:
     cursor.putmulti(items, append=True)
     put(END_KEY, items[-1][0])
     for seq in commit.erasures:
-        erased = replace(to.record(seq), text="", erased=True)
+        erased = replace(to.record_without_text(seq), erased=True)
         put(seq_key(seq), encode_record(erased), db=facts)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from ...config.home import command_for
 from ...store.maintenance import backup as backups
 from ..command import argument, command
+from ..journal.maintenance import name_lost_texts
 from ..output import local_time, safe
 from ..progress import progress
 
@@ -16,10 +17,11 @@ def _folder(word: str) -> Path:
 
 @command(argument("folder", metavar="DIR", type=_folder, help="a new or empty folder"))
 def backup(arguments: Namespace) -> None:
-    """Copy the journal, settings, memory, skills, saved outputs and clones. The Host may run."""
+    """Copy the journal, settings, memory, skills, outputs, clones and workspaces of a home."""
     with progress("Backing up") as report:
         made = backups.backup(arguments.home, arguments.folder, report)
     print(safe(f"Backed up {_contents(made)} to {arguments.folder}."))
+    name_lost_texts(arguments.home, made.lost)
     _say_what_is_left_out(made)
 
 

@@ -2,7 +2,7 @@
 
 from ..command import Group
 from .log import log
-from .maintenance import compact, rebuild, verify
+from .maintenance import compact, rebuild, repair, verify
 from .overview import export, state, stats
 from .whatif import whatif
 from .why import prompt, show, why
@@ -17,6 +17,7 @@ JOURNAL: Group = {
     "whatif": whatif,
     "export": export,
     "verify": verify,
+    "repair": repair,
     "rebuild": rebuild,
     "compact": compact,
 }

@@ -74,6 +74,8 @@ class Record(Struct, frozen=True, gc=False):
     fact: Fact
     text: str = ""
     erased: bool = False
+    # Its text was damaged on disk. It reads as erased, though no one has forgotten it.
+    lost: bool = False
 
     @property
     def type(self) -> str:

@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from ... import __version__
+from ...config.home import load_home
 from ...core.approvals.rules import awaits_person
 from ...core.bots.facts import PauseSet
 from ...core.channels.read_marks import MARKS
@@ -24,8 +25,8 @@ from ...core.schedules.rows import SCHEDULES
 from ...core.subjects import REGISTRY
 from ...core.turns.tables import TURNS
 from ..draft_file import sync
-from ..environment import DATA_FILE
-from ..journal import LOCK_FILE, DiskFull, Store, journal_folder, require_journal
+from ..environment import DATA_FILE, LOCK_FILE
+from ..journal import DiskFull, Store, journal_folder, require_journal
 from . import rewrite
 from .child_process import Report, no_report
 from .folders import FOLDER, Copier, assembling, digest_of
@@ -35,10 +36,10 @@ MANIFEST = "backup.json"
 # What people write. Links in these are followed, as when the files live in a repository.
 SETTINGS = ("wakeful.yaml", "wakeful.yml", "bots", "profiles", "prompts", "flows", "skills")
 # What bots write. A clone is there until its work is merged.
-WORK = ("memory", "clones", "data/outputs")
+WORK = ("memory", "clones", "workspaces", "data/outputs")
 JOURNAL = "data/journal"
 # These belong to one run of the Host, so they are neither copied nor reported as left out.
-PASSING = ("data/host.lock", "data/url", "data/mcp")
+PASSING = ("data/host.lock", "data/url", "data/mcp", "data/reserve")
 
 
 class Manifest(Struct, frozen=True):
@@ -47,11 +48,14 @@ class Manifest(Struct, frozen=True):
     facts: int
     left_out: list[str]
     entries: dict[str, str]
+    # The records whose text was damaged in the journal, and so is not in the backup.
+    lost: list[int] = []
 
 
 def backup(home: Path, target: Path, report: Report = no_report) -> Manifest:
     require_journal(journal_folder(home))
-    for part in (*SETTINGS, *WORK, JOURNAL):
+    workspaces = _workspaces_in(home)
+    for part in (*SETTINGS, *WORK, *workspaces, JOURNAL):
         if target.resolve().is_relative_to((home / part).resolve()):
             raise Mistake(f"{target} is inside {home / part}, which is copied; name another folder")
     taken = f"{target} is not an empty folder; name a new one for each backup"
@@ -60,17 +64,20 @@ def backup(home: Path, target: Path, report: Report = no_report) -> Manifest:
         (staging / "data").mkdir(mode=0o700)
         (staging / JOURNAL).mkdir(mode=0o700)
         # The journal is copied first, so that every file which it names already exists.
-        facts = rewrite.copy(journal_folder(home), staging / JOURNAL, report)
+        facts, lost = rewrite.copy(journal_folder(home), staging / JOURNAL, report)
         copier = Copier(home, staging)
         for part in (*SETTINGS, *WORK):
             copier.copy(part, follow=True, follow_within=part in SETTINGS)
+        for part in workspaces:
+            copier.copy(part, follow=False, follow_within=False)
         file = f"{JOURNAL}/{DATA_FILE}"
         entries = {
             "data": FOLDER,
             JOURNAL: FOLDER,
             file: digest_of(staging / file),
         } | copier.entries
-        manifest = Manifest(__version__, made_at, facts, _left_out(home, target), entries)
+        left_out = [*_left_out(home, target, entries), *copier.skipped]
+        manifest = Manifest(__version__, made_at, facts, left_out, entries, lost)
         (staging / MANIFEST).touch(mode=0o600)
         # The standard encoder takes a file's name that is not UTF-8.
         (staging / MANIFEST).write_text(json.dumps(msgspec.to_builtins(manifest), indent=1))
@@ -78,10 +85,25 @@ def backup(home: Path, target: Path, report: Report = no_report) -> Manifest:
     return manifest
 
 
-def _left_out(home: Path, target: Path) -> list[str]:
+def _workspaces_in(home: Path) -> list[str]:
+    """The workspaces that profiles put elsewhere in the home than `workspaces/`."""
+    try:
+        profiles = load_home(home).profiles.values()
+    except Mistake:
+        return []  # A bad edit must not stop a backup, which names what it leaves out.
+    root = home.resolve()
+    paths = {Path(profile.workspace).resolve() for profile in profiles}
+    return sorted(str(path.relative_to(root)) for path in paths if root in path.parents)
+
+
+def _left_out(home: Path, target: Path, entries: dict[str, str]) -> list[str]:
     names = [*os.listdir(home), *(f"data/{name}" for name in os.listdir(home / "data"))]
-    known = ("data", JOURNAL, *SETTINGS, *WORK, *PASSING)
-    return sorted(name for name in names if name not in known and home / name != target)
+    known = {*SETTINGS, *WORK, *PASSING}
+    return sorted(
+        name
+        for name in names
+        if not (name in known or name in entries or target.is_relative_to(home / name))
+    )
 
 
 def restore(source: Path, home: Path, report: Report = no_report) -> Manifest:

@@ -1,7 +1,6 @@
 """Copying folders that bots may be writing in, and making a folder that is whole or not there."""
 
 import errno
-import fcntl
 import hashlib
 import os
 import shutil
@@ -13,12 +12,13 @@ from pathlib import Path
 
 from ...core.errors import Mistake
 from ..draft_file import sync
-from ..lock import opened
+from ..lock import opened, try_lock
 
 UNFINISHED = ".unfinished"
 FOLDER = "folder"
 MAX_DEPTH = 200
 CHUNK_BYTES = 1 << 20
+_OF_ONE_ENTRY = (errno.EACCES, errno.ELOOP, errno.ENAMETOOLONG)
 
 
 def digest_of(file: Path) -> str:
@@ -37,14 +37,20 @@ class Copier:
         self._wanted = wanted
         # By path: a file's SHA-256, `folder`, or `link:` and where it leads.
         self.entries: dict[str, str] = {}
+        # What a bot made unreadable or too deep. One such file must not cost a whole backup.
+        self.skipped: list[str] = []
 
     def copy(self, name: str, follow: bool, follow_within: bool) -> None:
         """What a bot can write is copied without `follow_within`: its links could lead anywhere."""
+        for parent in map(str, reversed(Path(name).parents[:-1])):
+            if parent not in self.entries and (self._source / name).exists():
+                (self._target / parent).mkdir(mode=0o700, exist_ok=True)
+                self.entries[parent] = FOLDER
         with opened(self._source) as root:
             self._entry(root, name, name, follow, follow_within)
 
     def _entry(self, parent: int, name: str, path: str, follow: bool, within: bool) -> None:
-        if not self._wanted(path):
+        if path in self.entries or not self._wanted(path):
             return
         try:
             with ExitStack() as held:
@@ -64,6 +70,9 @@ class Copier:
                 else:
                     self._file(descriptor, path, mode)
         except OSError as error:
+            if not follow and error.errno in _OF_ONE_ENTRY:
+                self.skipped.append(path)
+                return
             raise Mistake(f"cannot copy {self._source / path}: {error.strerror}") from None
 
     def _link(self, leads_to: str, path: str) -> None:
@@ -103,10 +112,8 @@ def assembling(folder: Path, last: Callable[[str], bool], if_taken: str) -> Iter
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     staging = folder / UNFINISHED
     with opened(folder) as descriptor:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise Mistake(f"another command is writing {folder}") from None
+        if not try_lock(descriptor):
+            raise Mistake(f"another command is writing {folder}")
         if set(os.listdir(folder)) - {UNFINISHED, "lost+found"}:
             raise Mistake(if_taken)
         folder.chmod(0o700)

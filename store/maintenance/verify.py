@@ -16,10 +16,10 @@ from ..draft_file import drafting
 from ..environment import DATA_FILE
 from ..journal import Store, require_journal
 from ..page_checks import check_pages
-from ..replay import Replay
 from ..snapshot import Snapshot
 from ..stamps import has_current_rows
 from .child_process import STEP_CPU_SECONDS, Position, Report, no_report, run_in_child
+from .replay import Replay
 
 STEP_ENTRIES = 50_000
 # Far more than LMDB's page walker needs, which takes no steps of its own.
@@ -32,7 +32,7 @@ Entry = tuple[bytes, bytes]
 class Finding(NamedTuple):
     where: str
     what: str
-    # Whether every Fact could be read, so that `rebuild` mends it.
+    # Whether every Fact could be read, so that `repair` mends it.
     facts_are_whole: bool = False
 
     @property
@@ -74,7 +74,16 @@ def _verify(folder: Path, scratch: Path, position: Position) -> int | Finding:
             # Damage to the Facts comes first, since nothing can be rebuilt from them.
             replay.finish(reader)
             check_pages(folder / DATA_FILE)
+            finding = _damaged_texts(sorted(store.damaged)) or finding
             return finding or _finding_of(lambda: _walk_pages(store, position)) or draft.last_seq()
+
+
+def _damaged_texts(seqs: list[int]) -> Finding | None:
+    if not seqs:
+        return None
+    others = f", nor do {len(seqs) - 1:,} more" if seqs[1:] else ""
+    what = f"the text does not match its checksum{others}"
+    return Finding(f"seq {seqs[0]}", what, facts_are_whole=True)
 
 
 def _checkpoint(reader: Snapshot) -> int:

@@ -11,7 +11,7 @@ from contextlib import suppress
 import lmdb
 import pytest
 from support.daemon import WAKEFUL
-from support.durable_rig import DurableRig, garble, small_journal, tampering
+from support.durable_rig import DurableRig, garble_fact, seq_of, small_journal, tampering
 
 from wakeful.core.errors import Damage, Mistake
 from wakeful.store.codec import seq_key
@@ -30,7 +30,7 @@ def _empty(journal):
 
 
 def _garble_the_last_record(journal):
-    garble(journal.file, "the last text")
+    garble_fact(journal.folder, len(journal.disk.facts))
 
 
 def _drop_the_last_record(journal):
@@ -67,7 +67,7 @@ def test_a_host_and_verify_say_where_the_damage_is(daemon):
 
 def test_a_host_that_meets_damage_later_says_so_and_serves_on(daemon):
     journal = small_journal(daemon.home)
-    garble(journal.file, "the first message")
+    garble_fact(journal.folder, seq_of(journal, "the first message"))
     daemon.configure()
     status, answer, _ = daemon.start().request("GET", "/v1/bots/ada/messages")
     assert status == 503

@@ -77,5 +77,13 @@ def garble(file, text):
     file.write_bytes(data.replace(text.encode(), b"#" + text[1:].encode()))
 
 
+def garble_fact(folder, seq):
+    """Change a byte of a record's Fact, and not of its text."""
+    with tampering(folder) as (txn, trees):
+        value = bytearray(txn.get(seq.to_bytes(8), db=trees.facts))
+        value[16] ^= 1
+        txn.put(seq.to_bytes(8), bytes(value), db=trees.facts)
+
+
 def seq_of(rig, text):
     return next(record.seq for record in rig.disk.facts if text in record.text)

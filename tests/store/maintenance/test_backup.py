@@ -4,7 +4,7 @@ import threading
 
 import pytest
 from support.daemon import until
-from support.durable_rig import DurableRig, contents, garble
+from support.durable_rig import DurableRig, contents, garble_fact
 from support.rig import Rig
 
 from wakeful.core.bots.facts import PauseSet
@@ -23,6 +23,7 @@ KEPT = [
     "skills/deploy/SKILL.md",
     "memory/ada/shared/note é.md",
     "data/outputs/7/0.txt",
+    "workspaces/ada/report.md",
     "clones/1/.git/objects/ab/cdef",
     os.fsdecode(b"clones/1/not-utf8-\xff"),
 ]
@@ -100,7 +101,7 @@ def test_with_no_room_for_the_pause_no_home_is_made(copy, tmp_path, monkeypatch)
 def test_what_is_left_out_is_named(journal, tmp_path):
     put(journal.path, "workspaces/ada/x", "data/token", "data/environment", "data/url", "notes.txt")
     made = backup(journal.path, tmp_path / "copy")
-    assert made.left_out == ["data/environment", "data/token", "notes.txt", "workspaces"]
+    assert made.left_out == ["data/environment", "data/token", "notes.txt"]
     assert not any((tmp_path / "copy" / name).exists() for name in made.left_out)
 
 
@@ -140,7 +141,7 @@ def test_a_damaged_backup_makes_no_home(copy, tmp_path, name, harm):
 
 
 def test_a_damaged_journal_makes_no_backup(journal, tmp_path):
-    garble(journal.file, "the first message")
+    garble_fact(journal.folder, 2)
     with pytest.raises(Damage):
         backup(journal.path, tmp_path / "copy")
     assert not (tmp_path / "copy").exists()

@@ -3,7 +3,7 @@ import random
 import signal
 
 import pytest
-from support.durable_rig import DurableRig, contents, garble, seq_of
+from support.durable_rig import DurableRig, contents, garble_fact, seq_of
 
 from wakeful.core.erasure.forgetting import ForgetSource
 from wakeful.core.errors import Damage, Mistake
@@ -58,7 +58,7 @@ def test_a_rewritten_journal_takes_more_facts(journal, anew):
 
 
 def test_damaged_facts_are_refused_and_left_as_they_are(journal):
-    garble(journal.file, "the first message")
+    garble_fact(journal.folder, seq_of(journal, "the first message"))
     before, seq = journal.file.read_bytes(), seq_of(journal, "the first message")
     with pytest.raises(Mistake, match=f"seq {seq}:.*Restore a backup"):
         rewrite.rebuild(journal.path)
@@ -69,11 +69,14 @@ def test_damaged_facts_are_refused_and_left_as_they_are(journal):
 
 
 @pytest.mark.parametrize("anew", REWRITES)
-def test_a_host_or_a_reader_stops_a_rewrite(journal, anew, monkeypatch):
-    monkeypatch.setattr("wakeful.store.lock.READERS_WAIT_SECONDS", 0)
+def test_a_host_or_a_reader_of_the_whole_file_stops_a_rewrite(journal, anew, monkeypatch):
+    monkeypatch.setattr("wakeful.store.maintenance.rewrite.READERS_WAIT_SECONDS", 0)
     with owning(journal.path), pytest.raises(Mistake, match="already running"):
         anew(journal.path)
-    with Store(journal.folder), pytest.raises(Mistake, match="another command is reading"):
+    with (
+        Store(journal.folder, in_child=True),
+        pytest.raises(Mistake, match="another command is reading"),
+    ):
         anew(journal.path)
 
 
@@ -89,5 +92,5 @@ def test_a_rewrite_that_is_killed_leaves_the_journal_whole(journal, anew, owner,
             os._exit(0)
     assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == -signal.SIGKILL
     assert verify(journal.folder) == len(journal.disk.facts)
-    assert anew(journal.path) == len(journal.disk.facts)
+    assert anew(journal.path).facts == len(journal.disk.facts)
     assert sorted(os.listdir(journal.folder)) == ["data.mdb", "lock.mdb"]

@@ -33,7 +33,7 @@ def test_the_first_garbled_text_is_named(journal):
     garble(journal.file, "the last text")
     garble(journal.file, "the first message")
     found = verify(journal.folder)
-    assert (found.seq, found.facts_are_whole) == (seq_of(journal, "the first message"), False)
+    assert (found.seq, found.facts_are_whole) == (seq_of(journal, "the first message"), True)
 
 
 @pytest.mark.parametrize("gone", [slice(0, 1), slice(9, 10), slice(-1, None), slice(-3, None)])

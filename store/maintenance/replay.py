@@ -6,13 +6,13 @@ from contextlib import contextmanager
 import lmdb
 from msgspec.structs import replace
 
-from ..core.errors import Damage
-from ..core.kernel.record import Record
-from ..core.kernel.state import State
-from .draft_file import DraftFile
-from .journal import Store, check_end
-from .maintenance.child_process import Position
-from .snapshot import Snapshot
+from ...core.errors import Damage
+from ...core.kernel.record import Record
+from ...core.kernel.state import State
+from ..draft_file import DraftFile
+from ..journal import Store, check_end
+from ..snapshot import Snapshot
+from .child_process import Position
 
 BATCH_RECORDS = 2000
 BATCH_BYTES = 8 << 20
@@ -62,7 +62,7 @@ class Replay:
         for seq in range(first, min(last + 1, first + BATCH_RECORDS)):
             position.seq = seq
             record = _record(reader, seq)
-            self._unexplained.append(record.erased)
+            self._unexplained.append(record.erased and not record.lost)
             state.replay(record if self._keeps_text else replace(record, text=""))
             if (size_bytes := size_bytes + len(record.text)) > BATCH_BYTES:
                 break
