@@ -116,7 +116,9 @@ def check_token(site: Site, request: web.Request) -> Caller:
     return THE_OWNER
 
 
-async def read_body(request: web.Request, most_bytes: int) -> bytes:
+async def read_body(
+    request: web.Request, most_bytes: int, setting: str = "`door.max_body_bytes`"
+) -> bytes:
     """Read a body up to `most_bytes`. aiohttp's own limit could not change at a reload."""
     content = request.content
     try:
@@ -130,4 +132,4 @@ async def read_body(request: web.Request, most_bytes: int) -> bytes:
             body += content.read_nowait() or await content.readany()
     except (web.RequestPayloadError, ConnectionError):
         raise Refusal("invalid", "the body is cut short or badly encoded") from None
-    raise Refusal("too_large", f"the body is over {most_bytes:,} bytes (`door.max_body_bytes`)")
+    raise Refusal("too_large", f"the body is over {most_bytes:,} bytes ({setting})")

@@ -39,7 +39,9 @@ def not_waking(source: Json) -> str:
 
 
 class Narrator:
-    def __init__(self, client: Client, bot: str) -> None:
+    def __init__(self, client: Client, bot: str, saving: str = "wakeful show {} --save .") -> None:
+        """`saving` is what the person types to keep a file, with a place for its id."""
+        self._saving = saving
         self._client = client
         self._bot = bot
         self._conversations = {"dm"}
@@ -114,7 +116,8 @@ class Narrator:
             self._spoke.add(message["turn_id"])
             yield NarratedLine("reply", f"{self._bot}:", message["text"])
             for id in message["file_ids"]:
-                yield remark(f"It came with a file: `wakeful show {id} --save PATH`.")
+                name = get_with_retries(self._client, path("files", id, "label"))["name"]
+                yield remark(f"{self._bot} sent {name!r}; `{self._saving.format(id)}` keeps it.")
         elif not message["approval_id"]:
             yield remark(message["text"])
 

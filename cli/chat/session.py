@@ -1,9 +1,13 @@
 """A chat's course, apart from its screen: events and typed lines, taken one at a time."""
 
+import os
 import re
+import shlex
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from queue import SimpleQueue
 from threading import Semaphore, Thread
 
@@ -11,14 +15,16 @@ from ...core.errors import Mistake
 from ..api_paths import is_id
 from ..client import Client, Json, Unreachable, path
 from ..event_stream import RETRY_SECONDS, admit, follow
+from ..files import attachment, save
 from .narration import NarratedLine, Narrator, asking, remark
 from .waiting import Wait
 
 HELP = (
-    "/allow [ID] and /deny [ID] [REASON] answer an approval, /stop stops the bot's Turn, and /quit"
+    "/attach PATH adds a file to your next message, and /save [ID] [PATH] keeps one from the bot."
+    " /allow [ID] and /deny [ID] [REASON] answer an approval, /stop stops the bot's Turn, and /quit"
     " or Ctrl-D leaves. The bot works on without you."
 )
-_COMMAND = re.compile(r"/(allow|deny|stop|help|quit)(?:\s+(.*))?", re.DOTALL)
+_COMMAND = re.compile(r"/(attach|save|allow|deny|stop|help|quit)(?:\s+(.*))?", re.DOTALL)
 
 
 class ChatSession:
@@ -35,7 +41,9 @@ class ChatSession:
         self._bot = bot
         self._show = show
         self._changed = changed
-        self._narrator = Narrator(client, bot)
+        self._narrator = Narrator(client, bot, saving="/save {}")
+        self._attached: list[Json] = []
+        self._last_file = ""
         self._jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self._approvals: list[str] = []
         self._waits: list[Wait] = []
@@ -110,6 +118,8 @@ class ChatSession:
         self._finish_waits()
 
     def _track(self, event: Json) -> None:
+        if (message := event.get("message")) and message["conversation"] == "dm":
+            self._last_file = "".join(message["file_ids"][-1:]) or self._last_file
         match event:
             case {"type": "draft", "conversation": "dm"}:
                 self._turn = event["turn_id"]
@@ -137,7 +147,7 @@ class ChatSession:
         try:
             if command := _COMMAND.fullmatch(line.strip()):
                 self._command(command[1], command[2] or "")
-            elif line.strip():
+            elif line.strip() or self._attached:
                 self._send(line)
                 return
         except Mistake as mistake:
@@ -147,10 +157,12 @@ class ChatSession:
 
     def _admit(self, text: str) -> Json:
         where = path("bots", self._bot, "messages")
+        # Files that the Host refuses must not go with every later message too.
+        body, self._attached = {"text": text, "files": self._attached}, []
         is_told = False
         while True:
             try:
-                return admit(self._client, where, key=None, body={"text": text}, say=self._remark)
+                return admit(self._client, where, key=None, body=body, say=self._remark)
             except Unreachable:
                 # The request never reached the Host, so it is safe to send again.
                 if not is_told:
@@ -171,6 +183,11 @@ class ChatSession:
             self.end()
         elif name == "stop":
             self._stop()
+        elif name == "attach":
+            self._attached.append(attachment(_typed_path(rest)))
+            self._remark(f"{self._attached[-1]['name']} goes with your next message.")
+        elif name == "save":
+            self._save(rest)
         else:
             first, _, others = rest.partition(" ")
             id, reason = (first, others) if is_id(first, "apr") else (self.asked, rest)
@@ -181,12 +198,29 @@ class ChatSession:
             self._client.post(path("approvals", id), decision=name, reason=reason or None)
             self._track({"approval": {"id": id}})
 
+    def _save(self, typed: str) -> None:
+        first, _, others = typed.partition(" ")
+        id, where = (first, others) if is_id(first, "file") else (self._last_file, typed)
+        if not id:
+            raise Mistake("no file has come in this chat; give a file's id")
+        self._remark(save(self._client.get(path("files", id)), Path(_typed_path(where or "."))))
+
     def _stop(self) -> None:
         recent = self._client.get(path("bots", self._bot, "turns"), newest_first=True)["items"]
         live = [it for it in recent if it["conversation"] == "dm" and not it["ended_at"]]
         if not live:
             raise Mistake(f"{self._bot} has no Turn under way here")
         self._client.post(path("turns", live[0]["id"], "stop"))
+
+
+def _typed_path(typed: str) -> str:
+    """A path as it was typed, or as a terminal quotes a file that is dropped on it."""
+    if not typed or "\0" in typed:
+        raise Mistake("give a file's path")
+    with suppress(ValueError):
+        if not os.path.exists(typed) and len(words := shlex.split(typed)) == 1:
+            typed = words[0]
+    return os.path.expanduser(typed)
 
 
 def _raise(error: Exception) -> None:

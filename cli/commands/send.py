@@ -3,7 +3,6 @@
 import signal
 import sys
 from argparse import Namespace
-from base64 import b64encode
 from collections.abc import Iterable
 from typing import NoReturn
 
@@ -13,10 +12,8 @@ from ..chat.waiting import Wait
 from ..client import Client, Json, path
 from ..command import BOT, JSON, argument, command, flag, positive
 from ..event_stream import admit, follow
+from ..files import attachment, read_input
 from ..output import headed, note, print_json, safe
-
-# The Host enforces its own, lower limit. This one keeps a mistaken huge input out of memory.
-MAX_INPUT_BYTES = 256 << 20
 
 TEXT = argument("text", metavar="TEXT", help="- reads it from standard input")
 KEY = argument("--key", help="an idempotency key: sending the same again under it adds nothing")
@@ -38,7 +35,7 @@ def send(arguments: Namespace) -> int:
     bot = client.bot(arguments.bot)
     if arguments.bot is None and arguments.text == bot:
         raise Mistake(f'the message is missing: wakeful send {bot} "TEXT"')
-    body = {"text": text_in(arguments.text), "files": [_file(name) for name in arguments.file]}
+    body = {"text": text_in(arguments.text), "files": [attachment(name) for name in arguments.file]}
     if arguments.wait or arguments.follow:
         return _send_and_wait(client, bot, body, arguments)
     if arguments.timeout:
@@ -108,7 +105,7 @@ def _print(lines: Iterable[NarratedLine], happened: Json, as_json: bool) -> None
             note(headed(line.head, line.text))
         elif as_json:
             print_json(happened["message"])
-        else:
+        elif line.text:
             print(safe(line.text))
         if line.voice == "approval":
             id = happened["approval"]["id"]
@@ -117,30 +114,9 @@ def _print(lines: Iterable[NarratedLine], happened: Json, as_json: bool) -> None
 
 
 def text_in(given: str) -> str:
-    raw = _read(sys.stdin.fileno()) if given == "-" else given.encode(errors="surrogateescape")
+    raw = read_input(sys.stdin.fileno()) if given == "-" else given.encode(errors="surrogateescape")
     try:
         text = raw.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise Mistake("the text is not UTF-8; convert it, or attach it with --file") from None
     return text.replace("\r\n", "\n").rstrip("\n") if given == "-" else text
-
-
-def _file(name: str) -> Json:
-    from mimetypes import guess_type
-
-    base = name.rpartition("/")[2].encode(errors="replace").decode()
-    kind, packing = guess_type(f"/{base}")
-    media_type = kind if kind and not packing else "application/octet-stream"
-    return {"name": base, "media_type": media_type, "data": b64encode(_read(name)).decode()}
-
-
-def _read(where: str | int) -> bytes:
-    what = where if isinstance(where, str) else "standard input"
-    try:
-        with open(where, "rb", closefd=isinstance(where, str)) as file:
-            raw = file.read(MAX_INPUT_BYTES + 1)
-    except OSError as error:
-        raise Mistake(f"cannot read {what}: {error.strerror}") from None
-    if len(raw) > MAX_INPUT_BYTES:
-        raise Mistake(f"{what} is over {MAX_INPUT_BYTES >> 20} MiB; put it in the bot's workspace")
-    return raw

@@ -4,10 +4,10 @@ from argparse import Namespace
 from base64 import b64decode
 from pathlib import Path
 
-from ...core.errors import Mistake
 from ..api_paths import KINDS, is_id, path_of
 from ..client import Client, Json, path
 from ..command import JSON, argument, command
+from ..files import save
 from ..listing import CONVERSATION, LISTING, print_list
 from ..output import count, headed, local_time, print_fields, print_json
 from .lists import approval_text
@@ -15,7 +15,7 @@ from .lists import approval_text
 
 @command(
     argument("id", metavar="ID", help=", ".join(f"{kind}_…" for kind in KINDS)),
-    argument("--save", type=Path, metavar="PATH", help="write a file's bytes to this new file"),
+    argument("--save", type=Path, metavar="PATH", help="write a file to this new file, or folder"),
     JSON,
 )
 def show(arguments: Namespace) -> None:
@@ -24,7 +24,7 @@ def show(arguments: Namespace) -> None:
     kinds = ("file",) if arguments.save else tuple(KINDS)
     thing = Client(arguments.home).get(path_of(id, kinds))
     if arguments.save:
-        _save(arguments.save, b64decode(thing["data"]))
+        print(save(thing, arguments.save))
     elif arguments.json:
         print_json(thing)
     elif is_id(id, "apr"):
@@ -40,15 +40,6 @@ def _readable(name: str, value: object) -> object:
     if isinstance(value, list):
         return ", ".join(map(str, value))
     return local_time(value) if name.endswith("_at") and isinstance(value, str) else value
-
-
-def _save(target: Path, data: bytes) -> None:
-    try:
-        with target.open("xb") as file:
-            file.write(data)
-    except FileExistsError:
-        raise Mistake(f"{target} exists; give --save a new file's name") from None
-    print(f"Wrote {count(len(data), 'byte')} to {target}.")
 
 
 @command(

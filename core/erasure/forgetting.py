@@ -29,7 +29,7 @@ from .facts import TextErased
 # A shorter text turns up by chance, so finding it shows no copy.
 SHORTEST_QUOTE = 8
 # The tools whose results hold Sources' text, each beside its id.
-READERS = ("read_inbox", "search_conversation")
+READERS = ("read_inbox", "read_attachment", "search_conversation")
 NOTE = (
     "The text is gone from the journal's records. Its old bytes may stay in freed pages of the"
     " file until you stop the Host and run `wakeful journal compact`. Backups, the bot's notes in"

@@ -26,6 +26,7 @@ class Door(Section, frozen=True):
     """What senders may bring before they get 413 or 429."""
 
     max_body_bytes: Count = 1 << 20
+    max_file_bytes: Count = 20 << 20
     max_hook_bytes: Count = 25 << 20
     max_in_flight: Count = 1024
     max_pending: Count = 100_000

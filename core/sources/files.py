@@ -5,6 +5,7 @@ from base64 import b64decode, b64encode
 from msgspec import Struct, json
 
 from ..errors import Refusal
+from ..kernel import ids
 from ..kernel.reader import FORGOTTEN, Reader
 from ..kernel.world import World
 from .facts import FileFilled, FileStored
@@ -68,6 +69,13 @@ def read_label(reader: Reader, seq: int) -> Label:
         return Label(FORGOTTEN, "text/plain", 0, False)
     name, media_type = json.decode(record.text)
     return Label(name, media_type, record.fact.size_bytes, record.fact.is_image)
+
+
+def file_line(reader: Reader, seq: int) -> str:
+    """How a model is told of a file."""
+    file = read_label(reader, seq)
+    about = f"{file.name[:100]}, {file.media_type[:100]}, {file.size_bytes} bytes"
+    return f"\n[{ids.public(ids.FILE, seq)}: {about}]"
 
 
 def read_base64(reader: Reader, seq: int) -> str:

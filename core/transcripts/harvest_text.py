@@ -8,7 +8,7 @@ from ..kernel.reader import FORGOTTEN, Reader
 from ..kernel.times import moment
 from ..prompt import Image, Input
 from ..sources.facts import SourceAdmitted
-from ..sources.files import read_base64, read_label
+from ..sources.files import file_line, read_base64, read_label
 from ..sources.rows import Origin
 from .facts import HarvestShown, Shown
 
@@ -39,8 +39,7 @@ def _source(reader: Reader, shown: Shown, here: set[int], images: list[Image]) -
         head += f' cut="{len(text)} of {whole} characters; read_inbox(id, offset) has the rest"'
     for seq in fact.files:
         file = read_label(reader, seq)
-        about = f"{file.name[:100]}, {file.media_type[:100]}, {file.size_bytes} bytes"
-        text += f"\n[{ids.public(ids.FILE, seq)}: {about}]"
+        text += file_line(reader, seq)
         if file.is_image:
             images.append(Image(file.media_type, read_base64(reader, seq)))
     # No text can close its own frame, or open one in another's name.

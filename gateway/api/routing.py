@@ -85,7 +85,7 @@ class Route:
         if "query" in hints:
             given["query"] = parse_query(request, hints["query"])
         if "body" in hints:
-            raw = await read_body(request, site.ingress.limits.max_body_bytes)
+            raw = await read_body(request, *body_limit(site, hints["body"]))
             given["body"] = _parse_body(raw, hints["body"])
         if self.method == "POST":
             return json_response(await self.submit(site, by, given, _key(request)))
@@ -112,6 +112,15 @@ class Route:
         if "by" in self.hints:
             given["by"] = by
         return self.handler(**given)
+
+
+def body_limit(site: Site, kind: type[Struct]) -> tuple[int, str]:
+    """The most bytes of a body, and what sets that. Files have room of their own, in base64."""
+    door = site.ingress.limits
+    if "files" not in kind.__struct_fields__:
+        return door.max_body_bytes, "`door.max_body_bytes`"
+    files = f"{door.max_file_bytes:,} bytes of files, by `door.max_file_bytes`"
+    return door.max_body_bytes + door.max_file_bytes * 4 // 3, f"`door.max_body_bytes`, and {files}"
 
 
 def parse_query(request: web.Request, kind: type[T]) -> T:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, get_args
 
-from msgspec import Meta
+from msgspec import Meta, json
 
 from ...core.conversations.rows import messages_index
 from ...core.conversations.views import MessageView, show_message
@@ -12,7 +12,7 @@ from ...core.kernel.caller import Caller
 from ...core.kernel.reader import Disk
 from ...core.kernel.vocabulary import DM, SourceState
 from ...core.sources.facts import FileStored
-from ...core.sources.files import MAX_FILES, File, read_file
+from ...core.sources.files import MAX_FILES, File, Label, read_file, read_label
 from ...core.sources.rules import MAX_NAME_BYTES, Admit, RepairInbox, RepairSource
 from ...core.sources.tables import SOURCES, sources_index
 from ...core.sources.views import SourceView, show_source
@@ -28,8 +28,10 @@ class NewMessage(Body, frozen=True):
 
 
 @ROUTES.post("/v1/bots/{bot}/messages", form=True)
-def send_message(by: Caller, bot: str, body: NewMessage) -> Admit:
+def send_message(site: Site, by: Caller, bot: str, body: NewMessage) -> Admit:
     """Send the bot a message in `dm`."""
+    if len(json.encode(body.text)) > (most := site.ingress.limits.max_body_bytes):
+        raise Refusal("too_large", f"the text is over {most:,} bytes (`door.max_body_bytes`)")
     return Admit.message(bot, body.text, body.files, by=by)
 
 
@@ -79,10 +81,20 @@ def get_source(reader: Disk, id: str) -> SourceView:
 @ROUTES.get("/v1/files/{id}")
 def get_file(reader: Disk, id: str) -> File:
     """Get a file that came with a Source or a message."""
+    return read_file(reader, _file_seq(reader, id))
+
+
+@ROUTES.get("/v1/files/{id}/label")
+def get_file_label(reader: Disk, id: str) -> Label:
+    """Get a file's name, media type and size."""
+    return read_label(reader, _file_seq(reader, id))
+
+
+def _file_seq(reader: Disk, id: str) -> int:
     seq = ids.parse(ids.FILE, id)
     if not 0 < seq <= reader.last_seq() or not isinstance(reader.record(seq).fact, FileStored):
         raise Refusal("not_found", f"there is no file {id}")
-    return read_file(reader, seq)
+    return seq
 
 
 ROUTES.operation(

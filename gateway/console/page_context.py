@@ -12,9 +12,11 @@ from msgspec import Struct
 from ...core.bots.views import BotView
 from ...core.errors import Refusal
 from ...core.kernel.reader import Disk
+from ...core.sources.files import Label
 from ...core.turns.rows import Turn
 from ...core.turns.tables import TURNS
 from ..api.bots import bot_views
+from ..api.sources import get_file_label
 from ..site import Site
 from .drafts import Drafts
 from .forms import Form
@@ -42,6 +44,9 @@ class PageContext:
     proof: str
     form: Form
     refusal: Refusal | None
+
+    def file_label(self, id: str) -> Label:
+        return get_file_label(self.reader, id)
 
     @cached_property
     def links(self) -> Links:

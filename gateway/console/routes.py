@@ -94,7 +94,9 @@ async def _file(request: web.Request) -> web.Response:
     authentication.admit(request)
     file = get_file(request.app[SITE].disk, request.match_info["id"])
     name = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(file.name[:200], '')}"}
-    return web.Response(body=file.data, headers=HEADERS | name)
+    return web.Response(
+        body=file.data, content_type="application/octet-stream", headers=HEADERS | name
+    )
 
 
 async def _static(request: web.Request) -> web.FileResponse:

@@ -33,6 +33,7 @@ from ...core.turns import stopping
 from ...core.turns.rows import Turn, transcript_of
 from ...core.turns.tables import TURNS
 from ...core.turns.tool_calls import own_tool
+from .attachments import files_at_hand
 
 LISTED = 30
 INSPECTED_ENTRIES = 10
@@ -67,14 +68,14 @@ def create_assignment(world: World, turn: Turn, given: CreateAssignmentArguments
     delegation = pass_fence(world, turn, given.delegation_id)
     if not slots.has_slot(world):
         return slots.refuse_slot(world, turn)
-    title = given.title[:200]
+    title, text = given.title[:200], given.instructions + files_at_hand(world, turn)
     if flow := getattr(given, "flow", None):
         id = flows.create_in(world, turn, title, flow)
-        flows.start(world, adopt(world, turn, id, delegation), id, flow, given.instructions)
+        flows.start(world, adopt(world, turn, id, delegation), id, flow, text)
     else:
         role = getattr(given, "role", world.profile(turn.bot).tickets.roles[0])
         id = assignments.create(world, turn, title, role)
-        assignments.request(world, id, given.instructions, adopt(world, turn, id, delegation))
+        assignments.request(world, id, text, adopt(world, turn, id, delegation))
     return {"assignment_id": ids.public(ids.ASSIGNMENT, id), "next": AFTER_CREATING}
 
 
@@ -121,7 +122,8 @@ def send_assignment_request(world: World, turn: Turn, given: SendRequestArgument
         return slots.refuse_slot(world, turn)
     turn = adopt(world, turn, assignment.id, delegation)
     # A reviewer gets a fixed request, so that the bot that wants the merge cannot sway it.
-    text = GO_ON_REVIEWING if world.get(REVIEWS, assignment.id) else given.text
+    is_review = world.get(REVIEWS, assignment.id)
+    text = GO_ON_REVIEWING if is_review else given.text + files_at_hand(world, turn)
     assignments.request(world, assignment.id, text, turn)
     return {"sent": True, "joins_running_turn": assignment.in_turn}
 

@@ -1,10 +1,11 @@
-"""Tools that move a file between the workspace and the Conversation."""
+"""Tools that read a Conversation's files, and move files between it and the workspace."""
 
 import asyncio
 import mimetypes
 import os
 import stat
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Annotated
 
@@ -16,12 +17,17 @@ from ...core.errors import Refusal
 from ...core.kernel import ids
 from ...core.kernel.world import Change, World
 from ...core.settings.home import Home
-from ...core.sources.files import File, read_file, store_files
-from ...core.tool import ORCHESTRATOR, WRITERS, Tool
+from ...core.sources.files import MAX_FILES, File, file_line, read_file, store_files
+from ...core.sources.rows import Source
+from ...core.sources.tables import SOURCES
+from ...core.tickets.access import distrust
+from ...core.tool import EVERY_ROLE, ORCHESTRATOR, WRITERS, Tool
+from ...core.turns import tool_results
 from ...core.turns.rows import Turn
 from ..base import OutsideTool, TurnWorkplace
+from ..documents.reading import text_of
 from ..files.tools import PathName, Written
-from ..files.workspace import WorkspacePath, explained
+from ..files.workspace import WorkspacePath, explained, has_own_workspace
 from .inbox import source_of
 
 MAX_NAME_CHARACTERS = 60
@@ -34,6 +40,25 @@ class SendFileArguments(Struct, forbid_unknown_fields=True):
 class SaveFileArguments(Struct, forbid_unknown_fields=True):
     file_id: str
     path: Annotated[str, Meta(max_length=4096, description="Default: in received/.")] = ""
+
+
+class ReadAttachmentArguments(Struct, forbid_unknown_fields=True):
+    file_id: str
+    offset: Annotated[int, Meta(ge=0)] = 0
+
+
+class TakeIn(Change, frozen=True):
+    """Gives a result that came from a Source's file. An outsider's file costs the Turn its trust
+    (rule 29)."""
+
+    turn: Turn
+    source: Source
+    result: object
+
+    def decide(self, world: World) -> object:
+        if not self.source.origin.trusted:
+            distrust(world, self.turn)
+        return self.result
 
 
 class SendFile(Change, frozen=True):
@@ -77,13 +102,26 @@ async def _send(place: TurnWorkplace, call: SendFileArguments) -> SendFile:
         return SendFile(place.turn, await asyncio.to_thread(_read, place, call.path))
 
 
-def _write(place: TurnWorkplace, call: SaveFileArguments) -> Written:
-    if not call.file_id.startswith(ids.FILE):
+def _attached(place: TurnWorkplace, file_id: str) -> tuple[Source, File]:
+    if not file_id.startswith(ids.FILE):
         raise Refusal("invalid", f"file_id is an id like {ids.public(ids.FILE, 42)}")
-    seq = source_of(place.disk, place.turn, call.file_id)[1]
+    source, seq = source_of(place.disk, place.turn, file_id)
     if place.disk.record(seq).erased:
-        raise Refusal("not_found", f"{call.file_id} has been forgotten")
-    file = read_file(place.disk, seq)
+        raise Refusal("not_found", f"{file_id} has been forgotten")
+    return source, read_file(place.disk, seq)
+
+
+async def _read_attachment(place: TurnWorkplace, call: ReadAttachmentArguments) -> TakeIn:
+    source, file = await asyncio.to_thread(_attached, place, call.file_id)
+    text = await text_of(file.data, call.file_id)
+    most_bytes = tool_results.limit_bytes(place.home, place.bot, place.role)
+    # The Source's id lets `forget` find this copy of its text.
+    named = {"id": ids.public(ids.SOURCE, source.id)}
+    return TakeIn(place.turn, source, named | tool_results.page(text, call.offset, most_bytes))
+
+
+def _write(place: TurnWorkplace, call: SaveFileArguments) -> TakeIn:
+    source, file = _attached(place, call.file_id)
     # The sender chose the name, so folders and characters special to a shell are taken out.
     name = PurePosixPath(file.name).name[-MAX_NAME_CHARACTERS:]
     name = "".join(it if it.isalnum() or it in ".-" else "_" for it in name)
@@ -92,21 +130,31 @@ def _write(place: TurnWorkplace, call: SaveFileArguments) -> Written:
         target.replace(file.data)
     elif _content(target) != file.data:
         raise Refusal("conflict", f"{target.name} exists; choose another path")
-    return Written(target.name, len(file.data))
+    return TakeIn(place.turn, source, Written(target.name, len(file.data)))
 
 
-async def _save(place: TurnWorkplace, call: SaveFileArguments) -> Written:
+async def _save(place: TurnWorkplace, call: SaveFileArguments) -> TakeIn:
     with explained(call.path or "received"):
         return await asyncio.to_thread(_write, place, call)
 
 
 # Each is safe to repeat: a message is committed with its result, and a save replaces nothing.
-TOOLS = (
+READ_ATTACHMENT = OutsideTool(
+    name="read_attachment",
+    description="Read a message's PDF, Word, spreadsheet or text file.",
+    arguments=ReadAttachmentArguments,
+    roles=EVERY_ROLE - {"reviewer"},
+    default="allow",
+    exempt=True,
+    safe_to_repeat=True,
+    run=_read_attachment,
+)
+WORKSPACE_TOOLS = (
     OutsideTool(
         name="send_file",
         description="Send a file or an image from the workspace to this Conversation.",
         arguments=SendFileArguments,
-        roles=ORCHESTRATOR,
+        roles=ORCHESTRATOR | WRITERS,
         default="allow",
         safe_to_repeat=True,
         run=_send,
@@ -125,4 +173,15 @@ TOOLS = (
 
 def tools(home: Home, bot: str) -> Iterable[Tool]:
     profile = home.profiles[bot]
-    return [tool for tool in TOOLS if profile.channels or tool.name in profile.tools]
+    yield READ_ATTACHMENT
+    for tool in WORKSPACE_TOOLS:
+        # A workspace outside the home may be the owner's real folder.
+        is_free = has_own_workspace(home, bot) or profile.channels
+        yield tool if is_free else replace(tool, default="ask")
+
+
+def files_at_hand(world: World, turn: Turn) -> str:
+    """Names the files that came to a Turn, for an Assignment that it gives work to."""
+    files = [seq for id in turn.source_ids for seq in world.need(SOURCES, id).files]
+    lines = "".join(file_line(world, seq) for seq in files[-2 * MAX_FILES :])
+    return lines and f"\n\nFiles in the Conversation, for read_attachment or save_file:{lines}"

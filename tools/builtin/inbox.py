@@ -25,7 +25,7 @@ LISTED_BYTES = 4000
 
 
 class ReadInboxArguments(Struct):
-    id: Annotated[str, Meta(description="One Source or file, to read all of its text.")] = ""
+    id: Annotated[str, Meta(description="One Source, to read all of its text.")] = ""
     offset: Annotated[int, Meta(ge=0)] = 0
 
 
@@ -41,7 +41,7 @@ def read_inbox(world: World, turn: Turn, given: ReadInboxArguments) -> object:
         try:
             text = read_file(world, seq).data.decode()
         except UnicodeDecodeError:
-            raise Refusal("invalid", f"{given.id} is not UTF-8 text") from None
+            raise Refusal("invalid", f"{given.id} is not UTF-8 text; use read_attachment") from None
     world.emit(SourcesRead(turn.id, (source.id,)))
     return {"id": ids.public(ids.SOURCE, source.id)} | tool_results.page(
         text, given.offset, most_bytes

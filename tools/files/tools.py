@@ -18,9 +18,10 @@ from ...core.kernel.vocabulary import Role
 from ...core.settings.home import Home
 from ...core.tool import Tool
 from ..base import OutsideTool, Workplace
+from ..documents.reading import is_document, text_of
 from ..sandbox.process import MAX_OUTPUT_BYTES, Job, ProcessResult, on_own_thread, run_blocking
 from . import search_script
-from .workspace import MAX_FILE_BYTES, WorkspacePath, explained
+from .workspace import MAX_FILE_BYTES, WorkspacePath, explained, has_own_workspace
 
 _SEARCH_SECONDS = 20
 # Two edits of one file at once must not lose either.
@@ -86,8 +87,25 @@ def _room_bytes(place: Workplace) -> int:
     return min(place.profile.limits.tool_output_bytes, MAX_OUTPUT_BYTES) - 256
 
 
-def _read(place: Workplace, call: ReadFileArguments) -> FilePage:
-    with WorkspacePath(place, call.path).reading() as file:
+async def _read(place: Workplace, call: ReadFileArguments) -> FilePage:
+    with explained(call.path):
+        document = await asyncio.to_thread(_document_bytes, place, call.path)
+        text = None if document is None else await text_of(document, call.path)
+        return await asyncio.to_thread(_page, place, call, text)
+
+
+def _document_bytes(place: Workplace, path: str) -> bytes | None:
+    with WorkspacePath(place, path).reading(only_text=False) as file:
+        return file.read() if is_document(path, os.pread(file.fileno(), 8, 0)) else None
+
+
+def _page(place: Workplace, call: ReadFileArguments, converted: str | None) -> FilePage:
+    """A page of the file, or of the text that it was converted to."""
+    with (
+        WorkspacePath(place, call.path).reading()
+        if converted is None
+        else io.BytesIO(converted.encode())
+    ) as file:
         lines = io.TextIOWrapper(file, "utf-8-sig", "replace", newline="\n")
         passed = sum(1 for _ in islice(lines, call.line - 1))
         skipped = lines.readline(call.column - 1)
@@ -211,7 +229,7 @@ def tools(home: Home, bot: str) -> Iterable[Tool]:
     ) -> Tool:
         roles: set[Role] = {"coder", "reviewer"} if reads else {"coder"}
         # A worker's workspace may be the owner's real folder, not a clone.
-        if name in home.profiles[bot].tools:
+        if name in home.profiles[bot].tools or (reads and has_own_workspace(home, bot)):
             roles.add("worker")
         return OutsideTool(
             name=name,
@@ -223,14 +241,14 @@ def tools(home: Home, bot: str) -> Iterable[Tool]:
             run=run,
         )
 
-    read = "Read a text file. If there is more, call again with next_line and any next_column."
+    read = "Read a text, PDF, Word or spreadsheet file. For more, pass next_line and next_column."
     search = (
         "Find lines in the workspace's text files, as path:line:text, or list files. "
         f"Skips symlinks and, unless `path` is in one, {', '.join(search_script.SKIPPED)}."
     )
     write = "Create a file, and its folders, or replace all of it."
     edit = "Replace old_text, which must occur in the file exactly once, with new_text."
-    yield tool("read_file", read, ReadFileArguments, _off_the_loop(_read), reads=True)
+    yield tool("read_file", read, ReadFileArguments, _read, reads=True)
     yield tool("search_files", search, SearchFilesArguments, _search, reads=True)
     yield tool("write_file", write, WriteFileArguments, _off_the_loop(_write), reads=False)
     yield tool("edit_file", edit, EditFileArguments, _off_the_loop(_edit), reads=False)

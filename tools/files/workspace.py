@@ -8,11 +8,17 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ...core.errors import Refusal
+from ...core.settings.home import Home
 from ..base import Workplace
 from ..safe_open import folder_at, open_at, private_folders, real, usable
 from ..sandbox.runner import guarded
 
 MAX_FILE_BYTES = 32 << 20
+
+
+def has_own_workspace(home: Home, bot: str) -> bool:
+    """Whether the bot works in the folder that it gets when its profile names none."""
+    return Path(home.profiles[bot].workspace) == home.path / "workspaces" / bot
 
 
 class WorkspacePath:
@@ -45,7 +51,7 @@ class WorkspacePath:
         return fd
 
     @contextmanager
-    def reading(self) -> Iterator[BinaryIO]:
+    def reading(self, only_text: bool = True) -> Iterator[BinaryIO]:
         fd = self.open()
         try:
             status = os.fstat(fd)
@@ -54,7 +60,7 @@ class WorkspacePath:
             if status.st_size > MAX_FILE_BYTES:
                 limit = f"{MAX_FILE_BYTES >> 20} MiB"
                 raise Refusal("too_large", f"{self.name} is over {limit}; use the shell")
-            if b"\0" in os.pread(fd, 8192, 0):
+            if only_text and b"\0" in os.pread(fd, 8192, 0):
                 raise Refusal("invalid", f"{self.name} is not UTF-8 text; use the shell")
             with open(fd, "rb", closefd=False) as file:
                 yield file

@@ -1,12 +1,9 @@
 """A bounded GET that connects only to public addresses and to listed hosts."""
 
 import asyncio
-import os
 import re
 import socket
-import sys
 from collections.abc import Collection
-from pathlib import Path
 
 import aiohttp
 from aiohttp.abc import AbstractResolver
@@ -15,6 +12,7 @@ from yarl import URL
 
 from ... import __version__
 from ...core.errors import Refusal
+from ..documents.reading import MAX_DOCUMENT_BYTES, converted, text_of
 from .addresses import is_public
 
 MAX_BODY_BYTES = 4 << 20
@@ -23,6 +21,11 @@ TIMEOUT_SECONDS = 45.0
 _REDIRECTS = (301, 302, 303, 307, 308)
 _HTML = ("text/html", "application/xhtml+xml")
 _TEXT = re.compile(r"text/.*|.*[/+-](json|ndjson|xml|yaml|toml|javascript|sh)")
+# Many servers give a document no type of its own, so its content has to tell.
+_DOCUMENT = re.compile(
+    r"text/(csv|tab-separated-values)|(application|binary)/"
+    r"((x-)?pdf|msword|octet-stream|vnd\.(ms-excel|openxmlformats|oasis\.opendocument).*)"
+)
 _HEADERS = {
     "User-Agent": f"wakeful/{__version__}",
     "Accept": "text/markdown, text/html;q=0.9, */*;q=0.8",
@@ -40,6 +43,7 @@ class _Body(Struct, frozen=True):
     content_type: str
     charset: str
     data: bytes
+    is_document: bool
 
 
 class _NotPublic(OSError):
@@ -59,7 +63,7 @@ async def fetch(
                 answer = await _get(target, _is_listed(target, hosts), resolver)
                 if isinstance(answer, _Body):
                     text = await _text(answer, target)
-                    cut = len(answer.data) > MAX_BODY_BYTES
+                    cut = not answer.is_document and len(answer.data) > MAX_BODY_BYTES
                     return WebPage(str(target), answer.content_type, text, cut)
                 target = _checked(target, answer)
     except TimeoutError:
@@ -125,36 +129,23 @@ async def _body(response: aiohttp.ClientResponse) -> _Body:
         raise Refusal("unavailable", f"{response.url} answered with status {response.status}")
     kind = response.content_type if "Content-Type" in response.headers else "text/plain"
     kind = kind.encode("ascii", "replace").decode()
-    if not _TEXT.fullmatch(kind):
-        raise Refusal("invalid", f"{response.url} is {kind}, which is not text")
+    charset = response.charset or ""
+    is_file = bool(_DOCUMENT.fullmatch(kind)) and not (charset and kind.startswith("text/"))
+    if not (is_file or _TEXT.fullmatch(kind)):
+        raise Refusal("invalid", f"{response.url} is {kind}, which is not text or a document")
+    most_bytes = MAX_DOCUMENT_BYTES if is_file else MAX_BODY_BYTES
+    if is_file and (response.content_length or 0) > most_bytes:
+        raise Refusal("too_large", f"{response.url} is over {most_bytes >> 20} MiB")
     data = bytearray()
     # aiohttp inflates no further than is read, so this bounds a compressed body too.
-    while chunk := await response.content.read(min(1 << 16, MAX_BODY_BYTES + 1 - len(data))):
+    while chunk := await response.content.read(min(1 << 16, most_bytes + 1 - len(data))):
         data += chunk
-    return _Body(kind, response.charset or "", bytes(data))
+    return _Body(kind, charset, bytes(data), is_file or data.startswith(b"%PDF-"))
 
 
 async def _text(body: _Body, url: URL) -> str:
-    """Convert the body in a process, because a thread would hold the GIL and could not be
-    stopped."""
-    process = await asyncio.create_subprocess_exec(
-        sys.executable,
-        "-P",
-        str(Path(__file__).with_name("text_script.py")),
-        "html" if body.content_type in _HTML else "text",
-        body.charset,
-        str(url),
-        stdin=asyncio.subprocess.PIPE,
-        stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.DEVNULL,
-        env={"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-    )
-    try:
-        text, _ = await process.communicate(body.data[:MAX_BODY_BYTES])
-    finally:
-        if process.returncode is None:
-            process.kill()
-            await process.wait()
-    if process.returncode:
-        raise Refusal("invalid", f"{url} could not be turned into text")
-    return text.decode()
+    if body.is_document:
+        return await text_of(body.data, str(url))
+    arguments = ["html" if body.content_type in _HTML else "text", body.charset, str(url)]
+    data = body.data[:MAX_BODY_BYTES]
+    return await converted(f"{__package__}.text_script", arguments, data, str(url))

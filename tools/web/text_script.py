@@ -1,18 +1,16 @@
-"""A program: `text_script.py html|text CHARSET URL` turns its input into readable text."""
+"""A program: given `html|text CHARSET URL`, it turns its input into readable text."""
 
 import gc
 import re
-import resource
 import sys
 
 from bs4 import BeautifulSoup
 from bs4.dammit import EncodingDetector
 from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
 
+from ..documents.limits import MAX_TEXT_CHARACTERS, limit_this_process
+
 _UNREAD = ["script", "style", "template", "svg", "iframe"]
-_MAX_CPU_SECONDS = 60  # ends this process even if the Host is gone
-_MAX_MEMORY_BYTES = 1 << 30  # a small table can span billions of cells
-_MAX_TEXT_CHARS = 8 << 20
 _MAX_DEPTH = 256  # nested quotations are slow to convert
 
 
@@ -61,9 +59,7 @@ def _bare_text(html: str, unread: list[str]) -> str:
 
 
 def main(kind: str, charset: str, url: str) -> None:
-    resource.setrlimit(resource.RLIMIT_CPU, (_MAX_CPU_SECONDS, _MAX_CPU_SECONDS))
-    if sys.platform == "linux":
-        resource.setrlimit(resource.RLIMIT_DATA, (_MAX_MEMORY_BYTES, _MAX_MEMORY_BYTES))
+    limit_this_process()
     gc.disable()  # the page's tree lives until the end, so a collection would find nothing
     is_html = kind == "html"
     data, marked = EncodingDetector.strip_byte_order_mark(sys.stdin.buffer.read())
@@ -74,7 +70,7 @@ def main(kind: str, charset: str, url: str) -> None:
         text = data.decode(errors="replace")
     # Browsers pass over a NUL, which the converter takes for a sign of binary data.
     readable = markdown(text.replace("\0", ""), url) if is_html else text
-    sys.stdout.buffer.write(readable[:_MAX_TEXT_CHARS].encode(errors="replace"))
+    sys.stdout.buffer.write(readable[:MAX_TEXT_CHARACTERS].encode(errors="replace"))
 
 
 if __name__ == "__main__":

@@ -129,7 +129,11 @@ function complain(form, text) {
 }
 
 async function send(form, submitter) {
-  const body = new URLSearchParams(new FormData(form, submitter));
+  const fields = new FormData(form, submitter);
+  const chooser = form.querySelector("[type=file]");
+  const sent = chooser ? [...chooser.files] : [];
+  if (chooser && !sent.length && !fields.get("text").trim()) return;
+  const body = sent.length ? fields : new URLSearchParams([...fields].filter(([it]) => it !== "files"));
   const response = await fetch(location.href, { method: "POST", body });
   if (new URL(response.url).pathname !== location.pathname || form.id === "sign_out") {
     return location.assign(response.url);
@@ -145,10 +149,16 @@ async function send(form, submitter) {
   const ahead = [...form.querySelectorAll("textarea")]
     .filter((it) => it.value !== body.get(it.name))
     .map((it) => [it, response.ok ? it.value.replace(body.get(it.name), "") : it.value]);
+  // Files stay chosen unless they were sent.
+  const unsent = new DataTransfer();
+  for (const file of chooser?.files ?? []) {
+    if (!response.ok || !sent.includes(file)) unsent.items.add(file);
+  }
   form.reset();
   if (response.ok) form.closest("details.action")?.removeAttribute("open");
   show(fresh);
   for (const [area, text] of ahead) area.value = text;
+  if (unsent.files.length) chooser.files = unsent.files;
   document.getElementById("refusal")?.scrollIntoView({ block: "nearest" });
   if (form.matches(".composer")) document.getElementById("messages").scrollTop = 0;
 }

@@ -24,8 +24,8 @@ def rig(tmp_path):
     return made
 
 
-def receive(rig, name="a.txt", conversation="dm"):
-    origin = Origin("ada", conversation, "message", "human", "owner")
+def receive(rig, name="a.txt", conversation="dm", **origin):
+    origin = Origin("ada", conversation, "message", "human", "owner", **origin)
     return rig.do(Admit(origin, "", (File(name, "text/plain", b"theirs"),), by=THE_OWNER)).file_ids[
         0
     ]
@@ -38,14 +38,26 @@ def use(rig, name, **arguments):
         home=home, workspace=rig.path.parent / "work", turn=turn, disk=rig.disk, **where
     )
     tool = rig.setup.kit("ada", "orchestrator").tools[name]
-    return asyncio.run(tool.run(place, msgspec.convert(arguments, tool.arguments)))
+    return rig.do(asyncio.run(tool.run(place, msgspec.convert(arguments, tool.arguments))))
 
 
-def test_they_are_offered_only_with_a_channel_or_by_name(tmp_path):
-    chat = {"channels": {"telegram": {"token_env": "T"}}}
-    home = Rig(tmp_path, ada={}, bob=chat, cy={"tools": {"save_file": "ask"}}).setup.home
-    offered = [[it.name for it in attachments.tools(home, bot)] for bot in ("ada", "bob", "cy")]
-    assert offered == [[], ["send_file", "save_file"], ["save_file"]]
+def test_they_ask_first_in_a_workspace_that_may_be_the_owners_own_folder(tmp_path):
+    theirs = {"workspace": str(tmp_path / "work")}
+    chat = theirs | {"channels": {"telegram": {"token_env": "T"}}}
+    (tmp_path / "work").mkdir()
+    home = Rig(tmp_path / "home", ada={}, bob=chat, cy=theirs).setup.home
+    offered = [[it.default for it in attachments.tools(home, bot)] for bot in ("ada", "bob", "cy")]
+    assert offered == [["allow"] * 3, ["allow"] * 3, ["allow", "ask", "ask"]]
+
+
+@pytest.mark.parametrize("tool", ["read_attachment", "save_file"])
+def test_an_outsiders_file_costs_a_later_turn_its_trust(rig, tool):
+    id = receive(rig, trusted=False)
+    rig.answer()
+    rig.send()
+    use(rig, tool, file_id=id)
+    rig.answer(call("send_file", path="notes"))
+    assert "outsider" in rig.ask().results[0]["error"]
 
 
 @pytest.mark.parametrize("name", ["../../x", "/etc/x", "..", "", "a\0b", "$(x) y", "漢" * 300])

@@ -1,0 +1,1 @@
+"""PDF, Word and spreadsheet files, read as text in a process of their own."""
