@@ -17,6 +17,7 @@ from typing import Annotated, Any, Generic, NamedTuple, TypeVar, cast, get_type_
 import msgspec
 from aiohttp import web
 from msgspec import NODEFAULT, Meta, Struct, json, structs
+from msgspec.structs import replace
 
 from ...core.errors import Refusal
 from ...core.kernel.caller import Caller
@@ -85,8 +86,7 @@ class Route:
         if "query" in hints:
             given["query"] = parse_query(request, hints["query"])
         if "body" in hints:
-            raw = await read_body(request, *body_limit(site, hints["body"]))
-            given["body"] = _parse_body(raw, hints["body"])
+            given["body"] = await _read_body(site, request, hints["body"])
         if self.method == "POST":
             return json_response(await self.submit(site, by, given, _key(request)))
         if self.in_thread:
@@ -114,13 +114,21 @@ class Route:
         return self.handler(**given)
 
 
-def body_limit(site: Site, kind: type[Struct]) -> tuple[int, str]:
-    """The most bytes of a body, and what sets that. Files have room of their own, in base64."""
+async def _read_body(site: Site, request: web.Request, kind: type[Struct]) -> Struct:
+    """A body's files, which come in base64, have a limit apart from the rest of it."""
     door = site.ingress.limits
     if "files" not in kind.__struct_fields__:
-        return door.max_body_bytes, "`door.max_body_bytes`"
-    files = f"{door.max_file_bytes:,} bytes of files, by `door.max_file_bytes`"
-    return door.max_body_bytes + door.max_file_bytes * 4 // 3, f"`door.max_body_bytes`, and {files}"
+        return _parse_body(await read_body(request, door.max_body_bytes), kind)
+    most_bytes = door.max_body_bytes + door.max_file_bytes * 4 // 3
+    settings = f"`door.max_file_bytes` allows {door.max_file_bytes:,} bytes of files"
+    raw = await read_body(request, most_bytes, f"{settings}, beside `door.max_body_bytes`")
+    body: Any = _parse_body(raw, kind)
+    if len(raw) > door.max_body_bytes:
+        bare = replace(body, files=[replace(file, data=b"") for file in body.files])
+        if len(json.encode(bare)) > door.max_body_bytes:
+            most = f"{door.max_body_bytes:,} bytes (`door.max_body_bytes`)"
+            raise Refusal("too_large", f"the text is over {most}")
+    return cast(Struct, body)
 
 
 def parse_query(request: web.Request, kind: type[T]) -> T:

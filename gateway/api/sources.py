@@ -2,7 +2,7 @@
 
 from typing import Annotated, get_args
 
-from msgspec import Meta, json
+from msgspec import Meta
 
 from ...core.conversations.rows import messages_index
 from ...core.conversations.views import MessageView, show_message
@@ -28,10 +28,8 @@ class NewMessage(Body, frozen=True):
 
 
 @ROUTES.post("/v1/bots/{bot}/messages", form=True)
-def send_message(site: Site, by: Caller, bot: str, body: NewMessage) -> Admit:
+def send_message(by: Caller, bot: str, body: NewMessage) -> Admit:
     """Send the bot a message in `dm`."""
-    if len(json.encode(body.text)) > (most := site.ingress.limits.max_body_bytes):
-        raise Refusal("too_large", f"the text is over {most:,} bytes (`door.max_body_bytes`)")
     return Admit.message(bot, body.text, body.files, by=by)
 
 

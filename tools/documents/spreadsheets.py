@@ -49,14 +49,17 @@ def _sheets(data: bytes, archive: ZipFile | None) -> Iterator[Sheet]:
 
 
 def _values(data: bytes) -> Iterator[Sheet]:
-    from python_calamine import CalamineWorkbook, PasswordError, SheetVisibleEnum
+    from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetVisibleEnum
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     except PasswordError:
         raise Unreadable("it is encrypted; save a copy with no password") from None
     for about in book.sheets_metadata:
-        rows = book.get_sheet_by_name(about.name).to_python(skip_empty_area=False)
+        try:
+            rows = book.get_sheet_by_name(about.name).to_python(skip_empty_area=False)
+        except CalamineError as error:
+            raise Unreadable(f"its sheet {about.name[:40]!r} is unreadable: {error}") from None
         yield about.name, about.visible != SheetVisibleEnum.Visible, rows
 
 

@@ -68,8 +68,9 @@ def test_the_public_url_is_a_host_and_an_origin_of_ours(host):
 
 
 def test_a_chunked_body_past_the_limit_is_refused_before_it_ends(host):
+    events = MESSAGES.replace("messages", "events")
     with socket.create_connection(("127.0.0.1", host.port), timeout=30) as link:
-        head = f"POST {MESSAGES} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {TOKEN}\r\n"
+        head = f"POST {events} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {TOKEN}\r\n"
         link.sendall(head.encode() + b"Transfer-Encoding: chunked\r\n\r\n")
         link.sendall(b"110000\r\n" + b" " * 0x110000 + b"\r\n")
         response = http.client.HTTPResponse(link)

@@ -87,9 +87,10 @@ def test_what_gives_no_text_says_why(make, cause):
         text_of(make())
 
 
-def test_a_small_sheet_that_spans_billions_of_cells_meets_the_bound_on_memory():
-    data = edited(workbook(One=[[1], [2]]), b'r="A2"', b'r="XFD1048576"')
-    with pytest.raises(Refusal, match="memory"):
+@pytest.mark.parametrize(("last", "cause"), [(b"CV900000", "memory"), (b"XFD1048576", "limit")])
+def test_a_small_sheet_that_spans_too_many_cells_meets_a_bound(last, cause):
+    data = edited(workbook(One=[[1], [2]]), b'r="A2"', b'r="%s"' % last)
+    with pytest.raises(Refusal, match=cause):
         text_of(data)
 
 
