@@ -76,6 +76,14 @@ def schedules_are_sound(home: Home, profile: Profile) -> Findings:
         seen.add(schedule.name)
 
 
+def watches_are_sound(home: Home, profile: Profile) -> Findings:
+    seen = set()
+    for index, watch in enumerate(profile.watches):
+        if watch.name in seen:
+            yield ("watches", index, "name"), f"another watch is named `{watch.name}`; rename one"
+        seen.add(watch.name)
+
+
 def addressees_exist(home: Home, profile: Profile) -> Findings:
     for index, to in enumerate(profile.send_to):
         name = to.removeprefix(BOT_PREFIX)
@@ -126,6 +134,7 @@ CHECKS = (
     money_has_prices,
     names_are_unique,
     schedules_are_sound,
+    watches_are_sound,
     addressees_exist,
     paths_are_safe,
     shells_can_work,

@@ -9,7 +9,7 @@ from .tree import Node, read_tree
 BUILT_IN = Path(__file__).with_name("profiles")
 MAX_PARENTS = 16
 # These keys are not inherited, or two bots would answer one chat or do one job twice.
-NOT_FROM_A_BOT = ("channels", "hooks", "schedules")
+NOT_FROM_A_BOT = ("channels", "hooks", "schedules", "watches")
 
 
 class Inheritance:
@@ -25,6 +25,10 @@ class Inheritance:
         if children and path not in self.parents:
             self.parents[path] = read_tree(path)
         own = self.parents[path] if children else read_tree(path)
+        return self.tree_of(own, path, children)
+
+    def tree_of(self, own: Node, path: Path, children: tuple[Path, ...] = ()) -> Node:
+        """The whole profile, if the file at `path` said `own`."""
         extends = own.get("extends")
         if not extends or not isinstance(extends.value, str):
             return own
@@ -37,6 +41,15 @@ class Inheritance:
             raise Invalid(extends.problem(cause, ("extends",)))
         is_bot = self.bots.get(parent.stem) == parent
         return inherit(own, self.tree(parent, chain), NOT_FROM_A_BOT if is_bot else ())
+
+    def ancestors(self, path: Path) -> list[Path]:
+        found: list[Path] = []
+        while len(found) <= MAX_PARENTS:
+            extends = read_tree(path).get("extends")
+            if not extends or not isinstance(extends.value, str):
+                break
+            found.append(path := self.parent(path, extends.value, extends))
+        return found
 
     def parent(self, child: Path, name: str, extends: Node) -> Path:
         """A profile that extends its own name means the next one of that name."""

@@ -14,11 +14,13 @@ from .lifecycle import subject as lifecycle
 from .merge_requests import subject as merge_requests
 from .outbox import subject as outbox
 from .policy import subject as policy
+from .proposals import subject as proposals
 from .schedules import subject as schedules
 from .sources import subject as sources
 from .tickets import subject as tickets
 from .transcripts import subject as transcripts
 from .turns import subject as turns
+from .watches import subject as watches
 
 # Duties and reactions run in this order.
 REGISTRY = register(
@@ -26,6 +28,8 @@ REGISTRY = register(
     conversations.SUBJECT,
     approvals.SUBJECT,
     schedules.SUBJECT,
+    watches.SUBJECT,
+    proposals.SUBJECT,
     erasure.SUBJECT,
     turns.SUBJECT,
     tickets.SUBJECT,

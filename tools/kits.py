@@ -23,8 +23,10 @@ from .builtin import (
 from .files import tools as files
 from .mcp.tools import McpServers
 from .memory import tools as memory
+from .proposals import tools as proposals
 from .schema import schema_of
 from .skills import tools as skills
+from .watches import tools as watches
 from .web import tools as web
 
 # Models are offered the tools in this order. Of two tools with one name, the first wins.
@@ -36,6 +38,8 @@ FAMILIES: tuple[Callable[[Home, str], Iterable[Tool]], ...] = (
     outputs.tools,
     tickets.tools,
     schedules.tools,
+    watches.tools,
+    proposals.tools,
     attachments.tools,
     memory.tools,
     skills.tools,

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-Kind = Literal["message", "event", "report", "notice", "schedule", "ticket"]
+Kind = Literal["message", "event", "report", "notice", "schedule", "ticket", "watch"]
 Author = Literal["human", "bot", "system", "external"]
 Wake = Literal["now", "digest", "passive", "silent"]
 Permission = Literal["allow", "ask", "deny"]

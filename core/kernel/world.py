@@ -63,6 +63,9 @@ class World(State):
         # The endpoint of each Turn's model call, and the endpoints whose queue needs a look.
         self.calling: dict[int, EndpointState] = {}
         self.changed_endpoints: dict[EndpointState, None] = {}
+        # The order for the look that each watch has under way, and when each looks next.
+        self.looks: dict[int, Effect] = {}
+        self.next_looks: dict[int, float] = {}
         self.timers: Timers[tuple[Table[Any], Key] | EndpointState] = Timers()
         # The digests of prompts known to be on disk, which saves each Turn a read.
         self.durable_prompts: set[str] = set()

@@ -15,6 +15,7 @@ _PAIRED = Verdict("passive", "default:paired-notice")
 _OWN_STOP = Verdict("passive", "default:own-stop")
 _NOTICE = Verdict("now", "default:notice")
 _SCHEDULE = Verdict("now", "default:schedule")
+_WATCH = Verdict("now", "default:watch")
 _TICKET = Verdict("now", "default:ticket")
 _EVENT = Verdict("digest", "default:event", After().count, After().seconds)
 _DEFAULTS = (
@@ -26,6 +27,7 @@ _DEFAULTS = (
     _OWN_STOP,
     _NOTICE,
     _SCHEDULE,
+    _WATCH,
     _TICKET,
     _EVENT,
 )
@@ -94,5 +96,7 @@ def _by_default(origin: Origin) -> Verdict:
             return _PAIRED if origin.is_paired else _NOTICE if origin.addressed else _OWN_STOP
         case "schedule":
             return _SCHEDULE
+        case "watch":
+            return _WATCH
         case "ticket":
             return _TICKET

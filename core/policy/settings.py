@@ -10,7 +10,7 @@ from ..settings.section import Count, Name, Seconds, Section
 
 DAY_MINUTES = 24 * 60
 # Reports, Notices and a ticket's Sources belong to the Conversation that asked (rule 12).
-ROUTABLE: tuple[Kind, ...] = "event", "schedule", "message"
+ROUTABLE: tuple[Kind, ...] = "event", "schedule", "message", "watch"
 
 # A single value in the YAML is a list of one.
 Globs = Annotated[tuple[str, ...], Meta(min_length=1)]

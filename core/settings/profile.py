@@ -11,6 +11,7 @@ from ..kernel.vocabulary import DM, Permission, Role
 from ..policy.settings import Rule
 from ..schedules.settings import Schedule
 from ..tickets.settings import Tickets
+from ..watches.settings import Watch
 from .section import Count, EnvName, Name, Seconds, Section
 from .tools import McpName, McpServer, Sandbox, Shell, Web
 
@@ -66,6 +67,7 @@ class Profile(Section, frozen=True):
     send_to: tuple[Conversation, ...] = ()
     hooks: dict[Name, Hook] = {}
     schedules: tuple[Schedule, ...] = ()
+    watches: tuple[Watch, ...] = ()
     channels: dict[Name, Channel] = {}
     tickets: Tickets = Tickets()
 

@@ -13,6 +13,7 @@ from ...core.approvals.needs import Need
 from ...core.errors import Refusal
 from ...core.settings import allow_rules
 from ...core.settings.home import Home
+from ...core.settings.profile import Profile
 from ...core.settings.tools import HostName, Sandbox, Shell
 from ...core.tool import ASSIGNMENTS, WRITERS, Tool
 from ..base import OutsideTool, Workplace
@@ -139,6 +140,11 @@ def _one_program(program: str) -> str:
         f"The command must be `{program}` and its arguments, with no pipe, redirection, variable, "
         "glob or second command; put an argument with special characters in single quotes."
     )
+
+
+def argv_for(profile: Profile, command: str) -> list[str]:
+    """How the profile's own `shell` would start the command."""
+    return _argv(Shell(allow_commands=profile.allow_commands), command)
 
 
 def _argv(shell: Shell, command: str) -> list[str]:

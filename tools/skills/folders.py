@@ -1,6 +1,8 @@
 """Finds and reads skills in the Agent Skills format: folders that hold a SKILL.md."""
 
+import os
 import re
+from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
@@ -16,6 +18,8 @@ from .. import atomic_files
 SKILL_FILE = "SKILL.md"
 MAX_FILE_BYTES = 1 << 20
 MAX_SKILLS = 500
+MAX_FOLDERS = 2000
+_NEVER_SKILLS = (".git", ".venv", "node_modules", "__pycache__", "__MACOSX")
 _MAX_FRONTMATTER_CHARS = 16_000
 _MAX_NAME_CHARS = 64
 _MAX_DESCRIPTION_CHARS = 1024
@@ -52,10 +56,28 @@ def find(home: Home, paths: Iterable[str]) -> tuple[dict[str, Skill], list[str]]
     return {name: skills[name] for name in names[:MAX_SKILLS]}, faults
 
 
+def own_folder(home: Home, bot: str) -> Path:
+    """Where the skills that a bot proposed are kept. No tool can reach it."""
+    return home.path / "bots" / bot / "skills"
+
+
+def paths_of(home: Home, bot: str) -> tuple[str, ...]:
+    own = own_folder(home, bot)
+    return (*([str(own)] if own.exists() else []), *home.profiles[bot].skills)
+
+
 def _skills_under(root: Path, faults: list[str]) -> dict[str, Skill]:
-    folders = [root] if (root / SKILL_FILE).is_file() else sorted(root.iterdir())
+    """Searches level by level, since a collection groups its skills, but not inside a skill."""
+    folders, seen = deque([root]), set[Path]()
     skills: dict[str, Skill] = {}
-    for folder in folders:
+    while folders:
+        folder = folders.popleft()
+        if (real := Path(os.path.realpath(folder))) in seen:
+            continue
+        seen.add(real)
+        if len(seen) > MAX_FOLDERS:
+            faults.append(f"{root}:1: over {MAX_FOLDERS:,} folders to search; name those of skills")
+            break
         try:
             if (folder / SKILL_FILE).is_file():
                 skill = read(folder).skill
@@ -64,9 +86,14 @@ def _skills_under(root: Path, faults: list[str]) -> dict[str, Skill]:
                     raise _fault(folder, 1, f"{first.folder} has this name too; rename one")
             elif misnamed := min(folder.glob("[Ss][Kk][Ii][Ll][Ll].[Mm][Dd]*"), default=None):
                 faults.append(f"{misnamed}:1: rename this file to {SKILL_FILE}")
+            else:
+                inside = (it for it in folder.iterdir() if it.name not in _NEVER_SKILLS)
+                folders += sorted(filter(os.path.isdir, inside))
         except Mistake as mistake:
             faults.append(str(mistake))
         except OSError as error:
+            if folder is root:
+                raise
             faults.append(str(_fault(folder, 1, atomic_files.why(error))))
     return skills
 
@@ -76,6 +103,10 @@ def read(folder: Path) -> SkillFile:
         text = atomic_files.read_text(folder / SKILL_FILE, MAX_FILE_BYTES)
     except (OSError, ValueError) as error:
         raise _fault(folder, 1, atomic_files.why(error)) from None
+    return parse(folder, text)
+
+
+def parse(folder: Path, text: str) -> SkillFile:
     frontmatter = _FRONTMATTER.match(text[:_MAX_FRONTMATTER_CHARS])
     if not frontmatter:
         raise _fault(folder, 1, "start with `name:` and `description:` between two `---` lines")

@@ -14,7 +14,7 @@ from ...core.settings.home import Home
 from ...core.tool import EVERY_ROLE, Tool
 from .. import atomic_files
 from ..base import OutsideTool, Workplace
-from .folders import MAX_FILE_BYTES, SKILL_FILE, Skill, find, read
+from .folders import MAX_FILE_BYTES, SKILL_FILE, Skill, find, paths_of, read
 
 _MAX_LISTED_FILES = 200
 _DESCRIPTION = (
@@ -31,7 +31,7 @@ class Load(Struct, forbid_unknown_fields=True):
 
 
 def tools(home: Home, bot: str) -> Iterable[Tool]:
-    skills, faults = find(home, home.profiles[bot].skills)
+    skills, faults = find(home, paths_of(home, bot))
     for fault in faults:
         log.warning("%s goes without a skill: %s", bot, fault)
     if not skills:
@@ -56,7 +56,7 @@ def tools(home: Home, bot: str) -> Iterable[Tool]:
 
 def problems(home: Home) -> list[str]:
     """Each skill that cannot be offered, as `file:line: cause`."""
-    lists = dict.fromkeys([(), *(profile.skills for profile in home.profiles.values())])
+    lists = dict.fromkeys([(), *(paths_of(home, bot) for bot in home.profiles)])
     return list(dict.fromkeys(fault for paths in lists for fault in find(home, paths)[1]))
 
 

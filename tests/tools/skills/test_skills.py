@@ -120,3 +120,12 @@ def test_an_unknown_skill_gets_the_names_of_the_known(place, release):
     write(release)
     with pytest.raises(Refusal, match="Skills: release"):
         call(skills, place, "load_skill", skill="../release")
+
+
+def test_a_cloned_collections_skills_are_found_at_any_depth(place):
+    root = place.home.path / "skills"
+    for folder in "kitchen/bread", "repo/.claude/skills/tea", "kitchen/bread/example", ".git/x":
+        write(root / folder, "---\ndescription: Make it.\n---\nSlowly.")
+    (root / "kitchen/loop").symlink_to(root)
+    assert listed(place) == ["- bread: Make it.", "- tea: Make it."]
+    assert skills.problems(place.home) == []

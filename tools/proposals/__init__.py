@@ -1,0 +1,1 @@
+"""A bot that learns: the tool that proposes a change, and the edits to the owner's files."""

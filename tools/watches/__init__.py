@@ -1,0 +1,1 @@
+"""Watches outside the rules: the bot's tools, and the looks themselves."""
