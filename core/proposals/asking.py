@@ -52,7 +52,9 @@ def propose(world: World, turn: Turn, tool: str, shown: dict[str, Any]) -> int:
     if len(body) > ANNOUNCED_CHARACTERS:
         body = f"{len(body):,} characters, which `wakeful approvals` shows."
     body = "".join(f"    {line}\n" for line in body.split("\n"))
-    text = f"{turn.bot} proposes:\n\n{body}\nAnswer with `wakeful allow {id}` or `wakeful deny {id}`."
+    text = (
+        f"{turn.bot} proposes:\n\n{body}\nAnswer with `wakeful allow {id}` or `wakeful deny {id}`."
+    )
     world.emit(MessageSent(turn.bot, DM, "system", turn.id, approval=seq), text, seq)
     return seq
 

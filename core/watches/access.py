@@ -41,7 +41,9 @@ def is_from_an_owner(world: World, turn: Turn, url: str) -> bool:
     index = messages_index(turn.bot, turn.conversation)
     for record in map(world.record, world.scan(index, limit=RECENT_MESSAGES, newest_first=True)):
         fact = record.fact
-        is_owners = isinstance(fact, SourceAdmitted) and fact.origin.is_person and fact.origin.trusted
+        is_owners = (
+            isinstance(fact, SourceAdmitted) and fact.origin.is_person and fact.origin.trusted
+        )
         if is_owners and url in record.text and whole.search(record.text):
             return True
     return False

@@ -87,7 +87,9 @@ def _profile(home: Home, bot: str, conversation: str, edit: Edit) -> Draft:
     wanted: Rule | Schedule | None = None
     if edit.part == "persona":
         is_same = before.persona.strip() == edit.text
-        new = old if is_same else yaml_edits.set_key(old, "persona", yaml_edits.text_node(edit.text))
+        new = (
+            old if is_same else yaml_edits.set_key(old, "persona", yaml_edits.text_node(edit.text))
+        )
     else:
         wanted, node = _entry(edit)
         new = yaml_edits.set_entry(old, edit.part, edit.name, node)

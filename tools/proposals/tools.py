@@ -76,7 +76,7 @@ def tools(home: Home, bot: str) -> Iterable[Tool]:
     yield OutsideTool(
         name=TOOL,
         description="Propose a lasting skill, or a change to your persona, Policy or standing"
-        " schedules. The owner approves the diff. With only `part`, it shows what is there and how.",
+        " schedules. The owner approves the diff. With only `part`, it explains that part.",
         arguments=Wanted,
         roles=frozenset({"orchestrator", "worker"}),
         default="allow",

@@ -122,7 +122,8 @@ def _remove_lines(text: str, start: int, end: int) -> Splice:
 
 
 def _splice(text: str, splices: list[Splice]) -> str:
-    for start, end, new in reversed(sorted(splices, key=lambda it: it[:2])):
+    # The last goes first, so that the others' places hold, and their order too.
+    for start, end, new in sorted(splices, key=lambda it: it[:2])[::-1]:
         text = text[:start] + new + text[end:]
     return text
 

@@ -73,7 +73,9 @@ def set_watch(world: World, turn: Turn, given: Wanted) -> object:
         raise Refusal("conflict", f"you have {most} watches (`limits.schedules`); cancel one first")
     permission = permission_to_look(world, turn.bot, wanted.watch, wanted.target)
     if permission == "deny":
-        raise Refusal("forbidden", f"`{TOOLS[wanted.watch]}` is denied to you, so this watch is too")
+        raise Refusal(
+            "forbidden", f"`{TOOLS[wanted.watch]}` is denied to you, so this watch is too"
+        )
     # If this very call was approved, a person has already seen what it looks at.
     approved = bool(turn.approval) or (
         wanted.watch in ("url", "feed") and is_from_an_owner(world, turn, wanted.target)
