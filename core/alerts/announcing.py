@@ -2,11 +2,13 @@
 
 from ..bots.pausing import why_paused
 from ..conversations.facts import MessageSent
+from ..conversations.rules import announce
 from ..kernel.times import DAY_SECONDS
 from ..kernel.vocabulary import DM
 from ..kernel.world import World
 from .facts import AlertTold
-from .rows import ALERTS, Alert
+from .rows import Alert
+from .rules import open_alert
 from .views import headline_of, text_of
 
 # How long an Alert must stay clear before the owner is told so, by how often they have been told
@@ -14,10 +16,8 @@ from .views import headline_of, text_of
 SETTLING_SECONDS = (0, 900, 4 * 3600, DAY_SECONDS)
 
 
-def serve_alert(world: World, id: int) -> float | None:
-    alert = world.get(ALERTS, id)
-    if alert is None or not ALERTS.live(alert):
-        return None
+def tell_if_due(world: World, alert: Alert) -> float | None:
+    """Gives the time at which it will be due, if it is not yet."""
     if alert.cleared_at is not None:
         since = alert.cleared_at
         wait_seconds = SETTLING_SECONDS[min(alert.all_clears, len(SETTLING_SECONDS) - 1)]
@@ -30,7 +30,29 @@ def serve_alert(world: World, id: int) -> float | None:
     return None
 
 
-def _tell(world: World, alert: Alert) -> None:
+def is_news(world: World, cause: str) -> bool:
+    """Whether the cause's Alert is open, and the owner has yet to hear of it."""
+    alert = open_alert(world, cause)
+    return alert is not None and alert.told != "open"
+
+
+def announce_with_alert(
+    world: World, cause: str, bot: str, conversation: str, text: str, turn: int = 0
+) -> None:
+    """Tells a Conversation of trouble that has an Alert, so that no owner reads it twice."""
+    alert = open_alert(world, cause)
+    if alert is None or alert.told == "open":
+        announce(world, bot, conversation, text, turn)
+    elif conversation == DM:
+        world.emit(AlertTold(alert.id, "open"))
+        world.emit(MessageSent(bot, DM, "system", turn, alert=alert.id), text, turn)
+    else:
+        said = world.emit(MessageSent(bot, conversation, "system", turn), text, turn)
+        _tell(world, alert, after=said)
+
+
+def _tell(world: World, alert: Alert, after: int = 0) -> None:
+    """The chats that were sent the message `after` are not sent this one."""
     bot = _speaker(world, alert)
     if bot is None:
         return
@@ -42,7 +64,7 @@ def _tell(world: World, alert: Alert) -> None:
         about = place.conversation if place and place.bot == bot else ""
         text = f"{_lead(alert)}: {text_of(world, alert, with_detail=bool(about))}"
     told = world.emit(AlertTold(alert.id, alert.state))
-    world.emit(MessageSent(bot, DM, "system", alert=alert.id, about=about), text, told)
+    world.emit(MessageSent(bot, DM, "system", alert=alert.id, about=about), text, after or told)
 
 
 def _lead(alert: Alert) -> str:

@@ -1,12 +1,32 @@
 """Registers the subject of Alerts."""
 
 from ..kernel.subject import Subject
-from .announcing import serve_alert
+from ..outbox.facts import DeliveryDismissed, DeliveryEnded
+from ..schedules.facts import ScheduleEnded
+from ..sources.facts import ChainStopped, SourceAdmitted, SourcesDismissed, SourcesRetried
+from ..transcripts.facts import HarvestShown
+from ..turns.facts import TurnContinued, TurnEnded, TurnHeld
+from .causes import find_causes, look_again, serve_alert
 from .facts import AlertCleared, AlertOpened, AlertRepeated, AlertTold
+from .failed_work import drop_earlier_firings, end_dismissed_refusals
+from .held_work import after_admission, after_retry
 from .rows import ALERTS
+
+MOVES_OF_WORK = (
+    *(HarvestShown, TurnHeld, TurnContinued, TurnEnded),
+    *(SourcesDismissed, ChainStopped, ScheduleEnded, DeliveryEnded, DeliveryDismissed),
+)
 
 SUBJECT = Subject(
     facts=[AlertOpened, AlertRepeated, AlertCleared, AlertTold],
     tables=[ALERTS],
     duties={ALERTS: serve_alert},
+    reactions=[
+        (SourceAdmitted, after_admission),
+        (SourcesRetried, after_retry),
+        (SourcesDismissed, end_dismissed_refusals),
+        (TurnEnded, drop_earlier_firings),
+        *((kind, look_again) for kind in MOVES_OF_WORK),
+    ],
+    on_configure=find_causes,
 )

@@ -1,10 +1,9 @@
 """Rule 24: the daily budgets, which the journal keeps count of."""
 
+from ..alerts.rules import ensure_alert
 from ..bots.rows import Bot, bot_row
-from ..conversations.rules import announce
 from ..kernel.reader import Reader
 from ..kernel.times import DAY_SECONDS, day_of
-from ..kernel.vocabulary import DM
 from ..kernel.world import World
 from ..lifecycle.rows import HostRow, host_row
 from ..prompt import Usage
@@ -15,6 +14,8 @@ from .settings import Budget, HostBudget
 CACHED_WEIGHT = 0.1
 RESERVE = 0.1
 NO_BUDGET = HostBudget()
+# The cause of an Alert starts with this. The bot follows, unless the budget is for all bots.
+BUDGET = "budget/"
 
 
 def counted_tokens(usage: Usage) -> float:
@@ -55,20 +56,19 @@ def name_of(budget: Budget | HostBudget) -> str:
 
 
 def wait_for_budget(world: World, bot: str) -> float:
-    """Say once that the budget is spent, and give the time at which it renews."""
+    """Raises the Alert that the budget is spent, and gives the time at which it renews."""
     budget, day = spent_budget(world, world.setup.home, bot, world.now, False), day_of(world.now)
     assert budget
     tokens, money = budget.tokens_per_day, budget.money_per_day
     day_and_budget = f"{day}/{tokens}/{money}"
     if bot_row(world, bot).told_spent != day_and_budget:
         world.emit(BudgetSpent(bot, day_and_budget))
-        sizes = [] if tokens is None else [f"{tokens:,} tokens"]
-        sizes += [] if money is None else [f"{money:g} in money"]
-        file = f"bots/{bot}.yaml" if isinstance(budget, Budget) else "wakeful.yaml"
-        text = (
-            f"{bot} is held: {name_of(budget)} ({', '.join(sizes)}) is spent, but for what is left"
-            " of the tenth that is kept for answering people. Work goes on at 00:00 UTC, or when"
-            f" you raise `budget` in {file} and run `wakeful reload`."
-        )
-        announce(world, bot, DM, text)
+    own = bot if isinstance(budget, Budget) else ""
+    text = (
+        f"{own or 'Every bot'} is held: {name_of(budget)} is spent.\n\n"
+        "What is left of its last tenth is kept for answering people. Work goes on at 00:00 UTC,"
+        f" or when you raise `budget` in {f'bots/{own}.yaml' if own else 'wakeful.yaml'} and run"
+        " `wakeful reload`."
+    )
+    ensure_alert(world, BUDGET + own, text, bot)
     return (day + 1) * DAY_SECONDS

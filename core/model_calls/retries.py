@@ -1,6 +1,8 @@
 """Rule 11: what follows a model call that failed. The Turn falls back, waits, is held or fails."""
 
-from ..bots.pausing import why_paused
+from ..alerts.announcing import announce_with_alert, is_news
+from ..alerts.failed_work import ensure_refusal
+from ..alerts.held_work import CREDIT, raise_hold
 from ..conversations.rules import announce
 from ..kernel import ids
 from ..kernel.backoff import backoff_seconds
@@ -12,7 +14,7 @@ from ..turns import endings
 from ..turns.effects import TryFailed
 from ..turns.facts import TurnHeld
 from ..turns.rows import Turn
-from ..turns.rules import answers_a_person
+from ..turns.rules import answers_a_person, is_awaited
 from ..turns.tables import TURNS
 from .endpoints import endpoints_of
 from .tries import EndpointState, Failure, Rank, Tries
@@ -38,6 +40,12 @@ def rank_of(world: World, turn: Turn, tries: Tries) -> Rank:
 def after_failure(world: World, turn: Turn, model: str, failure: Failure) -> None:
     if turn.bot not in world.setup.home.profiles:
         return
+    _after_failure(world, turn, model, failure)
+    if failure.trouble == "lasting" and world.need(TURNS, turn.id).is_live:
+        ensure_refusal(world, turn.bot, model)
+
+
+def _after_failure(world: World, turn: Turn, model: str, failure: Failure) -> None:
     tries = tries_of(world, turn)
     if failure.trouble == "overflow" and not (tries.overflowed or turn.compacted):
         tries.overflowed, tries.failures = True, {}
@@ -59,8 +67,10 @@ def after_failure(world: World, turn: Turn, model: str, failure: Failure) -> Non
             "passing" in troubles and tries.sending == "transcript" and _may_be_wedged(world, turn)
         )
         tries.sending = "probe" if probes else "transcript"
-    else:
+    elif any(it in HISTORY_TROUBLES for it in troubles):
         _give_up(world, turn, tries, message, troubles)
+    else:
+        endings.fail(world, turn, message, refused_by=model)
 
 
 def _may_be_wedged(world: World, turn: Turn) -> bool:
@@ -85,7 +95,8 @@ def _back_off(
     # Jitter takes off up to a quarter, so Turns that failed together do not retry together.
     tries.until = world.now + seconds * (1 - turn.id * 37 % 100 / 400)
     world.do(TryFailed(turn, tries.rounds, message))
-    if tries.rounds >= retry.tries_before_hold or all(it.is_down for it in endpoints):
+    lasts = tries.rounds >= retry.tries_before_hold or turn.hold == "provider"
+    if lasts or all(it.is_down for it in endpoints):
         _hold(world, turn, message, [it for it in endpoints if it.failure])
 
 
@@ -105,38 +116,20 @@ def wait_behind(world: World, turn: Turn, tries: Tries, endpoints: list[Endpoint
 
 
 def _hold(world: World, turn: Turn, message: str, troubled: list[EndpointState]) -> None:
-    """Holds the Turn. It announces that if a person waits, or if the trouble is new."""
-    tells = not turn.told_held and (
-        answers_a_person(world, turn)
-        or not (troubled and all(_was_told(world, it) for it in troubled))
-    )
-    if tells or turn.hold != "provider":
+    """Holds the Turn under an Alert. A person who waits for it is told where they wait."""
+    is_new, tells = turn.hold != "provider", not turn.told_held and is_awaited(world, turn)
+    if tells or is_new:
         world.emit(TurnHeld(turn.id, "provider", told=tells), message)
-    if not tells:
-        return
-    for endpoint in troubled:
-        endpoint.is_told = True
-    who = ids.optional(ids.ASSIGNMENT, turn.assignment) or f"Turn {turn.number}"
     is_spent = any(it.failure and it.failure.trouble == "spent" for it in troubled)
-    when = "you have added credit" if is_spent else "the model answers"
-    text = f"{who} is held: {message}\n\nIt goes on by itself when {when}."
-    announce(world, turn.bot, turn.conversation, text, turn.id)
-
-
-def _was_told(world: World, endpoint: EndpointState) -> bool:
-    """Whether the trouble was announced. After a restart, the held Turns' rows say so."""
-    endpoint.is_told = endpoint.is_told or any(
-        endpoint in endpoints_of(world, turn).values()
-        for turn in world.live(TURNS)
-        if turn.hold == "provider" and turn.told_held and not why_paused(world, turn.bot)
-    )
-    return endpoint.is_told
+    cause = raise_hold(world, world.need(TURNS, turn.id), is_spent, is_new)
+    if tells or (turn.assignment and is_news(world, cause)):
+        who = ids.optional(ids.ASSIGNMENT, turn.assignment) or f"Turn {turn.number}"
+        when = "you have added credit" if cause.startswith(CREDIT) else "the model answers"
+        text = f"{who} is held: {message}\n\nIt goes on by itself when {when}."
+        announce_with_alert(world, cause, turn.bot, turn.conversation, text, turn.id)
 
 
 def _give_up(world: World, turn: Turn, tries: Tries, message: str, troubles: list[Trouble]) -> None:
-    if not any(it in HISTORY_TROUBLES for it in troubles):
-        endings.fail(world, turn, message)
-        return
     transcript = Transcript.before(world, turn.transcript, 0)
     has_history = len(transcript.open_input(turn)) < len(transcript.items)
     if transcript.is_stuck and has_history and tries.sending == "transcript":

@@ -66,8 +66,8 @@ class EndpointState:
         self.unexplained_failures = 0
         # The end of the backoff, and of the server's `Retry-After`.
         self.until = self.not_before = 0.0
-        # Whether the trouble has lasted long enough to hold Turns, and whether that was said.
-        self.is_down = self.is_told = False
+        # Whether the trouble has lasted long enough to hold Turns.
+        self.is_down = False
         self.waiting: dict[int, Rank] = {}
         # The Turn that was taken from `waiting` to make the next call.
         self.invited = 0
@@ -96,7 +96,7 @@ class EndpointState:
     def recover(self) -> None:
         self.failures, self.failure, self.unexplained_failures = 0, None, 0
         self.until = self.not_before = 0
-        self.is_down = self.is_told = False
+        self.is_down = False
 
 
 def endpoint_key(model: ModelSettings) -> EndpointKey:

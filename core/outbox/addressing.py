@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ..alerts.rows import ALERTS
 from ..approvals.rows import APPROVALS
 from ..channels.settings import conversation_of, place_of
 from ..conversations.facts import MessageSent
@@ -63,11 +64,23 @@ def _followers_of_dm(
     ]
     if not chats:
         return []
+    if message.alert:
+        return _chats_for_alert(reader, profile, record, message.alert, chats)
     turn = reader.get(TURNS, message.turn) if message.turn else None
-    if turn and turn.for_person and turn.conversation == DM:
-        return []
+    return [] if turn and turn.for_person and turn.conversation == DM else chats
+
+
+def _chats_for_alert(
+    reader: Reader, profile: Profile, record: Record, alert: int, chats: list[str]
+) -> list[str]:
+    first = reader.record(record.cause) if record.cause else None
+    if first and isinstance(first.fact, MessageSent):
+        told = {place_of(to)[:2] for to, _ in addresses(reader, profile, first, first.fact)}
+        return [chat for chat in chats if place_of(chat)[:2] not in told]
     # News that a chat could not be reached goes to that chat only if there is no other.
-    trouble = reader.get(DELIVERIES, record.cause)
+    row = reader.need(ALERTS, alert)
+    is_trouble = row.detail and row.state == "open"
+    trouble = reader.get(DELIVERIES, reader.record(row.detail).cause) if is_trouble else None
     return [chat for chat in chats if not (trouble and trouble.conversation == chat)] or chats
 
 

@@ -10,16 +10,16 @@ from typing import Literal
 from msgspec import json
 from msgspec.structs import replace
 
+from ..alerts.connections import raise_undelivered
 from ..approvals.rows import APPROVALS
 from ..bots.pausing import why_paused
 from ..channels.settings import OTHER_PART_UNITS, place_of
 from ..conversations.facts import MessageSent
 from ..errors import Refusal
-from ..kernel import ids
 from ..kernel.backoff import backoff_seconds
 from ..kernel.operation import Operation
 from ..kernel.record import Effect, Record
-from ..kernel.vocabulary import DM, HOST
+from ..kernel.vocabulary import HOST
 from ..kernel.world import Change, World
 from ..lifecycle.rows import host_row
 from ..sources.rules import Repair
@@ -209,20 +209,14 @@ def _end(
         ended += [id for id in rest if world.need(DELIVERIES, id).state == "queued"]
     for id in ended:
         world.emit(DeliveryEnded(id, state), why, id)
-    is_news_of_trouble = world.get(DELIVERIES, world.record(delivery.message).cause)
-    if state != "sent" and not is_news_of_trouble:
-        _tell(world, delivery, state, why, ended)
-
-
-def _tell(world: World, delivery: Delivery, state: str, why: str, ended: list[int]) -> None:
-    listed = " ".join(ids.public(DELIVERIES.prefix, id) for id in ended)
-    outcome = "did not reach" if state == "failed" else "may or may not have reached"
-    text = (
-        f"{ids.public(ids.MESSAGE, delivery.message)} {outcome} {delivery.conversation}: {why}.\n\n"
-        f"`wakeful outbox retry {listed}` sends it again; `wakeful outbox dismiss {listed}`"
-        " leaves it."
-    )
-    world.emit(MessageSent(delivery.bot, DM, "system"), text, delivery.id)
+    if state == "sent":
+        return
+    if message_in(world, delivery.message).alert:
+        # An Alert stays in view and is told again, so its own loss is no work for a person.
+        for id in ended:
+            world.emit(DeliveryDismissed(id, HOST), cause=id)
+    else:
+        raise_undelivered(world, world.need(DELIVERIES, delivery.id), ended)
 
 
 class RepairDelivery(Operation, frozen=True):

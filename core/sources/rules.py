@@ -1,6 +1,7 @@
 """Rules 1 to 5: admitting Sources, and repairing them."""
 
 from functools import lru_cache
+from itertools import islice
 from typing import Literal
 
 from msgspec import Struct, json
@@ -17,11 +18,14 @@ from ..policy.rules import classify
 from ..turns.rows import transcript_of
 from .facts import SourceAdmitted, SourcesDismissed, SourcesRetried
 from .files import RECORDS_PER_FILE, File, store_files
+from .known_bots import check_known
 from .rows import Origin, Verdict
 from .tables import SOURCES, sources_index
 from .views import SourceView, show_source, source_view
 
 MAX_NAME_BYTES = 200
+# One request dismisses this many pending Sources, so that a full backlog stalls no one.
+DISMISSED_AT_ONCE = 1000
 Repair = Literal["retry", "dismiss"]
 
 
@@ -130,14 +134,16 @@ def _repair(world: World, repair: Repair, ids: tuple[int, ...], by: str) -> None
 
 
 class RepairSource(Operation, frozen=True):
-    """Retry or dismiss a Source that needs repair."""
+    """Retry or dismiss a Source that needs repair. A pending one can be dismissed too."""
 
     id: str
     repair: Repair
 
     def carry_out(self, world: World) -> SourceView:
         source = world.find(SOURCES, self.id)
-        if source.state != "needs_repair":
+        if self.repair == "retry":
+            world.profile(source.origin.bot)
+        if source.state != "needs_repair" and (source.state, self.repair) != ("pending", "dismiss"):
             raise Refusal("conflict", f"{self.id} is {source.state}, and needs no repair")
         _repair(world, self.repair, (source.id,), self.by.name)
         return show_source(world, world.need(SOURCES, source.id))
@@ -154,8 +160,33 @@ class RepairInbox(Operation, frozen=True):
     repair: Repair
 
     def carry_out(self, world: World) -> Counted:
-        world.profile(self.bot)
+        if self.repair == "retry":
+            world.profile(self.bot)
+        check_known(world, world.setup.home, self.bot)
         ids = tuple(world.walk(sources_index(self.bot, "needs_repair")))
         if ids:
             _repair(world, self.repair, ids, self.by.name)
         return Counted(len(ids))
+
+
+class Dismissed(Counted, frozen=True):
+    more: bool
+
+
+class DismissPending(Operation, frozen=True):
+    """Dismiss up to 1,000 of a bot's pending Sources: of one Conversation, or else of any.
+
+    Silent Sources are no part of the backlog, and stay.
+    """
+
+    bot: str
+    conversation: str | None = None
+
+    def carry_out(self, world: World) -> Dismissed:
+        check_known(world, world.setup.home, self.bot)
+        every = world.agenda.by_bot[self.bot].waiting.items()
+        pending = (id for name, it in every if self.conversation in (None, name) for id in it.all)
+        found = tuple(islice(pending, DISMISSED_AT_ONCE + 1))
+        if ids := found[:DISMISSED_AT_ONCE]:
+            _repair(world, "dismiss", ids, self.by.name)
+        return Dismissed(len(ids), more=len(found) > len(ids))

@@ -9,11 +9,11 @@ from .facts import (
     SourcesDismissed,
     SourcesRetried,
 )
-from .rules import Admit, RepairInbox, RepairSource
+from .rules import Admit, DismissPending, RepairInbox, RepairSource
 from .tables import SOURCES
 
 SUBJECT = Subject(
     facts=[FileStored, FileFilled, SourceAdmitted, SourcesRetried, SourcesDismissed, ChainStopped],
     tables=[SOURCES],
-    operations=[Admit, RepairSource, RepairInbox],
+    operations=[Admit, RepairSource, RepairInbox, DismissPending],
 )

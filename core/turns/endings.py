@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from ..alerts.announcing import announce_with_alert, is_news
+from ..alerts.failed_work import raise_failure
 from ..assignments.rules import origin_in, start_if_owed
 from ..budgets.counting import count_interrupted
 from ..conversations.facts import MessageSent
@@ -15,7 +17,7 @@ from ..transcripts.transcript import answer_in
 from . import tool_calls
 from .facts import TurnEnded
 from .rows import Turn
-from .rules import go_on
+from .rules import go_on, is_awaited
 
 REMINDER = (
     "You have reported only progress, which wakes no one. Call report_to_orchestrator now with"
@@ -58,20 +60,30 @@ def succeed(world: World, turn: Turn, text: str = "") -> None:
 
 
 def fail(
-    world: World, turn: Turn, why: str, status: Literal["failed", "interrupted"] = "failed"
+    world: World,
+    turn: Turn,
+    why: str,
+    status: Literal["failed", "interrupted"] = "failed",
+    refused_by: str = "",
 ) -> None:
+    """`refused_by` names the model, if it would refuse any other Turn as well."""
     count_interrupted(world, turn)
     tool_calls.abandon(world, turn, "the Turn failed")
-    world.emit(TurnEnded(turn.id, "failed"), why)
+    ended = world.emit(TurnEnded(turn.id, "failed"), why)
     if turn.assignment:
+        # Its Orchestrator deals with an Assignment's failure, but cannot mend a key.
+        if refused_by:
+            raise_failure(world, turn, refused_by, ended)
         _notice(world, turn, status, f"Turn {turn.number} failed: {why}")
         start_if_owed(world, turn.assignment)
         return
+    cause = raise_failure(world, turn, refused_by, ended)
     text = (
         f"Turn {turn.number} failed: {why}\n\nNothing is lost:"
         f" `wakeful retry --all {turn.bot}` tries its Sources again."
     )
-    announce(world, turn.bot, turn.conversation, text, turn.id)
+    if is_news(world, cause) or is_awaited(world, turn):
+        announce_with_alert(world, cause, turn.bot, turn.conversation, text, turn.id)
 
 
 def stop(world: World, turn: Turn, by: str) -> None:

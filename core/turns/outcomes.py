@@ -2,6 +2,7 @@
 
 from msgspec import json
 
+from ..alerts import failed_work
 from ..assignments.slots import go_on_or_queue
 from ..budgets.counting import count_failed
 from ..kernel.world import Change, World
@@ -42,6 +43,7 @@ class Paid(Outcome, frozen=True):
     def end_tries(self, world: World, turn: Turn) -> Turn:
         """The server has answered, so the step's trouble is over."""
         endpoints.note_answer(world, turn)
+        failed_work.note_answer(world, turn.asking)
         tries = world.tries.pop(turn.id, None)
         if tries and tries.sending == "input":
             retries.set_history_aside(world, turn)

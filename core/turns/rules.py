@@ -5,6 +5,7 @@ from msgspec import json
 from ..kernel.vocabulary import Hold
 from ..kernel.world import World
 from ..settings.setup import Kit
+from ..sources.tables import SOURCES
 from ..transcripts.facts import PromptStored
 from ..transcripts.rows import PROMPTS
 from .facts import TurnContinued, TurnHeld
@@ -36,3 +37,11 @@ def answers_a_person(world: World, turn: Turn) -> bool:
         return False
     waiting = world.agenda.by_bot[turn.bot].waiting.get(turn.conversation)
     return turn.for_person or bool(waiting and waiting.people)
+
+
+def is_awaited(world: World, turn: Turn) -> bool:
+    """Whether someone may wait for its outcome. No one waits for a schedule or an outside event."""
+    sources = (world.need(SOURCES, id) for id in turn.woke_by)
+    return answers_a_person(world, turn) or any(
+        it.retried or it.origin.kind not in ("schedule", "event") for it in sources
+    )

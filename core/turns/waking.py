@@ -2,11 +2,12 @@
 
 from math import inf
 
+from ..alerts.announcing import announce_with_alert
+from ..alerts.failed_work import ensure_failure
 from ..assignments.slots import has_turn_slot
 from ..bots.pausing import why_paused
 from ..bots.rows import bot_row
 from ..budgets.rules import may_spend, wait_for_budget
-from ..conversations.rules import announce
 from ..kernel.agenda import BotAgenda, Sources, Waiting
 from ..kernel.world import World
 from ..lifecycle.rows import host_row
@@ -115,12 +116,13 @@ def _start(world: World, bot: str, name: str, waiting: Waiting, groups: list[Sou
 
 
 def _stop_chain(world: World, bot: str, name: str, ids: tuple[int, ...]) -> None:
+    cause = ensure_failure(world, bot)
     if name not in bot_row(world, bot).told_chain:
         text = (
             f"{bot} stopped a line of work: {world.profile(bot).limits.chain_turns} Turns followed"
             " from one another with no person, schedule or outside event between them"
             f" (`limits.chain_turns`). To let it go on, run `wakeful retry --all {bot}`."
         )
-        announce(world, bot, name, text)
+        announce_with_alert(world, cause, bot, name, text)
     world.emit(ChainStopped(bot, name, ids), cause=ids[0])
     world.agenda.changed_bots[bot] = None

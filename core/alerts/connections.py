@@ -1,0 +1,83 @@
+"""The Alerts for messages that did not arrive, and for channels and MCP servers that are down."""
+
+from typing import Literal
+
+from ..kernel import ids
+from ..kernel.world import Change, World
+from ..outbox.rows import DELIVERIES, Delivery, outbox_index
+from .rows import Alert
+from .rules import clear_alert, ensure_alert, raise_alert
+
+UNDELIVERED = "undelivered/"
+CHANNEL = "channel/"
+MCP = "mcp/"
+
+
+def _undelivered_text(delivery: Delivery, ended: list[int]) -> str:
+    listed = " ".join(ids.public(DELIVERIES.prefix, id) for id in ended)
+    outcome = "did not reach" if delivery.state == "failed" else "may or may not have reached"
+    return (
+        f"{ids.public(ids.MESSAGE, delivery.message)} {outcome} {delivery.conversation}.\n\n"
+        f"`wakeful outbox retry {listed}` sends it again, and `wakeful outbox dismiss {listed}`"
+        " leaves it. `wakeful outbox list` shows any others."
+    )
+
+
+def raise_undelivered(world: World, delivery: Delivery, ended: list[int]) -> None:
+    text = _undelivered_text(delivery, ended)
+    raise_alert(world, UNDELIVERED + delivery.bot, text, delivery.bot, delivery.reason)
+
+
+def _undelivered(world: World, bot: str) -> list[int]:
+    return world.scan_all([outbox_index("failed", bot), outbox_index("unknown", bot)], limit=1)
+
+
+def undelivered_lasts(world: World, alert: Alert) -> bool:
+    """A message that is being sent again may fail again, so the Alert waits for the outcome."""
+    return bool(_undelivered(world, alert.bot)) or any(
+        it.bot == alert.bot and it.decided_by for it in world.live(DELIVERIES)
+    )
+
+
+def find_undelivered(world: World) -> None:
+    if not _undelivered(world, ""):
+        return
+    for bot in world.setup.home.profiles:
+        for id in _undelivered(world, bot):
+            delivery = world.need(DELIVERIES, id)
+            text = _undelivered_text(delivery, [id])
+            ensure_alert(world, UNDELIVERED + bot, text, bot, delivery.reason)
+
+
+def _is_configured(world: World, cause: str) -> bool:
+    kind, bot, name = cause.split("/", 2)
+    profile = world.setup.home.profiles.get(bot)
+    return bool(profile and name in (profile.mcp if kind == "mcp" else profile.channels))
+
+
+def connection_lasts(world: World, alert: Alert) -> bool:
+    return _is_configured(world, alert.cause)
+
+
+class NoteConnection(Change, frozen=True):
+    """Whether a bot's channel or MCP server is down. `why` must hold no secret."""
+
+    kind: Literal["channel", "mcp"]
+    bot: str
+    name: str
+    is_down: bool
+    why: str = ""
+
+    def decide(self, world: World) -> None:
+        cause = f"{self.kind}/{self.bot}/{self.name}"
+        if not self.is_down:
+            clear_alert(world, cause)
+        elif _is_configured(world, cause):
+            what, key = ("MCP server", "mcp") if self.kind == "mcp" else ("channel", "channels")
+            advice = (
+                f"The Host keeps trying. `wakeful check --live` tests `{key}.{self.name}` of"
+                f" bots/{self.bot}.yaml, and the Host's log has each error."
+            )
+            headline = f"The {what} `{self.name}` of {self.bot} is down."
+            text = "\n\n".join(filter(None, (headline, self.why, advice)))
+            ensure_alert(world, cause, text, self.bot)

@@ -1,0 +1,130 @@
+"""The Alerts for work that waits: for a model, for a budget, behind a backlog, or for its bot."""
+
+from ..bots.rows import BOTS, bot_row
+from ..budgets.rules import BUDGET, has_room
+from ..kernel.record import Record
+from ..kernel.world import World
+from ..lifecycle.rows import host_row
+from ..schedules.rows import SCHEDULES, Scheduled
+from ..sources.facts import SourceAdmitted, SourcesRetried
+from ..sources.tables import SOURCES, sources_index
+from ..turns.rows import Turn
+from ..turns.tables import TURNS
+from .failed_work import endpoint_name
+from .rows import Alert
+from .rules import ensure_alert, open_alert, raise_alert
+
+OUTAGE = "outage/"
+CREDIT = "credit/"
+BACKLOG = "backlog/"
+GONE = "gone/"
+
+
+def _first_model(world: World, turn: Turn) -> str:
+    return world.profile(turn.bot).model_names(turn.role)[0]
+
+
+def raise_hold(world: World, turn: Turn, is_spent: bool, is_new: bool) -> str:
+    """Gives the cause, which all Turns that would rather call the same endpoint share."""
+    model = _first_model(world, turn)
+    if is_spent:
+        text = (
+            f"Work is held, because the credit for the model `{model}` is spent.\n\n"
+            "It goes on by itself when you have added credit."
+        )
+    else:
+        text = (
+            f"Work is held, because the model `{model}` does not answer.\n\n"
+            "It goes on by itself when the model answers. If its settings are wrong, mend"
+            " wakeful.yaml and run `wakeful reload`."
+        )
+    name = endpoint_name(world, model)
+    # An account with no credit may fail in other ways too, and a restart forgets which it was.
+    cause = (CREDIT if is_spent or open_alert(world, CREDIT + name) else OUTAGE) + name
+    if cause.startswith(CREDIT) and not is_spent:
+        return cause
+    (raise_alert if is_new else ensure_alert)(world, cause, text, turn.bot, turn.reason)
+    return cause
+
+
+def hold_lasts(world: World, alert: Alert) -> bool:
+    """A Turn that a reload gave another model keeps it open until that model has been tried."""
+    held = {
+        (turn.bot, turn.role): turn
+        for turn in world.live(TURNS)
+        if turn.hold == "provider" and turn.bot in world.setup.home.profiles
+    }
+    names = {endpoint_name(world, _first_model(world, turn)) for turn in held.values()}
+    return alert.cause.partition("/")[2] in names or any(
+        not (open_alert(world, OUTAGE + name) or open_alert(world, CREDIT + name)) for name in names
+    )
+
+
+def budget_lasts(world: World, alert: Alert) -> bool:
+    home, bot = world.setup.home, alert.cause.removeprefix(BUDGET)
+    if not bot:
+        return not has_room(host_row(world), home.settings.budget, world.now, for_person=False)
+    return bot in home.profiles and not has_room(
+        bot_row(world, bot), home.profiles[bot].budget, world.now, for_person=False
+    )
+
+
+def _is_full(world: World, bot: str) -> bool:
+    home = world.setup.home
+    is_full = world.agenda.by_bot[bot].pending >= home.settings.door.max_pending
+    return is_full and bot in home.profiles
+
+
+def backlog_lasts(world: World, alert: Alert) -> bool:
+    return _is_full(world, alert.bot)
+
+
+def _is_stranded(world: World, bot: str) -> bool:
+    return bot not in world.setup.home.profiles and bool(
+        world.agenda.by_bot[bot].pending
+        or world.scan(sources_index(bot, "needs_repair"), limit=1)
+        or any(turn.bot == bot for turn in world.live(TURNS))
+        or any(it.plan.bot == bot and _was_set_by_bot(it) for it in world.live(SCHEDULES))
+    )
+
+
+def _was_set_by_bot(row: Scheduled) -> bool:
+    return row.state == "active" and not row.plan.name
+
+
+def absence_lasts(world: World, alert: Alert) -> bool:
+    return _is_stranded(world, alert.bot)
+
+
+def _look_at(world: World, bot: str) -> None:
+    if _is_full(world, bot):
+        text = (
+            f"The backlog of {bot} is full, so new Sources are being refused.\n\n"
+            f"`wakeful inbox {bot} --state pending` shows what waits, and"
+            f" `wakeful dismiss --pending {bot}` drops it; add `--conversation NAME` for just one"
+            " Conversation. A `passive` rule that routes to a Conversation which never wakes fills"
+            " it, and `door.max_pending` is its size."
+        )
+        ensure_alert(world, BACKLOG + bot, text, bot)
+    elif _is_stranded(world, bot):
+        text = (
+            f"{bot} still has work, but bots/{bot}.yaml is gone.\n\n"
+            f"To let the work go on, put the file back and run `wakeful reload`. To end it, see"
+            f" `wakeful turns {bot}`, `wakeful assignments {bot}` and `wakeful schedule list"
+            f" {bot}`, and stop or cancel what is live. Then `wakeful inbox {bot}` shows its"
+            f" Sources, and `wakeful dismiss --all --pending {bot}` drops them."
+        )
+        ensure_alert(world, GONE + bot, text, bot)
+
+
+def after_admission(world: World, record: Record, admitted: SourceAdmitted) -> None:
+    _look_at(world, admitted.origin.bot)
+
+
+def after_retry(world: World, record: Record, retried: SourcesRetried) -> None:
+    _look_at(world, world.need(SOURCES, retried.sources[0]).origin.bot)
+
+
+def find_held_work(world: World) -> None:
+    for bot in sorted({*world.agenda.by_bot, *(row.id for row in world.live(BOTS))}):
+        _look_at(world, bot)
