@@ -2,6 +2,7 @@
 
 from ..bots.pausing import why_paused
 from ..conversations.facts import MessageSent
+from ..conversations.rows import line_of, messages_index
 from ..conversations.rules import announce
 from ..kernel.times import DAY_SECONDS
 from ..kernel.vocabulary import DM
@@ -48,7 +49,12 @@ def announce_with_alert(
         world.emit(MessageSent(bot, DM, "system", turn, alert=alert.id), text, turn)
     else:
         said = world.emit(MessageSent(bot, conversation, "system", turn), text, turn)
-        _tell(world, alert, after=said)
+        line = line_of(world, bot, conversation)
+        if line and world.scan(messages_index(line.asker, DM), said, limit=1):
+            # It was passed on to the `dm` of the bot that asked.
+            world.emit(AlertTold(alert.id, "open"))
+        else:
+            _tell(world, alert, after=said)
 
 
 def _tell(world: World, alert: Alert, after: int = 0) -> None:

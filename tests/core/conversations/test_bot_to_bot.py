@@ -99,11 +99,13 @@ def test_two_bots_that_answer_each_other_stop_at_the_bound_and_say_so_once(tmp_p
             assert len(rig.turns()) <= before + bound + 1
         rig.restart(after_seconds=86400)
         assert rig.orders == {}
-        return rig.said("system")
+        return [it for it in rig.said("system") if "chain_turns" in it]
 
     rig.send("say hello to bob")
-    (said,) = chatter()
-    assert "limits.chain_turns" in said
+    chatter()
+    # A day has passed, so the Alert has had its first reminder.
+    said, reminder = rig.said("system")
+    assert "limits.chain_turns" in said and reminder.startswith("Still open")
     assert len(rig.turns()) <= bound == max(turn.depth for turn in rig.disk.rows[TURNS].values())
     rig.send("and again")
     _, said = chatter()

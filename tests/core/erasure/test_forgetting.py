@@ -177,6 +177,8 @@ def test_forgetting_each_conversation_leaves_no_text_that_belongs_to_one(seed):
             run.disk.place_of(it)
             for it in run.disk.facts
             if it.text and it.fact.text_owner == "conversation" and it.fact.text_indexes(run.disk)
+            # Forgetting failed work clears its Alert, which the Host says in its own words.
+            if not it.text.startswith("Cleared: ")
         }
 
     assert left()

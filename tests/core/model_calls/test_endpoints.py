@@ -82,11 +82,13 @@ def test_rule_11_spent_credit_holds_the_work_is_told_once_and_ends_by_itself(tmp
     assert len(told) == 1 and "credit" in told[0].text
     rig.send("anyone?")
     rig.trouble("spent", message="insufficient_quota")
-    assert ["insufficient_quota" in it for it in rig.said("system")] == [True]
+    _, to_the_person = rig.said("system")
+    assert "insufficient_quota" in to_the_person
     rig.wait(60)
     while rig.order():
         rig.answer()
     assert {it.state for it in rig.sources()} == {"handled"}
+    assert [it.state for it in rig.alerts()] == ["cleared"] and len(rig.said("system")) == 3
 
 
 def test_rule_11_a_new_model_is_called_at_once(rig):
