@@ -6,6 +6,7 @@ COMMANDS = {
     "check": ("commands.check:check", "Validate the home; --live tries its services too."),
     "serve": ("commands.serve:serve", "Run the Host."),
     "status": ("commands.status:status", "Show how the Host stands, and what is held."),
+    "alerts": ("commands.alerts:alerts", "List what needs a person, with what to do."),
     "login": ("commands.login:login", "Print a one-time URL for the console."),
     "chat": ("chat.command:chat", "Talk with a bot."),
     "send": ("commands.send:send", "Send a bot a message."),

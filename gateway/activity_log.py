@@ -9,6 +9,8 @@ import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from ..core.alerts.facts import AlertCleared, AlertOpened
+from ..core.alerts.rows import ALERTS
 from ..core.approvals.facts import ApprovalAsked, ApprovalSettled
 from ..core.approvals.rows import APPROVALS
 from ..core.bots.facts import PauseSet
@@ -29,6 +31,7 @@ GATHER_SECONDS = 0.05
 TOLD = {
     *(TurnStarted, TurnHeld, TurnContinued, TurnResumed, TurnEnded),
     *(ApprovalAsked, ApprovalSettled, BudgetSpent, ChainStopped, PauseSet),
+    *(AlertOpened, AlertCleared),
 }
 
 
@@ -108,6 +111,10 @@ def _tell(reader: Reader, record: Record) -> None:
         case ChainStopped():
             level, message = logging.WARNING, "chain stopped"
             fields = {"bot": fact.bot, "sources": len(fact.sources)}
+        case AlertOpened():
+            level, message, fields = logging.WARNING, "alert opened", {"cause": fact.key}
+        case AlertCleared():
+            message, fields = "alert cleared", {"cause": reader.need(ALERTS, fact.alert).cause}
         case PauseSet():
             message, fields = "paused" if fact.paused else "resumed", {"bot": fact.bot or None}
         case _:

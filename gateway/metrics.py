@@ -1,6 +1,7 @@
 """`GET /metrics`, in Prometheus's text format: the figures of `status`, and the process's own."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, get_args
 
@@ -64,6 +65,10 @@ class _Collector:
         yield _family("info", "gauge", "The Host's version.", [({"version": status.version}, 1)])
         for name, kind, field, help in OF_THE_HOST:
             yield _family(name, kind, help, [({}, getattr(status, field))])
+        yield _family("alerts_open", "gauge", "Open Alerts.", [({}, len(status.alerts))])
+        kinds = Counter((it.cause.partition("/")[0], it.bot or "") for it in status.alerts)
+        alerts = [({"kind": kind, "bot": bot}, float(n)) for (kind, bot), n in kinds.items()]
+        yield _family("alerts", "gauge", "Open Alerts, by kind and bot.", alerts)
         holds = [({"hold": hold}, status.held_turns.get(hold, 0)) for hold in get_args(Hold)]
         yield _family("turns_held", "gauge", "Held Turns, by what they wait for.", holds)
         held = [({"bot": bot.name}, float(bot.state in ("held", "paused"))) for bot in bots]

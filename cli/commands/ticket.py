@@ -150,6 +150,7 @@ def _fields(ticket: Json, tag_names: dict[str, str]) -> dict[str, object]:
         mend = f"; `wakeful retry {held['source_id']}`" if held["delivery"] == "failed" else ""
         fields["delegation"] = f"{_status_text(held)} ({held['id']}, version {held['version']})"
         fields["delivery"] = held["bot"] and held["delivery"] + mend
+        fields["cause"] = held["failure"]
         said = "waiting_reason", "progress", "next_action", "result"
         fields |= {name.replace("_", " "): held[name] for name in said}
     work = [f"{it['id']} {it['activity']}: {it['title']}" for it in ticket["assignments"]]

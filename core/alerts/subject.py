@@ -4,7 +4,7 @@ from ..kernel.subject import Subject
 from ..outbox.facts import DeliveryDismissed, DeliveryEnded
 from ..schedules.facts import ScheduleEnded
 from ..sources.facts import ChainStopped, SourceAdmitted, SourcesDismissed, SourcesRetried
-from ..transcripts.facts import HarvestShown
+from ..transcripts.facts import HarvestShown, SourcesRead
 from ..turns.facts import TurnContinued, TurnEnded, TurnHeld
 from .causes import find_causes, look_again, serve_alert
 from .facts import AlertCleared, AlertOpened, AlertRepeated, AlertTold
@@ -13,7 +13,7 @@ from .held_work import after_admission, after_retry
 from .rows import ALERTS
 
 MOVES_OF_WORK = (
-    *(HarvestShown, TurnHeld, TurnContinued, TurnEnded),
+    *(HarvestShown, SourcesRead, TurnHeld, TurnContinued, TurnEnded),
     *(SourcesDismissed, ChainStopped, ScheduleEnded, DeliveryEnded, DeliveryDismissed),
 )
 

@@ -81,6 +81,8 @@ class DelegationView(Struct, frozen=True):
     delegated_by: str
     created_at: datetime
     updated_at: datetime
+    # Why `delivery` is `failed`.
+    failure: str | None = None
 
 
 def account_in(reader: Reader, seq: int) -> Account:
@@ -113,7 +115,18 @@ def show_delegation(reader: Reader, row: Delegation) -> DelegationView:
         delegated_by=row.made_by.name,
         created_at=moment(row.created_at),
         updated_at=moment(row.updated_at),
+        failure=_why_failed(reader, row.source) if delivery == "failed" else None,
     )
+
+
+def _why_failed(reader: Reader, source_id: int) -> str:
+    source = reader.need(SOURCES, source_id)
+    turn = reader.get(TURNS, source.turn)
+    if turn and turn.reason:
+        return f"Turn {turn.number} {turn.state}: {reader.text(turn.reason)}"
+    if source.state == "dismissed":
+        return "It was dismissed before a Turn took it."
+    return "A chain of Turns reached its bound before it was read."
 
 
 def _is_under_way(reader: Reader, row: Delegation) -> bool:

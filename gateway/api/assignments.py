@@ -3,6 +3,7 @@
 from ...core.assignments.rows import ASSIGNMENTS, assignments_index
 from ...core.assignments.views import AssignmentView, show_assignment
 from ...core.kernel.reader import Disk
+from ...core.sources.known_bots import check_known
 from ...core.transcripts.rows import transcript_index
 from ...core.transcripts.views import EntryView, show_entry
 from ...core.turns.rows import transcript_of
@@ -16,7 +17,7 @@ ROUTES = Routes()
 @ROUTES.get("/v1/bots/{bot}/assignments")
 def list_assignments(site: Site, reader: Disk, bot: str, query: Paging) -> Page[AssignmentView]:
     """List the bot's Assignments."""
-    site.profile(bot)
+    check_known(reader, site.home, bot)
     index = assignments_index(bot)
     return page(
         reader, [index], query, lambda id: show_assignment(reader, reader.need(ASSIGNMENTS, id))

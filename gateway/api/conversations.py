@@ -8,6 +8,7 @@ from ...core.conversations.rows import conversation_names
 from ...core.conversations.rules import ResetConversation
 from ...core.erasure.forgetting import ForgetConversation, ForgetSource
 from ...core.kernel.reader import PAGE, Disk
+from ...core.sources.known_bots import check_known
 from ...core.transcripts.rows import transcript_index
 from ...core.transcripts.views import EntryView, show_entry
 from ...core.turns.rows import transcript_of
@@ -30,7 +31,7 @@ class ConversationView(Struct, frozen=True):
 @ROUTES.get("/v1/bots/{bot}/conversations")
 def list_conversations(site: Site, reader: Disk, bot: str, query: ByName) -> Page[ConversationView]:
     """List the bot's Conversations, by name."""
-    site.profile(bot)
+    check_known(reader, site.home, bot)
     names = conversation_names(reader, bot, query.after, query.limit + 1)
     items = [ConversationView(name) for name in names[: query.limit]]
     return Page(items, items[-1].name if len(names) > query.limit else None)
@@ -39,7 +40,7 @@ def list_conversations(site: Site, reader: Disk, bot: str, query: ByName) -> Pag
 @ROUTES.get("/v1/bots/{bot}/transcript")
 def get_transcript(site: Site, reader: Disk, bot: str, query: InConversation) -> Page[EntryView]:
     """List the whole history of a Conversation's transcript."""
-    site.profile(bot)
+    check_known(reader, site.home, bot)
     index = transcript_index(transcript_of(bot, query.conversation))
     return page(reader, [index], query, lambda seq: show_entry(reader, seq))
 

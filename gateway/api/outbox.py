@@ -6,6 +6,7 @@ from ...core.kernel.reader import Disk
 from ...core.outbox.rows import DELIVERIES, DeliveryState, outbox_index
 from ...core.outbox.rules import RepairDelivery
 from ...core.outbox.views import DeliveryView, show_delivery
+from ...core.sources.known_bots import check_known
 from ..channels.refusals import Refused, refusals
 from ..site import Site
 from .routing import Page, Paging, Routes, page
@@ -22,7 +23,7 @@ class InDeliveryState(Paging, frozen=True):
 def list_deliveries(site: Site, reader: Disk, query: InDeliveryState) -> Page[DeliveryView]:
     """List the parts of messages to outside channels."""
     if query.bot is not None:
-        site.profile(query.bot)
+        check_known(reader, site.home, query.bot)
     states = [query.state] if query.state else get_args(DeliveryState)
     indexes = [outbox_index(state, query.bot or "") for state in states]
     return page(

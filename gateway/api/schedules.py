@@ -6,6 +6,7 @@ from ...core.kernel.reader import Disk
 from ...core.schedules.rows import SCHEDULES, ScheduleState, schedules_index
 from ...core.schedules.rules import CancelSchedule
 from ...core.schedules.views import ScheduleView, show_schedule
+from ...core.sources.known_bots import check_known
 from ..site import Site
 from .routing import Page, Paging, Routes, page
 
@@ -21,7 +22,7 @@ class Which(Paging, frozen=True):
 def list_schedules(site: Site, reader: Disk, query: Which) -> Page[ScheduleView]:
     """List the schedules, of one bot or of all."""
     if query.bot:
-        site.profile(query.bot)
+        check_known(reader, site.home, query.bot)
     states = [query.state] if query.state else get_args(ScheduleState)
     indexes = [schedules_index(state, query.bot) for state in states]
     return page(

@@ -13,7 +13,8 @@ from ...core.kernel.reader import Disk
 from ...core.kernel.vocabulary import DM, SourceState
 from ...core.sources.facts import FileStored
 from ...core.sources.files import MAX_FILES, File, Label, read_file, read_label
-from ...core.sources.rules import MAX_NAME_BYTES, Admit, RepairInbox, RepairSource
+from ...core.sources.known_bots import check_known
+from ...core.sources.rules import MAX_NAME_BYTES, Admit, DismissPending, RepairInbox, RepairSource
 from ...core.sources.tables import SOURCES, sources_index
 from ...core.sources.views import SourceView, show_source
 from ..site import Site
@@ -52,7 +53,7 @@ class InConversation(Paging, frozen=True):
 @ROUTES.get("/v1/bots/{bot}/messages")
 def list_messages(site: Site, reader: Disk, bot: str, query: InConversation) -> Page[MessageView]:
     """List a Conversation's messages."""
-    site.profile(bot)
+    check_known(reader, site.home, bot)
     index = messages_index(bot, query.conversation)
     return page(reader, [index], query, lambda seq: show_message(reader.record(seq)))
 
@@ -64,7 +65,7 @@ class InState(Paging, frozen=True):
 @ROUTES.get("/v1/bots/{bot}/inbox")
 def list_sources(site: Site, reader: Disk, bot: str, query: InState) -> Page[SourceView]:
     """List the bot's Sources."""
-    site.profile(bot)
+    check_known(reader, site.home, bot)
     states = [query.state] if query.state else get_args(SourceState)
     indexes = [sources_index(bot, state) for state in states]
     return page(reader, indexes, query, lambda id: show_source(reader, reader.need(SOURCES, id)))
@@ -108,7 +109,7 @@ ROUTES.operation(
     RepairSource,
     form=True,
     name="dismiss_source",
-    summary="Set aside a Source that needs repair.",
+    summary="Set aside a Source that needs repair, or is pending.",
     fixed={"repair": "dismiss"},
 )
 ROUTES.operation(
@@ -127,3 +128,4 @@ ROUTES.operation(
     summary="Dismiss each of the bot's Sources that needs repair.",
     fixed={"repair": "dismiss"},
 )
+ROUTES.operation("/v1/bots/{bot}/inbox/dismiss-pending", DismissPending)

@@ -8,6 +8,8 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from ... import __version__
+from ...core.alerts.rows import ALERTS
+from ...core.alerts.views import AlertView, show_alert
 from ...core.approvals.rows import approvals_index
 from ...core.bots.views import BotView
 from ...core.kernel import ids
@@ -61,6 +63,8 @@ class Status(Struct, frozen=True):
     backlog: int
     needs_repair: int
     pending_approvals: int
+    # The open Alerts, oldest first.
+    alerts: list[AlertView]
     running_turns: int
     held_turns: dict[Hold, int]
     # At most MAX_HELD_SHOWN are listed; `held_count` counts them all.
@@ -100,6 +104,7 @@ def get_status(site: Site, reader: Disk) -> Status:
         backlog=sum(backlog.values()),
         needs_repair=sum(bot.needs_repair for bot in bots),
         pending_approvals=_count(reader, approvals_index("pending")),
+        alerts=[show_alert(reader, it) for it in reader.live_rows(ALERTS) if it.state == "open"],
         running_turns=len(turns) - len(held_turns),
         held_turns=dict(Counter(turn.hold for turn in turns if turn.hold)),
         held=held[:MAX_HELD_SHOWN],

@@ -1,6 +1,7 @@
 """Routes for Turns."""
 
 from ...core.kernel.reader import Disk
+from ...core.sources.known_bots import check_known
 from ...core.turns.stopping import StopTurn
 from ...core.turns.tables import TURNS, turns_index
 from ...core.turns.views import TurnView, show_turn
@@ -13,7 +14,7 @@ ROUTES = Routes()
 @ROUTES.get("/v1/bots/{bot}/turns")
 def list_turns(site: Site, reader: Disk, bot: str, query: Paging) -> Page[TurnView]:
     """List the Turns of the bot's Orchestrator."""
-    site.profile(bot)
+    check_known(reader, site.home, bot)
     return page(
         reader, [turns_index(bot)], query, lambda id: show_turn(reader, reader.need(TURNS, id))
     )

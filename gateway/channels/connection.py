@@ -3,7 +3,9 @@
 import asyncio
 import logging
 import time
+from collections.abc import Callable
 
+from ...core.alerts.connections import NoteConnection
 from ...core.channels.settings import place_of
 from ...core.errors import Mistake
 from ...core.kernel.backoff import backoff_seconds
@@ -11,7 +13,7 @@ from ...core.outbox.rows import Delivery
 from ...core.outbox.rules import Attempt, GiveUp, OpenChannel, RecordAttempt
 from ..site import Site
 from .admission import HostPort
-from .base import Adapter, Channel, Trouble
+from .base import Adapter, Channel, Incoming, Trouble
 from .registry import described, make_adapter
 
 log = logging.getLogger(__name__)
@@ -20,6 +22,24 @@ SEND_SECONDS = 300
 CANCEL_AGAIN_SECONDS = 0.2
 BURST = 3
 MAX_WHY_CHARACTERS = 500
+# An adapter that passes nothing on counts as working once it has gone this long with no error.
+QUIET_SECONDS = 120
+
+
+class WatchedPort(HostPort):
+    """A port that says when its adapter uses it, which shows that the service answers."""
+
+    def __init__(self, site: Site, bot: str, name: str, on_use: Callable[[], None]) -> None:
+        super().__init__(site, bot, name)
+        self._on_use = on_use
+
+    async def admit(self, *messages: Incoming) -> None:
+        self._on_use()
+        await super().admit(*messages)
+
+    async def mark(self, until: float) -> None:
+        self._on_use()
+        await super().mark(until)
 
 
 class RateLimiter:
@@ -47,6 +67,10 @@ class ChannelConnection:
         self._sends: set[asyncio.Task[None]] = set()
         self._adapter: Adapter | None = None
         self._is_open = False
+        # None until this run of the Host knows, since an Alert may be open from an earlier one.
+        self._is_down: bool | None = None
+        # The errors since the service last answered, and the time of the first.
+        self._errors, self._failing_since = 0, 0.0
         self.task = asyncio.create_task(self._run())
 
     async def _run(self) -> None:
@@ -76,18 +100,23 @@ class ChannelConnection:
         return self._adapter
 
     async def _keep_receiving(self) -> None:
-        port = HostPort(self._site, self._bot, self._name)
+        port = WatchedPort(self._site, self._bot, self._name, self._note_working)
         failures, logged = 0, ""
         while True:
             retry, began = self._site.home.settings.retry, time.monotonic()
             why, asked_seconds = "", 0.0
+            quiet = asyncio.get_running_loop().call_later(QUIET_SECONDS, self._note_working)
             try:
                 await (await self._opened()).receive(port)
+                self._note_working()
             except Exception as error:
+                self._note_error(error)
                 why = described(self.settings, error)
                 asked_seconds = error.retry_after_seconds if isinstance(error, Trouble) else 0
                 if not self._is_open:
                     self._site.ingress.tell(GiveUp(self._bot, self._name, self._reason(error)))
+            finally:
+                quiet.cancel()
             if time.monotonic() - began > retry.max_seconds:
                 failures, logged = 0, ""
             if why and why != logged and self._site.ingress.is_open:
@@ -95,6 +124,26 @@ class ChannelConnection:
             failures += 1
             seconds = backoff_seconds(failures, retry.first_seconds, retry.max_seconds)
             await asyncio.sleep(max(seconds, asked_seconds))
+
+    def _note_working(self) -> None:
+        self._errors = 0
+        self._report(is_down=False)
+
+    def _note_error(self, error: Exception) -> None:
+        """Trouble that may pass must also outlast the longest backoff, so a blip alerts no one."""
+        retry, now = self._site.home.settings.retry, time.monotonic()
+        if not self._errors:
+            self._failing_since = now
+        self._errors += 1
+        may_pass = isinstance(error, Trouble) and error.kind != "failed"
+        has_lasted = not may_pass or now - self._failing_since >= retry.max_seconds
+        if self._errors >= retry.tries_before_hold and has_lasted:
+            self._report(is_down=True, why=self._reason(error))
+
+    def _report(self, is_down: bool, why: str = "") -> None:
+        if is_down != self._is_down and self._site.ingress.is_open:
+            self._is_down = is_down
+            self._site.ingress.tell(NoteConnection("channel", self._bot, self._name, is_down, why))
 
     def _reason(self, error: Exception) -> str:
         """Describe an error for the journal, leaving out a bug's message, which may be secret."""

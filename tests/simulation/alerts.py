@@ -43,7 +43,9 @@ class Standing:
         return sum(not it.is_silent for it in self.of(bot, "pending"))
 
     def is_full(self, bot):
-        return bot in self.home.profiles and self.backlog(bot) >= self.home.settings.door.max_pending
+        return (
+            bot in self.home.profiles and self.backlog(bot) >= self.home.settings.door.max_pending
+        )
 
     def is_stranded(self, bot):
         return bot not in self.home.profiles and (

@@ -13,6 +13,7 @@ from wakeful.core.kernel.caller import THE_OWNER
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from simulation import homes
+from simulation.alerts import check_alerts
 from simulation.checks import Checks
 from simulation.ledger import DAY_SECONDS, check
 from simulation.messaging import Reach
@@ -60,6 +61,7 @@ class Simulation:
         self.setup = self._some_setup(homes.BOTS)
         # Requests with a key, which their senders may repeat.
         self.keyed = []
+        self.alerts_checked = None
         # Each seed has its own weather, so that some are calm and some crash all the time.
         storm = self.random.choice([0.2, 1, 1, 4]) * faults
         self.weights = {
@@ -110,6 +112,9 @@ class Simulation:
             self.checks.at_rest(self.engine.world, self.home, self.now, orders)
             self.checks.tries_are_counted(self.model.reached)
             self.subject.at_rest()
+            if self.alerts_checked != (moment := (self.disk.last_seq(), self.home)):
+                self.alerts_checked = moment
+                check_alerts(self.checks, self.home, self.now)
 
     # The Inbox and the Journal
 

@@ -146,7 +146,7 @@ def test_a_spent_budget_clears_when_there_is_room(tmp_path, how):
 
 def test_a_passive_rule_that_fills_the_backlog_is_told_and_can_be_dismissed(tmp_path, monkeypatch):
     monkeypatch.setattr("wakeful.core.sources.rules.DISMISSED_AT_ONCE", 2)
-    rules = [{"name": "log", "wake": "passive", "route": "void"}]
+    rules = [{"name": "log", "match": {"kind": "event"}, "wake": "passive", "route": "void"}]
     rig = Rig(tmp_path, {"door": {"max_pending": 4}}, ada={"policy": rules})
     first, *_ = [rig.event() for _ in range(4)]
     with pytest.raises(Refusal, match="pending"):

@@ -102,10 +102,8 @@ def test_two_bots_that_answer_each_other_stop_at_the_bound_and_say_so_once(tmp_p
         return [it for it in rig.said("system") if "chain_turns" in it]
 
     rig.send("say hello to bob")
-    chatter()
-    # A day has passed, so the Alert has had its first reminder.
-    said, reminder = rig.said("system")
-    assert "limits.chain_turns" in said and reminder.startswith("Still open")
+    (said,) = chatter()
+    assert "limits.chain_turns" in said and rig.alerts(state="open")
     assert len(rig.turns()) <= bound == max(turn.depth for turn in rig.disk.rows[TURNS].values())
     rig.send("and again")
     _, said = chatter()
