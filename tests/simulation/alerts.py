@@ -85,7 +85,7 @@ class Standing:
             case "undelivered":
                 retried = any(it.is_live and it.decided_by for it in self.deliveries)
                 return self.undelivered(name) or retried
-        # Only a later call can show that a model no longer refuses, and other subjects check theirs.
+        # Only a later call shows that a model has stopped refusing. Other subjects check their own.
         return True
 
 
