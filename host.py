@@ -11,13 +11,14 @@ from .core.erasure.forgetting import Erased
 from .core.errors import Mistake
 from .core.model_calls.settings import ModelSettings
 from .core.settings.home import Home
-from .gateway import activity_log, git_jobs
+from .gateway import activity_log, git_jobs, health
 from .gateway.app import make_app
 from .gateway.channels import service as channels
 from .gateway.loading import load as load
 from .gateway.server import bind, serving, url_of
 from .gateway.site import Reloaded, Site
 from .gateway.token import advertise, token_for
+from .gateway.upkeep import service as upkeep
 from .gateway.webhooks import routes as webhooks
 from .models.base import Model
 from .models.connect import connect as connect_to_provider
@@ -37,6 +38,8 @@ SERVICES: tuple[Callable[[Site], AbstractAsyncContextManager[object]], ...] = (
     channels.running,
     webhooks.running,
     git_jobs.running,
+    lambda site: upkeep.running(site.actors, site.compactor),
+    health.running,
 )
 
 
@@ -86,7 +89,12 @@ class Host:
             for service in SERVICES:
                 await parts.enter_async_context(service(site))
             if listener:
-                advertise(home.data, site.url)
+                try:
+                    advertise(home.data, site.url)
+                except OSError:
+                    # Commands must find a Host that starts on a full disk.
+                    with actors.reserve.lent():
+                        advertise(home.data, site.url)
                 await parts.enter_async_context(serving(make_app(site), listener))
             parts.push_async_callback(actors.finish)
             yield site
@@ -101,7 +109,7 @@ class Host:
             self._home = home
             self._mcp.configure(home)
             self._windows.ask_again()
-            await self._actors.configure(self._kits())
+            await self._actors.unless_stuck(self._actors.configure(self._kits()))
             self._actors.event_bus.publish(Reloaded())
             log.info("reloaded %s", home.path)
 

@@ -4,15 +4,21 @@ import asyncio
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from ..core.bots.pausing import SetPause
 from ..core.engine import explain
+from ..core.erasure.forgetting import ForgetConversation, ForgetSource
 from ..core.errors import Refusal
 from ..core.kernel.operation import Operation
 from ..core.kernel.world import Change
 from ..core.settings.host import Door as Limits
 from ..core.sources.rules import Admit
+from ..core.turns.stopping import StopAssignment, StopTurn
 from .base import Ref, tell
 from .event_bus import EventBus
 from .messages import Append, Classify, Decide, Reply, Submission
+
+# A full disk does not refuse these, since room is kept for them (rule 26).
+URGENT = (SetPause, StopAssignment, StopTurn, ForgetSource, ForgetConversation)
 
 
 class Ingress:
@@ -29,6 +35,7 @@ class Ingress:
         self._changes: list[Submission] = []
         # Those who wait for an answer: senders of events, and all others.
         self._waiting: tuple[set[Reply], set[Reply]] = set(), set()
+        self._urgent: set[Reply] = set()
         # For each bot: the events that it may still be sent, and when that was so.
         self._allowances: dict[str, tuple[float, float]] = {}
 
@@ -41,6 +48,8 @@ class Ingress:
             raise TypeError(f"{type(operation).__name__} is the Host's own, and is no Operation")
         if not self.is_open:
             raise Refusal("unavailable", "the Host is stopping")
+        if isinstance(operation, URGENT) and len(self._urgent) < self.limits.max_in_flight:
+            return self.ask_urgently(operation, key)
         if not self._has_room():
             raise Refusal("unavailable", "the Host's disk is full; nothing was recorded")
         # Events have a lane of their own, so that a flood of them shuts out nothing else.
@@ -59,6 +68,16 @@ class Ingress:
         reply = self._loop.create_future()
         self._queue(Submission(change, key, reply))
         return reply
+
+    def ask_urgently(self, change: Change, key: str = "") -> "asyncio.Future[Any]":
+        """A change that may use the room which is kept on the disk."""
+        reply = self.ask(change, key)
+        self._urgent.add(reply)
+        return reply
+
+    def has_urgent(self) -> bool:
+        """Called by the Journal, in its thread."""
+        return bool(self._urgent)
 
     def tell(self, change: Change) -> None:
         self._queue(Submission(change))
@@ -91,9 +110,9 @@ class Ingress:
         """Called by the Journal, in its thread."""
         self._loop.call_soon_threadsafe(self._deliver, group)
 
-    def stuck(self) -> None:
+    def stuck(self, even_urgent: bool) -> None:
         """Called by the Journal, in its thread, while the disk is full."""
-        self._loop.call_soon_threadsafe(self.give_up, "the Host's disk is full")
+        self._loop.call_soon_threadsafe(self.give_up, "the Host's disk is full", even_urgent)
 
     def _deliver(self, group: list[Append]) -> None:
         for append in group:
@@ -108,6 +127,7 @@ class Ingress:
     def _answer(self, answers: Sequence[tuple[Reply, object]]) -> None:
         others, events = self._waiting
         for reply, answer in answers:
+            self._urgent.discard(reply)
             events.discard(reply)
             others.discard(reply)
             if reply.done():
@@ -119,10 +139,10 @@ class Ingress:
             else:
                 reply.set_exception(Refusal("unavailable", explain(answer)))
 
-    def give_up(self, why: str) -> None:
+    def give_up(self, why: str, even_urgent: bool = True) -> None:
         """Answer those who wait for a commit that may never come."""
         message = f"{why}. This may yet be recorded: repeat it with the same idempotency key."
-        for lane in self._waiting:
+        for lane in (*self._waiting, self._urgent) if even_urgent else self._waiting:
             for reply in lane:
                 if not reply.done():
                     reply.set_exception(Refusal("unavailable", message))

@@ -2,19 +2,22 @@
 
 import logging
 import time
+from math import inf
 from typing import assert_never
 
 from ..core.kernel.record import Commit
 from ..store.journal import DiskFull, Store
 from ..store.recent import Recent
+from ..store.reserve import Reserve
 from .base import OnDeath, ThreadActor
 from .ingress import Ingress
-from .messages import Append
+from .messages import Adopt, Append
 
 log = logging.getLogger(__name__)
 
 RETRY_SECONDS = 0.25
 MAX_GROUP = 64
+HUNG_SECONDS = 60
 
 
 class Progress:
@@ -24,6 +27,11 @@ class Progress:
         self.seq = store.last_seq()
         self.recent = Recent(store, self.seq)
         self.is_stuck = False
+        self.writing_since = inf
+
+    def is_hung(self) -> bool:
+        """Whether one write has taken so long that the disk must have stopped answering."""
+        return time.monotonic() - self.writing_since > HUNG_SECONDS
 
 
 class JournalActor(ThreadActor):
@@ -33,20 +41,25 @@ class JournalActor(ThreadActor):
         store: Store,
         progress: Progress,
         ingress: Ingress,
+        reserve: Reserve,
     ) -> None:
         super().__init__(on_death)
         self._store = store
         self._progress = progress
         self._ingress = ingress
+        self._reserve = reserve
         self._group: list[Append] = []
 
-    def on_receive(self, message: Append) -> None:
+    def on_receive(self, message: Append | Adopt) -> None:
         match message:
             case Append():
                 self._group.append(message)
+            case Adopt():
+                if message.reply.set_running_or_notify_cancel():
+                    message.reply.set_result(self._store.adopt(message.copy))
             case _:
                 assert_never(message)
-        if self.actor_inbox.empty() or len(self._group) >= MAX_GROUP:
+        if self._group and (self.actor_inbox.empty() or len(self._group) >= MAX_GROUP):
             group, self._group = self._group, []
             self._commit(group)
 
@@ -71,18 +84,33 @@ class JournalActor(ThreadActor):
 
     def _write(self, commit: Commit) -> bool:
         """On a full disk, keep the commit and try again until there is room (rule 26)."""
-        while not (self._progress.is_stuck and not self._ingress.is_open):
+        progress, ingress = self._progress, self._ingress
+        while not (progress.is_stuck and not ingress.is_open):
+            # Commits keep their order, so an urgent one takes those before it along.
+            is_urgent = progress.is_stuck and ingress.has_urgent()
             try:
-                self._store.append(commit)
+                self._append(commit, is_urgent)
             except DiskFull as full:
-                if not self._progress.is_stuck:
+                if not progress.is_stuck:
                     log.error("the journal cannot be written, so all work waits: %s", full)
-                self._progress.is_stuck = True
-                self._ingress.stuck()
-                time.sleep(RETRY_SECONDS)
+                progress.is_stuck = True
+                ingress.stuck(even_urgent=is_urgent)
+                if is_urgent or not ingress.has_urgent():
+                    time.sleep(RETRY_SECONDS)
             else:
-                if self._progress.is_stuck:
+                if progress.is_stuck and not is_urgent:
                     log.warning("the journal can be written again")
-                self._progress.is_stuck = False
+                progress.is_stuck = False
                 return True
         return False
+
+    def _append(self, commit: Commit, uses_reserve: bool) -> None:
+        self._progress.writing_since = time.monotonic()
+        try:
+            if uses_reserve:
+                with self._reserve.lent():
+                    self._store.append(commit)
+            else:
+                self._store.append(commit)
+        finally:
+            self._progress.writing_since = inf

@@ -2,6 +2,8 @@
 
 from asyncio import Future
 from collections.abc import Sequence
+from concurrent import futures
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -48,6 +50,13 @@ class Rebuild(Struct, frozen=True):
     """To the Inbox: this Orchestrator or Assignment actor has crashed."""
 
     runner: Ref
+
+
+class Adopt(Struct, frozen=True):
+    """To the Journal: go on in this compacted copy. The reply is what prevented that, or None."""
+
+    copy: Path
+    reply: "futures.Future[Exception | None]"
 
 
 class Append(Struct, frozen=True):

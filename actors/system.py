@@ -3,7 +3,9 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable
+from concurrent import futures
 from contextlib import asynccontextmanager, suppress
+from pathlib import Path
 
 from .. import __version__
 from ..core.engine import Engine
@@ -14,6 +16,7 @@ from ..core.turns.rows import Turn
 from ..models.pool import Connect, Pool
 from ..store.free_space import FreeSpace
 from ..store.journal import Store
+from ..store.reserve import Reserve
 from .assignment import AssignmentActor
 from .base import Ref, stop_now, tell
 from .call_executor import CallExecutor
@@ -21,7 +24,7 @@ from .event_bus import EventBus
 from .inbox import InboxActor
 from .ingress import Ingress
 from .journal import JournalActor, Progress
-from .messages import UseHome
+from .messages import Adopt, UseHome
 from .orchestrator import OrchestratorActor
 from .policy import PolicyActor
 
@@ -42,6 +45,7 @@ class ActorSystem:
         self.progress = Progress(store)
         self.started_at, self.started_after_seq = now(), self.progress.seq
         self._free_space = FreeSpace(store.folder)
+        self.reserve = Reserve(store.folder)
         self.ingress = Ingress(setup.home.settings.door, self.event_bus, self.has_room)
         self._loop = asyncio.get_running_loop()
         # Gets the error if Policy, the Inbox or the Journal dies. The Host must then exit.
@@ -64,7 +68,8 @@ class ActorSystem:
         ingress, now = self.ingress, self.now
         engine = Engine(self.store, self.setup, now())
         self._by_bot = engine.world.agenda.by_bot
-        journal = JournalActor.start(self._died, self.store, self.progress, ingress)
+        journal = JournalActor.start(self._died, self.store, self.progress, ingress, self.reserve)
+        self._journal = journal
         ingress.inbox = InboxActor.start(
             on_death=self._died,
             engine=engine,
@@ -88,12 +93,21 @@ class ActorSystem:
     async def begin(self, paused: bool) -> None:
         """Open the Ingress and record the start, which resumes all unfinished work."""
         self.ingress.is_open = True
-        started = self.ingress.ask(Start(__version__, paused))
         # On a full disk the Host still starts, to be read and to go on when there is room.
-        while not (started.done() or self.death.done() or self.progress.is_stuck):
-            await asyncio.wait([started, self.death], timeout=0.1, return_when="FIRST_COMPLETED")
-        if started.done():
-            started.result()
+        await self.unless_stuck(self.ingress.ask(Start(__version__, paused)))
+
+    async def unless_stuck(self, answer: "asyncio.Future[None]") -> None:
+        """Waits for an answer, but not for room on a full disk."""
+        while not (answer.done() or self.death.done() or self.progress.is_stuck):
+            await asyncio.wait([answer, self.death], timeout=0.1, return_when="FIRST_COMPLETED")
+        if answer.done():
+            answer.result()
+
+    async def adopt(self, copy: Path) -> Exception | None:
+        """Has the Journal go on in a compacted copy. Gives what prevented that, if anything."""
+        reply: futures.Future[Exception | None] = futures.Future()
+        tell(self._journal, Adopt(copy, reply))
+        return await asyncio.wrap_future(reply)
 
     def configure(self, setup: Setup) -> "asyncio.Future[None]":
         self.setup, self.ingress.limits = setup, setup.home.settings.door

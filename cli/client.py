@@ -12,6 +12,7 @@ from urllib.parse import SplitResult, quote, urlencode, urlsplit
 
 from ..core.errors import Mistake, Refusal
 from .command import only_bot
+from .environment_file import read_environment
 
 Json = dict[str, Any]
 
@@ -35,6 +36,8 @@ class Client:
     def __init__(self, home: Path, environ: Mapping[str, str] = os.environ) -> None:
         self.home = home
         self._environ = environ
+        # For a request whose answer takes longer than most.
+        self.timeout_seconds: float | None = None
 
     def bot(self, name: str | None) -> str:
         """The bot that was named, or else the only one."""
@@ -86,6 +89,8 @@ class Client:
         try:
             connection = kind(url.netloc, timeout=TIMEOUT_SECONDS)
             connection.connect()
+            if self.timeout_seconds:
+                connection.sock.settimeout(self.timeout_seconds)
         except (OSError, HTTPException) as error:
             why = "" if isinstance(error, ConnectionRefusedError) else f" ({error})"
             raise Unreachable(f"no Host answers at {url.geturl()}{why}; {self._advice()}") from None
@@ -120,8 +125,11 @@ class Client:
         return token
 
     def _setting(self, variable: str, file: str) -> str:
+        given = self._environ.get(variable)
+        if not given and file == "token":
+            given = read_environment(self.home).get(variable)
         try:
-            return (self._environ.get(variable) or (self.home / "data" / file).read_text()).strip()
+            return (given or (self.home / "data" / file).read_text()).strip()
         except FileNotFoundError:
             if file == "token":
                 raise Mistake("this Host's token is not in its home; set WAKEFUL_TOKEN") from None

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import cached_property
 from socket import socket
 
 from aiohttp import web
@@ -13,6 +14,8 @@ from ..core.kernel.reader import Disk
 from ..core.kernel.record import Effect
 from ..core.settings.home import Home
 from ..core.settings.profile import Profile
+from .upkeep.compaction import Compactor
+from .upkeep.room import RoomMeter
 
 
 class Reloaded(Effect, frozen=True):
@@ -53,6 +56,14 @@ class Site:
     @property
     def public_url(self) -> str:
         return (self.home.settings.public_url or self.url).rstrip("/")
+
+    @cached_property
+    def compactor(self) -> Compactor:
+        return Compactor(self.actors)
+
+    @cached_property
+    def room(self) -> RoomMeter:
+        return RoomMeter()
 
     def profile(self, bot: str) -> Profile:
         return self.home.profile(bot)

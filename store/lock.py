@@ -13,7 +13,11 @@ READERS_POLL_SECONDS = 0.05
 
 
 class Busy(Mistake):
-    """Another process holds the lock. Nothing was changed."""
+    """Another process is reading the whole file. Nothing was changed."""
+
+
+class Owned(Mistake):
+    """Another process owns the home."""
 
 
 def try_lock(descriptor: int) -> bool:
@@ -32,7 +36,7 @@ def owning(home: Path) -> Iterator[None]:
     data.chmod(0o700)
     with opened(data / "host.lock", os.O_RDWR | os.O_CREAT) as descriptor:
         if not try_lock(descriptor):
-            raise Busy(
+            raise Owned(
                 f"a Host is already running on {home}, or its journal is being rewritten;"
                 " stop it first"
             )

@@ -24,6 +24,7 @@ from ...tools.builtin import shell
 from ...tools.sandbox import runner as sandbox
 from ...tools.skills import tools as skills
 from ..command import JSON, argument, command, flag, positive
+from ..environment_file import load_environment
 from ..output import print_json, safe
 from .check_live import Tried, try_all
 
@@ -81,6 +82,7 @@ def check(arguments: Namespace) -> int:
     Without --live, only an error in the files makes it fail: keys and the sandbox may differ
     where the Host runs.
     """
+    load_environment(arguments.home)
     if not arguments.json:
         home = load(arguments.home)
         show(home.path, checked(home))

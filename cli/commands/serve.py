@@ -17,6 +17,7 @@ from ...gateway.site import Reloaded
 from ...host import Host, load
 from ...models.connect import missing_key
 from ..command import command, flag
+from ..environment_file import load_environment
 from ..logs import Formatter, start_logging
 from ..systemd import Notifier
 
@@ -32,6 +33,7 @@ def serve(arguments: Namespace) -> int:
     """Run the Host. SIGTERM stops it cleanly, and SIGHUP reloads the home's files."""
     # Nearly all that start-up creates lives for good, so collecting garbage meanwhile is wasted.
     gc.disable()
+    load_environment(arguments.home)
     home = load(arguments.home)
     formatter = start_logging(home)
     # Each call that waits for a model holds a socket.
@@ -63,6 +65,8 @@ async def _serve(home: Home, paused: bool, formatter: Formatter) -> None:
         gc.enable()
         log.info("serving %s at %s", home.path, site.url)
         systemd.tell("READY=1")
+        # A full disk is no hang: a restart would not mend it, and the Host can still be read.
+        systemd.feed_watchdog(site.actors.progress.is_hung)
         with site.event_bus.listening(Reloaded, lambda _: formatter.configure(site.home)):
             while await signals.get() == signal.SIGHUP:
                 try:

@@ -32,8 +32,13 @@ Environment={path}
 KillMode=mixed
 TimeoutStopSec={stop_seconds}
 Restart=on-failure
+# The first start after an upgrade can take long.
 TimeoutStartSec=infinity
 RestartSec=5
+# A Host that hangs for this long is started again.
+WatchdogSec=120
+# A tool that is killed for its memory does not stop the Host.
+OOMPolicy=continue
 
 [Install]
 WantedBy={target}

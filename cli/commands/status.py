@@ -8,12 +8,14 @@ from ..output import print_fields, print_json, print_table
 
 SHOWN_BOTS = 5
 SHOWN_SENDERS = 10
+SHOWN_BYTES = 52 << 10
 
 
 @command(JSON)
 def status(arguments: Namespace) -> None:
     """Show how the Host stands, and what is held. Exit 1 if no Host answers."""
-    found = Client(arguments.home).get(path("status"))
+    client = Client(arguments.home)
+    found = client.get(path("status")) | {"disk": client.get(path("disk"))}
     if arguments.json:
         print_json(found)
         return
@@ -49,6 +51,7 @@ def _summary(found: Json) -> dict[str, object]:
         "Host": f"pid {found['pid']}, version {found['version']}, up {uptime}",
         "Paused": "yes; `wakeful resume` lets work go on" if found["paused"] else None,
         "Disk": "FULL; all work waits until there is room" if found["disk_full"] else None,
+        "Room": _room(found["disk"]),
         "Facts": f"{found['facts']:,}",
         "Bots": f"{len(found['bots']):,}",
         "Running Turns": f"{found['running_turns']:,}",
@@ -58,6 +61,18 @@ def _summary(found: Json) -> dict[str, object]:
         + ("; see `wakeful retry` and `wakeful dismiss`" if repairs else ""),
         "Refused by channels": f"{refused:,}" if refused else None,
     }
+
+
+def _room(disk: Json) -> str:
+    used = disk["used_bytes"]
+    parts = ", ".join(f"{part} {_size(size)}" for part, size in used.items() if size >= SHOWN_BYTES)
+    taken = f"the home takes {_size(sum(used.values()))}" if used else "the home is being measured"
+    return f"{_size(disk['free_bytes'])} free; {taken}" + (f" ({parts})" if parts else "")
+
+
+def _size(size_bytes: int) -> str:
+    unit, name = (2**30, "GiB") if size_bytes >= 2**30 else (2**20, "MiB")
+    return f"{size_bytes / unit:,.1f} {name}"
 
 
 def _by_bot(found: Json, field: str) -> str:

@@ -1,5 +1,6 @@
 """The commands that check and mend a journal. Each imports the store only when it runs."""
 
+import os
 from argparse import Namespace
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from ..command import JSON, command
 from ..output import print_json, safe
 from ..progress import progress
 
+COMPACT_SECONDS = 86_400
 REPAIR = "The Facts are whole. Stop the Host and run `wakeful journal repair`."
 RESTORE = (
     "Stop the Host, and try `wakeful journal repair`, which changes nothing if a Fact is lost."
@@ -76,16 +78,30 @@ def compact(arguments: Namespace) -> None:
     """Rewrite the file without free pages and erased text. The Host may be running."""
     from ...store.environment import DATA_FILE
     from ...store.journal import journal_folder, require_journal
+    from ...store.lock import Owned
     from ...store.maintenance.rewrite import compact
 
     folder = journal_folder(arguments.home)
     require_journal(folder)
     before = _size(folder / DATA_FILE)
-    with progress("Compacting") as report:
-        facts, lost = compact(arguments.home, report)
+    try:
+        with progress("Compacting") as report:
+            facts, lost = compact(arguments.home, report)
+    except Owned:
+        facts, lost = _have_the_host_compact(arguments.home)
     print(f"Compacted {facts:,} Facts from {before} to {_size(folder / DATA_FILE)}.")
     name_lost_texts(arguments.home, lost)
     print("No erased text is left in the file. Earlier backups still hold what they held.")
+
+
+def _have_the_host_compact(home: Path) -> tuple[int, list[int]]:
+    from ..client import Client, path
+
+    # WAKEFUL_URL may name another Host than the one that owns this home.
+    client = Client(home, {name: it for name, it in os.environ.items() if name != "WAKEFUL_URL"})
+    client.timeout_seconds = COMPACT_SECONDS
+    done = client.post(path("journal", "compact"))
+    return done["facts"], done["lost"]
 
 
 def name_lost_texts(home: Path, seqs: list[int]) -> None:

@@ -7,6 +7,7 @@ from msgspec import Meta
 from ..budgets.settings import HostBudget
 from ..model_calls.settings import ModelSettings, Retry
 from .section import Count, Name, Seconds, Section, Url
+from .upkeep import Backups, DiskLimits, Ping
 
 Address = Annotated[
     str,
@@ -44,6 +45,9 @@ class Settings(Section, frozen=True):
     budget: HostBudget = HostBudget()
     retry: Retry = Retry()
     door: Door = Door()
+    disk: DiskLimits = DiskLimits()
+    backups: Backups | None = None
+    ping: Ping | None = None
     shutdown_seconds: Seconds = 10
     log_format: Literal["text", "json"] = "text"
 

@@ -14,6 +14,7 @@ from . import (
     status,
     tickets,
     turns,
+    upkeep,
 )
 
 # aiohttp tries the paths under `/v1/bots/` in this order, so admissions come first.
@@ -29,6 +30,7 @@ ROUTES = (
     *schedules.ROUTES,
     *outbox.ROUTES,
     *status.ROUTES,
+    *upkeep.ROUTES,
     *inspector.ROUTES,
     *login.ROUTES,
 )

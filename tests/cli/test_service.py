@@ -14,6 +14,7 @@ def test_systemd_accepts_the_unit_of_an_oddly_named_home(daemon, tmp_path, optio
     unit = daemon.cli("service", "--home", home, *options).stdout
     assert f'serve --home "{tmp_path}/a \\"home\\" 100%% $$HOME [x] \\\\ é"\n' in unit
     assert f'File=-{tmp_path}/a "home" 100%% $HOME \\[x] \\\\ é/data/environment\n' in unit
+    assert "\nOOMPolicy=continue\n" in unit and "\nWatchdogSec=" in unit
     assert "TimeoutStopSec=120\n" in unit
     assert ("\nUser=" in unit) == (not options)
     (tmp_path / "wakeful.service").write_text(unit)
@@ -33,7 +34,10 @@ def test_the_host_tells_systemd_when_it_is_ready_and_when_it_stops(daemon, tmp_p
         systemd.bind("")
         systemd.settimeout(60)
         daemon.env["NOTIFY_SOCKET"] = "@" + systemd.getsockname()[1:].decode()
+        daemon.env["WATCHDOG_USEC"] = "200000"
         daemon.start()
-        assert systemd.recv(100) == b"READY=1"
-        assert daemon.stop() == 0
-        assert systemd.recv(100) == b"STOPPING=1"
+        assert [systemd.recv(100) for _ in range(3)] == [b"READY=1", *[b"WATCHDOG=1"] * 2]
+        daemon.process.terminate()
+        while (said := systemd.recv(100)) == b"WATCHDOG=1":
+            pass
+        assert (said, daemon.process.wait(60)) == (b"STOPPING=1", 0)

@@ -142,7 +142,7 @@ class GitWork:
         return git_jobs.Returned()
 
     async def _remove(self) -> git_jobs.GitJobResult:
-        await asyncio.to_thread(_remove_tree, self._clone.parent)
+        await asyncio.to_thread(remove_tree, self._clone.parent)
         return git_jobs.Removed()
 
     async def _commit(self, message: str) -> str:
@@ -156,7 +156,7 @@ class GitWork:
         return onto, merged, conflicts
 
     async def _check_out(self, folder: Path, commit: str) -> None:
-        await asyncio.to_thread(_remove_tree, folder)
+        await asyncio.to_thread(remove_tree, folder)
         folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         folder.mkdir()
         await self._run(folder, scripts.CHECK_OUT, {"commit": commit}, shown=[self._repository])
@@ -210,7 +210,7 @@ class GitWork:
         return ran.stdout
 
 
-def _remove_tree(top: Path) -> None:
+def remove_tree(top: Path) -> None:
     """Build tools leave read-only folders, whose files could not be removed."""
     for folder, names, _ in os.walk(top):
         for path in (Path(folder, name) for name in names):

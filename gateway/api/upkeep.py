@@ -1,0 +1,24 @@
+"""Routes for the home's disk and the journal's file."""
+
+from ...core.errors import Mistake, Refusal
+from ..site import Site
+from ..upkeep.copying import Copied
+from ..upkeep.room import Room
+from .routing import Routes
+
+ROUTES = Routes()
+
+
+@ROUTES.get("/v1/disk", in_thread=True)
+def get_disk(site: Site) -> Room:
+    """Show the free room on the home's disk, and what takes the room in the home."""
+    return site.room.read(site.home)
+
+
+@ROUTES.post("/v1/journal/compact")
+async def compact_journal(site: Site) -> Copied:
+    """Rewrite the journal's file without free pages and erased text. It answers when it is done."""
+    try:
+        return await site.compactor.compact()
+    except (Mistake, OSError) as mistake:
+        raise Refusal("unavailable", f"the journal was not compacted: {mistake}") from None
