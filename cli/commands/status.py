@@ -6,6 +6,7 @@ from ..client import Client, Json, path
 from ..command import JSON, command
 from ..output import print_fields, print_json, print_table
 
+SHOWN_ALERTS = 10
 SHOWN_BOTS = 5
 SHOWN_SENDERS = 10
 SHOWN_BYTES = 52 << 10
@@ -21,6 +22,10 @@ def status(arguments: Namespace) -> None:
         return
     print_fields(_summary(found))
     print()
+    if newest := found["alerts"][-SHOWN_ALERTS:]:
+        alerts = [(it["id"], it["count"], it["text"].partition("\n")[0]) for it in newest]
+        print_table(("alert", "times", "what"), alerts, "")
+        print()
     held = [
         (it["bot"], it["assignment_id"] or it["turn_id"], it["hold"], it["reason"])
         for it in found["held"]
@@ -45,6 +50,7 @@ def status(arguments: Namespace) -> None:
 
 def _summary(found: Json) -> dict[str, object]:
     approvals, repairs = found["pending_approvals"], found["needs_repair"]
+    alerts = len(found["alerts"])
     uptime = _duration(found["uptime_seconds"])
     refused = sum(it["count"] for it in found["refused"])
     return {
@@ -52,6 +58,7 @@ def _summary(found: Json) -> dict[str, object]:
         "Paused": "yes; `wakeful resume` lets work go on" if found["paused"] else None,
         "Disk": "FULL; all work waits until there is room" if found["disk_full"] else None,
         "Room": _room(found["disk"]),
+        "Open Alerts": f"{alerts:,}; see `wakeful alerts`" if alerts else "0",
         "Facts": f"{found['facts']:,}",
         "Bots": f"{len(found['bots']):,}",
         "Running Turns": f"{found['running_turns']:,}",
