@@ -67,6 +67,8 @@ class InboxActor(LoopActor):
     def _send(self, now: float) -> None:
         engine = self._engine
         commit = engine.settle(now)
+        while engine.landed_late:
+            self._finished.append(engine.landed_late.pop())
         if commit.effects or self._finished:
             orders, others = self._route(commit.effects)
             append = Append(commit, self._answers, orders=orders, effects=others)

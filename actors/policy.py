@@ -36,5 +36,9 @@ class PolicyActor(LoopActor):
         if profile is None:
             # The Inbox refuses a Source for a bot that does not exist.
             return submission
-        verdict = classify(profile.policy, admit.origin, admit.text, admit.files, now=now)
+        try:
+            verdict = classify(profile.policy, admit.origin, admit.text, admit.files, now=now)
+        except Exception:
+            # The Inbox classifies a Source that has no verdict, and contains a fault in that.
+            return submission
         return replace(submission, change=replace(admit, verdict=verdict))

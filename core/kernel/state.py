@@ -12,9 +12,10 @@ from .reader import PAGE, Disk, Reader, amended_scan
 from .record import Commit, Record, Write
 from .row import Key, R
 from .table import Table
+from .undo import Undo
 from .unsynced import Unsynced
 
-Savepoint = tuple[int, int, int, int, int]
+Savepoint = tuple[int, int, int, int, int, int]
 
 
 class State(Reader):
@@ -31,6 +32,7 @@ class State(Reader):
         # The rows that have changed since the rules last looked.
         self.touched: dict[tuple[Table[Any], Key], None] = {}
         self.open = Commit()
+        self.undo = Undo()
         self._unsynced: deque[Commit] = deque()
         # Each record that an unsynced Fact erases, with the `seq` of that Fact.
         self._erased: dict[int, int] = {}
@@ -97,6 +99,7 @@ class State(Reader):
             len(now.links),
             len(now.erasures),
             len(now.effects),
+            len(self.undo.steps),
         )
 
     def roll_back(self, mark: Savepoint) -> None:
@@ -111,14 +114,16 @@ class State(Reader):
         for seq in self.open.erasures[mark[3] :]:
             if self._erased.get(seq, 0) > self.seq:
                 del self._erased[seq]
-        for part, length in zip(self.open.parts(), mark, strict=True):
+        for part, length in zip(self.open.parts(), mark[:5], strict=True):
             del part[length:]
+        self.undo.back_to(mark[5])
         if self._indexes and self._indexes.is_ahead():
             self._indexes = None
 
     def cut(self) -> Commit:
         """Hands over the open commit to be written. Reads still see it until it is `synced`."""
         commit, self.open = self.open, Commit()
+        self.undo.steps.clear()
         self._indexes = None
         if commit.records:
             self._unsynced.append(commit)

@@ -1,10 +1,9 @@
 """What a rule works on, and the three shapes that rules take: changes, reactions and duties."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from itertools import count
-from typing import Any
+from typing import Any, ClassVar
 
 from msgspec import Struct
 
@@ -15,10 +14,10 @@ from ..turns.rows import Turn
 from .readback import check_readable, check_storable
 from .reader import Disk, Reader
 from .record import Effect, Fact, Record
-from .row import Key
 from .state import State
 from .table import Table
 from .timers import Timers
+from .undo import UndoDict, UndoObjects
 
 # A rule that joins the change which emitted a Fact of some kind. Replay runs none.
 Reaction = Callable[["World", Record, Any], None]
@@ -44,6 +43,15 @@ class Registry:
     other_texts: list[TextFinder]
 
 
+class Failing(Struct):
+    """Work that met a fault, and is tried again at `until`."""
+
+    what: str
+    why: str
+    failures: int
+    until: float
+
+
 class World(State):
     """The state, with the settings, the time, and what this run of the Host has under way."""
 
@@ -55,18 +63,21 @@ class World(State):
         self.now = now
         # Set from SIGTERM on: what is under way may finish, and nothing else starts.
         self.draining = False
-        # The model call or tool call that each Turn has under way.
-        self.flights: dict[int, int] = {}
-        self.tries: dict[int, Tries] = {}
-        self.repeats: dict[int, Repeats] = {}
-        self.endpoints: defaultdict[EndpointKey, EndpointState] = defaultdict(EndpointState)
+        # The model call or tool call that each Turn has under way. Whatever the rules keep in
+        # memory goes in an UndoDict, so that a rollback takes it back with the Facts.
+        self.flights: UndoDict[int, int] = UndoDict(self.undo)
+        self.tries: UndoDict[int, Tries] = UndoObjects(self.undo)
+        self.repeats: UndoDict[int, Repeats] = UndoObjects(self.undo)
+        self.endpoints: UndoDict[EndpointKey, EndpointState] = UndoObjects(self.undo, EndpointState)
         # The endpoint of each Turn's model call, and the endpoints whose queue needs a look.
-        self.calling: dict[int, EndpointState] = {}
+        self.calling: UndoDict[int, EndpointState] = UndoObjects(self.undo)
         self.changed_endpoints: dict[EndpointState, None] = {}
         # The order for the look that each watch has under way, and when each looks next.
         self.looks: dict[int, Effect] = {}
         self.next_looks: dict[int, float] = {}
-        self.timers: Timers[tuple[Table[Any], Key] | EndpointState] = Timers()
+        self.timers: Timers[Hashable] = Timers()
+        # By the name of its timer, which for a duty is its table and key.
+        self.failing: dict[Hashable, Failing] = {}
         # The digests of prompts known to be on disk, which saves each Turn a read.
         self.durable_prompts: set[str] = set()
         self._flight_numbers = count(1)
@@ -96,6 +107,13 @@ class World(State):
 
 class Change(Struct, frozen=True):
     """A request to the Inbox. It is accepted whole, or it raises Refusal and leaves nothing."""
+
+    # Set for the news of something that has happened outside, which a fault must not lose.
+    is_retried: ClassVar[bool] = False
+
+    def retry_key(self) -> Hashable:
+        """Of the failed changes with one key, only the last is tried again."""
+        return repr(self) if self.is_retried else type(self)
 
     def decide(self, world: World) -> object:
         """Emit the Facts, and give the answer."""

@@ -1,5 +1,7 @@
 """Rules 19 to 22: starting, reloading and stopping the Host, and going on after a crash."""
 
+from collections.abc import Hashable
+
 from msgspec import Struct
 
 from ..bots.facts import PauseSet
@@ -51,15 +53,22 @@ class Start(Change, frozen=True):
 
 
 class Reconfigure(Change, frozen=True):
+    is_retried = True
+
     setup: Setup
 
+    def retry_key(self) -> Hashable:
+        return Reconfigure
+
     def decide(self, world: World) -> None:
-        world.setup = self.setup
+        world.undo.set(world, "setup", self.setup)
         _configure(world)
 
 
 class Interrupt(Change, frozen=True):
     """The actor that had this Turn's flight crashed. The Turn goes on as after a restart."""
+
+    is_retried = True
 
     turn: int
 

@@ -86,6 +86,8 @@ class GitJobResult(Struct, frozen=True):
 
 
 class EndGitJob(Change, frozen=True):
+    is_retried = True
+
     merge_request: int
     chore_seq: int
     ending: GitJobResult
