@@ -6,7 +6,7 @@ from ..budgets.rules import BUDGET
 from ..kernel.record import Fact, Record
 from ..kernel.times import DAY_SECONDS, day_of
 from ..kernel.world import World
-from . import connections, failed_work, held_work
+from . import connections, failed_assignments, failed_work, held_work
 from .announcing import tell_if_due
 from .facts import AlertCleared
 from .rows import ALERTS, Alert
@@ -15,6 +15,7 @@ from .rules import open_alerts
 # Whether a cause still holds, by how its key starts. Any other is cleared by whoever raised it.
 LASTS: dict[str, Callable[[World, Alert], bool]] = {
     failed_work.FAILED: failed_work.failure_lasts,
+    failed_assignments.ASSIGNMENT: failed_assignments.failed_assignment_lasts,
     held_work.OUTAGE: held_work.hold_lasts,
     held_work.CREDIT: held_work.hold_lasts,
     BUDGET: held_work.budget_lasts,

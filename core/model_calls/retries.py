@@ -6,6 +6,7 @@ from ..alerts.held_work import CREDIT, raise_hold
 from ..conversations.rules import announce
 from ..kernel import ids
 from ..kernel.backoff import backoff_seconds
+from ..kernel.vocabulary import DM
 from ..kernel.world import World
 from ..prompt import Trouble
 from ..transcripts.facts import HistorySetAside, InputWithdrawn
@@ -117,12 +118,14 @@ def wait_behind(world: World, turn: Turn, tries: Tries, endpoints: list[Endpoint
 
 def _hold(world: World, turn: Turn, message: str, troubled: list[EndpointState]) -> None:
     """Holds the Turn under an Alert. A person who waits for it is told where they wait."""
-    is_new, tells = turn.hold != "provider", not turn.told_held and is_awaited(world, turn)
+    is_new, tells = turn.hold != "provider", not turn.told_held and answers_a_person(world, turn)
     if tells or is_new:
         world.emit(TurnHeld(turn.id, "provider", told=tells), message)
     is_spent = any(it.failure and it.failure.trouble == "spent" for it in troubled)
     cause = raise_hold(world, world.need(TURNS, turn.id), is_spent, is_new)
-    if tells or (turn.assignment and is_news(world, cause)):
+    # Someone may wait for delegated work too. In `dm` they have the Alert.
+    may_wait = is_news(world, cause) if turn.assignment else is_new and is_awaited(world, turn)
+    if tells or (may_wait and turn.conversation != DM):
         who = ids.optional(ids.ASSIGNMENT, turn.assignment) or f"Turn {turn.number}"
         when = "you have added credit" if cause.startswith(CREDIT) else "the model answers"
         text = f"{who} is held: {message}\n\nIt goes on by itself when {when}."

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from ..alerts.announcing import announce_with_alert, is_news
+from ..alerts.failed_assignments import raise_failed_assignment
 from ..alerts.failed_work import raise_failure
 from ..assignments.rules import origin_in, start_if_owed
 from ..budgets.counting import count_interrupted
@@ -71,9 +72,10 @@ def fail(
     tool_calls.abandon(world, turn, "the Turn failed")
     ended = world.emit(TurnEnded(turn.id, "failed"), why)
     if turn.assignment:
-        # Its Orchestrator deals with an Assignment's failure, but cannot mend a key.
         if refused_by:
             raise_failure(world, turn, refused_by, ended)
+        else:
+            raise_failed_assignment(world, turn, ended)
         _notice(world, turn, status, f"Turn {turn.number} failed: {why}")
         start_if_owed(world, turn.assignment)
         return

@@ -81,7 +81,7 @@ def test_a_provider_that_is_down_holds_the_turn_until_it_is_back(daemon, model):
     until(lambda: daemon.get("/v1/bots/ada")["state"] == "held")
     model.script = lambda ask: say("back")
     assert [it["state"] for it in daemon.turns_ended(1)] == ["succeeded"]
-    assert [model.url in text for text in daemon.said("system")] == [True]
+    assert [model.url in text for text in daemon.said("system")] == [True, False]
 
 
 def test_a_taken_port_for_hooks_is_refused_before_anything_is_journaled(daemon):

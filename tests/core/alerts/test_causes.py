@@ -8,7 +8,7 @@ from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.outbox.rows import DELIVERIES
 from wakeful.core.prompt import Usage
 from wakeful.core.sources.rules import DismissPending, RepairInbox, RepairSource
-from wakeful.core.turns.stopping import StopTurn
+from wakeful.core.turns.stopping import ResumeAssignment, StopAssignment, StopTurn
 
 NOW = {"policy": [{"name": "all", "wake": "now"}]}
 CHAT = {"channels": {"telegram": {"token_env": "T", "owners": [1], "chats": [-5]}}}
@@ -100,6 +100,20 @@ def test_a_bad_key_is_told_even_while_a_fallback_answers(tmp_path):
     assert open_causes(rig) == ["refused"]
     rig.send()
     rig.answer()
+    assert leads(rig) == ["Alert", "Cleared"]
+
+
+@pytest.mark.parametrize("how", [StopAssignment, ResumeAssignment])
+def test_an_assignment_that_fails_where_no_one_reads_is_an_alert(tmp_path, how):
+    rig = Rig(tmp_path)
+    id = rig.delegate(conversation="ops")
+    rig.trouble("refused", id)
+    rig.answer("It failed.")
+    rig.restart()
+    assert open_causes(rig) == ["assignment"] and id in rig.said("system")[0]
+    rig.do(how(id, by=THE_OWNER))
+    if rig.order(id):
+        rig.answer("Done.", id)
     assert leads(rig) == ["Alert", "Cleared"]
 
 
