@@ -41,7 +41,7 @@ class ActorSystem:
         self.store = store
         self.setup = setup
         self.now = now
-        self.event_bus = EventBus()
+        self.event_bus = EventBus(lambda fault: self.ingress.tell(fault))
         self.progress = Progress(store)
         self.started_at, self.started_after_seq = now(), self.progress.seq
         self._free_space = FreeSpace(store.folder)

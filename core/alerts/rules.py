@@ -5,7 +5,7 @@ the Host's own words: first a sentence that says what is wrong, then a blank lin
 What others wrote, such as a server's error, stays in its own record, which `detail` names.
 """
 
-from collections.abc import Container
+from collections.abc import Container, Hashable
 
 from ..kernel.times import DAY_SECONDS
 from ..kernel.world import Change, World
@@ -65,17 +65,27 @@ def _lately_cleared(world: World, cause: str) -> Alert | None:
 class RaiseAlert(Change, frozen=True):
     """With `counts` off it is `ensure_alert`."""
 
+    is_retried = True
+
     cause: str
     text: str
     bot: str = ""
     counts: bool = True
+
+    def retry_key(self) -> Hashable:
+        return "alert", self.cause
 
     def decide(self, world: World) -> None:
         (raise_alert if self.counts else ensure_alert)(world, self.cause, self.text, self.bot)
 
 
 class ClearAlert(Change, frozen=True):
+    is_retried = True
+
     cause: str
+
+    def retry_key(self) -> Hashable:
+        return "alert", self.cause
 
     def decide(self, world: World) -> None:
         clear_alert(world, self.cause)

@@ -53,7 +53,7 @@ def serve_bot(world: World, bot: str) -> float | None:
 def _recheck_waiting_turns(world: World, bot: str, bot_agenda: BotAgenda) -> bool:
     """Rechecks the waiting Turns. True if one will take a slot, which new Turns wait for."""
     for turn in bot_agenda.turns.values():
-        if turn.id in world.flights:
+        if turn.id in world.flights or (TURNS, turn.id) in world.failing:
             continue
         for_person = answers_a_person(world, turn)
         if turn.hold in (None, "provider"):
