@@ -41,6 +41,10 @@ timezone: UTC  # "remind me at nine" is read in it
 tools:
   shell: ask  # allow, ask or deny
 
+web:
+  given_urls: allow  # a URL from you or from a search result needs no approval; any other asks
+  # search: {provider: brave, api_key_env: BRAVE_API_KEY}  # or tavily; or searxng, with `url`
+
 # What wakes it. The first match wins, and the default rules follow these.
 # policy:
 #   - name: ci-failures

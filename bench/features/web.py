@@ -1,5 +1,6 @@
-"""`web_fetch`, from a server on loopback."""
+"""`web_fetch` and `web_search`, from a server on loopback."""
 
+import json
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -8,9 +9,9 @@ from support.workplaces import call, workplace
 
 from wakeful.tools.web import tools as web
 
-from ..measure import disk_folder, once_ms
+from ..measure import disk_folder, once_ms, typical_ms
 
-SIZE = "a page of 100 kB"
+SIZE = "a page of 100 kB; 30 results"
 SECTION = (
     '<section><h2>Timeouts</h2><p>A call that takes too long is <em>ended</em>, as <a href="/a">'
     "the page on limits</a> explains. Set <code>tool_seconds</code> to give it longer.</p>"
@@ -31,7 +32,11 @@ def run(scale: int) -> dict[str, float]:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         for name in ("page.html", "page.txt"):
             (folder / name).write_text(SECTION * (100_000 * scale // len(SECTION)))
-        place = workplace(folder, web={"hosts": ["127.0.0.1"]})
+        hit = {"title": "Timeouts", "url": "https://example.org/timeouts", "content": SECTION}
+        (folder / "search").write_text(json.dumps({"results": [hit] * 30 * scale}))
+        searxng = {"provider": "searxng", "url": f"http://127.0.0.1:{server.server_port}"}
+        place = workplace(folder, web={"hosts": ["127.0.0.1"], "search": searxng})
+        search = partial(call, web, place, "web_search", query="timeouts")
 
         def fetch(name: str) -> None:
             call(web, place, "web_fetch", url=f"http://127.0.0.1:{server.server_port}/{name}")
@@ -41,6 +46,7 @@ def run(scale: int) -> dict[str, float]:
             return {
                 "web_fetch (HTML), tool": once_ms(fetch, "page.html"),
                 "web_fetch (text), tool": once_ms(fetch, "page.txt"),
+                "web_search, tool": typical_ms(search),
             }
         finally:
             server.shutdown()

@@ -13,7 +13,8 @@ from ..schedules.settings import Schedule
 from ..tickets.settings import Tickets
 from ..watches.settings import Watch
 from .section import Count, EnvName, Name, Seconds, Section
-from .tools import McpName, McpServer, Sandbox, Shell, Web
+from .tools import McpName, McpServer, Sandbox, Shell
+from .web import Web
 
 ModelChoice = str | Annotated[tuple[str, ...], Meta(min_length=1)]
 

@@ -3,6 +3,7 @@
 import msgspec
 import uvloop
 from support import system_programs
+from support.rig import MODEL
 
 from wakeful.core.settings.home import Home
 from wakeful.core.settings.host import Settings
@@ -22,7 +23,8 @@ def workplace(folder, *, role="worker", home="home", workspace="work", **profile
     (home / "data").mkdir(parents=True, exist_ok=True)
     (home / "token").write_text("the-host-token")
     workspace.mkdir(parents=True, exist_ok=True)
-    loaded = Home(home, Settings(), {"ada": msgspec.convert(profile, Profile)})
+    settings = msgspec.convert({"models": {"default": MODEL}}, Settings)
+    loaded = Home(home, settings, {"ada": msgspec.convert(profile, Profile)})
     return Workplace(home=loaded, bot="ada", conversation="dm", role=role, workspace=workspace)
 
 

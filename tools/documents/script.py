@@ -63,11 +63,12 @@ def _from_text(data: bytes) -> Iterable[str]:
 
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
     text, encoding = decoded.unicode_markup, decoded.original_encoding or ""
-    if text is None or "\0" in text:
+    is_unicode = encoding.startswith("utf")
+    if text is None or ("\0" in text and not is_unicode):
         raise Unreadable(f"it is not a {_FORMATS}")
-    if not encoding.startswith("utf"):
+    if not is_unicode:
         yield f"[Not UTF-8; read as {encoding}. If letters look wrong, ask for it in UTF-8.]\n"
-    yield text
+    yield text.replace("\0", "")  # some exports pad their fields with it
 
 
 def main() -> int:

@@ -1,1 +1,1 @@
-"""The tool that fetches pages."""
+"""The tools that search the web and fetch pages."""

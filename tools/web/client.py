@@ -14,6 +14,7 @@ from ... import __version__
 from ...core.errors import Refusal
 from ..documents.reading import MAX_DOCUMENT_BYTES, converted, text_of
 from .addresses import is_public
+from .urls import checked, host_of
 
 MAX_BODY_BYTES = 4 << 20
 MAX_REDIRECTS = 10
@@ -54,9 +55,14 @@ class _NotPublic(OSError):
 
 
 async def fetch(
-    url: str, hosts: Collection[str], resolver: AbstractResolver | None = None
+    url: str,
+    hosts: Collection[str],
+    resolver: AbstractResolver | None = None,
+    *,
+    one_host: bool = False,
 ) -> WebPage:
-    target = _checked(URL(), url.strip())
+    """A page or a document as text. With `one_host`, no redirect to another host is followed."""
+    target = checked(URL(), url.strip())
     try:
         async with asyncio.timeout(TIMEOUT_SECONDS):
             for _ in range(MAX_REDIRECTS + 1):
@@ -65,23 +71,13 @@ async def fetch(
                     text = await _text(answer, target)
                     cut = not answer.is_document and len(answer.data) > MAX_BODY_BYTES
                     return WebPage(str(target), answer.content_type, text, cut)
-                target = _checked(target, answer)
+                target = checked(target, answer)
+                if one_host and host_of(str(target)) != host_of(url):
+                    advice = "fetch that, which may need an approval"
+                    raise Refusal("forbidden", f"{url} redirects to {target}; {advice}")
     except TimeoutError:
         raise Refusal("unavailable", f"{target} took over {TIMEOUT_SECONDS:g} seconds") from None
     raise Refusal("unavailable", f"{url} redirects more than {MAX_REDIRECTS} times")
-
-
-def _checked(base: URL, text: str) -> URL:
-    try:
-        url = base.join(URL(text))
-        if url.scheme not in ("http", "https") or not url.host:
-            raise ValueError("it must start with http:// or https://")
-        if url.user is not None or url.password is not None:
-            raise ValueError("it must hold no user name or password")
-    except ValueError as error:
-        what = f"the URL that {base} redirects to" if base else "that URL"
-        raise Refusal("invalid", f"{what} cannot be fetched: {error}") from None
-    return url
 
 
 def _is_listed(url: URL, hosts: Collection[str]) -> bool:

@@ -63,6 +63,10 @@ def test_a_csv_file_is_read_as_a_spreadsheet_saves_it(encoding):
     assert ("read as windows-1252" in text) == (encoding == "cp1252")
 
 
+def test_a_stray_nul_does_not_cost_the_file():
+    assert text_of(b"a\0,b\n") == "a,b\n"
+
+
 def claiming_a_gigabyte(data):
     at = data.index(b"PK\x01\x02") + 24
     return data[:at] + struct.pack("<I", 1 << 30) + data[at + 4 :]

@@ -2,50 +2,19 @@
 
 import gzip
 import socket
-import threading
 import tracemalloc
-from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import uvloop
 from aiohttp.abc import AbstractResolver
+from support.documents import pdf
+from support.servers.site import site as site
 from support.workplaces import call, offered, workplace
 
 from wakeful.core.errors import Refusal
 from wakeful.tools.web import client
 from wakeful.tools.web import tools as web
 from wakeful.tools.web.addresses import is_public
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.server.seen.append(self.headers)
-        status, headers, body = self.server.pages[self.path]
-        self.send_response(status)
-        for header in headers.items():
-            self.send_header(*header)
-        self.end_headers()
-        with suppress(ConnectionError):
-            self.wfile.write(body)
-
-    def log_message(self, *_):
-        pass
-
-
-class Site(ThreadingHTTPServer):
-    def page(self, path, body=b"", kind="text/plain", status=200, **headers):
-        self.pages[path] = (status, {"Content-Type": kind, **headers}, body)
-        return f"http://site.test:{self.server_port}{path}"
-
-
-@pytest.fixture
-def site():
-    with Site(("127.0.0.1", 0), Handler) as server:
-        server.pages, server.seen = {}, []
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        yield server
-        server.shutdown()
 
 
 class Loopback(AbstractResolver):
@@ -111,6 +80,13 @@ def test_a_tag_that_is_left_open_does_not_take_the_rest_of_the_page(site, left_o
 )
 def test_text_is_read_as_it_was_sent(site, body, kind, text):
     assert fetch(site.page("/", body, kind)).text == text
+
+
+@pytest.mark.parametrize("kind", ["application/pdf", "application/octet-stream"])
+def test_a_document_is_read_whatever_type_its_server_gives(site, kind):
+    assert fetch(site.page("/", pdf(["Total 42"]), kind)).text == "[Page 1]\nTotal 42\n"
+    with pytest.raises(Refusal, match="over 32 MiB"):
+        fetch(site.page("/", b"", kind, **{"Content-Length": str(1 << 30)}))
 
 
 def test_a_long_list_keeps_its_numbers(site):
