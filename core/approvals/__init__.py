@@ -1,1 +1,1 @@
-"""Approvals: a person allows or denies one tool call."""
+"""Approvals: a person allows or denies one tool call, and may grant what it needs."""

@@ -8,6 +8,7 @@ from ..kernel.world import World
 from ..settings.setup import permission_for
 from ..tool import Tool
 from ..turns.rows import Turn
+from .grants import is_granted
 from .needs import Need
 
 
@@ -26,4 +27,5 @@ def unmet_needs(
     if tool.always_asks:
         return needs
     met = {"profile": is_allowed and is_trusted, "allow": is_trusted, "exempt": True, "ask": False}
-    return [need for need in dict.fromkeys(needs) if not met[need.rule]]
+    unruled = (need for need in dict.fromkeys(needs) if not met[need.rule])
+    return [need for need in unruled if not is_granted(world, turn, tool.name, need)]

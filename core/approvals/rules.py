@@ -2,37 +2,69 @@
 
 from typing import Any, Literal
 
-from msgspec import json
+from msgspec import Struct, json
 
 from ..conversations.facts import MessageSent
 from ..errors import Refusal
 from ..kernel import ids
 from ..kernel.operation import Operation
 from ..kernel.reader import Reader
-from ..kernel.vocabulary import DM, HOST
+from ..kernel.vocabulary import DM, HOST, ApprovalState
 from ..kernel.world import World
 from ..turns.rows import Turn
 from ..turns.rules import hold
-from .facts import ApprovalAsked, ApprovalSettled
-from .rows import APPROVALS, Approval
-from .views import ApprovalView, show_approval
+from ..turns.tables import TURNS
+from . import grants
+from .facts import ApprovalAsked, ApprovalSettled, GrantOffered
+from .needs import Need
+from .rows import APPROVALS, Approval, Scope
+from .views import ApprovalView, asked_together, offered, show_approval
 
 ANNOUNCED_CHARACTERS = 2000
 
 
-def ask(world: World, turn: Turn, tool: str, arguments: dict[str, Any]) -> None:
+class Question(Struct, frozen=True):
+    """A call that needs approval. `grantable` is empty if it can only be allowed once."""
+
+    call: int
+    tool: str
+    arguments: dict[str, Any]
+    grantable: list[Need]
+
+
+def ask(world: World, turn: Turn, questions: list[Question]) -> None:
+    """Ask in one message for the Turn's next call, and for later calls of the same step."""
     expires_at = world.now + world.profile(turn.bot).limits.approval_seconds
-    shown = json.encode(arguments).decode()
-    seq = world.emit(ApprovalAsked(turn.id, tool, expires_at), shown)
-    id, assignment = ids.public(ids.APPROVAL, seq), ids.public(ids.ASSIGNMENT, turn.assignment)
-    hold(world, turn, "approval", f"it waits for {id}")
-    if len(shown) > ANNOUNCED_CHARACTERS:
-        shown = f"{len(shown):,} characters of arguments, which `wakeful approvals` shows."
-    text = (
-        f"{assignment} asks to run {tool}:\n\n    {shown}\n\n"
-        f"Answer with `wakeful allow {id}` or `wakeful deny {id}`."
-    )
-    world.emit(MessageSent(turn.bot, DM, "system", turn.id, approval=seq), text, seq)
+    first = 0
+    for it in questions:
+        asked = ApprovalAsked(turn.id, it.tool, expires_at, first, it.call)
+        seq = world.emit(asked, json.encode(it.arguments).decode())
+        first = first or seq
+        if it.grantable:
+            world.emit(GrantOffered(seq, turn.trusted), json.encode(it.grantable).decode(), seq)
+    wait(world, world.need(TURNS, turn.id))
+    text = _announcement(world, asked_together(world, world.need(APPROVALS, first)))
+    world.emit(MessageSent(turn.bot, DM, "system", turn.id, approval=first), text, first)
+
+
+def _announcement(reader: Reader, approvals: list[Approval]) -> str:
+    id = ids.public(ids.APPROVAL, approvals[0].id)
+    assignment = ids.public(ids.ASSIGNMENT, approvals[0].assignment)
+    paragraphs = []
+    for it in approvals:
+        shown = reader.text(it.id)
+        if len(shown) > ANNOUNCED_CHARACTERS:
+            shown = f"{len(shown):,} characters of arguments, which `wakeful approvals` shows."
+        label = f"{ids.public(ids.APPROVAL, it.id)}: " if len(approvals) > 1 else ""
+        paragraphs.append(f"{label}{assignment} asks to run {it.tool}:\n\n    {shown}")
+    answer = f"Answer with `wakeful allow {id}` or `wakeful deny {id}`."
+    if len(approvals) > 1:
+        answer += f" Add `--together` to answer all {len(approvals)} at once."
+    return "\n\n".join([*paragraphs, answer])
+
+
+def wait(world: World, turn: Turn) -> None:
+    hold(world, turn, "approval", f"it waits for {ids.public(ids.APPROVAL, turn.approval)}")
 
 
 def awaits_person(reader: Reader, turn: Turn) -> bool:
@@ -62,22 +94,42 @@ def expire(world: World, id: int) -> float | None:
 
 
 class DecideApproval(Operation, frozen=True):
-    """Allow or deny one call."""
+    """Allow or deny one call, or with `together` all that still wait of those asked with it."""
 
     id: str
     decision: Literal["allow", "deny"]
     reason: str | None = None
+    scope: Scope = "once"
+    together: bool = False
 
     def carry_out(self, world: World) -> ApprovalView:
-        approval = world.find(APPROVALS, self.id)
-        if approval.state != "pending" or approval.expires_at <= world.now:
-            state = "expired" if approval.state == "pending" else approval.state
+        named = world.find(APPROVALS, self.id)
+        meant = asked_together(world, named) if self.together else [named]
+        waiting = [it for it in meant if it.state == "pending" and world.now < it.expires_at]
+        if not waiting:
+            state = "expired" if named.state == "pending" else named.state
             raise Refusal("conflict", f"{self.id} is already {state}")
-        settled = ApprovalSettled(
-            approval.id, "allowed" if self.decision == "allow" else "denied", self.by.name
-        )
+        if self.scope != "once" and self.decision == "deny":
+            raise Refusal("invalid", "a denial is for one call, so it takes no scope")
+        if self.scope != "once" and not any(offered(world, it, self.scope) for it in waiting):
+            raise Refusal("invalid", f"{self.id} can be allowed only once, and not granted")
+        for approval in waiting:
+            self._settle(world, approval)
+        answered = named if named in waiting else waiting[0]
+        return show_approval(world, world.need(APPROVALS, answered.id))
+
+    def _settle(self, world: World, approval: Approval) -> None:
+        scope = self.scope
+        if scope != "once" and not offered(world, approval, scope):
+            scope = "once"
+        state: ApprovalState = "allowed" if self.decision == "allow" else "denied"
+        settled = ApprovalSettled(approval.id, state, self.by.name, scope)
         world.emit(settled, self.reason or "", approval.id)
-        return show_approval(world, world.need(APPROVALS, approval.id))
+        if scope != "once":
+            grants.give(world, approval, scope)
 
     def keyed_input(self) -> dict[str, object]:
-        return super().keyed_input() | {"reason": self.reason or ""}
+        given = super().keyed_input() | {"reason": self.reason or ""}
+        if self.scope == "once" and not self.together:
+            del given["scope"], given["together"]
+        return given

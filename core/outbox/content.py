@@ -1,10 +1,9 @@
 """What a Delivery carries. It is made from the journal each time, so the outbox has no copy."""
 
-import json
-
-from msgspec import Struct
+from msgspec import Struct, field
 
 from ..approvals.rows import APPROVALS, Approval
+from ..approvals.views import asked_together, offers_of, visible
 from ..conversations.facts import MessageSent
 from ..kernel import ids
 from ..kernel.reader import Reader
@@ -12,6 +11,8 @@ from ..sources.files import File, read_file
 from .rows import DELIVERIES, Delivery, Form, Part
 from .splitting import spans, units_in
 
+BUTTONS = {"allow": "Allow", "deny": "Deny"}
+GRANT_BUTTONS = {"assignment": "For this Assignment", "always": "Always"}
 BRIEF = "Something went wrong on my side, so an answer may be late or not come. My owner is told."
 
 
@@ -26,6 +27,8 @@ class Outgoing(Struct, frozen=True):
     file: File | None = None
     # If not empty, it needs Allow and Deny buttons, whose press must bring this back.
     buttons: str = ""
+    # Each button's decision and label. Any after the first two give a grant.
+    labels: dict[str, str] = field(default_factory=BUTTONS.copy)
 
 
 def message_in(reader: Reader, seq: int) -> MessageSent:
@@ -57,16 +60,17 @@ def outgoing_of(reader: Reader, delivery: Delivery) -> Outgoing:
     if part.form == "file":
         return Outgoing(id, file=read_file(reader, part.file))
     if part.form == "arguments":
-        shown = _arguments(reader, message.approval).encode()
+        shown = _arguments(reader, _asked_in(reader, message)).encode()
         return Outgoing(id, file=File(f"{approval_id}.json", "application/json", shown))
     whole = _whole_text(reader, delivery.message, part.form)
     if part.form == "approval":
         rest = "" if part.end == len(whole) else f" see the file {approval_id}.json above."
-        return Outgoing(
-            id,
-            whole[: part.end] + rest,
-            buttons=buttons_of(reader.need(APPROVALS, message.approval)),
-        )
+        asked = _asked_in(reader, message)
+        labels = {key: label + " all" * (len(asked) > 1) for key, label in BUTTONS.items()}
+        # A grant has a button only where the text says what it covers.
+        if not rest and any(it.offer for it in asked):
+            labels |= GRANT_BUTTONS
+        return Outgoing(id, whole[: part.end] + rest, buttons=buttons_of(asked[0]), labels=labels)
     fences = sum(map(is_fence, whole[: part.start].split("\n")))
     return Outgoing(id, whole[part.start : part.end], True, fences % 2 == 1)
 
@@ -82,8 +86,22 @@ def is_fence(line: str) -> bool:
 
 
 def is_forgotten(reader: Reader, delivery: Delivery) -> bool:
-    seqs = delivery.message, delivery.part.file, message_in(reader, delivery.message).approval
+    seqs = [delivery.message, delivery.part.file]
+    for approval in _asked_in(reader, message_in(reader, delivery.message)):
+        seqs += approval.id, approval.offer
     return any(reader.record(seq).erased for seq in seqs if seq)
+
+
+def is_decided(reader: Reader, delivery: Delivery) -> bool:
+    """Whether it asks for approvals of which none waits any more."""
+    asked = _asked_in(reader, message_in(reader, delivery.message))
+    return bool(asked) and all(it.state != "pending" for it in asked)
+
+
+def _asked_in(reader: Reader, message: MessageSent) -> list[Approval]:
+    if not message.approval:
+        return []
+    return asked_together(reader, reader.need(APPROVALS, message.approval))
 
 
 def _whole_text(reader: Reader, seq: int, form: Form) -> str:
@@ -94,14 +112,40 @@ def _whole_text(reader: Reader, seq: int, form: Form) -> str:
         case "copy":
             return f"In {message.conversation}: {reader.text(seq)}"
         case "approval":
-            approval = reader.need(APPROVALS, message.approval)
-            id = ids.public(ids.APPROVAL, approval.id)
-            who = f"{ids.public(ids.ASSIGNMENT, approval.assignment)} of {approval.bot}"
-            head = f"{id}: {who}, from {approval.conversation}, asks to run {approval.tool} with:"
-            return f"{head}\n{_arguments(reader, approval.id)}"
+            return _question(reader, _asked_in(reader, message))
     return reader.text(seq)
 
 
-def _arguments(reader: Reader, approval: int) -> str:
+def _question(reader: Reader, asked: list[Approval]) -> str:
+    """Its first line must do alone, for when the arguments go as a file."""
+    first = asked[0]
+    who = f"{ids.public(ids.ASSIGNMENT, first.assignment)} of {first.bot}"
+    who += f", from {first.conversation},"
+    if len(asked) == 1:
+        head = f"{ids.public(ids.APPROVAL, first.id)}: {who} asks to run {first.tool} with:"
+        return f"{head}\n{_details(reader, first)}"
+    calls = (
+        f"{ids.public(ids.APPROVAL, it.id)}: {it.tool} with:\n{_details(reader, it)}"
+        for it in asked
+    )
+    end = "A button answers all that still wait. An owner can answer one: /allow ID or /deny ID."
+    return "\n\n".join([f"{who} asks to run {len(asked)} calls:", *calls, end])
+
+
+def _details(reader: Reader, approval: Approval) -> str:
+    offers = offers_of(reader, approval)
+    lines = [f"“{GRANT_BUTTONS[scope]}” covers {covers}." for scope, covers in offers.items()]
+    if len(set(offers.values())) == 1:
+        lines = [f"A grant covers {offers['always']}."]
+    return "\n".join([_arguments(reader, [approval]), *lines])
+
+
+def _arguments(reader: Reader, asked: list[Approval]) -> str:
     """As JSON in which no character is invisible, or reorders the others."""
-    return "".join(it if it.isprintable() else json.dumps(it)[1:-1] for it in reader.text(approval))
+    if len(asked) == 1:
+        return visible(reader.text(asked[0].id))
+    calls = (
+        f'"{ids.public(ids.APPROVAL, it.id)}": {{"{it.tool}": {visible(reader.text(it.id))}}}'
+        for it in asked
+    )
+    return "{\n" + ",\n".join(calls) + "\n}"

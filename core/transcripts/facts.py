@@ -293,7 +293,17 @@ class ToolFinished(TurnFact, frozen=True, tag="tool_finished"):
     def apply(self, state: State, seq: int, at: float) -> None:
         turn = state.need(TURNS, self.turn)
         done = self.call + 1
-        _enter(state, turn, seq, calls_done=done, call_started=False, approval=0, resumes=0)
+        ahead = dict(turn.approvals_ahead)
+        _enter(
+            state,
+            turn,
+            seq,
+            calls_done=done,
+            call_started=False,
+            approval=ahead.pop(done, 0),
+            approvals_ahead=tuple(ahead.items()),
+            resumes=0,
+        )
 
 
 class PromptStored(Fact, frozen=True, tag="prompt_stored"):

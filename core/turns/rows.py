@@ -67,6 +67,8 @@ class Turn(Row, frozen=True):
     # Whether its last answer was rejected, and whether its last try at a summary failed.
     was_corrected: bool = False
     summary_failed: bool = False
+    # The step's later calls that are already asked for, as each one's index and approval.
+    approvals_ahead: tuple[tuple[int, int], ...] = ()
 
     @property
     def is_live(self) -> bool:

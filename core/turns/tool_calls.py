@@ -1,12 +1,14 @@
 """Rules 17, 20 and 29: a step's tool calls, one after another. Each always gets a result."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from msgspec import json
 
 from ..approvals import rules as approvals
+from ..approvals.needs import Need
 from ..approvals.permissions import unmet_needs
 from ..approvals.rows import APPROVALS
 from ..assignments.rows import ASSIGNMENTS
@@ -74,8 +76,7 @@ def take_next(world: World, turn: Turn) -> None:
         if turn.call_started and not tool.safe_to_repeat:
             raise Refusal("unavailable", OUTCOME_UNKNOWN)
         given, arguments = parse_arguments(call, tool)
-        if not _is_allowed(world, turn, tool, given, arguments):
-            approvals.ask(world, turn, tool.name, given)
+        if not _may_run(world, turn, tool, given, arguments):
             return
     except Refusal as refusal:
         unknown = turn.call_started
@@ -93,29 +94,51 @@ def take_next(world: World, turn: Turn) -> None:
     world.do(RunTool(turn, world.start_flight(turn), home, tool, arguments, workspace))
 
 
-def _is_allowed(
+def _may_run(
     world: World, turn: Turn, tool: Tool, given: dict[str, Any], arguments: object
 ) -> bool:
-    """False if a person must be asked first."""
+    """False if the Turn now waits for a person."""
     if turn.approval:
         approval = world.need(APPROVALS, turn.approval)
-        if approval.state != "allowed":
+        if approval.state == "pending":
+            approvals.wait(world, turn)
+        elif approval.state != "allowed":
             raise Refusal("forbidden", approvals.why_not_allowed(world, approval))
-        return True
-    if not unmet_needs(world, turn, tool, given, arguments):
+        return approval.state == "allowed"
+    unmet = unmet_needs(world, turn, tool, given, arguments)
+    if not unmet:
         return True
     if not turn.assignment:
         why = (
-            "as it is called here,"
+            "with these arguments"
             if turn.trusted
             else "this Turn follows from an outsider's text, so"
         )
-        message = (
-            f"{why} {tool.name} needs a person's approval."
-            " Delegate the work with create_assignment."
-        )
-        raise Refusal("forbidden", message)
+        advice = "Delegate the work with create_assignment."
+        raise Refusal("forbidden", f"{why} {tool.name} needs a person's approval. {advice}")
+    question = _question(turn.calls_done, tool, given, unmet)
+    approvals.ask(world, turn, [question, *_later_questions(world, turn)])
     return False
+
+
+def _question(
+    call: int, tool: Tool, given: dict[str, Any], unmet: list[Need]
+) -> approvals.Question:
+    return approvals.Question(call, tool.name, given, [] if tool.always_asks else unmet)
+
+
+def _later_questions(world: World, turn: Turn) -> Iterator[approvals.Question]:
+    """The step's later calls that need approval, and are not yet asked for."""
+    tools, asked = world.setup.kit(turn.bot, turn.role).tools, dict(turn.approvals_ahead)
+    for index, call in enumerate(answer_in(world.record(turn.answer)).calls):
+        if index <= turn.calls_done or index in asked or call.name not in tools:
+            continue
+        tool = tools[call.name]
+        # A call that is refused gets its error when it is reached.
+        with suppress(Refusal):
+            given, arguments = parse_arguments(call, tool)
+            if unmet := unmet_needs(world, turn, tool, given, arguments):
+                yield _question(index, tool, given, unmet)
 
 
 def attempt(world: World, act: Callable[[], object]) -> object:

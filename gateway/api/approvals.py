@@ -1,12 +1,14 @@
-"""Routes for approvals."""
+"""Routes for approvals and grants."""
 
-from typing import get_args
+from typing import Literal, get_args
 
-from ...core.approvals.rows import APPROVALS, approvals_index
+from ...core.approvals.grants import RevokeGrant
+from ...core.approvals.rows import APPROVALS, GRANTS, GrantState, approvals_index, grants_index
 from ...core.approvals.rules import DecideApproval
-from ...core.approvals.views import ApprovalView, show_approval
+from ...core.approvals.views import ApprovalView, GrantView, show_approval, show_grant
 from ...core.kernel.reader import Disk
 from ...core.kernel.vocabulary import ApprovalState
+from ..site import Site
 from .routing import Page, Paging, Routes, page
 
 ROUTES = Routes()
@@ -33,3 +35,27 @@ def get_approval(reader: Disk, id: str) -> ApprovalView:
 
 
 ROUTES.operation("/v1/approvals/{id}", DecideApproval, form=True, body_name="Decision")
+
+
+class InGrantState(Paging, frozen=True):
+    state: Literal["active", "revoked", "any"] = "active"
+    bot: str = ""
+
+
+@ROUTES.get("/v1/grants")
+def list_grants(site: Site, reader: Disk, query: InGrantState) -> Page[GrantView]:
+    """List grants: by default, those in force."""
+    if query.bot:
+        site.home.profile(query.bot)
+    states = get_args(GrantState) if query.state == "any" else [query.state]
+    indexes = [grants_index(state, query.bot) for state in states]
+    return page(reader, indexes, query, lambda id: show_grant(reader, reader.need(GRANTS, id)))
+
+
+@ROUTES.get("/v1/grants/{id}")
+def get_grant(reader: Disk, id: str) -> GrantView:
+    """Show a grant."""
+    return show_grant(reader, reader.find(GRANTS, id))
+
+
+ROUTES.operation("/v1/grants/{id}/revoke", RevokeGrant, form=True)
