@@ -12,9 +12,10 @@ from typing import Any, Literal, TypeVar, get_args
 
 from msgspec.structs import replace
 
-from .core.approvals.rows import APPROVALS, approvals_index
+from .core.approvals.grants import RevokeGrant
+from .core.approvals.rows import APPROVALS, GRANTS, Scope, approvals_index, grants_index
 from .core.approvals.rules import DecideApproval
-from .core.approvals.views import ApprovalView, show_approval
+from .core.approvals.views import ApprovalView, GrantView, show_approval, show_grant
 from .core.assignments.rows import ASSIGNMENTS, assignments_index
 from .core.assignments.views import AssignmentView, show_assignment
 from .core.conversations.facts import MessageSent
@@ -86,11 +87,21 @@ class Embedded:
         return self._site.ingress.submit(operation, key and f"{operation.by.name}/{key}")
 
     def decide(
-        self, approval_id: str, decision: Literal["allow", "deny"], reason: str = ""
+        self,
+        approval_id: str,
+        decision: Literal["allow", "deny"],
+        reason: str = "",
+        *,
+        scope: Scope = "once",
     ) -> Awaitable[ApprovalView]:
         if decision not in ("allow", "deny"):
             raise Refusal("invalid", f"a decision is 'allow' or 'deny', not {decision!r}")
-        return self._submit(DecideApproval(approval_id, decision, reason, by=THE_OWNER))
+        if scope not in get_args(Scope):
+            raise Refusal("invalid", f"a scope is 'once', 'assignment' or 'always', not {scope!r}")
+        return self._submit(DecideApproval(approval_id, decision, reason, scope, by=THE_OWNER))
+
+    def revoke(self, grant_id: str) -> Awaitable[GrantView]:
+        return self._submit(RevokeGrant(grant_id, by=THE_OWNER))
 
     async def next_message(self, bot: str, after: str) -> MessageView:
         """The first message from the bot or the Host in `dm` after that Source or message."""
@@ -129,6 +140,9 @@ class Embedded:
 
     def approvals(self, state: ApprovalState = "pending") -> list[ApprovalView]:
         return self._list(APPROVALS, [approvals_index(state)], show_approval)
+
+    def grants(self) -> list[GrantView]:
+        return self._list(GRANTS, [grants_index("active")], show_grant)
 
     def _list(self, table: Table[R], indexes: list[str], show: Callable[[Reader, R], T]) -> list[T]:
         with self._site.disk.snapshot() as reader:

@@ -9,6 +9,7 @@ KINDS = {
     "turn": ("turns", "a Turn"),
     "asg": ("assignments", "an Assignment"),
     "apr": ("approvals", "an approval"),
+    "grt": ("grants", "a grant"),
     "file": ("files", "a file"),
     "sch": ("schedules", "a schedule"),
     "dlg": ("delegations", "a Delegation"),

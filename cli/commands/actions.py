@@ -13,6 +13,7 @@ DECISION = (
     argument(
         "--reason", metavar="TEXT", help="kept with the decision; a denial's is shown to the model"
     ),
+    flag("--together", "answer all that still wait of the approvals that were asked with it"),
 )
 REPAIR = (
     argument("words", metavar="ID", nargs="*", help="Sources; or, with --all, the bot"),
@@ -20,10 +21,18 @@ REPAIR = (
 )
 
 
-@command(*DECISION)
+@command(
+    *DECISION,
+    argument(
+        "--scope",
+        choices=("once", "assignment", "always"),
+        default="once",
+        help="also grant its command or host to this Assignment, or always; default: once",
+    ),
+)
 def allow(arguments: Namespace) -> None:
     """Allow one call, with exactly the arguments that `wakeful approvals` shows."""
-    _decide(arguments, "allow")
+    _decide(arguments, "allow", arguments.scope)
 
 
 @command(*DECISION)
@@ -32,10 +41,18 @@ def deny(arguments: Namespace) -> None:
     _decide(arguments, "deny")
 
 
-def _decide(arguments: Namespace, decision: str) -> None:
+def _decide(arguments: Namespace, decision: str, scope: str = "once") -> None:
+    client, together = Client(arguments.home), arguments.together
     where = path_of(arguments.id, ("apr",))
-    approval = Client(arguments.home).post(where, decision=decision, reason=arguments.reason)
-    print(safe(f"{approval['id']} ({approval['tool']}) is {approval['state']}."))
+    first = client.post(
+        where, decision=decision, reason=arguments.reason, scope=scope, together=together
+    )
+    others = [client.get(path("approvals", id)) for id in first["asked_with"] if together]
+    for it in first, *others:
+        print(safe(f"{it['id']} ({it['tool']}) is {it['state']}."))
+        if covers := it["offers"].get(it["scope"]):
+            how_long = "always" if it["scope"] == "always" else f"to {it['assignment_id']}"
+            print(safe(f"Granted {how_long}: {covers}. See `wakeful grants`."))
 
 
 @command(*REPAIR)

@@ -131,6 +131,10 @@ def approval_text(it: Json) -> str:
     if it["state"] == "pending":
         answers = f"`wakeful allow {it['id']}` or `wakeful deny {it['id']}`"
         end = f"Answer by {local_time(it['expires_at'])} with {answers}."
+        for scope, covers in it["offers"].items():
+            end += f"\n`--scope {scope}` also grants {covers}."
+        if it["asked_with"]:
+            end += f"\n`--together` also answers {', '.join(it['asked_with'])}."
     else:
         end = f"It was {it['state']} by {it['decided_by']} at {local_time(it['decided_at'])}."
     return "\n".join([safe(call), exact(it["arguments"]), headed(end, it["reason"] or "").rstrip()])

@@ -16,9 +16,7 @@ def unmet_needs(
     world: World, turn: Turn, tool: Tool, given: dict[str, Any], arguments: object
 ) -> list[Need]:
     """What a person must still allow. `given` is the arguments as the model wrote them."""
-    is_allowed = permission_for(world.profile(turn.bot), tool) == "allow" or bool(
-        tool.allows and tool.allows(arguments)
-    )
+    is_allowed = permission_for(world.profile(turn.bot), tool) == "allow"
     is_trusted = turn.trusted or tool.exempt
     named = list(tool.needs(world, turn, arguments)) if tool.needs else []
     if not named and is_allowed and is_trusted:

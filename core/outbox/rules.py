@@ -11,7 +11,6 @@ from msgspec import json
 from msgspec.structs import replace
 
 from ..alerts.connections import raise_undelivered
-from ..approvals.rows import APPROVALS
 from ..bots.pausing import why_paused
 from ..channels.settings import OTHER_PART_UNITS, place_of
 from ..conversations.facts import MessageSent
@@ -24,7 +23,7 @@ from ..kernel.world import Change, World
 from ..lifecycle.rows import host_row
 from ..sources.rules import Repair
 from .addressing import addresses, why_closed
-from .content import Outgoing, is_forgotten, message_in, outgoing_of, parts_of
+from .content import Outgoing, is_decided, is_forgotten, message_in, outgoing_of, parts_of
 from .facts import (
     DeliveryAttempted,
     DeliveryDeferred,
@@ -103,9 +102,7 @@ def _is_held(world: World, delivery: Delivery) -> bool:
 
 
 def _is_void(world: World, delivery: Delivery) -> bool:
-    approval = message_in(world, delivery.message).approval
-    is_decided = bool(approval) and world.need(APPROVALS, approval).state != "pending"
-    return is_decided or is_forgotten(world, delivery)
+    return is_decided(world, delivery) or is_forgotten(world, delivery)
 
 
 class OpenChannel(Change, frozen=True):

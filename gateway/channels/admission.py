@@ -2,9 +2,10 @@
 
 import asyncio
 import logging
-from typing import Any
+from typing import Any, Literal
 
-from ...core.approvals.rows import APPROVALS
+from ...core.approvals.chat_commands import COMMAND, AnswerChatCommand
+from ...core.approvals.rows import APPROVALS, Scope
 from ...core.approvals.rules import DecideApproval
 from ...core.channels.read_marks import MARKS, MoveMark
 from ...core.channels.settings import MAX_FILE_BYTES, conversation_of, place_of
@@ -17,7 +18,7 @@ from ...core.sources.files import MAX_FILES, File
 from ...core.sources.rows import Origin
 from ...core.sources.rules import Admit
 from ..site import Site
-from .base import BUTTONS, Attachment, Channel, Incoming, Press, Pressed, Trouble
+from .base import Attachment, Channel, Incoming, Press, Pressed, Trouble
 from .refusals import Setting, refusals
 from .registry import without_secrets
 
@@ -27,6 +28,12 @@ log = logging.getLogger(__name__)
 REMEMBERED_IDS = 1000
 FETCH_WAITS_SECONDS = (0.5, 2, 5)
 MAX_FETCH_WAIT_SECONDS = 60
+DECISIONS: dict[str, tuple[Literal["allow", "deny"], Scope]] = {
+    "allow": ("allow", "once"),
+    "deny": ("deny", "once"),
+    "assignment": ("allow", "assignment"),
+    "always": ("allow", "always"),
+}
 
 
 class HostPort:
@@ -50,6 +57,9 @@ class HostPort:
             if not self._lets_in(message) or not (message.text.strip() or message.attachments):
                 self._remember(message)
                 continue
+            if self._is_command(message):
+                await self._obey(message)
+                continue
             batch.append((message, await self._admission(message)))
             if message.attachments:
                 await self._commit(batch)
@@ -66,6 +76,26 @@ class HostPort:
         else:
             self._refuse("senders", message.sender, message.sender_name)
         return False
+
+    def _is_command(self, message: Incoming) -> bool:
+        is_owners = message.chat == message.sender and message.sender in self.settings.owners
+        is_typed = not (message.forwarded or message.attachments)
+        return is_owners and is_typed and bool(COMMAND.fullmatch(message.text.strip()))
+
+    async def _obey(self, message: Incoming) -> None:
+        where = conversation_of(self._name, message.chat, message.thread)
+        by = Caller(conversation_of(self._name, message.sender))
+        command = AnswerChatCommand(self._bot, where, _whole(message.text), by=by)
+        try:
+            await self._ask(command, self._key_of(message))
+        except Refusal as refusal:
+            if refusal.code in ("unavailable", "overloaded"):
+                raise Trouble("passing", str(refusal)) from None
+            log.warning("a command in %s is left out: %s", where, refusal)
+        self._remember(message)
+
+    def _key_of(self, message: Incoming) -> str:
+        return f"channel/{self._bot}/{self._name}/{message.id}"
 
     def _refuse(self, setting: Setting, id: str, name: str) -> None:
         now = self._site.actors.now()
@@ -99,8 +129,7 @@ class HostPort:
         return Admit(origin, _whole("\n".join(filter(None, lines))), tuple(files), by=by)
 
     async def _commit(self, batch: list[tuple[Incoming, Admit]]) -> None:
-        keys = (f"channel/{self._bot}/{self._name}/{message.id}" for message, _ in batch)
-        asked = [self._ask(change, key) for (_, change), key in zip(batch, keys, strict=True)]
+        asked = [self._ask(change, self._key_of(message)) for message, change in batch]
         answers = await asyncio.gather(*asked, return_exceptions=True)
         for (message, change), answer in zip(batch, answers, strict=True):
             if isinstance(answer, Refusal) and answer.code != "key_reused":
@@ -122,14 +151,20 @@ class HostPort:
         if press.sender not in self.settings.deciders:
             self._refuse("approvers", press.sender, "")
             return Pressed("Only an owner or an approver can decide this.", False)
+        if press.decision == "always" and press.sender not in self.settings.owners:
+            return Pressed("Only an owner can allow something always.", False)
         id, by = press.buttons.partition("@")[0], Caller(conversation_of(self._name, press.sender))
         try:
             approval = self._site.disk.find(APPROVALS, id)
             is_ours = approval.bot == self._bot and buttons_of(approval) == press.buttons
-            if not is_ours or press.decision not in BUTTONS:
+            if not is_ours or press.decision not in DECISIONS:
                 return Pressed("These buttons are for no approval of this bot's.", True)
-            decision = DecideApproval(id, "allow" if press.decision == "allow" else "deny", by=by)
-            return Pressed(f"{id} is {(await self._ask(decision)).state}.", True)
+            decision, scope = DECISIONS[press.decision]
+            decided = await self._ask(
+                DecideApproval(id, decision, scope=scope, together=True, by=by)
+            )
+            who = "All that waited are" if decided.asked_with else f"{id} is"
+            return Pressed(f"{who} {decided.outcome}.", True)
         except Refusal as refusal:
             if refusal.code == "unavailable":
                 raise Trouble("passing", str(refusal)) from None

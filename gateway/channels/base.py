@@ -9,11 +9,19 @@ from msgspec import Struct
 
 from ...core.channels.settings import Channel
 from ...core.errors import Mistake
-from ...core.outbox.content import Outgoing
+from ...core.outbox.content import BUTTONS, Outgoing
 
-__all__ = ["Adapter", "Attachment", "Channel", "Incoming", "Outgoing", "Port", "Press", "Trouble"]
-
-BUTTONS = {"allow": "Allow", "deny": "Deny"}
+__all__ = [
+    "BUTTONS",
+    "Adapter",
+    "Attachment",
+    "Channel",
+    "Incoming",
+    "Outgoing",
+    "Port",
+    "Press",
+    "Trouble",
+]
 
 
 class Trouble(Mistake):
@@ -59,7 +67,7 @@ class Incoming(Struct, frozen=True, kw_only=True):
 
 
 class Press(Struct, frozen=True):
-    """A press of a button. `decision` is a key of BUTTONS; `buttons` is from the Outgoing."""
+    """A press of a button. It brings back a key of the Outgoing's `labels`, and its `buttons`."""
 
     sender: str
     decision: str

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from msgspec import json
+from simulation.grants import Grants
 from simulation.ledger import DAY_SECONDS, Ledger, check
 from simulation.people import names_in
 
@@ -29,6 +30,7 @@ CUTS = {"compacted", "history_set_aside", "transcript_reset", "text_erased"}
 class Checks:
     def __init__(self, disk):
         self.disk, self.ledger = disk, Ledger()
+        self.grants = Grants(self.ledger)
         self.replay = State(MemoryDisk(), REGISTRY.tables.values())
         # What the disk was at when its rows were last checked, so that a check is not repeated.
         self.checked = self.rested = None
@@ -63,6 +65,7 @@ class Checks:
         ledger, home = self.ledger, homes[-1]
         slots_before, voices_before = self._slots_held(), self._running()
         ledger.read(commit)
+        self.grants.read(commit)
         for record in commit.records:
             self.replay.apply(decode_record(record.seq, encode_record(record)))
             self._note_forgetting(record)
@@ -108,6 +111,7 @@ class Checks:
         is_approved = any(
             (it.call, it.state) == (call, "allowed") for it in self.ledger.approvals.values()
         )
+        is_free = is_free or self.grants.cover(turn, name)
         check(permission != "deny" and (is_free or is_approved), "a call has its permission", call)
 
     def tool_runs(self, order):
@@ -241,7 +245,7 @@ class Checks:
         if self.is_halted(turn.bot, home):
             return bool(turn.hold)
         for approval in self.ledger.approvals.values():
-            if approval.state == "pending" and approval.call in turn.open_calls:
+            if approval.state == "pending" and approval.call in turn.open_calls[:1]:
                 return turn.hold == "approval" and now < approval.expires_at
         if turn.hold == "slot" and turn.assignment:
             return self._slots_held() >= home.settings.max_running_assignments

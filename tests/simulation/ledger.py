@@ -71,6 +71,7 @@ class Approval:
     call: tuple
     arguments: object
     expires_at: float
+    bot: str
     state: str = "pending"
     uses: int = 0
 
@@ -314,7 +315,10 @@ class Ledger(Reader):
         turn = self.live[fact.turn]
         check(turn.assignment, "only an Assignment waits for an approval", record)
         shown = json.loads(record.text)
-        self.approvals[record.seq] = Approval(turn.open_calls[0], shown, fact.expires_at)
+        call = (turn.open_calls[0][0], fact.call) if fact.first else turn.open_calls[0]
+        check(call in turn.open_calls, "an approval is for a call that has not run", record)
+        check(all(it.call != call for it in self.approvals.values()), "a call is asked for once")
+        self.approvals[record.seq] = Approval(call, shown, fact.expires_at, turn.bot)
 
     def _approval_settled(self, fact, record):
         approval = self.approvals[fact.approval]
@@ -339,7 +343,9 @@ class Ledger(Reader):
     def _tool_finished(self, fact, record):
         turn = self.live[fact.turn]
         check(turn.open_calls[:1] == [(fact.answer, fact.call)], "a call has one result", record)
-        del turn.open_calls[0]
+        call = turn.open_calls.pop(0)
+        waits = any((it.call, it.state) == (call, "pending") for it in self.approvals.values())
+        check(not waits, "no approval outlasts its call", record)
         turn.resumes = 0
 
 

@@ -131,7 +131,7 @@ class Model:
         return self.random.choice(
             [
                 *[report(status, expects_reply=self.random.random() < 0.15)] * 3,
-                *[call("shell", command=f"echo {self.random.randrange(1000)}")] * 2,
+                *[call("shell", command=f"echo {self.random.randrange(3)}")] * 2,
                 call("read_file", path="notes.txt"),
             ]
         )

@@ -4,7 +4,8 @@ import re
 
 from simulation.homes import BOTS, CONVERSATIONS, TOPICS
 
-from wakeful.core.approvals.rows import APPROVALS
+from wakeful.core.approvals.grants import RevokeGrant
+from wakeful.core.approvals.rows import APPROVALS, GRANTS
 from wakeful.core.approvals.rules import DecideApproval
 from wakeful.core.assignments.rows import ASSIGNMENTS
 from wakeful.core.bots.pausing import SetPause
@@ -36,6 +37,7 @@ class People:
             self.message: 10,
             self.event: 10,
             self.approval: 8,
+            self.revoke: 0.7,
             self.repair: 2,
             self.stop: 1.5,
             self.resume: 0.7,
@@ -84,7 +86,13 @@ class People:
 
     def approval(self):
         id = self.id(APPROVALS, lambda row: row.state == "pending")
-        return DecideApproval(id, self.random.choice(["allow", "allow", "deny"]), "", by=THE_OWNER)
+        decision = self.random.choice(["allow", "allow", "deny"])
+        scopes = ["once", "once", "assignment", "always"] if decision == "allow" else ["once"]
+        scope, together = self.random.choice(scopes), self.random.random() < 0.3
+        return DecideApproval(id, decision, "", scope, together, by=THE_OWNER)
+
+    def revoke(self):
+        return RevokeGrant(self.id(GRANTS, lambda row: row.state == "active"), by=THE_OWNER)
 
     def repair(self):
         repair = self.random.choice(["retry", "retry", "dismiss"])

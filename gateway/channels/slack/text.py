@@ -5,7 +5,7 @@ from html import escape
 from itertools import groupby
 from typing import Any
 
-from ..base import BUTTONS, Outgoing
+from ..base import Outgoing
 from ..styling import Run, runs_of
 
 Block = dict[str, Any]
@@ -35,7 +35,7 @@ def blocks_of(outgoing: Outgoing) -> list[Block]:
     if outgoing.buttons:
         buttons = [
             {"type": "button", "action_id": key, "value": outgoing.buttons, "text": _plain(label)}
-            for key, label in BUTTONS.items()
+            for key, label in outgoing.labels.items()
         ]
         blocks.append({"type": "actions", "elements": buttons})
     return blocks

@@ -18,7 +18,6 @@ from telegram.request import HTTPXRequest
 from ....core.outbox.splitting import units_in
 from ....core.sources.files import File
 from ..base import (
-    BUTTONS,
     Adapter,
     Attachment,
     Channel,
@@ -202,13 +201,17 @@ class Telegram(Adapter):
             await call("sendDocument", document=_upload(file))
             return
         text, entities = _styled(outgoing)
-        row = [{"text": v, "callback_data": f"{k}:{outgoing.buttons}"} for k, v in BUTTONS.items()]
+        row = [
+            {"text": v, "callback_data": f"{k}:{outgoing.buttons}"}
+            for k, v in outgoing.labels.items()
+        ]
+        rows = [row[start : start + 2] for start in range(0, len(row), 2)]
         await call(
             "sendMessage",
             text=text,
             entities=entities or None,
             link_preview_options={"is_disabled": True},
-            reply_markup={"inline_keyboard": [row]} if outgoing.buttons else None,
+            reply_markup={"inline_keyboard": rows} if outgoing.buttons else None,
         )
 
 

@@ -1,5 +1,7 @@
 """The pages of the bots: their Conversations, Inboxes and Assignments."""
 
+from ....core.approvals.rows import GRANTS, grants_index
+from ....core.approvals.views import show_grant
 from ....core.assignments.rows import ASSIGNMENTS, assignments_index
 from ....core.assignments.views import AssignmentView, show_assignment
 from ....core.conversations.rows import conversation_names, messages_index
@@ -22,6 +24,7 @@ BOTS_SHOWN = 48
 MESSAGES_SHOWN = 30
 CONVERSATIONS_SHOWN = 30
 ASSIGNMENTS_SHOWN = 30
+GRANTS_SHOWN = 30
 
 
 def _assignments(context: PageContext, found: list[int]) -> list[AssignmentView]:
@@ -85,3 +88,11 @@ def orchestrator_transcript(context: PageContext, bot: str) -> Screen:
     steps = steps_of(context, [transcript_index(transcript)], ids.parse(ids.TURN, at) if at else 0)
     writing = writing_in(context, transcript)
     return Screen("transcript.html", bot=context.bot(bot), name=name, steps=steps, writing=writing)
+
+
+@PAGES.at("/bots/{bot}/grants")
+def grants(context: PageContext, bot: str) -> Screen:
+    reader, shown = context.reader, context.bot(bot)
+    window = context.window([grants_index("active", bot)], GRANTS_SHOWN)
+    active = [show_grant(reader, reader.need(GRANTS, id)) for id in window.ids]
+    return Screen("grants.html", bot=shown, grants=active, older=window.older)

@@ -5,7 +5,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from ....core.approvals.rows import APPROVALS, approvals_index
-from ....core.approvals.views import ApprovalView, show_approval
+from ....core.approvals.views import ApprovalView, asked_together, show_approval
 from ....core.bots.views import BotView
 from ....core.kernel import ids
 from ....core.lifecycle.rows import host_row
@@ -26,7 +26,10 @@ COUNTED = 100
 
 
 class Asked(Struct, frozen=True):
+    """One step's approvals. `approval` is the first that waits, or else the first of all."""
+
     approval: ApprovalView
+    together: list[ApprovalView]
     title: str
     trusted: bool
 
@@ -85,7 +88,8 @@ class Needs:
         return ids.optional(ids.TURN, next(stuck, 0))
 
     def approvals(self) -> list[Asked]:
-        return [self._asked(id) for id in self._ids["approvals"][:SHOWN]]
+        rows = (self._reader.need(APPROVALS, id) for id in self._ids["approvals"][:SHOWN])
+        return [self._asked(id) for id in dict.fromkeys(it.first or it.id for it in rows)]
 
     def approval(self, public_id: str) -> Asked:
         return self._asked(ids.parse(ids.APPROVAL, public_id))
@@ -94,7 +98,9 @@ class Needs:
         reader = self._reader
         row = reader.need(APPROVALS, id)
         trusted = reader.need(TURNS, row.turn).trusted
-        return Asked(show_approval(reader, row), reader.text(row.assignment), trusted)
+        together = [show_approval(reader, it) for it in asked_together(reader, row)]
+        first = next((it for it in together if it.state == "pending"), together[0])
+        return Asked(first, together, reader.text(row.assignment), trusted)
 
     def questions(self) -> list[TicketView]:
         asking = self._ids["questions"][:SHOWN]

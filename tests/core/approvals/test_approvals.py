@@ -1,5 +1,5 @@
 import pytest
-from support.rig import Rig, report, together
+from support.rig import Rig, report
 
 from wakeful.core.approvals.rules import DecideApproval
 from wakeful.core.errors import Refusal
@@ -38,7 +38,7 @@ def test_rule_17_a_new_deny_holds_at_once(rig):
 
 def test_rule_18_an_approval_is_for_one_call_and_survives_a_restart(rig):
     job = rig.delegate()
-    rig.answer(together(SHELL, SHELL), job)
+    rig.answer(SHELL, job)
     [asked] = rig.approvals()
     assert asked.arguments == {"command": "make deploy"} and asked.id in rig.said("system")[0]
     rig.restart()
@@ -46,6 +46,7 @@ def test_rule_18_an_approval_is_for_one_call_and_survives_a_restart(rig):
 
     assert decide(rig, "allow").decided_by == "owner"
     rig.result({"exit_code": 0}, job)
+    rig.answer(SHELL, job)
     assert [it.state for it in rig.approvals()] == ["allowed", "pending"]
     with pytest.raises(Refusal, match="already allowed"):
         decide(rig, "deny", index=0)

@@ -231,7 +231,7 @@ def test_an_approval_goes_to_those_who_can_decide_it_with_its_exact_arguments(
     assert [to for to, _ in sent] == shown_in
     for _, outgoing in sent:
         assert outgoing.buttons.startswith(rig.approvals()[0].id) and not outgoing.is_markdown
-        assert json.loads(outgoing.text.partition("\n")[2]) == {"command": command}
+        assert json.loads(outgoing.text.split("\n")[1]) == {"command": command}
         assert "\u202e" not in outgoing.text
 
 

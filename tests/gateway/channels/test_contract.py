@@ -6,6 +6,7 @@ import time
 
 import pytest
 from support.daemon import script, until
+from support.rig import together
 
 from wakeful.core.channels.settings import MAX_FILE_BYTES
 from wakeful.core.kernel.caller import THE_OWNER
@@ -229,7 +230,7 @@ def test_only_an_approver_can_use_the_buttons_once_even_after_a_restart(host, se
     host.start()
     server.say(server.guest, "DELEGATE", server.group, mention=True)
     (asked,), (also,) = server.to(server.approver), server.to(server.owner)
-    assert json.loads(asked.text.partition("\n")[2]) == {"command": command}
+    assert json.loads(asked.text.split("\n")[1]) == {"command": command}
     assert not any(it.buttons for it in server.to(server.group))
     host.stop()
     host.start()
@@ -244,6 +245,27 @@ def test_only_an_approver_can_use_the_buttons_once_even_after_a_restart(host, se
     assert "already allowed" in server.told[2] and "Allow" not in asked.buttons
     host.sources(2)
     assert (host.path / "workspaces/ada/ran").read_text() == "**a** b\n"
+
+
+def test_an_owner_grants_lists_and_revokes_in_the_chat(host, server):
+    both = together(call("shell", command="echo a >> ran"), call("shell", command="echo b >> ran"))
+    host.script = script(both, say("done"))
+    host.start()
+    server.say(server.guest, "DELEGATE", server.group, mention=True)
+    (asked,), (also,) = server.to(server.approver), server.to(server.owner)
+    assert list(asked.buttons) == ["Allow all", "Deny all", "For this Assignment", "Always"]
+    server.press(server.approver, asked, "Always")
+    assert "Only an owner" in until(lambda: server.told)[0]
+    server.press(server.owner, also, "Always")
+    until(lambda: len(server.told) == 2)
+    assert [(it.state, it.scope) for it in host.approvals()] == [("allowed", "always")] * 2
+
+    server.say(server.owner, "!grants")
+    first, second = re.findall(r"grt_\d+", server.to(server.owner, 2)[1].text)
+    server.say(server.owner, f"/revoke {first}")
+    assert server.to(server.owner, 3)[2].text == f"{first} is revoked."
+    server.say(server.owner, "/grants")
+    assert re.findall(r"grt_\d+", server.to(server.owner, 4)[3].text) == [second]
 
 
 def test_files_go_both_ways(host, server):

@@ -1,0 +1,37 @@
+"""`wakeful grants` and `wakeful revoke`."""
+
+from argparse import Namespace
+
+from ..api_paths import path_of
+from ..client import Client, Json, path
+from ..command import ANY_BOT, argument, command, flag
+from ..listing import LISTING, print_list
+from ..output import exact, local_time, safe
+
+
+@command(ANY_BOT, flag("--all", "also those that were revoked"), *LISTING)
+def grants(arguments: Namespace) -> None:
+    """List the grants in force, each with exactly what it covers."""
+    state = "any" if arguments.all else "active"
+    client = Client(arguments.home)
+    print_list(client, path("grants"), arguments, _print_grants, bot=arguments.bot, state=state)
+
+
+def _print_grants(found: list[Json]) -> None:
+    print("\n\n".join(map(_grant_text, found)) or "No grants.")
+
+
+def _grant_text(it: Json) -> str:
+    end = f"Granted by {it['granted_by']} at {local_time(it['granted_at'])}."
+    if it["revoked_at"]:
+        end += f" Revoked by {it['revoked_by']} at {local_time(it['revoked_at'])}."
+    head = safe(f"{it['id']}  {it['covers'].removesuffix(it['value']).rstrip()}")
+    value = [exact({it["kind"]: it["value"]})] if it["value"] else []
+    return "\n".join([head, *value, safe(end)])
+
+
+@command(argument("id", metavar="ID", help="as `wakeful grants` shows it"))
+def revoke(arguments: Namespace) -> None:
+    """Revoke a grant, so that the next call that needs it asks again."""
+    grant = Client(arguments.home).post(path_of(arguments.id, ("grt",), "revoke"))
+    print(f"Revoked {grant['id']}.")
