@@ -23,7 +23,9 @@ _CLOSING_TAG = re.compile(rb"</\s*(\w+:)?(rss|feed|rdf)\s*>", re.IGNORECASE)
 
 def _field(entry: Any, name: str) -> str:
     text = str(entry.get(name) or "")[: 20 * _MAX_SUMMARY_CHARACTERS]
-    if "html" in entry.get(f"{name}_detail", {}).get("type", ""):
+    # A summary that was copied from the content has no detail of its own.
+    content = entry.get("content", [{}])[0] if name == "summary" else {}
+    if "html" in entry.get(f"{name}_detail", content).get("type", ""):
         text = unescape(re.sub(r"<[^<>]*>", " ", text))
     return " ".join(text.split())
 
@@ -34,6 +36,8 @@ def _entry(entry: Any) -> tuple[str, str]:
     # entry with no id is known by its link and its title together, and never by its date.
     identity = _field(entry, "id") or f"{link}\n{title}\n{'' if link and title else summary}"
     date = _field(entry, "published") or ("updated" in entry and _field(entry, "updated")) or ""
+    # An id stands in for a missing link, even if it is no address.
+    link = link if "/" in link else ""
     lines = [line[:_MAX_LINE_CHARACTERS] for line in (title, link, date)]
     if len(summary) > _MAX_SUMMARY_CHARACTERS:
         summary = summary[:_MAX_SUMMARY_CHARACTERS] + " [cut]"

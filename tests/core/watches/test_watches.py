@@ -106,7 +106,8 @@ def test_a_failed_look_is_no_change_and_an_alert_if_it_lasts(tmp_path):
     look(rig, Failed("status 503"), after=600)
     assert [it.cause for it in open_alerts(rig.engine.world)] == ["watch/ada/price"]
     look(rig, Failed("status 503"), after=DAY)
-    assert (watches(rig)[0].error, len(kept(rig, "status 503"))) >= ("status 503", 3)
+    assert watches(rig)[0].error == "status 503"
+    assert kept(rig, "status 503").count("watch_failed") == 3
     look(rig, "same", after=DAY)
     assert not (open_alerts(rig.engine.world) or rig.sources() or watches(rig)[0].error)
 
@@ -184,7 +185,9 @@ def test_retention_erases_a_snapshot_but_not_an_active_watch(tmp_path):
         ({"tools": {"shell": "allow"}}, {"command": "df | tail"}, False),
     ],
 )
-def test_a_watch_needs_an_approval_only_for_what_the_bot_may_not_do(tmp_path, profile, target, asks):
+def test_a_watch_needs_an_approval_only_for_what_the_bot_may_not_do(
+    tmp_path, profile, target, asks
+):
     rig = Rig(tmp_path, ada=profile)
     rig.send(f"Watch this ({URL}).")
     rig.use("set_watch", text="Tell me.", **target)

@@ -103,7 +103,11 @@ ROUTE = "match: {kind: event}, wake: now, route: dm"
         ("", ("policy", "a", "wake: now\n---\nsandbox: none"), "second YAML document"),
         ("", ("policy", "a", f"{{{ROUTE}, route_outsiders: true}}"), "route_outsiders"),
         ("", ("policy", "a", f"{{{ROUTE}}}"), "`route`"),
-        (f"policy: [{{name: a, {ROUTE}, route_outsiders: true}}]", ("policy", "a", ""), "outsiders"),
+        (
+            f"policy: [{{name: a, {ROUTE}, route_outsiders: true}}]",
+            ("policy", "a", ""),
+            "outsiders",
+        ),
         ("", ("schedules", "a", "{every_seconds: 1, text: x}"), "at most every"),
         ("", ("schedules", "a", "{cron: '@daily', text: x, conversation: 'chat:2'}"), "send_to"),
         ("", ("schedules", "a", "{cron: '@daily', text: x, command: id}"), "command"),
