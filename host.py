@@ -11,7 +11,7 @@ from .core.erasure.forgetting import Erased
 from .core.errors import Mistake
 from .core.model_calls.settings import ModelSettings
 from .core.settings.home import Home
-from .gateway import activity_log, git_jobs, health
+from .gateway import activity_log, git_jobs, health, revisions, watches
 from .gateway.app import make_app
 from .gateway.channels import service as channels
 from .gateway.loading import load as load
@@ -38,6 +38,8 @@ SERVICES: tuple[Callable[[Site], AbstractAsyncContextManager[object]], ...] = (
     channels.running,
     webhooks.running,
     git_jobs.running,
+    watches.running,
+    revisions.running,
     lambda site: upkeep.running(site.actors, site.compactor),
     health.running,
 )

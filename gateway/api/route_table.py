@@ -15,6 +15,7 @@ from . import (
     tickets,
     turns,
     upkeep,
+    watches,
 )
 
 # aiohttp tries the paths under `/v1/bots/` in this order, so admissions come first.
@@ -28,6 +29,7 @@ ROUTES = (
     *tickets.ROUTES,
     *merge_requests.ROUTES,
     *schedules.ROUTES,
+    *watches.ROUTES,
     *outbox.ROUTES,
     *status.ROUTES,
     *upkeep.ROUTES,

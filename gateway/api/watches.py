@@ -3,6 +3,7 @@
 from typing import get_args
 
 from ...core.kernel.reader import Disk
+from ...core.sources.known_bots import check_known
 from ...core.watches.rows import WATCHES, WatchState, watches_index
 from ...core.watches.rules import CancelWatch
 from ...core.watches.views import WatchView, show_watch
@@ -21,7 +22,7 @@ class WhichWatches(Paging, frozen=True):
 def list_watches(site: Site, reader: Disk, query: WhichWatches) -> Page[WatchView]:
     """List the watches, of one bot or of all."""
     if query.bot:
-        site.profile(query.bot)
+        check_known(reader, site.home, query.bot)
     states = [query.state] if query.state else get_args(WatchState)
     indexes = [watches_index(state, query.bot) for state in states]
     return page(reader, indexes, query, lambda id: show_watch(reader, reader.need(WATCHES, id)))

@@ -17,7 +17,7 @@ from . import authentication
 from .drafts import DRAFTS, Drafts, keeping_drafts
 from .forms import Form, read_form, submit
 from .page_context import PageContext, Show
-from .pages import bots, details, merge_requests, needs_you, schedules, tickets, timeline
+from .pages import bots, details, merge_requests, needs_you, schedules, tickets, timeline, watches
 from .responses import HEADERS, Links, html, plain_page, render, see_other
 
 PAGES = {
@@ -28,6 +28,7 @@ PAGES = {
     **tickets.PAGES.by_path,
     **merge_requests.PAGES.by_path,
     **schedules.PAGES.by_path,
+    **watches.PAGES.by_path,
 }
 STATIC = Path(__file__).with_name("static")
 

@@ -24,6 +24,7 @@ from ...core.outbox.rows import DELIVERIES
 from ...core.schedules.rows import SCHEDULES
 from ...core.subjects import REGISTRY
 from ...core.turns.tables import TURNS
+from ...core.watches.rows import WATCHES
 from ..draft_file import sync
 from ..environment import DATA_FILE, LOCK_FILE
 from ..journal import DiskFull, Store, journal_folder, require_journal
@@ -145,7 +146,9 @@ def _goes_on_by_itself(state: State) -> bool:
     return (
         any(bot_agenda.can_wake for bot_agenda in state.agenda.by_bot.values())
         or any(not awaits_person(state, turn) for turn in state.live(TURNS))
-        or any(state.memory[table] for table in (SCHEDULES, DELIVERIES, MERGE_REQUESTS, MARKS))
+        or any(
+            state.memory[table] for table in (SCHEDULES, WATCHES, DELIVERIES, MERGE_REQUESTS, MARKS)
+        )
     )
 
 

@@ -80,6 +80,17 @@ def _for_reach(profile, random, bots):
     ]
 
 
+def _for_watches(profile, random, bots):
+    every = {"every_seconds": random.choice([60, 600, 30_000]), "text": "Tell me."}
+    profile["watches"] = [
+        every | {"name": "news", "feed": "https://example.org/feed"},
+        every | {"name": "disk", "command": "df"},
+    ][: random.randint(1, 2)]
+
+
+ADDITIONS = {"tickets": _for_tickets, "reach": _for_reach, "watches": _for_watches}
+
+
 @cache
 def setup(number, bots, forgets, subject):
     """The same home for the same number, in every process."""
@@ -97,6 +108,6 @@ def setup(number, bots, forgets, subject):
     }
     profiles = {bot: _profile(random, forgets) for bot in bots}
     for profile in profiles.values() if subject else ():
-        {"tickets": _for_tickets, "reach": _for_reach}[subject](profile, random, bots)
+        ADDITIONS[subject](profile, random, bots)
     path = Path(_folder.name) / "-".join([str(number), str(forgets), subject, *bots])
     return Kits(load_home(write_home(path, settings, **profiles)))

@@ -1,15 +1,26 @@
 """Watches and proposals in a real Host, against a server on loopback."""
 
+from contextlib import asynccontextmanager
+
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer as Server
 from support.hosting import in_loop
-from support.rig import write_home
+from support.rig import NOON, write_home
 
 from wakeful.core.watches.rows import WATCHES
 from wakeful.core.watches.views import show_watch
-from wakeful.embed import rehearse
+from wakeful.embed import Clock, ErrorKeepingModel, Rehearsal
+from wakeful.host import Host, load
 from wakeful.models.scripted import call, say
+
+
+@asynccontextmanager
+async def running(home, script):
+    clock, model = Clock(NOON), ErrorKeepingModel(script)
+    host = Host(load(home), connect=lambda _: model, now=lambda: clock.now)
+    async with host.running(listen=False) as site:
+        yield Rehearsal(site, clock, model)
 
 
 def feed(*titles):
@@ -38,7 +49,7 @@ async def test_a_feed_and_a_page_wake_the_bot_only_with_what_changed(tmp_path):
             every | {"name": "price", "url": str(server.make_url("/page"))},
         ]
         write_home(tmp_path, ada={"watches": watches, "web": {"hosts": ["127.0.0.1"]}})
-        async with rehearse(tmp_path, lambda ask: say("Seen.")) as host:
+        async with running(tmp_path, lambda ask: say("Seen.")) as host:
             await host.settle()
             bodies.update(feed=feed("two", "one")[:-30], page="x" * (5 << 20))
             await host.advance(60)
@@ -63,7 +74,7 @@ async def test_allow_skips_no_approval_and_only_the_approved_lines_are_written(t
 
     file = write_home(tmp_path) / "bots/ada.yaml"
     file.write_text("persona: Old.\ntools: {propose_change: allow}\n")
-    async with rehearse(tmp_path, script) as host:
+    async with running(tmp_path, script) as host:
         for words in "Learn to bake.", "Speak French.":
             await host.send("ada", words)
             await host.settle()
