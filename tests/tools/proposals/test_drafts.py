@@ -113,7 +113,8 @@ ROUTE = "match: {kind: event}, wake: now, route: dm"
         ("", ("schedules", "a", "{cron: '@daily', text: x, command: id}"), "command"),
         ("persona: &p ls\nallow_commands: [*p]", ("persona", "", "rm"), "alias|anchor"),
         (
-            "policy: [{name: a, wake: now, match: &m {topic: [ls]}}, {name: b, wake: now, match: *m}]",
+            "policy: [{name: a, wake: now, match: &m {topic: [ls]}},"
+            " {name: b, wake: now, match: *m}]",
             ("policy", "a", "{wake: now, match: {topic: [rm]}}"),
             "alias",
         ),
