@@ -61,10 +61,26 @@ def retry(arguments: Namespace) -> int:
     return _repair(arguments, "retry", "Retried")
 
 
-@command(*REPAIR)
+@command(
+    *REPAIR,
+    flag("--pending", "each of a bot's pending Sources, which it will then never see"),
+    argument("--conversation", metavar="NAME", help="with --pending: only those that wait there"),
+)
 def dismiss(arguments: Namespace) -> int:
-    """Set aside Sources that need repair."""
-    return _repair(arguments, "dismiss", "Dismissed")
+    """Set aside Sources that need repair, or that are pending."""
+    if arguments.conversation is not None and (arguments.all or not arguments.pending):
+        raise Mistake("--conversation goes with --pending, and not with --all")
+    if not arguments.pending:
+        return _repair(arguments, "dismiss", "Dismissed")
+    if len(arguments.words) > 1:
+        raise Mistake("--pending takes one bot; a pending Source's id needs no option")
+    client, dismissed, more = Client(arguments.home), 0, True
+    where = path("bots", client.bot(next(iter(arguments.words), None)), "inbox", "dismiss-pending")
+    while more:
+        answer = client.post(where, conversation=arguments.conversation)
+        dismissed, more = dismissed + answer["count"], answer["more"]
+    print(f"Dismissed {count(dismissed, 'pending Source')}.")
+    return _repair(arguments, "dismiss", "Dismissed") if arguments.all else 0
 
 
 def _repair(arguments: Namespace, action: str, done: str) -> int:

@@ -1,6 +1,7 @@
 """Every route of the API. A new module of routes takes an import and a line here."""
 
 from . import (
+    alerts,
     approvals,
     assignments,
     bots,
@@ -31,6 +32,7 @@ ROUTES = (
     *schedules.ROUTES,
     *watches.ROUTES,
     *outbox.ROUTES,
+    *alerts.ROUTES,
     *status.ROUTES,
     *upkeep.ROUTES,
     *inspector.ROUTES,

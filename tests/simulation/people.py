@@ -15,7 +15,7 @@ from wakeful.core.kernel import ids
 from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.sources.files import File
 from wakeful.core.sources.rows import Origin
-from wakeful.core.sources.rules import Admit, RepairInbox, RepairSource
+from wakeful.core.sources.rules import Admit, DismissPending, RepairInbox, RepairSource
 from wakeful.core.sources.tables import SOURCES
 from wakeful.core.turns.stopping import ResumeAssignment, StopAssignment, StopTurn
 from wakeful.core.turns.tables import TURNS
@@ -96,6 +96,8 @@ class People:
 
     def repair(self):
         repair = self.random.choice(["retry", "retry", "dismiss"])
+        if self.random.random() < 0.1:
+            return DismissPending(*self.place(), by=THE_OWNER)
         if self.random.random() < 0.4:
             return RepairInbox(self.bot(), repair, by=THE_OWNER)
         return RepairSource(

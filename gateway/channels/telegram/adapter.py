@@ -122,6 +122,8 @@ class Telegram(Adapter):
                 allowed_updates=["message", "callback_query"],
             )
             if not updates:
+                # An empty poll tells the Host that the channel works.
+                await port.admit()
                 await asyncio.sleep(max(began + SHORTEST_POLL_SECONDS - time.monotonic(), 0))
                 continue
             await self._take(port, [update for raw in updates if (update := _read(raw))])

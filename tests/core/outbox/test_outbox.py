@@ -103,7 +103,7 @@ def test_an_attempt_that_a_kill_cut_is_unknown_and_told_until_a_person_decides(r
     unknown = outbox(rig)[0]
     assert unknown.state == "unknown" and f"wakeful outbox retry {unknown.id}" in told
     rig.do(RepairDelivery(unknown.id, "retry", by=THE_OWNER))
-    assert texts(rig) == [(OWNER, "one")]
+    assert [text[:7] for _, text in texts(rig)] == ["one", "Cleared"]
     with pytest.raises(Refusal, match="is sent"):
         rig.do(RepairDelivery(unknown.id, "retry", by=THE_OWNER))
 
@@ -136,8 +136,8 @@ def test_a_failed_part_takes_the_rest_with_it_and_failing_news_of_that_is_not_to
     rig.configure(ada=profile(owners=[1, 4]))
     reply(rig, "x" * 9000)
     attempt(rig, "failed", "blocked")
-    assert "did not reach telegram:1: blocked" in attempt(rig, "failed", "blocked too").text
-    assert [it.state for it in outbox(rig)] == ["failed"] * 4
+    assert "did not reach telegram:1.\n\nblocked" in attempt(rig, "failed", "blocked too").text
+    assert [it.state for it in outbox(rig)] == ["failed"] * 3 + ["dismissed"]
     assert len(rig.said("system")) == 1 and due(rig) == []
 
 
@@ -145,8 +145,11 @@ def test_a_failed_part_takes_the_rest_with_it_and_failing_news_of_that_is_not_to
 def test_an_owner_with_one_chat_is_told_there_and_only_once(rig, result):
     reply(rig)
     attempt(rig, result, "it broke")
-    assert f"{OWNER}: it broke" in attempt(rig, result, "it broke again").text
-    assert [(it.conversation, it.state) for it in outbox(rig)] == [(OWNER, result)] * 2
+    assert f"{OWNER}.\n\nit broke" in attempt(rig, result, "it broke again").text
+    assert [(it.conversation, it.state) for it in outbox(rig)] == [
+        (OWNER, result),
+        (OWNER, "dismissed"),
+    ]
     assert len(rig.said("system")) == 1 and due(rig) == []
 
 
