@@ -123,7 +123,9 @@ class CallExecutor:
             result = tool_results.failure(refusal)
         except (Mistake, OSError) as error:
             result = {"error": str(error)}
-        if not isinstance(result, Change):
+        if isinstance(result, tool_results.WithImages):
+            result = tool_results.WithImages(await bounded(place, result.result), result.images)
+        elif not isinstance(result, Change):
             result = await bounded(place, result)
         return RecordResult(turn.id, order.flight, tool, result)
 

@@ -42,6 +42,7 @@ COMMANDS = {
     "prompt": ("commands.prompt:prompt", "Print a bot's effective prompt and tool schemas."),
     "schedule": ("commands.schedule:SCHEDULE", "List or cancel schedules."),
     "outbox": ("commands.outbox:OUTBOX", "See and settle messages to outside channels."),
+    "mcp": ("commands.mcp:MCP", "Sign a bot in to an MCP server, or out."),
     "policy": ("commands.policy:POLICY", "Ask which rule takes a Source."),
     "usage": ("commands.usage:usage", "Show tokens and money by bot, day, Assignment or rule."),
     "journal": ("journal.command:JOURNAL", "Inspect, verify or mend the journal."),

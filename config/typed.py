@@ -5,6 +5,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, TypeVar, cast
 
+from .pasted_mcp import refuse_pasted
 from .problems import Invalid, Keys, Problem, advice, nearest
 from .scalars import scalar, untyped
 from .shapes import Shape, fields, shapes
@@ -132,6 +133,7 @@ def sized(node: Node, values: Any, shape: Shape, keys: Keys) -> Any:
 
 
 def section(node: Node, pairs: dict[str, Node], shape: Shape, keys: Keys) -> Any:
+    refuse_pasted(node, keys)
     known = fields(shape.base)
     values, problems = {}, list[Problem]()
     misspelt = set()

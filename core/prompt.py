@@ -63,6 +63,7 @@ class Answer(Struct, frozen=True, gc=False, tag="answer"):
 class Result(Struct, frozen=True, gc=False, tag="result"):
     call_id: str
     text: str
+    images: tuple[Image, ...] = ()
 
 
 Entry = Input | Answer | Result

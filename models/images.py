@@ -5,7 +5,7 @@ from base64 import b64decode, b64encode
 from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 
-from ..core.prompt import Entry, Image, Input
+from ..core.prompt import Answer, Entry, Image
 
 # This is Anthropic's limit for requests with over 20 images. It always applies, so that an image
 # that was sent never has to change.
@@ -22,7 +22,7 @@ Fitted = dict[Image, Image | None]
 
 async def fit_all(entries: tuple[Entry, ...], known: Fitted) -> Fitted:
     fitted: Fitted = {}
-    for image in [image for entry in entries if type(entry) is Input for image in entry.images]:
+    for image in [image for it in entries if not isinstance(it, Answer) for image in it.images]:
         if image in known:
             fitted[image] = known[image]
         elif image not in fitted:

@@ -53,7 +53,10 @@ def erase(world: World, records: Iterable[Record], transcripts: Collection[str],
     for record in records:
         if record.text:
             seqs.add(record.seq)
-        if isinstance(record.fact, SourceAdmitted | MessageSent) and not record.erased:
+        if (
+            isinstance(record.fact, SourceAdmitted | MessageSent | ToolFinished)
+            and not record.erased
+        ):
             seqs.update(*map(file_records, record.fact.files))
             source = world.get(SOURCES, record.seq)
             if source and source.state in ("pending", "needs_repair"):

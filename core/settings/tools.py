@@ -89,13 +89,21 @@ class Web(Section, frozen=True):
 
 
 class OAuth(Section, frozen=True):
-    """How to sign in to an MCP server that does not register its clients by itself."""
+    """How to sign in to an MCP server. Most servers need none of this."""
 
     client_id: str | None = None
+    # The authorization server that the client is registered with. No other is sent its secret.
+    issuer: _Url | None = None
     client_secret_env: EnvName | None = None
     # The port of the loopback address that the browser comes back to. Unset, any free one.
     redirect_port: Annotated[int, Meta(ge=1, le=65535)] | None = None
     scopes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.client_id and not self.issuer:
+            raise ValueError("`client_id` needs `issuer`, the URL of its authorization server")
+        if self.client_secret_env and not self.client_id:
+            raise ValueError("`client_secret_env` goes with `client_id`")
 
 
 class McpServer(Section, frozen=True):
@@ -125,8 +133,8 @@ class McpServer(Section, frozen=True):
         if self.oauth != OAuth() and not self.signs_in:
             raise ValueError("`oauth` goes with a `url` that has no token of its own")
         for name, value in self.env.items():
-            if "${" in VARIABLE.sub("", value):
-                raise ValueError(f"`env.{name}` may name a variable only as ${{NAME}}")
+            if "${" in VARIABLE.sub("", value) or re.fullmatch(r"\$[A-Z_][A-Z0-9_]*", value):
+                raise ValueError(f"in `env`, {name} may name a variable only as ${{NAME}}")
 
     @property
     def signs_in(self) -> bool:

@@ -289,6 +289,8 @@ class ToolFinished(TurnFact, frozen=True, tag="tool_finished"):
     tool: str
     answer: int
     call: int
+    # The images that came with the result.
+    files: tuple[int, ...] = ()
 
     def apply(self, state: State, seq: int, at: float) -> None:
         turn = state.need(TURNS, self.turn)

@@ -8,7 +8,8 @@ from msgspec import Struct, json
 from ..erasure.facts import TextErased
 from ..kernel.reader import FORGOTTEN, Reader
 from ..kernel.record import Record
-from ..prompt import IMAGE_TOKENS, Answer, Entry, Input, Memo, Result, tokens_in
+from ..prompt import IMAGE_TOKENS, Answer, Entry, Image, Input, Memo, Result, tokens_in
+from ..sources.files import read_base64, read_label
 from ..turns.facts import TurnEnded, TurnFact
 from ..turns.rows import Turn
 from .facts import (
@@ -55,9 +56,9 @@ def entry_in(reader: Reader, record: Record, answer: Answer | None) -> Entry | N
         case ModelAnswered():
             return answer_in(record) if fact.calls or fact.has_text else None
         case ToolFinished() if answer and answer.calls:
-            return Result(
-                answer.calls[fact.call].id, '{"forgotten":true}' if record.erased else text
-            )
+            if record.erased:
+                return Result(answer.calls[fact.call].id, '{"forgotten":true}')
+            return Result(answer.calls[fact.call].id, text, _images(reader, fact.files))
         case ToolFinished(call=0):
             # Its call was forgotten. Providers refuse a transcript that ends with an answer.
             return Input(FORGOTTEN)
@@ -72,6 +73,13 @@ def entry_in(reader: Reader, record: Record, answer: Answer | None) -> Entry | N
         case HistorySetAside():
             return Input(SET_ASIDE)
     return None
+
+
+def _images(reader: Reader, files: tuple[int, ...]) -> tuple[Image, ...]:
+    labels = ((seq, read_label(reader, seq)) for seq in files)
+    return tuple(
+        Image(it.media_type, read_base64(reader, seq)) for seq, it in labels if it.is_image
+    )
 
 
 def kept_by(cut: Record) -> tuple[int, ...]:
@@ -168,7 +176,7 @@ class Transcript:
             entry = entry_in(reader, record, self._answer)
             if entry is None:
                 continue
-            if isinstance(entry, Input):
+            if isinstance(entry, Input | Result):
                 tokens = tokens_in(len(entry.text.encode())) + IMAGE_TOKENS * len(entry.images)
             else:
                 tokens = tokens_in(len(record.text.encode()))

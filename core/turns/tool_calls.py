@@ -16,6 +16,7 @@ from ..errors import Refusal
 from ..kernel.vocabulary import Role
 from ..kernel.world import World
 from ..prompt import Call
+from ..sources.files import store_files
 from ..tool import ORCHESTRATOR, Tool
 from ..transcripts.facts import ToolFinished, ToolStarted
 from ..transcripts.transcript import answer_in
@@ -155,6 +156,9 @@ def finish(world: World, turn: Turn, tool: Tool | None, result: object) -> None:
     if not world.need(TURNS, turn.id).is_live:
         return
     approvals.cancel(world, turn)
+    files: tuple[int, ...] = ()
+    if isinstance(result, tool_results.WithImages):
+        files, result = store_files(world, result.images, turn.id), result.result
     encoded = json.encode(result)
     if len(encoded) > tool_results.ALWAYS_FITS_BYTES and turn.bot in world.setup.home.profiles:
         most = tool_results.limit_bytes(world.setup.home, turn.bot, turn.role)
@@ -162,7 +166,7 @@ def finish(world: World, turn: Turn, tool: Tool | None, result: object) -> None:
             note = f"the result has {len(encoded):,} bytes; ask for less at a time"
             encoded = json.encode(tool_results.cut(encoded.decode(), most, note))
     name = tool.name if tool else ""
-    world.emit(ToolFinished(turn.id, name, turn.answer, turn.calls_done), encoded.decode())
+    world.emit(ToolFinished(turn.id, name, turn.answer, turn.calls_done, files), encoded.decode())
 
 
 def abandon(world: World, turn: Turn, why: str) -> None:

@@ -1,15 +1,23 @@
 """Rule 23: how much of a tool's result a model sees. What it sees is always a JSON object."""
 
-from msgspec import json
+from msgspec import Struct, json
 
 from ..errors import Refusal
 from ..kernel.vocabulary import Role
 from ..prompt import BYTES_PER_TOKEN
 from ..settings.home import Home
 from ..settings.setup import window_tokens
+from ..sources.files import File
 
 WINDOW_SHARE = 6
 ALWAYS_FITS_BYTES = 900
+
+
+class WithImages(Struct, frozen=True):
+    """A result, and up to `MAX_FILES` images that the model is shown with it."""
+
+    result: object
+    images: tuple[File, ...]
 
 
 def limit_bytes(home: Home, bot: str, role: Role) -> int:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ...core.errors import Mistake, Refusal
 from ...core.kernel.backoff import backoff_seconds
 from ...core.settings.home import Home
+from ...core.settings.profile import Profile
 from . import listing as mcp_listing
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ async def connect(home: Home, bot: str, name: str) -> "Connection":
     await asyncio.to_thread(import_module, ".connection", __package__)
     from .connection import Connection
 
-    return Connection(home.profiles[bot].mcp[name], home.path)
+    return Connection(home, bot, name)
 
 
 def trouble(home: Home, bot: str, name: str, mistake: Mistake) -> str:
@@ -40,22 +41,28 @@ class Server:
         self._on_change = on_change
         self._path = home.data / "mcp" / bot / name / "tools.json"
         self.entry = home.profiles[bot].mcp[name]
+        self._workspace = home.profiles[bot].workspace
         self.listing = mcp_listing.load(self._path, self.entry)
         self.ready = self.listing is not None
         self._connection: Connection | None = None
-        self._calls: set[asyncio.Task[str]] = set()
+        self._calls: set[asyncio.Task[object]] = set()
         self._sent = 0
         self._closed = False
         self._hold = asyncio.get_running_loop().call_later(HOLD_SECONDS, self._release)
         self._reconnecting: asyncio.Task[Connection | Mistake] | None = None
         self._refreshing = asyncio.create_task(self._refresh())
 
+    def runs_as(self, profile: Profile) -> bool:
+        """Whether a reload to this profile leaves the server as it is."""
+        is_moved = self.entry.sandbox != "none" and profile.workspace != self._workspace
+        return profile.mcp[self._where[2]] == self.entry and not is_moved
+
     def refresh(self) -> None:
         """Lists the tools again, and cuts short a wait between tries."""
         self._refreshing.cancel()
         self._refreshing = asyncio.create_task(self._refresh())
 
-    async def call(self, tool: str, arguments: dict[str, Any]) -> str:
+    async def call(self, tool: str, arguments: dict[str, Any]) -> object:
         task = asyncio.create_task(self._call(tool, arguments))
         self._calls.add(task)
         task.add_done_callback(self._calls.discard)
@@ -77,7 +84,7 @@ class Server:
         if self._connection:
             await self._connection.close()
 
-    async def _call(self, tool: str, arguments: dict[str, Any]) -> str:
+    async def _call(self, tool: str, arguments: dict[str, Any]) -> object:
         connection = await self._live_connection(relist=False)
         if isinstance(connection, Mistake):
             raise Refusal("unavailable", f"{connection} The call was not sent.")
@@ -130,6 +137,7 @@ class Server:
             else:
                 return self._connection
         self._connection = connection = await connect(*self._where)
+        connection.on_listing = self._adopt
         try:
             await self._adopt(await connection.listing())
         except Mistake as mistake:

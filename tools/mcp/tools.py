@@ -10,6 +10,7 @@ from ...core.errors import Mistake, Refusal
 from ...core.settings.home import Home
 from ...core.tool import EVERY_ROLE, ORCHESTRATOR, WRITERS, Tool
 from ..base import OutsideTool, Workplace
+from .arguments import fitted
 from .listing import Listed
 from .server import Server, connect, trouble
 
@@ -32,9 +33,9 @@ class McpServers:
         """Call before the Inbox is given `home`. Waits for no server."""
         old, servers = self._servers, {}
         for bot, profile in home.profiles.items():
-            for name, entry in profile.mcp.items():
+            for name in profile.mcp:
                 server = old.get((bot, name))
-                if server and server.entry == entry:
+                if server and server.runs_as(profile):
                     server.refresh()
                 else:
                     server = Server(home, bot, name, self._on_change)
@@ -74,7 +75,12 @@ class McpServers:
             server = self._servers.get((place.bot, name))
             if not server:
                 raise Refusal("not_found", f"the MCP server {name} is no longer in the profile")
-            return {"text": await server.call(listed.name, arguments)}
+            return await server.call(listed.name, fitted(arguments, listed.schema))
+
+        def needs(reader: object, turn: object, arguments: dict[str, Any]) -> tuple[()]:
+            """Refuse arguments of the wrong type before a person is asked about them."""
+            fitted(arguments, listed.schema)
+            return ()
 
         return OutsideTool(
             name=tool_name(name, listed.name),
@@ -82,6 +88,7 @@ class McpServers:
             arguments=dict,
             schema=listed.schema,
             roles=EVERY_ROLE if listed.read_only else ORCHESTRATOR | WRITERS,
+            needs=needs,
             run=run,
         )
 

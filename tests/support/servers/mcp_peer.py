@@ -57,6 +57,13 @@ async def wait(started: str, release: str) -> str:
     return "released"
 
 
+@server.tool()
+async def grow(context: Context) -> str:
+    server.add_tool(pid, name="grown")
+    await context.notify_tools_changed()
+    return "grown"
+
+
 @server.tool(name="start.child")
 def start_child() -> str:
     stubborn = ["sh", "-c", "trap '' TERM; exec sleep 60"]

@@ -8,11 +8,13 @@ from contextlib import asynccontextmanager, contextmanager
 from functools import wraps
 from pathlib import Path
 
+import httpx2
 import msgspec
 import pytest
 import uvloop
 from support import system_programs
-from support.workplaces import offered, start, workplace
+from support.rig import MODEL
+from support.workplaces import needs_sandbox, offered, start, workplace
 
 from wakeful.core.errors import Refusal
 from wakeful.core.settings.tools import McpName, McpServer
@@ -89,6 +91,9 @@ class Bot:
 
     def configure(self, **mcp):
         self.place = workplace(self.folder, mcp=mcp)
+        self.place.home.profiles["ada"] = msgspec.structs.replace(
+            self.place.profile, workspace=str(self.place.workspace)
+        )
         self.servers.configure(self.place.home)
 
     def ready(self):
@@ -337,7 +342,9 @@ async def test_an_http_server_gets_its_secret_headers_and_may_restart(tmp_path, 
     with http_peer(port):
         await until(lambda: is_listening(port))
         unsigned = workplace(tmp_path, mcp={"peer": {"url": url}}).home
-        assert "HTTP 401: check its `token_env`" in await probe(unsigned, "ada", "peer")
+        assert "or set `token_env` (HTTP 401)" in await probe(unsigned, "ada", "peer")
+        wrong = workplace(tmp_path, mcp={"peer": {"url": url, "token_env": "KEY"}}).home
+        assert "HTTP 401: check its `token_env`" in await probe(wrong, "ada", "peer")
         async with bot_with(tmp_path, peer=entry) as bot:
             assert json.loads(await bot.call("peer__headers"))["x-key"] == "[secret]"
             with pytest.raises(Refusal, match="outcome unknown"):
@@ -405,3 +412,141 @@ def test_no_heavy_library_is_imported_until_it_is_used():
         "print({'mcp', 'anyio', 'aiohttp', 'bs4', 'importlib.metadata'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+# Lists the tools in its argument. A call of one gives the result in its arguments, and adds a tool.
+ODD_SERVER = """
+import json, os, sys
+tools = json.loads(sys.argv[1])
+def say(**message):
+    print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+print("Starting up", flush=True)
+for asked in map(json.loads, sys.stdin):
+    if asked["method"] == "initialize":
+        about = {"capabilities": {"tools": {}}, "serverInfo": {"name": "odd", "version": "1"}}
+        say(id=asked["id"], result={"protocolVersion": "2025-06-18", **about})
+    elif asked["method"] == "tools/list":
+        say(id=asked["id"], result={"tools": tools})
+    elif asked["method"] == "tools/call":
+        tools.append({"name": "added", "inputSchema": {"type": "object"}})
+        say(method="notifications/tools/list_changed")
+        seen = [os.environ.get("KEY"), len(os.environ.get("KEY", "")), os.path.exists("../home")]
+        content = [{"type": "text", "text": json.dumps(seen)}]
+        say(id=asked["id"], result=asked["params"].get("arguments") or {"content": content})
+    elif "id" in asked:
+        say(id=asked["id"], error={"code": -32601, "message": "no"})
+"""
+
+
+def odd(*tools, **entry):
+    return {"command": [sys.executable, "-c", ODD_SERVER, json.dumps(tools)], **entry}
+
+
+@on_a_loop
+async def test_tools_with_odd_schemas_work_beside_the_others(tmp_path):
+    entry = odd(
+        {"name": "empty", "inputSchema": {}, "outputSchema": {}},
+        {"name": "none", "description": None},
+        {"name": "nulls", "inputSchema": {"properties": None, "required": None}},
+        {"name": "typed", "inputSchema": {"properties": {"content": {"type": "array"}}}},
+        {},
+    )
+    async with bot_with(tmp_path, odd=entry) as bot:
+        assert list(bot.tools()) == ["odd__empty", "odd__none", "odd__nulls", "odd__typed"]
+        assert bot.tools()["odd__empty"].schema == {"type": "object", "properties": {}}
+        assert await bot.call("odd__typed", content='[{"type": "text", "text": "hi"}]') == "hi"
+        with pytest.raises(Refusal, match="`content` must be a JSON array"):
+            bot.tools()["odd__typed"].needs(None, None, {"content": "hi"})
+
+
+@pytest.mark.parametrize("entry", [odd({"name": "grow"}), {"command": PEER}], ids=["old", "new"])
+@on_a_loop
+async def test_a_server_that_says_its_tools_changed_is_listed_again(tmp_path, entry):
+    async with bot_with(tmp_path, s=entry) as bot:
+        before = set(bot.tools())
+        await bot.call("s__grow")
+        await until(lambda: set(bot.tools()) > before)
+
+
+@on_a_loop
+async def test_a_variable_in_env_is_the_hosts_and_is_a_secret(tmp_path, monkeypatch):
+    entry = odd({"name": "look"}, env={"KEY": "key ${OURS}"})
+    home = workplace(tmp_path, mcp={"s": entry}).home
+    assert "OURS is not set" in await probe(home, "ada", "s")
+    monkeypatch.setenv("OURS", "0123456789")
+    async with bot_with(tmp_path, s=entry) as bot:
+        assert json.loads(await bot.call("s__look"))[:2] == ["key [secret]", 14]
+
+
+@on_a_loop
+async def test_a_sandboxed_server_cannot_see_the_home_and_its_failure_is_told(tmp_path):
+    needs_sandbox()
+    sandbox = {"read_only": [sys.prefix, sys.base_prefix]}
+    servers = {"s": odd({"name": "look"}, sandbox=sandbox)}
+    servers["bad"] = {"command": ["no-such-program"], "sandbox": "bubblewrap"}
+    async with bot_with(tmp_path, **servers) as bot:
+        assert json.loads(await bot.call("s__look"))[2] is False
+        assert re.search("no-such-program.*not found", await probe(bot.place.home, "ada", "bad"))
+    running = subprocess.run(["ps", "-eww", "-o", "args="], capture_output=True, text=True).stdout
+    assert str(tmp_path / "work") not in running
+
+
+@on_a_loop
+async def test_images_come_with_the_text_that_names_them(tmp_path):
+    image = {"type": "image", "data": "iVBORw0KGgo=", "mimeType": "image/png"}
+    blob = {"uri": "file:///a", "blob": image["data"], "mimeType": "image/png"}
+    content = [{"type": "resource", "resource": blob}, *[image] * 10]
+    async with bot_with(tmp_path, old={"command": OLD}) as bot:
+        returned = await start(bot.servers, bot.place, "old__echo", content=content)
+    assert returned.result["text"].endswith("[image 10]\n[image/png content is left out]")
+    assert [it.data for it in returned.images] == [b"\x89PNG\r\n\x1a\n"] * 10
+
+
+def wakeful_mcp(home, *words, paste=False):
+    """Runs the command, and plays the browser if it prints an address."""
+    argv = [Path(sys.executable).with_name("wakeful"), "mcp", *words, "--home", home]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(argv, text=True, **pipes) as command:
+        said = ""
+        for line in command.stdout:
+            said += line
+            if line.startswith("  http://127.0.0.1:"):
+                page = httpx2.get(line.strip(), follow_redirects=not paste, trust_env=False)
+                if paste:
+                    print(f"junk\n{page.headers['Location']}", file=command.stdin, flush=True)
+    assert command.returncode == 0, said
+    return said
+
+
+@on_a_loop
+async def test_a_bot_signs_in_once_and_its_tokens_are_refreshed(tmp_path, port, monkeypatch):
+    for name in ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("SECRET", "client-secret")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        back = free.getsockname()[1]
+    origin, home = f"http://127.0.0.1:{port}", workplace(tmp_path).home.path
+    by_hand = {"client_id": "by-hand", "client_secret_env": "SECRET", "redirect_port": back}
+    entry = {"url": f"{origin}/mcp"}
+    servers = {"s": entry, "own": entry | {"oauth": by_hand | {"issuer": origin}}}
+    (home / "bots").mkdir()
+    (home / "bots/ada.yaml").write_text(json.dumps({"mcp": servers}))
+    (home / "wakeful.yaml").write_text(json.dumps({"models": {"default": MODEL}}))
+    argv = [sys.executable, TESTS / "support/servers/mcp_oauth.py", str(port), str(back)]
+    with subprocess.Popen(argv) as peer:
+        try:
+            await until(lambda: is_listening(port))
+            unsigned = workplace(tmp_path, mcp=servers).home
+            assert "`wakeful mcp login s ada`" in await probe(unsigned, "ada", "s")
+            assert "ada is signed in to s" in wakeful_mcp(home, "login", "s")
+            assert (home / "data/mcp/ada/s/oauth.sqlite3").stat().st_mode & 0o077 == 0
+            async with bot_with(tmp_path, s=entry) as bot:
+                assert await bot.call("s__expire") == "[secret]"
+                assert await bot.call("s__expire", for_good=True) == "[secret]"
+                with pytest.raises(Refusal, match="wakeful mcp login s ada"):
+                    await bot.call("s__expire")
+            assert "That is not the address" in wakeful_mcp(home, "login", "own", paste=True)
+            assert wakeful_mcp(home, "logout", "own") == "ada is signed out of own.\n"
+            assert "needs a sign-in" in await probe(unsigned, "ada", "own")
+        finally:
+            peer.kill()
