@@ -40,6 +40,7 @@ timezone: UTC  # "remind me at nine" is read in it
 
 tools:
   shell: ask  # allow, ask or deny
+  write_file: allow  # only in the workspace
 
 web:
   given_urls: allow  # a URL from you or from a search result needs no approval; any other asks

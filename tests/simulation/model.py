@@ -8,6 +8,7 @@ from support.rig import report, together
 
 from wakeful.core.assignments.rows import ASSIGNMENTS
 from wakeful.core.prompt import Answer, Call, Usage
+from wakeful.core.sources.files import File
 from wakeful.core.sources.tables import SOURCES
 from wakeful.core.transcripts.compaction import CompactionPlan
 from wakeful.core.transcripts.next_request import next_request
@@ -19,6 +20,7 @@ from wakeful.core.turns.outcomes import (
     RecordTrouble,
 )
 from wakeful.models.scripted import Ask, call, numbered, say
+from wakeful.tools.builtin.attachments import SendFile, TakeIn
 
 TROUBLES = "passing", "passing", "passing", "busy", "spent", "lasting", "overflow", "refused"
 QUIRKS = [
@@ -82,8 +84,20 @@ class Model:
 
     def result(self, order):
         result = self.random.choice([{"output": "ok"}, {"error": "no"}, {"output": "x" * 40_000}])
-        result = self.subject.result(order) or result
+        result = self.subject.result(order) or self._file_result(order) or result
         return RecordResult(order.turn.id, order.flight, order.tool, result)
+
+    def _file_result(self, order):
+        """The file tools give a Change, which the Host decides with the result."""
+        turn = order.turn
+        if order.tool.name == "send_file":
+            return SendFile(turn, File("total.csv", "text/csv", b"a file"))
+        if order.tool.name == "read_attachment":
+            rows = self.people.disk.rows[SOURCES].values()
+            here = turn.bot, turn.conversation
+            sources = [it for it in rows if it.files and (it.origin.bot, it.conversation) == here]
+            return sources and TakeIn(turn, self.random.choice(sources), {"text": "a file"})
+        return None
 
     def _answer(self, turn):
         random = self.random
@@ -133,5 +147,7 @@ class Model:
                 *[report(status, expects_reply=self.random.random() < 0.15)] * 3,
                 *[call("shell", command=f"echo {self.random.randrange(3)}")] * 2,
                 call("read_file", path="notes.txt"),
+                call("read_attachment", file_id="file_000001"),
+                call("send_file", path="total.csv"),
             ]
         )
