@@ -18,7 +18,7 @@ McpName = Annotated[
         description="a name of at most 32 letters, digits, '-' and single '_', a letter first",
     ),
 ]
-_Url = Annotated[
+HttpUrl = Annotated[
     str,
     Meta(
         pattern=r"^https?://[^\s/@]+(/\S*)?\Z",
@@ -82,18 +82,12 @@ class Shell(Section, frozen=True):
         return {name: name for name in self.credentials}
 
 
-class Web(Section, frozen=True):
-    """What `web_fetch` may reach."""
-
-    hosts: tuple[str, ...] = ()
-
-
 class OAuth(Section, frozen=True):
     """How to sign in to an MCP server. Most servers need none of this."""
 
     client_id: str | None = None
     # The authorization server that the client is registered with. No other is sent its secret.
-    issuer: _Url | None = None
+    issuer: HttpUrl | None = None
     client_secret_env: EnvName | None = None
     # The port of the loopback address that the browser comes back to. Unset, any free one.
     redirect_port: Annotated[int, Meta(ge=1, le=65535)] | None = None
@@ -113,7 +107,7 @@ class McpServer(Section, frozen=True):
     env: dict[EnvName, str] = {}
     # The Host's variables to pass on; as a mapping, the server's name for each, then the Host's.
     credentials: tuple[EnvName, ...] | dict[EnvName, EnvName] = ()
-    url: _Url | None = None
+    url: HttpUrl | None = None
     token_env: EnvName | None = None
     headers_env: dict[_Header, EnvName] = {}
     timeout_seconds: Seconds = 120

@@ -3,14 +3,14 @@
 from typing import Literal
 
 from .section import EnvName, Section
-from .tools import _Url
+from .tools import HttpUrl
 
 
 class Search(Section, frozen=True):
     """The service behind `web_search`."""
 
     provider: Literal["searxng", "brave", "tavily"]
-    url: _Url | None = None
+    url: HttpUrl | None = None
     api_key_env: EnvName | None = None
 
     def __post_init__(self) -> None:
