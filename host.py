@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 
 from .actors.system import ActorSystem
+from .core.alerts.connections import NoteConnection
 from .core.erasure.forgetting import Erased
 from .core.errors import Mistake
 from .core.model_calls.settings import ModelSettings
@@ -56,7 +57,7 @@ class Host:
         self._home = home
         self._connect = connect
         self._now = now
-        self._mcp = McpServers(self._reconfigure)
+        self._mcp = McpServers(self._reconfigure, self._note_server)
         self._windows = Windows(self._reconfigure)
         self._reloading = asyncio.Lock()
         self._actors: ActorSystem | None = None
@@ -88,6 +89,7 @@ class Host:
                 actors.event_bus.listening(Erased, lambda _: remove_forgotten(home.path, store))
             )
             await actors.begin(paused)
+            self._mcp.report_health()
             for service in SERVICES:
                 await parts.enter_async_context(service(site))
             if listener:
@@ -117,6 +119,10 @@ class Host:
 
     def _connected(self, settings: ModelSettings) -> Model:
         return self._windows.watching(self._connect(settings), settings)
+
+    def _note_server(self, bot: str, name: str, is_down: bool) -> None:
+        if self._actors and self._actors.ingress.is_open:
+            self._actors.ingress.tell(NoteConnection("mcp", bot, name, is_down))
 
     def _kits(self) -> Kits:
         return Kits(self._windows.fitted(self._home), self._mcp)

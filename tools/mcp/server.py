@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 HOLD_SECONDS = 10.0
 FIRST_RETRY_SECONDS = 1.0
 _MAX_RETRY_SECONDS = 3600.0
+FAILURES_TO_BE_DOWN = 3
+
+# It is given a bot, the name of one of its servers, and whether that is down.
+OnHealth = Callable[[str, str, bool], None]
 
 log = logging.getLogger(__name__)
 
@@ -36,9 +40,15 @@ def trouble(home: Home, bot: str, name: str, mistake: Mistake) -> str:
 
 
 class Server:
-    def __init__(self, home: Home, bot: str, name: str, on_change: Callable[[], None]) -> None:
+    def __init__(
+        self, home: Home, bot: str, name: str, on_change: Callable[[], None], on_health: OnHealth
+    ) -> None:
         self._where = (home, bot, name)
         self._on_change = on_change
+        self._on_health = on_health
+        # The failed starts in a row, and whether it is down, which is None until that is known.
+        self._failures = 0
+        self.is_down: bool | None = None
         self._path = home.data / "mcp" / bot / name / "tools.json"
         self.entry = home.profiles[bot].mcp[name]
         self._workspace = home.profiles[bot].workspace
@@ -87,6 +97,8 @@ class Server:
     async def _call(self, tool: str, arguments: dict[str, Any]) -> object:
         connection = await self._live_connection(relist=False)
         if isinstance(connection, Mistake):
+            if self._refreshing.done() and not self._closed:
+                self._refreshing = asyncio.create_task(self._refresh(FIRST_RETRY_SECONDS))
             raise Refusal("unavailable", f"{connection} The call was not sent.")
         self._sent += 1
         try:
@@ -94,13 +106,14 @@ class Server:
         finally:
             self._sent -= 1
 
-    async def _refresh(self) -> None:
-        """List the tools, retrying only while none are known; otherwise the next call starts
-        the server."""
+    async def _refresh(self, after_seconds: float = 0) -> None:
+        """Lists the tools, and tries again until the server answers, which ends its Alert."""
+        if after_seconds:
+            await asyncio.sleep(after_seconds)
         for failures in count(1):
             await self._live_connection(relist=True)
             self._release()
-            if self.listing is not None:
+            if self.listing is not None and not self._failures:
                 return
             await asyncio.sleep(backoff_seconds(failures, FIRST_RETRY_SECONDS, _MAX_RETRY_SECONDS))
 
@@ -145,8 +158,18 @@ class Server:
             log.warning("%s", message)
             await connection.close()
             self._connection = None
+            self._failures += 1
+            if self._failures >= FAILURES_TO_BE_DOWN:
+                self._report(is_down=True)
             return Mistake(message)
+        self._failures = 0
+        self._report(is_down=False)
         return connection
+
+    def _report(self, is_down: bool) -> None:
+        if is_down != self.is_down:
+            self.is_down = is_down
+            self._on_health(*self._where[1:], is_down)
 
     async def _adopt(self, listing: mcp_listing.Listing) -> None:
         if listing != self.listing:

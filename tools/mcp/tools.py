@@ -12,7 +12,7 @@ from ...core.tool import EVERY_ROLE, ORCHESTRATOR, WRITERS, Tool
 from ..base import OutsideTool, Workplace
 from .arguments import fitted
 from .listing import Listed
-from .server import Server, connect, trouble
+from .server import OnHealth, Server, connect, trouble
 
 _MAX_NAME_CHARS = 64
 
@@ -23,8 +23,11 @@ class McpServers:
     `on_change` is called on the loop when tools or readiness may have changed.
     """
 
-    def __init__(self, on_change: Callable[[], None]) -> None:
+    def __init__(
+        self, on_change: Callable[[], None], on_health: OnHealth = lambda *_: None
+    ) -> None:
         self._on_change = on_change
+        self._on_health = on_health
         self._configured = False
         self._servers: dict[tuple[str, str], Server] = {}
         self._retiring: dict[asyncio.Task[None], Server] = {}
@@ -38,7 +41,7 @@ class McpServers:
                 if server and server.runs_as(profile):
                     server.refresh()
                 else:
-                    server = Server(home, bot, name, self._on_change)
+                    server = Server(home, bot, name, self._on_change, self._on_health)
                 servers[bot, name] = server
         self._servers, self._configured = servers, True
         for key, server in old.items():
@@ -48,6 +51,12 @@ class McpServers:
                 retiring.add_done_callback(self._retiring.pop)
         if servers != old:
             self._on_change()
+
+    def report_health(self) -> None:
+        """Repeats what is known of each server, for a listener that was not ready before."""
+        for (bot, name), server in self._servers.items():
+            if server.is_down is not None:
+                self._on_health(bot, name, server.is_down)
 
     def ready(self, home: Home, bot: str) -> bool:
         if not self._configured:
