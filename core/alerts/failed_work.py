@@ -142,7 +142,9 @@ def end_dismissed_refusals(world: World, record: Record, dismissed: SourcesDismi
     """With all of its failed work dismissed, no call may ever come to show that a key is mended."""
     if dismissed.by == HOST or not open_alerts(world, REFUSED):
         return
-    causes = _refusals_of(world, world.need(SOURCES, dismissed.sources[0]).origin.bot)
+    whose = world.need(SOURCES, dismissed.sources[0]).origin.bot
+    causes = _refusals_of(world, whose)
+    causes.update(it.cause for it in open_alerts(world, REFUSED) if it.bot == whose)
     for bot in world.setup.home.profiles:
         if _last_failed(world, bot):
             causes -= _refusals_of(world, bot)

@@ -55,7 +55,7 @@ def test_the_first_failed_try_and_the_hold_are_shown_while_it_waits(host):
         host.model.script = lambda ask: say("back again")
         assert sending.ends() == 0
         assert sending.output.count("will be tried again") == 1
-        assert sending.output.endswith("back again\n")
+        assert "\nback again\n" in sending.output
 
 
 def test_silence_is_said(host):

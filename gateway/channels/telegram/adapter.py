@@ -37,6 +37,8 @@ BASE_URL = "https://api.telegram.org"
 POLL_SECONDS = 50
 ANSWER_SECONDS = 30
 # So that a server which does not hold a poll open is not asked in a busy loop.
+# The first poll is short, so that the Host soon learns that a channel which was down works again.
+FIRST_POLL_SECONDS = 2
 SHORTEST_POLL_SECONDS = 0.1
 # After a week with no update, Telegram numbers the next at random, perhaps below the offset.
 OFFSET_SECONDS = 86400
@@ -112,15 +114,17 @@ class Telegram(Adapter):
         await self._http.shutdown()
 
     async def receive(self, port: Port) -> None:
+        poll_seconds = FIRST_POLL_SECONDS
         while True:
             began = time.monotonic()
             updates = await self._call(
                 "getUpdates",
                 POLL_SECONDS,
                 offset=self._offset if began - self._heard_at < OFFSET_SECONDS else None,
-                timeout=POLL_SECONDS,
+                timeout=poll_seconds,
                 allowed_updates=["message", "callback_query"],
             )
+            poll_seconds = POLL_SECONDS
             if not updates:
                 # An empty poll tells the Host that the channel works.
                 await port.admit()
