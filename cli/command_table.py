@@ -25,6 +25,8 @@ COMMANDS = {
     ),
     "allow": ("commands.actions:allow", "Allow a call that waits for approval."),
     "deny": ("commands.actions:deny", "Deny a call that waits for approval."),
+    "grants": ("commands.grant:grants", "List what is allowed for an Assignment or always."),
+    "revoke": ("commands.grant:revoke", "Revoke a grant."),
     "retry": ("commands.actions:retry", "Retry Sources that need repair."),
     "dismiss": ("commands.actions:dismiss", "Set aside Sources that need repair."),
     "stop": ("commands.actions:stop", "Stop a Turn or an Assignment."),

@@ -38,8 +38,11 @@ timezone: UTC  # "remind me at nine" is read in it
 # Commands run in a sandbox: only the workspace is writable, and there is no network.
 # sandbox: {network: true}
 
+# They need no approval while they are sandboxed, offline and in the bot's own folder.
+allow_offline_commands: true
+
 tools:
-  shell: ask  # allow, ask or deny
+  shell: ask  # for all other commands: allow, ask or deny
   write_file: allow  # only in the workspace
 
 web:

@@ -44,5 +44,5 @@ class Tool:
     needs: Callable[[Reader, Turn, Any], Iterable[Need]] | None = None
     # Whether each call takes its own approval, which no `allow`, rule or grant can replace.
     always_asks: bool = False
-    # Superseded by `needs`, with `Need("command", command, "allow")`.
-    allows: Callable[[Any], bool] | None = None
+    # For the Orchestrator: what it can do and when it asks, if its name and permission do not say.
+    abilities: str = ""

@@ -9,6 +9,7 @@ from ..core.settings.home import Home
 from ..core.settings.setup import Kit, permission_for
 from ..core.tool import Tool
 from . import plugins
+from .abilities import abilities_text
 from .builtin import (
     assignments,
     attachments,
@@ -70,7 +71,7 @@ class Kits:
         own = [tool for family in FAMILIES for tool in family(self.home, bot)]
         return own + (self._mcp.tools(self.home, bot) if self._mcp else [])
 
-    def _make(self, bot: str, role: Role) -> Kit:
+    def _offered(self, bot: str, role: Role) -> dict[str, Tool]:
         # An Orchestrator gets no tool that asks first, since waiting for approval would stop it
         # from answering anyone (rule 17).
         offered = ("allow",) if role == "orchestrator" else ("allow", "ask")
@@ -78,5 +79,14 @@ class Kits:
         for tool in self.all_tools(bot):
             if role in tool.roles and permission_for(self.home.profiles[bot], tool) in offered:
                 tools.setdefault(tool.name, tool)
+        return tools
+
+    def _make(self, bot: str, role: Role) -> Kit:
+        tools = self._offered(bot, role)
         schemas = tuple(map(schema_of, tools.values()))
-        return Kit.of(Prompt(system_prompt(self.home, bot, role), schemas), tools)
+        system = system_prompt(self.home, bot, role)
+        if role == "orchestrator" and "create_assignment" in tools:
+            profile = self.home.profiles[bot]
+            theirs = self._offered(bot, profile.tickets.roles[0]).values()
+            system += "\n\n" + abilities_text(profile, theirs)
+        return Kit.of(Prompt(system, schemas), tools)

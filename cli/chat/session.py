@@ -12,8 +12,9 @@ from queue import SimpleQueue
 from threading import Semaphore, Thread
 
 from ...core.errors import Mistake
-from ..api_paths import is_id
+from ..api_paths import is_id, path_of
 from ..client import Client, Json, Unreachable, path
+from ..commands.grant import grants_text
 from ..event_stream import RETRY_SECONDS, admit, follow
 from ..files import attachment, save
 from .narration import NarratedLine, Narrator, asking, remark
@@ -21,10 +22,13 @@ from .waiting import Wait
 
 HELP = (
     "/attach PATH adds a file to your next message, and /save [ID] [PATH] keeps one from the bot."
-    " /allow [ID] and /deny [ID] [REASON] answer an approval, /stop stops the bot's Turn, and /quit"
-    " or Ctrl-D leaves. The bot works on without you."
+    " /allow [ID] [assignment|always] and /deny [ID] [REASON] answer an approval; /grants lists"
+    " grants, and /revoke ID ends one. /stop stops the bot's Turn, and /quit or Ctrl-D leaves."
+    " The bot works on without you."
 )
-_COMMAND = re.compile(r"/(attach|save|allow|deny|stop|help|quit)(?:\s+(.*))?", re.DOTALL)
+_COMMAND = re.compile(
+    r"/(attach|save|allow|deny|grants|revoke|stop|help|quit)(?:\s+(.*))?", re.DOTALL
+)
 
 
 class ChatSession:
@@ -188,15 +192,26 @@ class ChatSession:
             self._remark(f"{self._attached[-1]['name']} goes with your next message.")
         elif name == "save":
             self._save(rest)
+        elif name == "grants":
+            self._remark(grants_text(list(self._client.items(path("grants"), bot=self._bot))))
+        elif name == "revoke":
+            self._remark(f"Revoked {self._client.post(path_of(rest, ('grt',), 'revoke'))['id']}.")
         else:
-            first, _, others = rest.partition(" ")
-            id, reason = (first, others) if is_id(first, "apr") else (self.asked, rest)
-            if not id:
-                raise Mistake("no approval waits")
-            if name == "allow" and id != first and rest:
-                raise Mistake(f"{first!r} is not the id of an approval")
-            self._client.post(path("approvals", id), decision=name, reason=reason or None)
-            self._track({"approval": {"id": id}})
+            self._decide(name, rest)
+
+    def _decide(self, decision: str, typed: str) -> None:
+        first, _, others = typed.partition(" ")
+        id, rest = (first, others) if is_id(first, "apr") else (self.asked, typed)
+        if not id:
+            raise Mistake("no approval waits")
+        is_grant = decision == "allow" and rest in ("assignment", "always")
+        if decision == "allow" and id != first and rest and not is_grant:
+            raise Mistake(f"{first!r} is not the id of an approval")
+        more = {"scope": rest} if is_grant else {"reason": rest or None}
+        decided = self._client.post(path("approvals", id), decision=decision, **more)
+        self._track({"approval": {"id": id}})
+        if is_grant:
+            self._remark(f"Granted: {decided['offers'][rest]}.")
 
     def _save(self, typed: str) -> None:
         first, _, others = typed.partition(" ")

@@ -18,7 +18,11 @@ def grants(arguments: Namespace) -> None:
 
 
 def _print_grants(found: list[Json]) -> None:
-    print("\n\n".join(map(_grant_text, found)) or "No grants.")
+    print(grants_text(found))
+
+
+def grants_text(found: list[Json]) -> str:
+    return "\n\n".join(map(_grant_text, found)) or "No grants."
 
 
 def _grant_text(it: Json) -> str:

@@ -56,6 +56,7 @@ class Profile(Section, frozen=True):
     sandbox: Literal["none", "bubblewrap"] | Sandbox = Sandbox()
     tools: dict[str, Permission] = {}
     allow_commands: tuple[str, ...] = ()
+    allow_offline_commands: bool = False
     shells: dict[Name, Shell] = {}
     web: Web = Web()
     mcp: dict[McpName, McpServer] = {}

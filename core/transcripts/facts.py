@@ -211,6 +211,7 @@ class ModelAnswered(ModelCalled, frozen=True, tag="model_answered"):
             answer=seq,
             calls=self.calls,
             calls_done=0,
+            planned_endings=(),
             has_news=False,
             compacted=False,
             was_corrected=False,

@@ -120,6 +120,16 @@ class SilenceChosen(TurnFact, frozen=True, tag="silence_chosen"):
         state.update(TURNS, state.need(TURNS, self.turn), closing=True)
 
 
+class EndingPlanned(TurnFact, frozen=True, tag="ending_planned"):
+    """Text: the reply, if any. The Turn ends with it if all of this step's calls go well."""
+
+    text_owner = "conversation"
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        turn = state.need(TURNS, self.turn)
+        state.update(TURNS, turn, planned_endings=(*turn.planned_endings, seq))
+
+
 class TurnEnded(TurnFact, frozen=True, tag="turn_ended"):
     """Text: why it did not succeed."""
 

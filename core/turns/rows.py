@@ -69,6 +69,8 @@ class Turn(Row, frozen=True):
     summary_failed: bool = False
     # The step's later calls that are already asked for, as each one's index and approval.
     approvals_ahead: tuple[tuple[int, int], ...] = ()
+    # The Facts by which this step's calls asked to end the Turn.
+    planned_endings: tuple[int, ...] = ()
 
     @property
     def is_live(self) -> bool:

@@ -10,7 +10,7 @@ from ..errors import Refusal
 from ..kernel.world import World
 from ..model_calls import endpoints, retries
 from ..transcripts.facts import HarvestShown, ModelAsked, RequestsShown
-from . import endings, tool_calls
+from . import endings, planned_endings, tool_calls
 from .effects import AskModel, Cancel
 from .facts import PromptChanged
 from .harvest import Harvest
@@ -37,12 +37,15 @@ def serve_turn(world: World, id: int) -> float | None:
         return None
     if world.draining or _must_wait(world, turn):
         return None
-    if turn.calls_done == turn.calls and not turn.closing:
+    ends_as_planned = planned_endings.is_due(world, turn)
+    if turn.calls_done == turn.calls and not (turn.closing or ends_as_planned):
         return _ask_model(world, turn)
     if turn.hold:
         go_on(world, turn)
     elif turn.calls_done < turn.calls:
         tool_calls.take_next(world, turn)
+    elif ends_as_planned:
+        endings.close(world, turn, planned_endings.reply_of(world, turn))
     else:
         endings.succeed(world, turn)
     return None

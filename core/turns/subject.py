@@ -2,6 +2,7 @@
 
 from ..kernel.subject import Subject
 from .facts import (
+    EndingPlanned,
     PromptChanged,
     SilenceChosen,
     TurnContinued,
@@ -22,6 +23,7 @@ SUBJECT = Subject(
         TurnContinued,
         TurnResumed,
         SilenceChosen,
+        EndingPlanned,
         TurnEnded,
     ],
     tables=[TURNS],

@@ -29,7 +29,7 @@ from ...core.tool import ASSIGNMENTS as ASSIGNMENT_ROLES
 from ...core.tool import Nothing, Text, Tool
 from ...core.transcripts.rows import transcript_index
 from ...core.transcripts.views import show_entry
-from ...core.turns import stopping
+from ...core.turns import planned_endings, stopping
 from ...core.turns.rows import Turn, transcript_of
 from ...core.turns.tables import TURNS
 from ...core.turns.tool_calls import own_tool
@@ -43,7 +43,15 @@ AFTER_CREATING = (
     "Say what you started, and end your Turn. The person will not see its Report: when that comes,"
     " give them the result in full."
 )
+AFTER_REPLYING = (
+    "If you are asked to go on in this Turn, `reply` was not sent: read this step's other results,"
+    " and say how things stand. The person will not see the Report: when that comes, give them the"
+    " result in full."
+)
 
+Reply = Annotated[
+    str, Meta(description="What to tell the person. It is sent, and ends your Turn, if this works.")
+]
 DelegationId = Annotated[str, Meta(description="Only for work on a ticket.")]
 
 
@@ -59,6 +67,7 @@ def adopt(world: World, turn: Turn, assignment: int, delegation: Delegation | No
 class CreateAssignmentArguments(Struct):
     title: Annotated[str, Meta(min_length=1, description="A few words.")]
     instructions: Annotated[Text, Meta(description="The goal, all it must know, what to report.")]
+    reply: Reply = ""
     delegation_id: DelegationId = ""
 
 
@@ -76,7 +85,16 @@ def create_assignment(world: World, turn: Turn, given: CreateAssignmentArguments
         role = getattr(given, "role", world.profile(turn.bot).tickets.roles[0])
         id = assignments.create(world, turn, title, role)
         assignments.request(world, id, text, adopt(world, turn, id, delegation))
-    return {"assignment_id": ids.public(ids.ASSIGNMENT, id), "next": AFTER_CREATING}
+    made = {"assignment_id": ids.public(ids.ASSIGNMENT, id), "next": AFTER_CREATING}
+    return made | _plan_reply(world, turn, given.reply)
+
+
+def _plan_reply(world: World, turn: Turn, reply: str) -> dict[str, str]:
+    """Gives what the call's result must say of it."""
+    if not reply.strip():
+        return {}
+    planned_endings.plan(world, turn, reply.strip())
+    return {"next": AFTER_REPLYING}
 
 
 @cache
@@ -108,6 +126,7 @@ def visible(world: World, turn: Turn, id: str) -> Assignment:
 
 class SendRequestArguments(AssignmentArguments):
     text: Text
+    reply: Reply = ""
     delegation_id: DelegationId = ""
 
 
@@ -125,7 +144,11 @@ def send_assignment_request(world: World, turn: Turn, given: SendRequestArgument
     is_review = world.get(REVIEWS, assignment.id)
     text = GO_ON_REVIEWING if is_review else given.text + files_at_hand(world, turn)
     assignments.request(world, assignment.id, text, turn)
-    return {"sent": True, "joins_running_turn": assignment.in_turn}
+    return {
+        "sent": True,
+        "joins_running_turn": assignment.in_turn,
+        **_plan_reply(world, turn, given.reply),
+    }
 
 
 @own_tool(AssignmentArguments)
@@ -176,12 +199,15 @@ class Report(Struct):
     expects_reply: Annotated[bool, Meta(description="End this Turn and wait for an answer.")] = (
         False
     )
+    final: Annotated[bool, Meta(description="True with your outcome: it ends your Turn.")] = False
 
 
 @own_tool(Report, ASSIGNMENT_ROLES)
 def report_to_orchestrator(world: World, turn: Turn, given: Report) -> object:
     """Give your Orchestrator the result. `progress` wakes no one; the others do."""
     id = assignments.report(world, turn, given.status, given.summary, given.expects_reply)
+    if given.final and given.status != "progress":
+        planned_endings.plan(world, turn)
     return {"report_id": ids.public(ids.SOURCE, id)}
 
 

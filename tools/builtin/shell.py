@@ -3,7 +3,9 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta, Struct, ValidationError, convert
@@ -14,6 +16,7 @@ from ...core.errors import Refusal
 from ...core.settings import allow_rules
 from ...core.settings.home import Home
 from ...core.settings.profile import Profile
+from ...core.settings.setup import permission_for
 from ...core.settings.tools import HostName, Sandbox, Shell
 from ...core.tool import ASSIGNMENTS, WRITERS, Tool
 from ..base import OutsideTool, Workplace
@@ -45,9 +48,18 @@ class Ran(Struct, omit_defaults=True):
 
 def tools(home: Home, bot: str) -> Iterable[Tool]:
     profile = home.profiles[bot]
-    yield _tool("shell", Shell(sandbox=profile.sandbox, allow_commands=profile.allow_commands))
+    own = Shell(sandbox=profile.sandbox, allow_commands=profile.allow_commands)
+    yield _tool(
+        profile, "shell", own, profile.allow_offline_commands and _is_confined(home, bot, own)
+    )
     for name, shell in profile.shells.items():
-        yield _tool(name, shell)
+        yield _tool(profile, name, shell)
+
+
+def _is_confined(home: Home, bot: str, shell: Shell) -> bool:
+    """Whether a command can change only the bot's own folder, and reach no host unasked."""
+    is_own = Path(home.profiles[bot].workspace) == home.path / "workspaces" / bot
+    return is_own and _listed_hosts(shell) == ()
 
 
 def problems(home: Home) -> list[str]:
@@ -70,16 +82,37 @@ def _missing(shell: Shell) -> str:
     )
 
 
-def _tool(name: str, shell: Shell) -> Tool:
-    return OutsideTool(
+def _tool(profile: Profile, name: str, shell: Shell, allows_all: bool = False) -> Tool:
+    tool = OutsideTool(
         name=name,
         description=_describe(shell),
         arguments=ShellArguments if _listed_hosts(shell) is None else ArgumentsWithHosts,
         # Only the sandbox can keep a reviewer from changing what it reviews.
         roles=WRITERS if shell.sandbox == "none" else ASSIGNMENTS,
-        needs=lambda reader, turn, call: _needs(shell, call),
+        needs=lambda reader, turn, call: _needs(shell, call, allows_all),
         run=partial(_run, shell),
     )
+    is_free = allows_all or permission_for(profile, tool) == "allow"
+    return replace(tool, abilities=_abilities(shell, is_free))
+
+
+def _abilities(shell: Shell, is_free: bool) -> str:
+    parts = [
+        f"runs `{shell.program}`." if shell.program else "runs commands.",
+        shell.description.strip(),
+    ]
+    if is_free:
+        parts.append("Commands need no approval.")
+    else:
+        rules = ", ".join(f"`{rule}`" for rule in shell.allow_commands)
+        parts.append(f"Each waits for approval{rules and f', except {rules}'}.")
+    if shell.sandbox != "none":
+        shown = shell.sandbox.read_only if isinstance(shell.sandbox, Sandbox) else ()
+        parts.append(f"Of the person's files it sees only {', '.join(('the workspace', *shown))}.")
+    if (hosts := _listed_hosts(shell)) is not None:
+        others = f" other than {', '.join(hosts)}" if hosts else ""
+        parts.append(f"Reaching a host{others} waits for approval.")
+    return " ".join(filter(None, parts))
 
 
 def _listed_hosts(shell: Shell) -> tuple[str, ...] | None:
@@ -98,8 +131,8 @@ def _asked_hosts(call: ShellArguments) -> list[str]:
         raise Refusal("invalid", f"the command did not run: {why}") from None
 
 
-def _needs(shell: Shell, call: ShellArguments) -> Iterator[Need]:
-    is_covered = allow_rules.covers(shell.allow_commands, call.command)
+def _needs(shell: Shell, call: ShellArguments, allows_all: bool) -> Iterator[Need]:
+    is_covered = allows_all or allow_rules.covers(shell.allow_commands, call.command)
     yield Need("command", call.command, "allow" if is_covered else "profile")
     for host in _asked_hosts(call):
         if not proxy.is_listed(host, _listed_hosts(shell) or ()):

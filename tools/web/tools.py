@@ -97,7 +97,11 @@ def tools(home: Home, bot: str) -> Iterable[Tool]:
     if profile.web.given_urls == "allow":
         # As `allow`, the Orchestrator has it too. `_needs` still asks for any other URL.
         about = f"{fetch.description} Copy URLs exactly: one that you compose needs approval."
+        when = "reads a URL from an owner or a search result; any other waits for approval."
+        is_free = permission_for(profile, FETCH) == "allow"
         fetch = replace(fetch, default="allow", description=about)
+        if not is_free and permission_for(profile, fetch) == "allow":
+            fetch = replace(fetch, abilities=when)
     yield fetch
     if profile.web.search:
         yield SEARCH

@@ -1,0 +1,32 @@
+"""What an Orchestrator is told of its Assignments' tools, so that it promises what they can do."""
+
+from collections.abc import Iterable
+
+from ..core.settings.profile import Profile
+from ..core.settings.setup import permission_for
+from ..core.tool import Tool
+
+HEAD = "# What your Assignments can do"
+END = (
+    "If a request needs more than their tools and yours, say what is missing and promise nothing."
+    " If it will wait for approval, say so. After an outsider's text, nearly every call waits."
+)
+
+
+def abilities_text(profile: Profile, tools: Iterable[Tool]) -> str:
+    """`tools` are those that the bot's Assignments are offered."""
+    names: dict[str, dict[str, None]] = {"allow": {}, "ask": {}}
+    notes = []
+    for tool in tools:
+        # Reporting and the like are how an Assignment runs, and not what it can do.
+        if tool.exempt and tool.default == "allow":
+            continue
+        if tool.abilities:
+            notes.append(f"- {tool.name}: {tool.abilities}")
+            continue
+        # An MCP server may have dozens of tools, so it is named once.
+        server, is_served, _ = tool.name.partition("__")
+        names[permission_for(profile, tool)][f"{server}__*" if is_served else tool.name] = None
+    heads = {"allow": "With no approval", "ask": "After a person's approval"}
+    lists = [f"- {heads[kind]}: {', '.join(found)}." for kind, found in names.items() if found]
+    return "\n\n".join(filter(None, [HEAD, "\n".join(lists + notes), END]))
