@@ -25,7 +25,7 @@ def run(scale: int) -> dict[str, float]:
         command_ms, folder = partial(once_ms, command, daemon), daemon.home.parent
         figures = {
             f"journal {action}, command": command_ms("journal", action)
-            for action in ("verify", "rebuild", "compact")
+            for action in ("verify", "repair", "rebuild", "compact")
         }
         _outdate_rows(daemon.home)
         figures["usage before an upgrade, command"] = command_ms("usage")
@@ -36,6 +36,8 @@ def run(scale: int) -> dict[str, float]:
             "status, HTTP": typical_ms(daemon.get, "/v1/status"),
             "metrics, HTTP": typical_ms(daemon.get, "/metrics"),
             "status, command": command_ms("status"),
+            "disk, HTTP": typical_ms(daemon.get, "/v1/disk"),
+            "journal compact beside the Host, command": command_ms("journal", "compact"),
             "backup, command": command_ms("backup", folder / "copy"),
             "restore, command": command_ms("restore", folder / "copy", "--home", folder / "new"),
             "service, command": command_ms("service"),
