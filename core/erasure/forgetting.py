@@ -31,9 +31,9 @@ SHORTEST_QUOTE = 8
 # The tools whose results hold Sources' text, each beside its id.
 READERS = ("read_inbox", "read_attachment", "search_conversation")
 NOTE = (
-    "The text is gone from the journal's records. Its old bytes may stay in freed pages of the"
-    " file until you stop the Host and run `wakeful journal compact`. Backups, the bot's notes in"
-    " memory/ and files in its workspace are not touched."
+    "The text is gone from the journal's records. The Host removes its old bytes within a day,"
+    " or `wakeful journal compact` does so now. Backups outside the home or made by hand, the"
+    " bot's notes in memory/ and files in its workspace are not touched."
 )
 _PUBLIC_ID = re.compile(r"\b[a-z]+_(\d{6,18})\b")
 
@@ -47,16 +47,24 @@ class Forgotten(Struct, frozen=True):
     note: str
 
 
+def _has_text(record: Record) -> bool:
+    """A damaged text cannot be read, but most of its bytes are there, and so are its copies."""
+    return bool(record.text) or record.lost
+
+
+def _is_forgotten(record: Record) -> bool:
+    return record.erased and not record.lost
+
+
 def erase(world: World, records: Iterable[Record], transcripts: Collection[str], by: str) -> int:
     """Erase these with their files. A Source among them that is not yet handled is dismissed."""
     seqs, sources = set[int](), []
     for record in records:
-        if record.text:
+        if _has_text(record):
             seqs.add(record.seq)
-        if (
-            isinstance(record.fact, SourceAdmitted | MessageSent | ToolFinished)
-            and not record.erased
-        ):
+        if isinstance(
+            record.fact, SourceAdmitted | MessageSent | ToolFinished
+        ) and not _is_forgotten(record):
             seqs.update(*map(file_records, record.fact.files))
             source = world.get(SOURCES, record.seq)
             if source and source.state in ("pending", "needs_repair"):
@@ -83,11 +91,11 @@ def erase(world: World, records: Iterable[Record], transcripts: Collection[str],
 def shown_in(reader: Reader, record: Record) -> Turn | None:
     """The last Turn whose transcript took in the record's text."""
     match fact := record.fact:
-        case TurnFact() if record.text:
+        case TurnFact() if _has_text(record):
             return reader.need(TURNS, fact.turn)
-        case SourceAdmitted() if not record.erased:
+        case SourceAdmitted() if not _is_forgotten(record):
             return reader.get(TURNS, reader.need(SOURCES, record.seq).turn)
-        case RequestSent() if record.text:
+        case RequestSent() if _has_text(record):
             return reader.get(TURNS, reader.need(ASSIGNMENTS, fact.assignment).last_turn)
     return None
 
@@ -127,7 +135,7 @@ class ForgetSource(Operation, frozen=True):
         # A Report begins as the arguments of a call, and a Notice as the end of its Turn.
         since = origin.turn if origin.assignment else source.id
         changed = {turn.transcript} if (turn := shown_in(world, own)) else set()
-        for record in _records(world, bot, conversation, since) if own.text else ():
+        for record in _records(world, bot, conversation, since) if _has_text(own) else ():
             fact = record.fact
             if isinstance(fact, SourceAdmitted) and not fact.origin.assignment:
                 continue

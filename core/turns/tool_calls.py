@@ -105,6 +105,8 @@ def _may_run(
             approvals.wait(world, turn)
         elif approval.state != "allowed":
             raise Refusal("forbidden", approvals.why_not_allowed(world, approval))
+        elif world.record(approval.id).lost:
+            raise Refusal("conflict", "its approval was damaged on disk; call it again")
         return approval.state == "allowed"
     unmet = unmet_needs(world, turn, tool, given, arguments)
     if not unmet:

@@ -104,7 +104,9 @@ async def test_a_damaged_message_is_named_and_dm_and_forget_go_on(tmp_path):
         await upkeep.watch_damage()
         assert f"src_{seq:06}, ada, dm" in open_alerts(site)[f"damage/{seq}"]
         await site.ingress.submit(ForgetConversation("ada", "dm", by=THE_OWNER))
-        assert host.inbox("ada")[0].text == "[forgotten]"
+        await upkeep.watch_damage()
+        assert not site.actors.store.has_damaged_text(seq)
+        assert f"damage/{seq}" not in open_alerts(site)
 
 
 @in_loop

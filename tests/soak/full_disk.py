@@ -2,6 +2,7 @@
 
 import errno
 import json
+import signal
 import subprocess
 import sys
 import threading
@@ -42,7 +43,8 @@ class Trial:
         self.model.script, self.daemon = self._answer, Daemon(folder, self.model)
         silent = [{"name": "bulk", "match": {"kind": "event"}, "wake": "silent"}]
         models = {"default": MODEL | {"base_url": self.model.url, "context_tokens": 10**7}}
-        self.daemon.configure({"shutdown_seconds": 1, "models": models}, ada={"policy": silent})
+        settings = {"shutdown_seconds": 1, "models": models, "disk": {"low_mib": 100}}
+        self.daemon.configure(settings, ada={"policy": silent})
         self.filler, self.acknowledged, self.refused = folder / "home/filler", [], []
 
     def _answer(self, ask):
@@ -98,10 +100,14 @@ class Trial:
 
     def run(self):
         daemon = self.daemon.start()
+        # An Alert that opened later would use the reserve, and take a stuck commit along.
+        until(lambda: daemon.said("system"), "the Alert for low disk")
         self.stick()
         self.make_room(turns=1)
 
         self.stick()
+        assert daemon.request("GET", "/healthz")[0] == 503
+        daemon.process.send_signal(signal.SIGHUP)
         assert daemon.stop() == 0
         self.fill()
         daemon.start()
@@ -113,6 +119,10 @@ class Trial:
         daemon.turns_ended(3)
         daemon.restart()
         assert [it["text"] for it in daemon.items("/v1/bots/ada/inbox")] == self.acknowledged
+        self.fill()
+        daemon.post("/v1/pause")
+        self.fill()
+        assert daemon.cli("forget", "--bot", "ada", "--conversation", "dm").returncode == 0
         assert daemon.stop() == 0
         assert "Traceback" not in daemon.log.read_text()
         assert (verified := daemon.cli("journal", "verify")).returncode == 0, verified

@@ -156,7 +156,8 @@ class Daemon:
     def _is_up(self):
         assert self.process.poll() is None, f"the Host exited:\n{self.log.read_text()}"
         try:
-            return self.request("GET", "/healthz")[0] == 200
+            # A Host on a full disk is up, though not healthy.
+            return self.request("GET", "/healthz")[0] in (200, 503)
         except (OSError, http.client.HTTPException):
             return False
 

@@ -26,6 +26,7 @@ MAX_SAVED_CHARACTERS = 16 << 20
 NOTHING_SAVED = (
     "there is nothing more to read under that id. Only a result with a `cut` field has more, and"
     " that field gives the id. Every other result is whole: go on with what it says."
+    " A very old output may have been removed to make room."
 )
 _ID = re.compile(r"([0-9]{1,18})-([0-9]{1,6})")
 

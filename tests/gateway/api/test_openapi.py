@@ -45,6 +45,9 @@ def test_schemathesis_finds_no_server_error_and_no_mismatch(daemon, model, tmp_p
         "8",
         "--exclude-path",
         "/v1/events",
+        # It takes no input, and each call would copy the journal.
+        "--exclude-path",
+        "/v1/journal/compact",
     ]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=900)
     assert run.returncode == 0 and "Operations:" in run.stdout, (
