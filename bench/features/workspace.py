@@ -2,7 +2,9 @@
 
 import sys
 from functools import partial
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from threading import Thread
 
 from support.workplaces import call, workplace
 
@@ -26,6 +28,22 @@ def _shell_ms(folder: Path, line: str, **profile: object) -> float:
     return typical_ms(act)
 
 
+def _download_ms(folder: Path, scale: int) -> float:
+    body = bytes(400_000 * scale)
+
+    class Download(BaseHTTPRequestHandler):
+        def do_GET(self) -> None:
+            self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + body)
+
+    with HTTPServer(("127.0.0.1", 0), Download) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        host = f"127.0.0.1:{server.server_port}"
+        try:
+            return _shell_ms(folder, f"curl -sf {host} >/dev/null", sandbox={"hosts": [host]})
+        finally:
+            server.shutdown()
+
+
 def _shells(folder: Path, scale: int) -> dict[str, float]:
     line = f"yes | head -c {400_000 * scale}"
     times = {"shell (no sandbox), tool": _shell_ms(folder, line, sandbox="none")}
@@ -33,6 +51,7 @@ def _shells(folder: Path, scale: int) -> dict[str, float]:
         print(trouble, file=sys.stderr)
         return times
     times["shell (sandbox), tool"] = _shell_ms(folder, line)
+    times["shell (sandbox, download from a listed host), tool"] = _download_ms(folder, scale)
     for number in range(10 * scale):
         (folder / "projects" / str(number) / ".git").mkdir(parents=True)
     crowded_ms = _shell_ms(folder, "true", workspace="projects")

@@ -19,6 +19,7 @@ from wakeful.core.turns.outcomes import (
     RecordSummary,
     RecordTrouble,
 )
+from wakeful.core.turns.tool_results import WithImages
 from wakeful.models.scripted import Ask, call, numbered, say
 from wakeful.tools.builtin.attachments import SendFile, TakeIn
 
@@ -84,6 +85,8 @@ class Model:
 
     def result(self, order):
         result = self.random.choice([{"output": "ok"}, {"error": "no"}, {"output": "x" * 40_000}])
+        if self.random.random() < 0.1:
+            result = WithImages(result, (File("image 1", "image/png", b"\x89PNG"),))
         result = self.subject.result(order) or self._file_result(order) or result
         return RecordResult(order.turn.id, order.flight, order.tool, result)
 

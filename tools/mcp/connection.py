@@ -182,9 +182,13 @@ class Connection:
                 raise Refusal("unavailable", f"the call did not run: {cause}") from None
             if isinstance(error, MCPError) and error.code in _REFUSED_CODES:
                 raise Refusal("invalid", cause) from None
+            if isinstance(error, ConnectionClosedError) and self._entry.sandbox != "none":
+                # Its last output names the limit that it passed, if it passed one.
+                cause += self._transport.evidence()
         else:
             images: list[File] = []
             text = self._transport.hidden(_text(result, None if result.is_error else images))
+            text += self._transport.refusals()
             if result.is_error:
                 raise Refusal("invalid", text or "the tool failed and gave no reason")
             return WithImages({"text": text}, tuple(images)) if images else {"text": text}

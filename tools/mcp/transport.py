@@ -46,6 +46,7 @@ class McpTransport:
         self._tokens: deque[str] = deque(maxlen=2)
         self._stderr = b""
         self._status = 0
+        self._refused_hosts: dict[str, bool] = {}
 
     def transport(self) -> Transport:
         for name, value in self._secrets.items():
@@ -77,6 +78,12 @@ class McpTransport:
         printable = "".join(filter(str.isprintable, said[-_SHOWN_STDERR_CHARS:]))
         return f" (its last output: {printable})" if printable else ""
 
+    def refusals(self) -> str:
+        """A line for a result, naming the hosts that were refused since the last one."""
+        hosts, setting = ", ".join(self._refused_hosts), f"mcp.{self._where[2]}.sandbox.hosts"
+        self._refused_hosts.clear()
+        return hosts and f"\n[The sandbox refused {hosts}. The owner lists hosts in `{setting}`.]"
+
     def _environment(self) -> dict[str, str]:
         env = {
             name: VARIABLE.sub(lambda found: self._secrets[found[1]], value)
@@ -95,6 +102,7 @@ class McpTransport:
         )
         running = AsyncExitStack()
         program = await running.enter_async_context(starting)
+        self._refused_hosts = program.refused_hosts
         try:
             async with streams_to(program, self._keep_stderr) as streams:
                 yield streams

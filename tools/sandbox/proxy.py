@@ -73,14 +73,16 @@ class Proxy:
     As with `web_fetch`, only a host that the profile names in full may have a private address.
     """
 
-    def __init__(self, listed: Sequence[str], asked: Sequence[str]) -> None:
+    def __init__(
+        self, listed: Sequence[str], asked: Sequence[str], refused: dict[str, bool]
+    ) -> None:
         self._hosts = (
             *listed,
             *(f"[{name}]:{port}" for it in asked for name, port in _endpoints(it)),
         )
         self._trusted = [entry for entry in listed if not entry.startswith("*")]
         # For each host that was refused, whether that was for its private address.
-        self.refused: dict[str, bool] = {}
+        self.refused = refused
 
     def environment(self) -> dict[str, str]:
         url = f"http://127.0.0.1:{PORT}"

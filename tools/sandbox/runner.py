@@ -57,6 +57,7 @@ async def run(
     timeout_seconds: float | None = None,
     hosts: Sequence[str] | None = None,
     stdio: socket.socket | None = None,
+    refused: dict[str, bool] | None = None,
 ) -> ProcessResult:
     """Runs `argv` in the workspace, by default with the profile's sandbox and `tool_seconds`.
 
@@ -67,6 +68,7 @@ async def run(
     `hosts` may be reached besides the sandbox's own, if their addresses are public. Given even an
     empty list, the result names the hosts that were refused. A command that passes a limit on
     memory, processes or disk is ended, and the last line of `output` says why.
+    `stdio` and `refused` are for `start`.
     """
     choice = sandbox or place.profile.sandbox
     credentials = credentials or {}
@@ -103,7 +105,7 @@ async def run(
 
     if choice == "none" or settings.network or (hosts is None and not settings.hosts):
         return await on_own_thread(partial(work, job))
-    gate = proxy.Proxy(settings.hosts, hosts or ())
+    gate = proxy.Proxy(settings.hosts, hosts or (), {} if refused is None else refused)
     async with gate.serving() as handover:
         job = replace(
             job,
@@ -121,6 +123,8 @@ class Started:
     reader: asyncio.StreamReader
     writer: asyncio.StreamWriter
     ended: asyncio.Task[ProcessResult]
+    # The proxy adds each host that it refuses. Clear it once they have been reported.
+    refused_hosts: dict[str, bool]
 
 
 @asynccontextmanager
@@ -137,6 +141,7 @@ async def start(
 
     Its input is then closed, and it has a moment to exit before it is killed.
     """
+    refused: dict[str, bool] = {}
     ours, theirs = socket.socketpair()
     with theirs:
         reader, writer = await asyncio.open_connection(sock=ours, limit=max_line_bytes)
@@ -148,13 +153,15 @@ async def start(
                 env=env,
                 credentials=credentials,
                 timeout_seconds=math.inf,
+                hosts=(),
                 stdio=theirs,
+                refused=refused,
             )
         )
         ended.add_done_callback(lambda _: theirs.close())
         try:
             with closing(writer):
-                yield Started(reader, writer, ended)
+                yield Started(reader, writer, ended, refused)
         finally:
             try:
                 await asyncio.wait([ended], timeout=_PARTING_SECONDS)

@@ -430,6 +430,7 @@ for asked in map(json.loads, sys.stdin):
     elif asked["method"] == "tools/call":
         tools.append({"name": "added", "inputSchema": {"type": "object"}})
         say(method="notifications/tools/list_changed")
+        os.system(asked["params"].get("arguments", {}).pop("run", ":"))
         seen = [os.environ.get("KEY"), len(os.environ.get("KEY", "")), os.path.exists("../home")]
         content = [{"type": "text", "text": json.dumps(seen)}]
         say(id=asked["id"], result=asked["params"].get("arguments") or {"content": content})
@@ -481,11 +482,16 @@ async def test_a_variable_in_env_is_the_hosts_and_is_a_secret(tmp_path, monkeypa
 @on_a_loop
 async def test_a_sandboxed_server_cannot_see_the_home_and_its_failure_is_told(tmp_path):
     needs_sandbox()
-    sandbox = {"read_only": [sys.prefix, sys.base_prefix]}
+    sandbox = {"read_only": [sys.prefix, sys.base_prefix], "memory_mb": 100}
     servers = {"s": odd({"name": "look"}, sandbox=sandbox)}
     servers["bad"] = {"command": ["no-such-program"], "sandbox": "bubblewrap"}
     async with bot_with(tmp_path, **servers) as bot:
         assert json.loads(await bot.call("s__look"))[2] is False
+        fetch = f"{system_programs.program('curl')} -s 127.0.0.2:9 >/dev/null"
+        assert "sandbox refused 127.0.0.2:9" in await bot.call("s__look", run=fetch)
+        assert "refused" not in await bot.call("s__look")
+        with pytest.raises(Refusal, match=r"outcome unknown.*100 MiB of memory"):
+            await bot.call("s__look", run="head -c 120M /dev/zero >/tmp/a; sleep 20")
         assert re.search("no-such-program.*not found", await probe(bot.place.home, "ada", "bad"))
     running = subprocess.run(["ps", "-eww", "-o", "args="], capture_output=True, text=True).stdout
     assert str(tmp_path / "work") not in running
