@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable
 from typing import Any, assert_never
 
@@ -19,6 +20,8 @@ log = logging.getLogger(__name__)
 
 # The loop's timers miss a change of the clock and a sleep of the machine, so no wait is longer.
 MAX_WAIT_SECONDS = 60
+# A clock that cannot be set, and that goes on while the machine sleeps.
+STEADY_CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
 
 
 class InboxActor(LoopActor):
@@ -36,6 +39,8 @@ class InboxActor(LoopActor):
         self._journal = journal
         self._progress = progress
         self._now = now
+        # A clock that a program supplies moves as that program likes, and is never wrong.
+        self._steady_at = time.clock_gettime(STEADY_CLOCK) if now is time.time else None
         self._supervisor = Supervisor(spawn, lambda runner: tell(self.actor_ref, Rebuild(runner)))
         self._answers: list[tuple[Reply, object]] = []
         # The Turns whose calls have come back since the last commit.
@@ -46,6 +51,9 @@ class InboxActor(LoopActor):
 
     def on_receive(self, message: Decide | Tick | Rebuild) -> None:
         engine, now = self._engine, self._now()
+        if self._steady_at is not None:
+            before, self._steady_at = self._steady_at, time.clock_gettime(STEADY_CLOCK)
+            engine.move_to(now, self._steady_at - before)
         match message:
             case Decide():
                 for submission in message.submissions:

@@ -6,6 +6,7 @@ from typing import Any
 
 from .assignments.slots import serve_slots
 from .bots.rows import BOTS
+from .clock.rules import JUMP_SECONDS, NoteClockSet, shift_backoffs
 from .errors import Refusal
 from .faults import FIRST_SECONDS, LASTING_FAILURES, note_failure, serve_alert
 from .faults import explain as explain
@@ -44,13 +45,24 @@ class Engine:
         # An earlier run of the Host may have left the Alert about faults open.
         self._may_have_alert = True
 
+    def move_to(self, now: float, passed_seconds: float | None = None) -> None:
+        """`passed_seconds` is from a steady clock. Without it, only a jump back shows."""
+        world = self.world
+        moved_seconds, world.now = now - world.now, now
+        if passed_seconds is None:
+            passed_seconds = max(moved_seconds, 0)
+        if abs(jump_seconds := moved_seconds - passed_seconds) > JUMP_SECONDS:
+            shift_backoffs(world, jump_seconds)
+            self.decide(NoteClockSet(jump_seconds), now)
+
     def decide(self, change: Change, now: float, key: str = "") -> object:
         """Give the change's answer, or the exception that refused it.
 
         Only an Operation takes an idempotency `key`, which starts with whose it is.
         """
         world = self.world
-        world.now = now
+        if now != world.now:
+            self.move_to(now)
         mark = world.mark()
         try:
             if isinstance(change, Operation):
@@ -70,7 +82,7 @@ class Engine:
     def settle(self, now: float) -> Commit:
         """Do all that is owed, and hand over what has been accepted since the last commit."""
         world, agenda = self.world, self.world.agenda
-        world.now = now
+        self.move_to(now)
         for due in self.timers.take_due(now):
             if due in self._retries:
                 self._retries.pop(due)()
@@ -181,6 +193,7 @@ class Engine:
         self, job: Hashable, what: str, fault: Exception, retry: Callable[[], None] | None = None
     ) -> None:
         self.faults.append(fault)
+        self.world.agenda.put_in_order()
         self.timers.set(job, note_failure(self.world, job, what, fault).until)
         if retry:
             self._retries[job] = retry

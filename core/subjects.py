@@ -6,6 +6,7 @@ from .assignments import subject as assignments
 from .bots import subject as bots
 from .budgets import subject as budgets
 from .channels import subject as channels
+from .clock import subject as clock
 from .conversations import subject as conversations
 from .erasure import subject as erasure
 from .flows import subject as flows
@@ -38,6 +39,7 @@ REGISTRY = register(
     bots.SUBJECT,
     budgets.SUBJECT,
     channels.SUBJECT,
+    clock.SUBJECT,
     flows.SUBJECT,
     lifecycle.SUBJECT,
     policy.SUBJECT,

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
+from ..core.clock.reading import Jumps
 from ..core.kernel.reader import Disk, Reader
 from ..core.kernel.record import Record
 
@@ -41,8 +42,10 @@ class FactFilter(Struct, frozen=True):
 
 
 def last_seq_before(reader: Reader, at: float) -> int:
-    """Finds it by binary search, which assumes that the clock was never set back."""
-    return bisect_left(range(1, reader.last_seq() + 1), at, key=lambda seq: reader.record(seq).at)
+    """A Fact from while the clock was wrong counts at the time at which it really happened."""
+    jumps, seqs = Jumps(reader), range(1, reader.last_seq() + 1)
+    latest = reader.record(seqs[-1]).at if seqs else 0
+    return bisect_left(seqs, at, key=lambda seq: jumps.true_time(reader.record(seq), latest))
 
 
 def between(

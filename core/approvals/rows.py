@@ -2,7 +2,9 @@
 
 from typing import Literal
 
+from ..clock.reading import corrected
 from ..kernel import ids
+from ..kernel.reader import Reader
 from ..kernel.row import Row
 from ..kernel.table import Table
 from ..kernel.vocabulary import ApprovalState
@@ -59,6 +61,10 @@ class Grant(Row, frozen=True):
     state: GrantState = "active"
     revoked_by: str = ""
     revoked_at: float | None = None
+
+
+def expiry_of(reader: Reader, approval: Approval) -> float:
+    return corrected(reader, approval.id, approval.expires_at)
 
 
 def approvals_index(state: ApprovalState) -> str:

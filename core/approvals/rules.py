@@ -17,7 +17,7 @@ from ..turns.tables import TURNS
 from . import grants
 from .facts import ApprovalAsked, ApprovalSettled, GrantOffered
 from .needs import Need
-from .rows import APPROVALS, Approval, Scope
+from .rows import APPROVALS, Approval, Scope, expiry_of
 from .views import ApprovalView, asked_together, offered, show_approval
 
 ANNOUNCED_CHARACTERS = 2000
@@ -87,8 +87,8 @@ def expire(world: World, id: int) -> float | None:
     approval = world.get(APPROVALS, id)
     if approval is None or approval.state != "pending":
         return None
-    if world.now < approval.expires_at:
-        return approval.expires_at
+    if world.now < (expires_at := expiry_of(world, approval)):
+        return expires_at
     world.emit(ApprovalSettled(id, "expired", HOST), cause=id)
     return None
 
@@ -105,7 +105,7 @@ class DecideApproval(Operation, frozen=True):
     def carry_out(self, world: World) -> ApprovalView:
         named = world.find(APPROVALS, self.id)
         meant = asked_together(world, named) if self.together else [named]
-        waiting = [it for it in meant if it.state == "pending" and world.now < it.expires_at]
+        waiting = [it for it in meant if it.state == "pending" and world.now < expiry_of(world, it)]
         if not waiting:
             state = "expired" if named.state == "pending" else named.state
             raise Refusal("conflict", f"{self.id} is already {state}")

@@ -12,7 +12,7 @@ from ..kernel.reader import Reader
 from ..kernel.times import moment, moment_or_none
 from ..kernel.vocabulary import ApprovalState
 from .needs import Need, NeedKind
-from .rows import APPROVALS, GRANTS, Approval, Grant, GrantScope, GrantState, Scope
+from .rows import APPROVALS, GRANTS, Approval, Grant, GrantScope, GrantState, Scope, expiry_of
 
 
 class ApprovalView(Struct, frozen=True):
@@ -136,7 +136,7 @@ def show_approval(reader: Reader, approval: Approval) -> ApprovalView:
         arguments=json.decode(reader.record(approval.id).text or "{}"),
         state=approval.state,
         asked_at=moment(approval.asked_at),
-        expires_at=moment(approval.expires_at),
+        expires_at=moment(expiry_of(reader, approval)),
         decided_by=approval.decided_by or None,
         decided_at=moment_or_none(approval.decided_at),
         reason=reader.text(approval.reason) or None if approval.reason else None,

@@ -1,5 +1,6 @@
 """How far a channel's history has been read, for a service that keeps no such place for us."""
 
+from ..clock.rows import clock_row
 from ..kernel.reader import Reader
 from ..kernel.record import Fact, Place
 from ..kernel.row import Row
@@ -16,6 +17,18 @@ class Mark(Row, frozen=True):
 
 
 MARKS = Table("mark", Mark, live=lambda row: True)
+
+
+# How far back to read if a mark lies ahead, and it is not known when the clock went wrong.
+REREAD_SECONDS = 3600
+
+
+def read_until(reader: Reader, bot: str, channel: str, now: float) -> float | None:
+    """A mark that lies ahead was a wrong clock's. Reading a message again admits nothing twice."""
+    mark = reader.get(MARKS, f"{bot}/{channel}")
+    if mark is None or mark.at <= now:
+        return mark.at if mark else None
+    return min(clock_row(reader).left_at or now, now - REREAD_SECONDS)
 
 
 class ChannelRead(Fact, frozen=True, tag="channel_read"):
@@ -37,5 +50,5 @@ class MoveMark(Change, frozen=True):
 
     def decide(self, world: World) -> None:
         mark = world.get(MARKS, f"{self.bot}/{self.channel}")
-        if mark is None or mark.at < self.until:
+        if mark is None or mark.at < self.until or self.until <= world.now < mark.at:
             world.emit(ChannelRead(self.bot, self.channel, self.until))

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from math import ceil
+from math import ceil, inf
 
+from ..clock.reading import Jumps, trusted_now
 from ..kernel.reader import Reader
 from ..kernel.record import Record
 from ..kernel.times import DAY_SECONDS
@@ -17,8 +18,8 @@ from .forgetting import erase, shown_in
 from .rows import SWEEPS
 
 # One pass reads this much, so that neither a long history nor large files delay anyone.
-RECORDS_AT_ONCE = 1000
-CHARACTERS_AT_ONCE = 16 << 20
+RECORDS_AT_ONCE = 250
+CHARACTERS_AT_ONCE = 4 << 20
 PAUSE_SECONDS = 0.02
 # Text goes in batches, at most this share of the period late, and never more than a day.
 LATENESS = 1 / 24
@@ -48,19 +49,33 @@ def sweep(world: World, name: str) -> float | None:
     if row and row.at == world.now:
         # Each commit has one pass at most.
         return world.now + PAUSE_SECONDS
-    old, oldest = _old_records(world, row.seq if row else 0, period)
+    now, doubted_until = trusted_now(world, world.now)
+    old, oldest = _old_records(world, row.seq if row else 0, now - period)
     if _erase(world, [it for it in old if _expires(world, it, bots)]) or oldest is None:
         world.emit(Swept(name, old[-1].seq))
     batch_seconds = min(period * LATENESS, DAY_SECONDS)
-    return ceil(((oldest or world.now) + period) / batch_seconds) * batch_seconds
+    due = ceil(((oldest or now) + period) / batch_seconds) * batch_seconds + (world.now - now)
+    return min(max(due, world.now + PAUSE_SECONDS), doubted_until or inf)
 
 
-def _old_records(world: World, after: int, period: float) -> tuple[list[Record], float | None]:
+def erase_if_old(world: World, bot: str, seq: int) -> float | None:
+    """For a text that the sweep skipped while it was in use. Gives the time to look again."""
+    profile = world.setup.home.profiles.get(bot)
+    if not (profile and profile.retention_days):
+        return None
+    record, (now, doubted_until) = world.record(seq), trusted_now(world, world.now)
+    if Jumps(world, seq).true_time(record, world.now) + profile.retention_days * DAY_SECONDS > now:
+        return doubted_until
+    erase(world, [record], (), HOST)
+    return None
+
+
+def _old_records(world: World, after: int, until: float) -> tuple[list[Record], float | None]:
     """Gives the expired records and the time of the next, which is None if the pass is full."""
-    old, characters = list[Record](), 0
+    old, characters, jumps = list[Record](), 0, Jumps(world, after)
     for record in map(world.disk.record, range(after + 1, world.disk.last_seq() + 1)):
-        if record.at + period > world.now:
-            return old, record.at
+        if (at := jumps.true_time(record, world.now)) > until:
+            return old, at
         old.append(record)
         characters += len(record.text)
         if len(old) == RECORDS_AT_ONCE or characters >= CHARACTERS_AT_ONCE:

@@ -34,6 +34,8 @@ class Digest(Sources):
             0 < oldest.verdict.count <= len(self)
             or 0 < newest.verdict.count <= len(self)
             or self.due <= now
+            # The clock has gone back by more than the digest's whole wait.
+            or any(it.admitted_at - it.verdict.seconds > now for it in (oldest, newest))
         )
 
 
@@ -125,6 +127,16 @@ class Agenda:
             if waiting.can_wake:
                 bot_agenda.can_wake[name] = waiting
                 self.changed_bots[new.origin.bot] = None
+
+    def put_in_order(self) -> None:
+        """After a rollback, which puts Sources back at the ends of their groups."""
+        for bot_agenda in self.by_bot.values():
+            for it in bot_agenda.waiting.values():
+                groups = it.all, it.people, it.waking, *it.digests.values(), *it.coalesced.values()
+                for group in groups:
+                    ordered = sorted(group.items())
+                    group.clear()
+                    group.update(ordered)
 
     def watch_turn(self, old: Turn | None, new: Turn | None) -> None:
         turn = new or old

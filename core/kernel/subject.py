@@ -18,7 +18,8 @@ class Subject:
     reactions: Sequence[tuple[type[Fact], Reaction]] = ()
     # What callers may ask of it. No other Change can be submitted from outside.
     operations: Sequence[type[Operation]] = ()
-    # Brings its rows into line with the settings, at a start and at each reload.
+    # Brings its rows into line with the settings and the date: at a start, at each reload, and
+    # when the clock has been set.
     on_configure: Callable[[World], None] | None = None
     # Whether it has work under way outside the rules, other than a model call or a tool call.
     under_way: Callable[[World], bool] | None = None

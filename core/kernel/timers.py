@@ -24,6 +24,11 @@ class Timers(Generic[N]):
                 self._heap = [entry for entry in self._heap if self._due.get(entry[2]) == entry[0]]
                 heapify(self._heap)
 
+    def shift(self, seconds: float) -> None:
+        self._due = {name: due + seconds for name, due in self._due.items()}
+        self._heap = [(due + seconds, order, name) for due, order, name in self._heap]
+        heapify(self._heap)
+
     def next(self) -> float | None:
         while self._heap and self._due.get(self._heap[0][2]) != self._heap[0][0]:
             heappop(self._heap)

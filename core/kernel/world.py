@@ -73,8 +73,8 @@ class World(State):
         self.calling: UndoDict[int, EndpointState] = UndoObjects(self.undo)
         self.changed_endpoints: dict[EndpointState, None] = {}
         # The order for the look that each watch has under way, and when each looks next.
-        self.looks: dict[int, Effect] = {}
-        self.next_looks: dict[int, float] = {}
+        self.looks: UndoDict[int, Effect] = UndoDict(self.undo)
+        self.next_looks: UndoDict[int, float] = UndoDict(self.undo)
         self.timers: Timers[Hashable] = Timers()
         # By the name of its timer, which for a duty is its table and key.
         self.failing: dict[Hashable, Failing] = {}

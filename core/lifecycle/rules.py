@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from ..bots.facts import PauseSet
 from ..budgets.counting import count_interrupted
+from ..clock.rules import notice_gap
 from ..kernel.vocabulary import OWNER
 from ..kernel.world import Change, World, recheck_all_work
 from ..settings.setup import Setup
@@ -38,6 +39,7 @@ class Start(Change, frozen=True):
     paused: bool = False
 
     def decide(self, world: World) -> None:
+        notice_gap(world)
         host = host_row(world)
         world.emit(HostStarted(self.version, after_crash=not host.stopped_cleanly))
         if self.paused and not host.paused:

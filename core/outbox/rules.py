@@ -13,6 +13,9 @@ from msgspec.structs import replace
 from ..alerts.connections import raise_undelivered
 from ..bots.pausing import why_paused
 from ..channels.settings import OTHER_PART_UNITS, place_of
+from ..clock.reading import corrected
+from ..clock.rows import clock_row
+from ..clock.rules import JUMP_SECONDS
 from ..conversations.facts import MessageSent
 from ..errors import Refusal
 from ..kernel.backoff import backoff_seconds
@@ -87,10 +90,14 @@ def serve_delivery(world: World, id: int) -> float | None:
         return None
     if _is_held(world, delivery):
         return None
-    if world.now < delivery.not_before:
-        return delivery.not_before
+    if world.now < (not_before := _not_before(world, delivery)):
+        return not_before
     world.do(Due(delivery))
     return None
+
+
+def _not_before(world: World, delivery: Delivery) -> float:
+    return corrected(world, delivery.reason, delivery.not_before) if delivery.reason else 0
 
 
 def _first_in_lane(world: World, delivery: Delivery) -> int:
@@ -146,7 +153,7 @@ class Attempt(Change, frozen=True):
         if delivery.state != "queued":
             return None
         if (
-            world.now < delivery.not_before
+            world.now < _not_before(world, delivery)
             or _is_held(world, delivery)
             or _first_in_lane(world, delivery) != delivery.id
             or _is_void(world, delivery)
@@ -162,6 +169,8 @@ class Attempt(Change, frozen=True):
 
 
 class RecordAttempt(Change, frozen=True):
+    is_retried = True
+
     delivery: int
     result: Result
     why: str = ""
@@ -189,10 +198,11 @@ def _land(
 
 
 def _deadline(world: World, delivery: Delivery) -> float:
-    """Time in which the Host was down does not count against a Delivery."""
+    """Time in which the Host was down does not count against a Delivery, nor does a jump."""
     profile = world.setup.home.profiles.get(delivery.bot)
     channel = profile.channels.get(place_of(delivery.conversation)[0]) if profile else None
-    since = max(delivery.queued_at, host_row(world).started_at)
+    times = delivery.queued_at, host_row(world).started_at, clock_row(world).at
+    since = max(at for at in (0, *times) if at <= world.now + JUMP_SECONDS)
     return since + (channel.give_up_seconds if channel else 0)
 
 

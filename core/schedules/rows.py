@@ -36,6 +36,8 @@ class Scheduled(Row, frozen=True):
     fired_at: float | None = None
     # The Source or the message that it last made.
     made: int = 0
+    # Its first time, if that had to be put right because the clock was wrong when it was set.
+    first: float = 0
 
 
 class SchedulePace(Row, frozen=True):

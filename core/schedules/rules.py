@@ -6,22 +6,24 @@ from msgspec.structs import replace
 from ..bots.pausing import why_paused
 from ..conversations.facts import MessageSent
 from ..erasure.facts import TextErased
-from ..erasure.forgetting import erase
+from ..erasure.retention import erase_if_old
 from ..errors import Refusal
 from ..kernel import ids
 from ..kernel.operation import Operation
 from ..kernel.reader import Reader
 from ..kernel.record import Record
-from ..kernel.times import DAY_SECONDS
 from ..kernel.vocabulary import HOST, Author
 from ..kernel.world import World
 from ..lifecycle.rows import host_row
 from ..settings.setup import digest_of
-from ..sources.rows import Origin
+from ..sources.facts import SourcesDismissed
+from ..sources.rows import Origin, Source
 from ..sources.rules import admit
-from ..sources.tables import SOURCES
+from ..sources.tables import SOURCES, sources_index
+from ..turns import endings
 from ..turns.tables import TURNS
 from .facts import ScheduleEnded, ScheduleFired, ScheduleSet, ScheduleSkipped
+from .replanning import replan
 from .rows import PACES, SCHEDULE_NAMES, SCHEDULES, Scheduled, SchedulePlan, texts_index
 from .settings import Schedule
 from .timing import local_words
@@ -36,8 +38,7 @@ def serve_schedule(world: World, id: int) -> float | None:
     if row is None or world.draining:
         return None
     if row.due is None:
-        _erase_if_old(world, row)
-        return None
+        return None if row.plan.name else erase_if_old(world, row.plan.bot, id)
     if why_paused(world, row.plan.bot):
         return None
     if world.now < (due := max(row.due, _paced_until(world, row.plan))):
@@ -50,19 +51,11 @@ def serve_schedule(world: World, id: int) -> float | None:
     return following
 
 
-def _erase_if_old(world: World, row: Scheduled) -> None:
-    """Erases an ended schedule's old text, which retention skipped while it was active."""
-    profile = world.setup.home.profiles.get(row.plan.bot)
-    days = profile.retention_days if profile and not row.plan.name else None
-    if days and row.set_at + days * DAY_SECONDS <= world.now:
-        erase(world, [world.record(row.id)], (), HOST)
-
-
 def _paced_until(world: World, plan: SchedulePlan) -> float:
     """When a paced schedule may next fire. Pacing stops a bot from keeping itself awake."""
     pace = world.get(PACES, plan.bot) if plan.paced else None
-    # Those that have waited for the same moment fire together.
-    if pace is None or pace.fired_at == world.now:
+    # Those that have waited for the same moment fire together. A later time was a wrong clock's.
+    if pace is None or pace.fired_at >= world.now:
         return 0
     return pace.fired_at + world.profile(plan.bot).limits.schedule_seconds
 
@@ -90,13 +83,12 @@ def _fire(world: World, row: Scheduled, due: float) -> int:
             text += f"\n\n(Late: this was due {local_words(due, plan.timing.timezone)}.)"
         return world.emit(MessageSent(plan.bot, plan.conversation, "bot"), text, row.id)
     author: Author = "system" if plan.name else "bot"
-    sender = f"schedule:{plan.name or ids.public(SCHEDULES.prefix, row.id)}"
     origin = Origin(
         bot=plan.bot,
         conversation=plan.conversation,
         kind="schedule",
         author=author,
-        sender=sender,
+        sender=_sender(row),
         topic=plan.name,
         trusted=plan.trusted,
         late=late,
@@ -105,9 +97,40 @@ def _fire(world: World, row: Scheduled, due: float) -> int:
 
 
 def cancel(world: World, row: Scheduled, by: str, cause: int = 0) -> None:
-    if row.state != "active":
+    """Its firings go with it, unless the bot has begun on them."""
+    waiting = _waiting_firings(world, row)
+    if row.state != "active" and not (row.state == "done" and waiting):
         raise Refusal("conflict", f"{ids.public(SCHEDULES.prefix, row.id)} is already {row.state}")
-    world.emit(ScheduleEnded(row.id, "cancelled", by), cause=cause or row.id)
+    ended = world.emit(ScheduleEnded(row.id, "cancelled", by), cause=cause or row.id)
+    for turn in sorted({it.turn for it in waiting if it.state == "observed"}):
+        endings.stop(world, world.need(TURNS, turn), by)
+    if waiting:
+        world.emit(SourcesDismissed(tuple(it.id for it in waiting), by), cause=ended)
+
+
+def _waiting_firings(world: World, row: Scheduled) -> list[Source]:
+    sender = _sender(row)
+
+    def is_firing(source: Source) -> bool:
+        origin = source.origin
+        return (origin.kind, origin.bot, origin.sender) == ("schedule", row.plan.bot, sender)
+
+    def has_not_begun(source: Source) -> bool:
+        if source.state != "observed":
+            return True
+        turn = world.need(TURNS, source.turn)
+        has_no_other = all(is_firing(world.need(SOURCES, id)) for id in turn.woke_by)
+        return turn.state == "held" and not (turn.steps or turn.for_person) and has_no_other
+
+    failed = world.scan(sources_index(row.plan.bot, "needs_repair"), newest_first=True)
+    sources = [*world.live(SOURCES), *(world.need(SOURCES, id) for id in failed)]
+    return sorted(
+        (it for it in sources if is_firing(it) and has_not_begun(it)), key=lambda it: it.id
+    )
+
+
+def _sender(row: Scheduled) -> str:
+    return f"schedule:{row.plan.name or ids.public(SCHEDULES.prefix, row.id)}"
 
 
 class CancelSchedule(Operation, frozen=True):
@@ -141,7 +164,10 @@ def sync_with_profiles(world: World) -> None:
             stale.pop((bot, entry.name), None)
             _declare(world, bot, entry, profile.timezone)
     for row in stale.values():
-        world.emit(ScheduleEnded(row.id, "removed", HOST), cause=row.id)
+        # A bot's file may only have been set aside, which must not undo a cancellation.
+        if row.state != "cancelled" or row.plan.bot in world.setup.home.profiles:
+            world.emit(ScheduleEnded(row.id, "removed", HOST), cause=row.id)
+    replan(world)
 
 
 def _declare(world: World, bot: str, entry: Schedule, bots_zone: str) -> None:

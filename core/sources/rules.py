@@ -58,7 +58,8 @@ def cooled(world: World, origin: Origin, verdict: Verdict) -> Verdict:
     cooldown = world.get(COOLDOWNS, f"{transcript}/{verdict.rule}")
     if cooldown is None or cooldown.until <= world.now:
         return verdict
-    seconds = max(cooldown.until - world.now, verdict.seconds)
+    # The bound matters only after the clock has gone back.
+    seconds = max(min(cooldown.until - world.now, verdict.cooldown_seconds), verdict.seconds)
     return replace(verdict, wake="digest", count=0, seconds=seconds)
 
 

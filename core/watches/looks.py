@@ -8,11 +8,10 @@ from msgspec import Struct
 
 from ..alerts.rules import clear_alert, ensure_alert
 from ..bots.pausing import why_paused
-from ..erasure.forgetting import erase
+from ..erasure.retention import erase_if_old
 from ..kernel import ids
 from ..kernel.record import Effect
 from ..kernel.times import DAY_SECONDS
-from ..kernel.vocabulary import HOST
 from ..kernel.world import Change, World
 from ..lifecycle.rows import host_row
 from ..sources.rows import Origin
@@ -76,8 +75,7 @@ def serve_watch(world: World, id: int) -> float | None:
         return None
     if row.state != "active":
         world.next_looks.pop(id, None)
-        _erase_if_old(world, row)
-        return None
+        return None if row.plan.name else erase_if_old(world, row.plan.bot, id)
     if id in world.looks or why_paused(world, row.plan.bot):
         return None
     due, following = world.next_looks.get(id, row.due), next_look(row, world.now)
@@ -97,14 +95,6 @@ def serve_watch(world: World, id: int) -> float | None:
 
 def next_look(row: Watched, now: float) -> float:
     return row.plan.timing.after(row.set_at, now) or now + DAY_SECONDS
-
-
-def _erase_if_old(world: World, row: Watched) -> None:
-    """Erases an ended watch's old text, which retention skipped while it was active."""
-    profile = world.setup.home.profiles.get(row.plan.bot)
-    days = profile.retention_days if profile and not row.plan.name else None
-    if days and row.set_at + days * DAY_SECONDS <= world.now:
-        erase(world, [world.record(row.id)], (), HOST)
 
 
 def _last_is_waiting(world: World, row: Watched) -> bool:

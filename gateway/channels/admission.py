@@ -7,7 +7,7 @@ from typing import Any, Literal
 from ...core.approvals.chat_commands import COMMAND, AnswerChatCommand
 from ...core.approvals.rows import APPROVALS, Scope
 from ...core.approvals.rules import DecideApproval
-from ...core.channels.read_marks import MARKS, MoveMark
+from ...core.channels.read_marks import MoveMark, read_until
 from ...core.channels.settings import MAX_FILE_BYTES, conversation_of, place_of
 from ...core.conversations.rows import messages_index
 from ...core.errors import Refusal
@@ -171,8 +171,7 @@ class HostPort:
             return Pressed(f"{refusal}.", True)
 
     def read_until(self) -> float | None:
-        mark = self._site.disk.get(MARKS, f"{self._bot}/{self._name}")
-        return mark.at if mark else None
+        return read_until(self._site.disk, self._bot, self._name, self._site.actors.now())
 
     async def mark(self, until: float) -> None:
         await self._ask(MoveMark(self._bot, self._name, until))

@@ -54,6 +54,11 @@ class Checks:
     def _back_off(self, now, retry_after_seconds=0):
         self.backoff_ends = max(self.backoff_ends, now + max(retry_after_seconds, 60))
 
+    def clock_was_set(self, seconds):
+        self.backoff_ends += seconds
+        for times in (self.troubled, self.asked_at):
+            times.update({name: at + seconds for name, at in times.items()})
+
     def tries_are_counted(self, reached):
         for bot, tries in reached.items():
             asking = sum(turn.bot == bot and turn.asking for turn in self.ledger.live.values())

@@ -95,6 +95,8 @@ class Ledger(Reader):
         self.pending, self.unread = defaultdict(dict), defaultdict(list)
         self.numbers, self.spent, self.counted = Counter(), Counter(), Counter()
         self.owed_word = set()
+        # The gaps that may have been real; each bot's last day, and what it left on earlier ones.
+        self.gaps, self.last_day, self.left_spent = {}, {}, Counter()
         self.paused, self.handled, self.texts, self.untrusted = set(), set(), set(), set()
         self.stopped_by, self.started_calls, self.owed_notices = {}, {}, {}
         self.refused_a_slot, self.awaiting_clones = set(), {}
@@ -116,7 +118,12 @@ class Ledger(Reader):
         for members in digests.values():
             ends = self.sources[min(members)], self.sources[max(members)]
             due = min(self.sources[id].at + self.sources[id].verdict.seconds for id in members)
-            if due <= now or any(0 < it.verdict.count <= len(members) for it in ends):
+            is_from_ahead = any(it.at - it.verdict.seconds > now for it in ends)
+            if (
+                due <= now
+                or is_from_ahead
+                or any(0 < it.verdict.count <= len(members) for it in ends)
+            ):
                 found += members
         return found
 
@@ -152,6 +159,24 @@ class Ledger(Reader):
         elif origin.kind == "notice" and origin.turn in self.owed_notices:
             owed, self.owed_notices[origin.turn] = self.owed_notices[origin.turn], ()
             check(origin.status in owed, "a Turn has the one Notice of rule 15", owed, origin)
+
+    def _clock_jumped(self, fact, record):
+        if not fact.was_set:
+            self.gaps[record.seq] = fact.seconds
+            return
+        gap = self.gaps.pop(fact.undoes, 0)
+        for id, approval in self.approvals.items():
+            approval.expires_at += fact.seconds + (gap if id < fact.undoes else 0)
+
+    def _budget_day_set_back(self, fact, record):
+        today = record.at // DAY_SECONDS
+        for bot in fact.bots:
+            if (last := self.last_day[bot]) > today:
+                self.spent[bot, today] = self.left_spent[bot, today] + self.spent[bot, last]
+            self.last_day[bot] = today
+        self.spent["", today] = sum(self.spent[bot, today] for bot in fact.bots)
+        for later in [it for it in self.spent if it[1] > today]:
+            del self.spent[later]
 
     def _slot_wish_set(self, fact, record):
         if fact.waiting:
@@ -293,8 +318,12 @@ class Ledger(Reader):
         turn, usage = self.live[fact.turn], fact.usage
         check(turn.asking, "a call is recorded before it is sent", record)
         tokens = usage.input_tokens - 0.9 * usage.cached_tokens + usage.output_tokens
+        today, last = record.at // DAY_SECONDS, self.last_day.get(turn.bot, 0)
+        if last < today:
+            self.left_spent[turn.bot, last] = self.spent[turn.bot, last]
+        day = self.last_day[turn.bot] = max(today, last)
         for who in (turn.bot, ""):
-            self.spent[who, record.at // DAY_SECONDS] += tokens
+            self.spent[who, day] += tokens
         self.counted[turn.bot] += 1
         turn.asking = False
 

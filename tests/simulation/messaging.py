@@ -97,6 +97,11 @@ class ReachLedger(Reader):
 
     _schedule_skipped = _schedule_fired
 
+    def _schedule_moved(self, fact, record):
+        plan, due = self.schedules[fact.schedule]
+        check(fact.due < due, "a clock that goes back only brings a schedule nearer", record)
+        self.schedules[fact.schedule] = plan, fact.due
+
     def _schedule_ended(self, fact, record):
         self.schedules[fact.schedule] = self.schedules[fact.schedule][0], None
 

@@ -17,6 +17,7 @@ from simulation.alerts import check_alerts
 from simulation.checks import Checks
 from simulation.ledger import DAY_SECONDS, check
 from simulation.messaging import Reach
+from simulation.mishaps import Mishaps
 from simulation.model import Model
 from simulation.people import People
 from simulation.subject import Subject
@@ -25,6 +26,7 @@ from support.rig import NOON
 
 from wakeful.core.bots.pausing import SetPause
 from wakeful.core.engine import Engine
+from wakeful.core.kernel.operation import Operation
 from wakeful.core.kernel.record import Commit
 from wakeful.core.lifecycle.rules import Drain, Interrupt, Reconfigure, Start, Stop
 from wakeful.core.settings.home import Home
@@ -50,9 +52,12 @@ class Batch:
 
 class Simulation:
     """It plays the actors. Without `reloads` the home never changes; without `faults` the Host
-    never stops; without `forgets` no text is erased."""
+    never stops; without `forgets` no text is erased;
+    without `mishaps` the clock is right and no duty fails."""
 
-    def __init__(self, seed, steps=STEPS, reloads=True, faults=True, forgets=True, subject=None):
+    def __init__(
+        self, seed, steps=STEPS, reloads=True, faults=True, forgets=True, subject=None, mishaps=True
+    ):
         self.seed, self.steps, self.random = seed, steps, Random(seed)
         self.now, self.disk, self.forgets = NOON, MemoryDisk(), forgets
         self.people = People(self.random, self.disk, forgets)
@@ -62,6 +67,7 @@ class Simulation:
         # Requests with a key, which their senders may repeat.
         self.keyed = []
         self.alerts_checked = None
+        self.mishaps = Mishaps(self)
         # Each seed has its own weather, so that some are calm and some crash all the time.
         storm = self.random.choice([0.2, 1, 1, 4]) * faults
         self.weights = {
@@ -74,6 +80,8 @@ class Simulation:
             self.fill_disk: 0.7 * storm,
             self.crash_an_actor: storm,
             self.crash: 1.5 * storm,
+            self.mishaps.jump_clock: 0.6 * storm * mishaps,
+            self.mishaps.break_duties: 0.4 * storm * mishaps,
         }
 
     @property
@@ -107,7 +115,7 @@ class Simulation:
 
     def check(self):
         self.checks.after_each_step()
-        if not (self.batches or self.is_unsettled):
+        if not (self.batches or self.is_unsettled or self._is_catching_up()):
             orders = [order for order, _ in self.flights.values()]
             self.checks.at_rest(self.engine.world, self.home, self.now, orders)
             self.checks.tries_are_counted(self.model.reached)
@@ -115,6 +123,10 @@ class Simulation:
             if self.alerts_checked != (moment := (self.disk.last_seq(), self.home)):
                 self.alerts_checked = moment
                 check_alerts(self.checks, self.home, self.now)
+
+    def _is_catching_up(self):
+        """Whether what is owed may wait for a duty to be tried again."""
+        return bool(self.engine.world.failing)
 
     # The Inbox and the Journal
 
@@ -139,7 +151,7 @@ class Simulation:
         """As the Inbox does: after a change, or when a timer is due, and not otherwise."""
         due = self.engine.timers.next()
         if self.is_unsettled or (due is not None and due <= self.now):
-            commit = self.engine.settle(self.now)
+            commit = self.mishaps.settle(self.engine, self.now)
             self.batches.append(Batch(commit, self.answers, self.homes, self.now))
             self.answers, self.homes, self.is_unsettled = [], [self.home], False
             self._raise_faults()
@@ -207,7 +219,7 @@ class Simulation:
 
     def request(self):
         change, key = self.random.choice([self.people, self.subject]).change(), ""
-        if self.random.random() < 0.6:
+        if self.random.random() < 0.6 and isinstance(change, Operation):
             self.keyed.append((change, key := f"key-{len(self.keyed)}"))
         self.answers.append((change, key, self.decide(change, key)))
 
@@ -261,7 +273,7 @@ class Simulation:
 
     def calm_down(self):
         """No more faults or requests: all that is owed must now get done, by itself."""
-        self.model.is_calm, self.full_steps = True, 0
+        self.model.is_calm, self.full_steps, self.mishaps.faults_left = True, 0, 0
         if len(self.home.profiles) < len(homes.BOTS):
             self.reload(homes.BOTS)
         self.flush()
@@ -284,12 +296,12 @@ class Simulation:
     def _is_work_left(self):
         ledger, later = self.checks.ledger, self.now + DAY_SECONDS
         will_wake = any(ledger.waking(place, later) for place in list(ledger.pending))
-        return ledger.live or will_wake or self.subject.is_work_left()
+        return self._is_catching_up() or ledger.live or will_wake or self.subject.is_work_left()
 
 
 def history(seed, subject=Subject, **options):
     """A finished run of the main job, with its `disk` (a MemoryDisk), last `home` and `now`."""
-    return Simulation(seed, subject=subject, **options).run()
+    return Simulation(seed, subject=subject, mishaps=False, **options).run()
 
 
 if __name__ == "__main__":

@@ -93,6 +93,12 @@ class Rig:
             else:
                 self.effects.append(effect)
 
+    def set_clock(self, seconds):
+        """The clock jumps, and no time passes."""
+        self.now += seconds
+        self.engine.move_to(self.now, passed_seconds=0)
+        self.wait(0)
+
     def send(self, text="hello", bot="ada", conversation="dm", key="", sender="owner", **origin):
         made = Origin(bot, conversation, "message", "human", sender, **origin)
         return self.do(Admit(made, text, by=THE_OWNER), key)

@@ -109,7 +109,8 @@ def test_retention_erases_by_age_with_the_summaries_and_then_rests(tmp_path):
     rig.wait(9 * DAY)
     assert len(holding(rig, "old ada")) == 4
 
-    rig.restart(after_seconds=2 * DAY)
+    rig.restart(after_seconds=DAY)
+    rig.wait(DAY)
     assert holding(rig, "old ada") == []
     assert len(holding(rig, "old bob")) == 3 and holding(rig, "young")
     for _ in range(60):

@@ -1,0 +1,1 @@
+"""A wrong clock: noticing that it has jumped, and reading times that were taken before that."""
