@@ -131,6 +131,7 @@ class Model:
         return self.random.choice(
             [
                 *[call("create_assignment", title="job", instructions="Do the job.")] * 4,
+                *[call("create_assignment", title="job", instructions="Do it.", reply="On it.")] * 2,
                 *[call("send_assignment_request", assignment_id=id, text="And more.")] * 2,
                 call("stop_assignment", assignment_id=id),
                 *[call("inspect_assignment", assignment_id=id)] * 2,
@@ -148,6 +149,7 @@ class Model:
         return self.random.choice(
             [
                 *[report(status, expects_reply=self.random.random() < 0.15)] * 3,
+                report(status, final=True),
                 *[call("shell", command=f"echo {self.random.randrange(3)}")] * 2,
                 call("read_file", path="notes.txt"),
                 call("read_attachment", file_id="file_000001"),

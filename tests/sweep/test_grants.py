@@ -6,17 +6,18 @@ from wakeful.core.approvals.grants import RevokeGrant
 from wakeful.core.approvals.rules import DecideApproval
 from wakeful.core.kernel import ids
 from wakeful.core.kernel.caller import THE_OWNER
-from wakeful.models.scripted import call
+from wakeful.models.scripted import call, say
 
 ONE, TWO = call("shell", command="echo 1"), call("shell", command="echo 2")
-PLAIN = script(together(ONE, TWO), ONE, report("completed", "done", final=True))
+WORK = script(together(ONE, TWO), ONE, report("completed", "done", final=True))
 
 
 def model(ask):
-    answer = PLAIN(ask)
-    if [it.name for it in answer.calls] == ["create_assignment"]:
+    if ask.from_assignment:
+        return WORK(ask)
+    if "DELEGATE" in ask.news:
         return call("create_assignment", title="job", instructions="Do it.", reply="On it.")
-    return answer
+    return say("noted")
 
 
 async def job(host):
