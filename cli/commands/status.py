@@ -16,7 +16,7 @@ SHOWN_BYTES = 52 << 10
 def status(arguments: Namespace) -> None:
     """Show how the Host stands, and what is held. Exit 1 if no Host answers."""
     client = Client(arguments.home)
-    found = client.get(path("status")) | {"disk": client.get(path("disk"))}
+    found: Json = client.get(path("status")) | {"disk": client.get(path("disk"))}
     if arguments.json:
         print_json(found)
         return

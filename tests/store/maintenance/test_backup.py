@@ -105,6 +105,14 @@ def test_what_is_left_out_is_named(journal, tmp_path):
     assert not any((tmp_path / "copy" / name).exists() for name in made.left_out)
 
 
+def test_what_a_bot_made_too_deep_is_named_and_costs_no_backup(journal, tmp_path, monkeypatch):
+    monkeypatch.setattr("wakeful.store.maintenance.folders.MAX_DEPTH", 2)
+    put(journal.path, "workspaces/ada/a/b/lost", "workspaces/ada/kept")
+    assert backup(journal.path, tmp_path / "copy").left_out == ["workspaces/ada/a/b"]
+    restore(tmp_path / "copy", tmp_path / "new")
+    assert (tmp_path / "new/workspaces/ada/kept").exists()
+
+
 def test_a_persons_links_are_followed_and_a_bots_are_not(journal, tmp_path):
     home = journal.path
     put(tmp_path, "elsewhere/bob.yaml")
