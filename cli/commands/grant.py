@@ -4,16 +4,21 @@ from argparse import Namespace
 
 from ..api_paths import path_of
 from ..client import Client, Json, path
-from ..command import ANY_BOT, argument, command, flag
+from ..command import ANY_BOT, argument, command
 from ..listing import LISTING, print_list
 from ..output import exact, local_time, safe
 
 
-@command(ANY_BOT, flag("--all", "also those that were revoked"), *LISTING)
+@command(
+    ANY_BOT,
+    argument(
+        "--state", choices=("active", "revoked", "any"), default="active", help="default: active"
+    ),
+    *LISTING,
+)
 def grants(arguments: Namespace) -> None:
     """List the grants in force, each with exactly what it covers."""
-    state = "any" if arguments.all else "active"
-    client = Client(arguments.home)
+    client, state = Client(arguments.home), arguments.state
     print_list(client, path("grants"), arguments, _print_grants, bot=arguments.bot, state=state)
 
 
