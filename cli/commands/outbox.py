@@ -73,14 +73,15 @@ def _print_refused(items: list[Json]) -> None:
         (
             item["id"],
             item["bot"],
-            f"channels.{item['channel']}.{item['setting']}",
+            "" if item["why"] else f"channels.{item['channel']}.{item['setting']}",
             item["count"],
             local_time(item["last_at"]),
             item["name"],
+            item["why"],
         )
         for item in items
     )
-    heads = "id", "bot", "add to", "times", "last", "name"
+    heads = "id", "bot", "add to", "times", "last", "name", "why"
     print_table(heads, rows, "No one has been refused since the Host started.")
 
 

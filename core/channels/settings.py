@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from ..settings.section import EnvName, Name, Seconds, Section
+from .mailbox import Mailbox
 
 Id = Annotated[
     str, Meta(pattern=r"^[^\s:*]{1,64}\Z", description="an id, such as 1001 or U012ABCDEF")
@@ -12,7 +13,7 @@ Id = Annotated[
 BaseUrl = Annotated[str, Meta(pattern=r"^https?://[^\s/]+\S*\Z", description="an http(s):// URL")]
 
 # The longest message, in UTF-16 units. The default suits most services that a plug-in adds.
-PART_UNITS = {"telegram": 4096, "slack": 3000}
+PART_UNITS = {"telegram": 4096, "slack": 3000, "email": 500_000}
 OTHER_PART_UNITS = 2000
 # For the files of one message, either way. Telegram lets a bot download no more.
 MAX_FILE_BYTES = 20 << 20
@@ -37,6 +38,7 @@ class Channel(Section, frozen=True):
     give_up_seconds: Seconds = 86400
     # For a plug-in's own use.
     options: dict[str, Any] = {}
+    mailbox: Mailbox | None = None
 
     @property
     def people(self) -> tuple[str, ...]:

@@ -21,7 +21,10 @@ Setting = Literal["senders", "chats", "approvers"]
 
 
 class Refused(Struct):
-    """Adding `id` to the channel's `setting` would let them in. `name` is their own claim."""
+    """Adding `id` to the channel's `setting` would let them in. `name` is their own claim.
+
+    If there is a `why`, it is that which kept their message out, and listing them would not help.
+    """
 
     bot: str
     channel: str
@@ -30,25 +33,27 @@ class Refused(Struct):
     name: str
     count: int
     last_at: datetime
+    why: str = ""
 
 
 class Refusals:
     def __init__(self) -> None:
         # By bot and channel, since the Host started.
         self.counts: Counter[tuple[str, str]] = Counter()
-        self._latest: dict[tuple[str, str, Setting, str], Refused] = {}
+        self._latest: dict[tuple[str, str, Setting, str, str], Refused] = {}
         self._minute, self._logged = 0, 0
 
     def latest(self) -> list[Refused]:
         """List those who were refused, with the most recent last."""
         return list(self._latest.values())
 
-    def note(self, bot: str, channel: str, setting: Setting, id: str, name: str, at: float) -> None:
+    def note(self, bot: str, channel: str, setting: Setting, id: str, name: str, at: float, why: str = "") -> None:
         self.counts[bot, channel] += 1
-        key = bot, channel, setting, id[:MAX_NAME_CHARACTERS]
+        id, name = id[:MAX_NAME_CHARACTERS], name[:MAX_NAME_CHARACTERS]
+        key = bot, channel, setting, id, why
         before = self._latest.pop(key, None)
         count = before.count + 1 if before else 1
-        refused = self._latest[key] = Refused(*key, name[:MAX_NAME_CHARACTERS], count, moment(at))
+        refused = self._latest[key] = Refused(*key[:-1], name, count, moment(at), why)
         if len(self._latest) > MAX_REMEMBERED:
             del self._latest[next(iter(self._latest))]
         if not before:
@@ -57,7 +62,11 @@ class Refusals:
     def _log(self, refused: Refused, minute: int) -> None:
         self._logged = self._logged + 1 if minute == self._minute else 1
         self._minute = minute
-        if self._logged <= MAX_LOGGED_A_MINUTE:
+        if self._logged > MAX_LOGGED_A_MINUTE:
+            return
+        if refused.why:
+            log.warning("%s left out a message from %r: %s", refused.bot, refused.id, refused.why)
+        else:
             log.warning(
                 "%s refused %r (%r); to let them in, add that id to `channels.%s.%s`",
                 *(refused.bot, refused.id, refused.name, refused.channel, refused.setting),

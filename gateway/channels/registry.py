@@ -12,6 +12,7 @@ from urllib.parse import quote
 
 from ...config.home import invalid_profiles
 from ...config.problems import Keys, advice
+from ...core.channels.mailbox import ADDRESS
 from ...core.errors import Mistake
 from ...core.settings.home import Home
 from .base import Adapter, Channel
@@ -48,6 +49,7 @@ OURS = {
         (r"[UW][A-Z0-9]+", "a member id, such as U012ABCDEF"),
         (r"[CG][A-Z0-9]+", "a channel id, such as C012ABCDEF"),
     ),
+    "email": Kind("Email", "imapclient", (ADDRESS, "a mail address, in lower case"), ("", "")),
 }
 
 
@@ -84,7 +86,8 @@ def make_adapter(name: str, settings: Channel) -> Adapter:
 
 
 def without_secrets(settings: Channel, text: str) -> str:
-    for variable in filter(None, (settings.token_env, settings.app_token_env)):
+    password_env = settings.mailbox.password_env if settings.mailbox else None
+    for variable in filter(None, (settings.token_env, settings.app_token_env, password_env)):
         if value := os.environ.get(variable, "").strip():
             text = text.replace(value, f"${variable}").replace(quote(value), f"${variable}")
     return text
@@ -114,11 +117,16 @@ def check_channels(home: Home) -> None:
 
 
 def _faults(kind: str, channel: Channel) -> Iterator[tuple[Keys, str]]:
+    if channel.mailbox and kind != "email":
+        yield ("mailbox",), "only an email channel has one; add `type: email`"
     if kind not in OURS:
         if kind not in _plugins():
             yield (), f"there is no channel `{kind}`; {advice(kind, [*OURS, *_plugins()])}"
         return
-    if not channel.token_env:
+    if kind == "email" and (faults := list(_mail_faults(channel))):
+        yield from faults
+        return
+    if kind != "email" and not channel.token_env:
         yield (), "`token_env` is missing; add the variable that holds the bot's token"
     if kind == "slack" and not channel.app_token_env:
         yield (), "`app_token_env` is missing; add the variable that holds the xapp- token"
@@ -128,13 +136,29 @@ def _faults(kind: str, channel: Channel) -> Iterator[tuple[Keys, str]]:
             yield (key,), f"each must be {words}; `wakeful outbox refused` shows who has written"
 
 
+def _mail_faults(channel: Channel) -> Iterator[tuple[Keys, str]]:
+    if channel.mailbox is None:
+        yield (), "`mailbox` is missing; add its `address`, `imap`, `smtp` and `password_env`"
+        return
+    unused = {
+        "approvers": "approvals are never decided by mail",
+        **dict.fromkeys(("chats", "open_chats"), "email has no groups"),
+        **dict.fromkeys(("token_env", "app_token_env", "base_url"), "`mailbox` says how to sign in"),
+    }
+    if channel.mailbox.watch_only:
+        unused |= dict.fromkeys(("owners", "trusted", "senders"), "a watched mailbox hears no one")
+    yield from (((key,), f"{why}; remove it") for key, why in unused.items() if getattr(channel, key))
+    if {channel.mailbox.address, *channel.mailbox.aliases} & set(channel.people):
+        yield ("mailbox",), "the bot would answer itself; give it an address of its own"
+
+
 def problems(home: Home) -> Iterator[str]:
     """List what keeps a valid channel from working. Unset variables are reported elsewhere."""
     for bot, profile in home.profiles.items():
         for name, channel in profile.channels.items():
             if missing := _missing_extra(channel.type or name):
                 yield f"Channel {name} of {bot}: {missing}."
-            if not channel.owners:
+            if not (channel.owners or (channel.mailbox and channel.mailbox.watch_only)):
                 yield (
                     f"Channel {name} of {bot} has no `owners`. Start the Host, write to the bot,"
                     " and `wakeful outbox refused` shows your id."

@@ -13,7 +13,7 @@ from .connection import ChannelConnection
 
 def _connection(it: Channel) -> object:
     """Give the settings that a connection depends on. Who is let in is read for each message."""
-    return it.type, it.token_env, it.app_token_env, it.base_url, it.options
+    return it.type, it.token_env, it.app_token_env, it.base_url, it.options, it.mailbox
 
 
 class _Connections:

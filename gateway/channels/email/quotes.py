@@ -1,0 +1,101 @@
+"""Tells a sender's own words from those that they quote or forward (rule 29, outsiders' text).
+
+A reply repeats the mail that it answers. The Conversation already holds that, so the repeat is left
+out. Any other quotation is kept, and makes the mail an outsider's.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..base import Said
+
+# The tests for a line's shape look at no more than this, which bounds their time.
+LONGEST_LINE = 400
+
+FORWARDED = re.compile(
+    r"(^|[\s\[:])(fwd?|wg|tr|rv|enc|doorst|vs|vb|pd|转发|轉寄|転送)\s?[:\uff1a]|^i:|\(fwd\)$", re.I
+)
+_DIVIDER = re.compile(
+    r"\W*(-{2,}\s*\w[\w' ]+\w\s*-{2,}|(begin )?forwarded message\b.*|original message"
+    r"|anfang der weitergeleiteten nachricht|début du message (réexpédié|transféré)"
+    r"|inicio del mensaje reenviado)\W*",
+    re.I,
+)
+_WROTE = re.compile(
+    r"(\b(wrote|writes|schrieb|a écrit|escribió|escreveu|ha scritto|schreef|skrev|napisał|kirjoitti"
+    r"|пишет|написал)\b[^:]*|写道|[\w.]@[\w.-]+>\)?)\s?[:\uff1a]\W*$",
+    re.I,
+)
+_FIELD = re.compile(r"[\s*_]*(\w[\w -]{0,20}?)[\s*_]*[:\uff1a]")
+_FROM = {"from", "von", "de", "da", "van", "från", "fra", "od", "от", "发件人", "差出人", "보낸 사람"}  # fmt: skip
+_LINK_TARGET = re.compile(r"\]\([^()\s]*\)|<(https?|mailto):[^<>\s]*>")
+
+
+class Words(NamedTuple):
+    text: str
+    has_others: bool
+
+
+def without_repeats(text: str, earlier: Sequence[Said]) -> Words:
+    lines = text.split("\n")
+    bare = [line[:LONGEST_LINE].lstrip("> \t").strip() for line in lines]
+    framing = _framing(bare)
+    quoted = _quoted(lines, framing)
+    if not any(quoted):
+        return Words(text, False)
+    end = len(lines)
+    while end and (quoted[end - 1] or not lines[end - 1].strip()):
+        end -= 1
+    known = "\n".join(_letters(it.text) for it in earlier)
+    trusted = "\n".join(_letters(it.text) for it in earlier if it.trusted)
+    # Quotations between the sender's lines stay, since the answers make no sense without them.
+    is_repeat = bool(earlier) and all(
+        _letters(line) in (trusted if number < end else known)
+        for number, line in enumerate(lines)
+        if quoted[number] and not framing[number]
+    )
+    own = "\n".join(line for number, line in enumerate(lines[:end]) if not framing[number]).strip()
+    return Words(own, False) if is_repeat and own else Words(text, True)
+
+
+def _letters(text: str) -> str:
+    """What stays the same when a mail program wraps, indents or restyles a text."""
+    return re.sub(r"[\W_]+", "", _LINK_TARGET.sub("", text)).casefold()
+
+
+def _framing(bare: list[str]) -> list[bool]:
+    """The lines with which a mail program introduces a quotation."""
+    framing = [False] * len(bare)
+    for number, line in enumerate(bare):
+        if framing[number]:
+            continue
+        if _DIVIDER.fullmatch(line):
+            framing[number] = True
+        elif _WROTE.search(line):
+            framing[number] = True
+            # A long "On DATE, NAME wrote:" is wrapped.
+            above = bare[number - 1] if number else ""
+            if re.search(r"\d:\d\d", above) and not re.search(r"\d:\d\d", line):
+                framing[number - 1] = True
+        elif (field := _FIELD.match(line)) and (field[1].lower() in _FROM or "@" in line):
+            block = next((n for n, it in enumerate(bare[number : number + 8]) if not _FIELD.match(it)), 8)
+            is_header = block >= 2 if field[1].lower() in _FROM else block >= 4
+            if is_header:
+                for index in range(number, min(number + block, len(bare))):
+                    framing[index] = True
+    return framing
+
+
+def _quoted(lines: list[str], framing: list[bool]) -> list[bool]:
+    """A quotation's lines start with `>`. If those after its framing do not, it runs to the end."""
+    quoted: list[bool] = []
+    is_introduced = False
+    for number, line in enumerate(lines):
+        is_marked = line.lstrip().startswith(">")
+        if is_introduced and line.strip() and not (is_marked or framing[number]):
+            return quoted + [True] * (len(lines) - number)
+        quoted.append(is_marked or framing[number])
+        if line.strip():
+            is_introduced = framing[number] and not is_marked
+    return quoted
