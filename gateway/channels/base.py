@@ -20,6 +20,7 @@ __all__ = [
     "Outgoing",
     "Port",
     "Press",
+    "Said",
     "Trouble",
 ]
 
@@ -64,6 +65,16 @@ class Incoming(Struct, frozen=True, kw_only=True):
     # The sender forwarded someone else's words, so they are not trusted.
     forwarded: bool = False
     attachments: tuple[Attachment, ...] = ()
+    # With a topic it is an outside event, in `dm`: anyone may send it, and no one is trusted.
+    topic: str = ""
+
+
+class Said(Struct, frozen=True):
+    """A message that a Conversation holds: one that was heard there, or else one that was sent."""
+
+    text: str
+    is_heard: bool
+    trusted: bool
 
 
 class Press(Struct, frozen=True):
@@ -96,6 +107,18 @@ class Port(Protocol):
         """The time that was last given to `mark`, in any run of the Host."""
 
     async def mark(self, until: float) -> None: ...
+
+    def cursor(self) -> str:
+        """The value that was last given to `move_cursor`, in any run of the Host, or empty."""
+
+    async def move_cursor(self, value: str) -> None:
+        """Keep a place in the service's own terms. It is never erased, so put no words in it."""
+
+    def refuse(self, sender: str, name: str, why: str = "") -> None:
+        """Show the owner that a message was left out: for `why`, or else as a stranger's."""
+
+    def history(self, chat: str, thread: str) -> list[Said]:
+        """The latest messages of a Conversation, with the oldest first."""
 
     def threads(self, since: float) -> list[tuple[str, str]]:
         """The chats and threads that have had a message since then, the latest first."""

@@ -6,6 +6,7 @@ from concurrent.futures import Future
 
 from support.daemon import until
 from support.rig import write_home
+from support.servers.mail import MailServer
 from support.servers.slack import SlackServer
 from support.servers.telegram import TelegramServer
 
@@ -20,12 +21,15 @@ from wakeful.host import Host, load
 from wakeful.models.scripted import ScriptedModel, say
 
 SERVERS = TelegramServer, SlackServer
+EVERY_SERVER = *SERVERS, MailServer
 QUICK = {"retry": {"first_seconds": 0.05, "max_seconds": 0.2}, "shutdown_seconds": 2}
 
 
 def profile_on(server, **changes):
-    people = {"owners": [server.owner], "approvers": [server.approver], "senders": [server.guest]}
-    channel = server.settings() | people | {"chats": [server.group]} | changes
+    people = {"owners": [server.owner], "senders": [server.guest]}
+    if isinstance(server, SERVERS):
+        people |= {"approvers": [server.approver], "chats": [server.group]}
+    channel = server.settings() | people | changes
     return {"channels": {server.name: channel}}
 
 
@@ -52,6 +56,8 @@ class ChatHost:
         started.result(30)
         if connects and self.server.name == "slack":
             until(lambda: self.server.socket is not None and self.facts("channel_read"), seconds=20)
+        if connects and self.server.name == "email":
+            until(lambda: self.facts("cursor_moved"), seconds=20)
         return self
 
     async def _live(self, started):
@@ -88,6 +94,9 @@ class ChatHost:
 
     def sources(self, count=0):
         return self._rows("source_admitted", SOURCES, show_source, count)
+
+    def words(self, count=0):
+        return [self.server.words(it) for it in self.sources(count)]
 
     def approvals(self, count=0):
         return self._rows("approval_asked", APPROVALS, show_approval, count)

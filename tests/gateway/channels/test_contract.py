@@ -5,6 +5,7 @@ import re
 import time
 
 import pytest
+from support.chat_host import EVERY_SERVER
 from support.daemon import script, until
 from support.rig import together
 
@@ -17,6 +18,15 @@ from wakeful.gateway.channels.refusals import refusals
 from wakeful.models.scripted import call, say
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
+# The other tests are of groups, buttons, styles or acknowledgements, which email does not have.
+email_too = pytest.mark.parametrize("server", EVERY_SERVER, indirect=True, ids=lambda it: it.name)
+
+
+def is_read(host, server):
+    """Whether the service, or for email the Host's cursor, has moved past all that was said."""
+    if server.name != "email":
+        return server.is_all_acknowledged()
+    return json.loads(host.facts("cursor_moved")[-1].fact.value)["uid"] == len(server.stored())
 
 
 def replies(host, server, text, count=1):
@@ -26,16 +36,18 @@ def replies(host, server, text, count=1):
     return server.to(server.owner, count)
 
 
+@email_too
 def test_a_direct_message_is_a_conversation_and_gets_its_reply(host, server):
     host.start()
     server.say(server.owner, "is 1 < 2 && 3 > 2? &lt; 😀")
     (source,) = host.sources(1)
-    assert source.text == "is 1 < 2 && 3 > 2? &lt; 😀"
-    assert (source.conversation, source.sender) == (f"{server.name}:{server.owner}",) * 2
+    assert server.words(source) == "is 1 < 2 && 3 > 2? &lt; 😀"
+    chat = source.conversation.rpartition(":")[0] if server.name == "email" else source.conversation
+    assert (chat, source.sender) == (f"{server.name}:{server.owner}",) * 2
     assert (source.author, source.wake, source.trusted) == ("human", "now", True)
     assert [it.text for it in server.to(server.owner)] == ["noted"]
     assert [it.state for it in host.outbox()] == ["sent"]
-    until(server.is_all_acknowledged)
+    until(lambda: is_read(host, server))
 
 
 def test_group_talk_is_passive_and_a_mention_wakes_in_its_own_thread(host, server):
@@ -50,6 +62,7 @@ def test_group_talk_is_passive_and_a_mention_wakes_in_its_own_thread(host, serve
     assert found == [(group, "passive"), (f"{group}:{server.thread}", "now")]
 
 
+@email_too
 def test_a_message_that_comes_again_is_one_source_even_across_a_restart(host, server):
     replies(host, server, "once")
     server.repeat()
@@ -58,7 +71,7 @@ def test_a_message_that_comes_again_is_one_source_even_across_a_restart(host, se
     server.repeat()
     server.say(server.guest, "next")
     server.to(server.guest)
-    assert [it.text for it in host.sources()] == ["hello", "next"]
+    assert host.words() == ["hello", "next"]
     assert len(server.to(server.owner)) == 1
 
 
@@ -139,6 +152,7 @@ def test_a_rate_limit_is_waited_out_for_as_long_as_the_service_says(host, server
     assert [(it.state, it.tries) for it in host.outbox()] == [("sent", 2)]
 
 
+@email_too
 @pytest.mark.parametrize("mishap", ["drop", "500"])
 def test_a_send_with_no_clear_answer_is_unknown_until_a_person_decides(host, server, mishap):
     server.mishaps = [mishap]
@@ -154,6 +168,7 @@ def test_a_send_with_no_clear_answer_is_unknown_until_a_person_decides(host, ser
     assert [it.text == "maybe" for it in server.to(server.owner, 3)] == [True, False, True]
 
 
+@email_too
 def test_a_refusal_that_lasts_fails_and_the_owner_hears_why(host, server):
     server.mishaps = ["refuse"]
     host.start()
@@ -162,6 +177,7 @@ def test_a_refusal_that_lasts_fails_and_the_owner_hears_why(host, server):
     assert failed.state == "failed" and failed.reason in server.to(server.owner)[0].text
 
 
+@email_too
 def test_an_outage_of_the_service_delays_and_loses_nothing(host, server):
     def answer(ask):
         server.stop()
@@ -178,6 +194,7 @@ def test_an_outage_of_the_service_delays_and_loses_nothing(host, server):
     assert [it.text for it in server.to(server.owner, 2)] == ["kept", "again"]
 
 
+@email_too
 def test_a_service_that_is_down_or_a_bad_token_does_not_hold_up_the_host(
     host, server, monkeypatch, caplog
 ):
@@ -189,6 +206,7 @@ def test_a_service_that_is_down_or_a_bad_token_does_not_hold_up_the_host(
     until(lambda: "copy" in caplog.text)
 
 
+@email_too
 def test_a_message_fails_in_the_end_if_its_channel_never_signs_in(host, server, monkeypatch):
     monkeypatch.delenv("CHAT_TOKEN")
     reminder = {"name": "once", "at": "2020-01-01T00:00:00Z", "text": "Stretch.", "plain": True}
@@ -198,11 +216,13 @@ def test_a_message_fails_in_the_end_if_its_channel_never_signs_in(host, server, 
     assert "CHAT_TOKEN is not set" in host.facts("message_sent")[-1].text
 
 
+@email_too
 def test_a_reload_starts_and_ends_a_channel(host, server):
     host.configure({"channels": {}})
     host.start(connects=False)
     assert server.calls == []
     host.configure()
+    until(lambda: server.name != "email" or host.facts("cursor_moved"))
     server.say(server.owner, "hello", **({"retried": True} if server.name == "slack" else {}))
     server.to(server.owner)
     host.configure({"channels": {}})
@@ -268,6 +288,7 @@ def test_an_owner_grants_lists_and_revokes_in_the_chat(host, server):
     assert re.findall(r"grt_\d+", server.to(server.owner, 4)[3].text) == [second]
 
 
+@email_too
 def test_files_go_both_ways(host, server):
     def answer(ask):
         if found := re.search(r"file_\d+", ask.news):
@@ -284,19 +305,21 @@ def test_files_go_both_ways(host, server):
     assert host.asks[0].request.entries[-1].images[0].media_type == "image/png"
 
 
+@email_too
 def test_a_file_past_the_limit_is_named_and_its_message_is_kept(host, server):
     host.start()
     server.say(server.owner, "see this", file=("big.zip", "a/b", bytes(MAX_FILE_BYTES + 1)))
     (source,) = host.sources(1)
-    assert source.file_ids == [] and re.match(r"see this\n.*big.zip.*20 MiB", source.text)
+    assert source.file_ids == [] and re.match(r"see this\n.*big.zip.*20 MiB", server.words(source))
 
 
+@email_too
 def test_nothing_is_acknowledged_while_the_disk_is_full(host, server, caplog):
     host.start()
     host.site.actors.has_room = lambda: False
     server.say(server.owner, "hello")
     until(lambda: "disk is full" in caplog.text)
-    assert not server.is_all_acknowledged() and host.sources() == []
+    assert not is_read(host, server) and host.sources() == []
     del host.site.actors.has_room
     assert server.to(server.owner)
 

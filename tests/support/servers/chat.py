@@ -101,6 +101,10 @@ class ChatServer:
             request.transport.abort()
         return web.Response(status=500, text="<h1>Oops</h1>") if mishap == "500" else answer
 
+    def words(self, source):
+        """What the sender typed, without what the adapter puts before it."""
+        return source.text
+
     def to(self, chat, count=1):
         def found():
             posts = [it for it in self.posted if it.chat == chat]
