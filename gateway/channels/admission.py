@@ -7,18 +7,22 @@ from typing import Any, Literal
 from ...core.approvals.chat_commands import COMMAND, AnswerChatCommand
 from ...core.approvals.rows import APPROVALS, Scope
 from ...core.approvals.rules import DecideApproval
+from ...core.channels.cursors import MoveCursor, cursor_of
 from ...core.channels.read_marks import MoveMark, read_until
 from ...core.channels.settings import MAX_FILE_BYTES, conversation_of, place_of
 from ...core.conversations.rows import messages_index
 from ...core.errors import Refusal
 from ...core.kernel.caller import Caller
+from ...core.kernel.vocabulary import DM
 from ...core.kernel.world import Change
-from ...core.outbox.content import buttons_of
-from ...core.sources.files import MAX_FILES, File
+from ...core.outbox.content import buttons_of, text_of
+from ...core.outbox.rows import DELIVERIES, reached_index
+from ...core.sources.facts import SourceAdmitted
+from ...core.sources.files import MAX_FILES, File, read_label
 from ...core.sources.rows import Origin
 from ...core.sources.rules import Admit
 from ..site import Site
-from .base import Attachment, Channel, Incoming, Press, Pressed, Trouble
+from .base import Attachment, Channel, Incoming, Press, Pressed, Said, Trouble
 from .refusals import Setting, refusals
 from .registry import without_secrets
 
@@ -26,6 +30,7 @@ log = logging.getLogger(__name__)
 
 # Copies of the latest messages are dropped before any download; the journal drops the others.
 REMEMBERED_IDS = 1000
+HISTORY = 20
 FETCH_WAITS_SECONDS = (0.5, 2, 5)
 MAX_FETCH_WAIT_SECONDS = 60
 DECISIONS: dict[str, tuple[Literal["allow", "deny"], Scope]] = {
@@ -69,6 +74,8 @@ class HostPort:
     def _lets_in(self, message: Incoming) -> bool:
         """Say whether the channel lists this sender and chat (rule 27), and note it if not."""
         settings = self.settings
+        if message.topic:
+            return True
         if message.chat != message.sender and message.chat not in settings.groups:
             self._refuse("chats", message.chat, message.chat_name)
         elif message.sender in settings.people or message.chat in settings.open_chats:
@@ -79,7 +86,8 @@ class HostPort:
 
     def _is_command(self, message: Incoming) -> bool:
         is_owners = message.chat == message.sender and message.sender in self.settings.owners
-        is_typed = not (message.forwarded or message.attachments)
+        # Mail proves too little of its sender to decide an approval.
+        is_typed = not (message.forwarded or message.attachments or self.settings.mailbox)
         return is_owners and is_typed and bool(COMMAND.fullmatch(message.text.strip()))
 
     async def _obey(self, message: Incoming) -> None:
@@ -97,26 +105,34 @@ class HostPort:
     def _key_of(self, message: Incoming) -> str:
         return f"channel/{self._bot}/{self._name}/{message.id}"
 
-    def _refuse(self, setting: Setting, id: str, name: str) -> None:
+    def refuse(self, sender: str, name: str, why: str = "") -> None:
+        self._refuse("senders", sender, name, why)
+
+    def _refuse(self, setting: Setting, id: str, name: str, why: str = "") -> None:
         now = self._site.actors.now()
-        refusals(self._site).note(self._bot, self._name, setting, id, _whole(name), now)
+        refusals(self._site).note(self._bot, self._name, setting, id, _whole(name), now, why)
 
     def _remember(self, message: Incoming) -> None:
         self._seen[message.id] = None
         if len(self._seen) > REMEMBERED_IDS:
             del self._seen[next(iter(self._seen))]
 
-    async def _admission(self, message: Incoming) -> Admit:
-        is_direct = message.chat == message.sender
-        origin = Origin(
+    def _origin(self, message: Incoming) -> Origin:
+        sender = conversation_of(self._name, message.sender)
+        if message.topic:
+            return Origin(self._bot, DM, "event", "external", sender, message.topic, trusted=False)
+        return Origin(
             self._bot,
             conversation_of(self._name, message.chat, message.thread),
             "message",
             "human",
-            conversation_of(self._name, message.sender),
-            addressed=is_direct or message.mentions_bot,
+            sender,
+            addressed=message.chat == message.sender or message.mentions_bot,
             trusted=self.settings.trusts(message.sender) and not message.forwarded,
         )
+
+    async def _admission(self, message: Incoming) -> Admit:
+        origin, is_direct = self._origin(message), message.chat == message.sender
         name = "" if is_direct or not message.sender_name else f"[{message.sender_name}] "
         lines, files = [name + message.text], list[File]()
         for attachment in message.attachments:
@@ -175,6 +191,25 @@ class HostPort:
 
     async def mark(self, until: float) -> None:
         await self._ask(MoveMark(self._bot, self._name, until))
+
+    def cursor(self) -> str:
+        return cursor_of(self._site.disk, self._bot, self._name)
+
+    async def move_cursor(self, value: str) -> None:
+        await self._ask(MoveCursor(self._bot, self._name, value))
+
+    def history(self, chat: str, thread: str) -> list[Said]:
+        disk, where = self._site.disk, conversation_of(self._name, chat, thread)
+        said: dict[int, Said] = {}
+        for seq in disk.scan(messages_index(self._bot, where), limit=HISTORY, newest_first=True):
+            if isinstance((record := disk.record(seq)).fact, SourceAdmitted):
+                said[seq] = Said(record.text, is_heard=True, trusted=record.fact.origin.trusted)
+        # The outbox also has what was said elsewhere and passed on to here.
+        for seq in disk.scan(reached_index(self._bot, where), limit=HISTORY, newest_first=True):
+            sent = disk.need(DELIVERIES, seq)
+            text = read_label(disk, sent.part.file).name if sent.part.file else text_of(disk, sent)
+            said[seq] = Said(text, is_heard=False, trusted=True)
+        return [said[seq] for seq in sorted(said)]
 
     def threads(self, since: float) -> list[tuple[str, str]]:
         disk, start = self._site.disk, conversation_of(self._name, "")

@@ -47,7 +47,9 @@ class Refusals:
         """List those who were refused, with the most recent last."""
         return list(self._latest.values())
 
-    def note(self, bot: str, channel: str, setting: Setting, id: str, name: str, at: float, why: str = "") -> None:
+    def note(
+        self, bot: str, channel: str, setting: Setting, id: str, name: str, at: float, why: str = ""
+    ) -> None:
         self.counts[bot, channel] += 1
         id, name = id[:MAX_NAME_CHARACTERS], name[:MAX_NAME_CHARACTERS]
         key = bot, channel, setting, id, why

@@ -143,11 +143,15 @@ def _mail_faults(channel: Channel) -> Iterator[tuple[Keys, str]]:
     unused = {
         "approvers": "approvals are never decided by mail",
         **dict.fromkeys(("chats", "open_chats"), "email has no groups"),
-        **dict.fromkeys(("token_env", "app_token_env", "base_url"), "`mailbox` says how to sign in"),
+        **dict.fromkeys(
+            ("token_env", "app_token_env", "base_url"), "`mailbox` says how to sign in"
+        ),
     }
     if channel.mailbox.watch_only:
         unused |= dict.fromkeys(("owners", "trusted", "senders"), "a watched mailbox hears no one")
-    yield from (((key,), f"{why}; remove it") for key, why in unused.items() if getattr(channel, key))
+    yield from (
+        ((key,), f"{why}; remove it") for key, why in unused.items() if getattr(channel, key)
+    )
     if {channel.mailbox.address, *channel.mailbox.aliases} & set(channel.people):
         yield ("mailbox",), "the bot would answer itself; give it an address of its own"
 

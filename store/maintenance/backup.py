@@ -13,6 +13,7 @@ from ... import __version__
 from ...config.home import load_home
 from ...core.approvals.rules import awaits_person
 from ...core.bots.facts import PauseSet
+from ...core.channels.cursors import CURSORS
 from ...core.channels.read_marks import MARKS
 from ...core.errors import Mistake
 from ...core.kernel.record import Record
@@ -146,9 +147,8 @@ def _goes_on_by_itself(state: State) -> bool:
     return (
         any(bot_agenda.can_wake for bot_agenda in state.agenda.by_bot.values())
         or any(not awaits_person(state, turn) for turn in state.live(TURNS))
-        or any(
-            state.memory[table] for table in (SCHEDULES, WATCHES, DELIVERIES, MERGE_REQUESTS, MARKS)
-        )
+        or any(state.memory[table] for table in (SCHEDULES, WATCHES, DELIVERIES, MERGE_REQUESTS))
+        or any(state.memory[table] for table in (MARKS, CURSORS))
     )
 
 

@@ -4,6 +4,7 @@ from simulation.homes import BOTS
 from simulation.ledger import Reader, check
 from simulation.subject import Subject
 
+from wakeful.core.channels.cursors import MoveCursor
 from wakeful.core.channels.read_marks import MoveMark
 from wakeful.core.kernel import ids
 from wakeful.core.kernel.caller import THE_OWNER
@@ -26,6 +27,8 @@ class Reach(Subject):
         if self.random.random() < 0.6:
             return self.people.change()
         if self.random.random() < 0.05:
+            if int(self.simulation.now) % 2:
+                return MoveCursor(self.people.bot(), "chat", str(self.simulation.now))
             return MoveMark(self.people.bot(), "chat", self.simulation.now)
         if self.random.random() < 0.2:
             return CancelSchedule(self.people.id(SCHEDULES, lambda row: row.due), by=THE_OWNER)

@@ -112,7 +112,9 @@ def _parse(raw: bytes) -> tuple[list[tuple[str, str]], list[File], bool]:
 
 def _collect(part: Message, texts: list[tuple[str, str]], files: list[File]) -> None:
     kind, name = part.get_content_type(), words(part.get_filename() or "")
-    children = [it for it in part.get_payload() if isinstance(it, Message)] if part.is_multipart() else []
+    children = (
+        [it for it in part.get_payload() if isinstance(it, Message)] if part.is_multipart() else []
+    )
     if part.get_content_maintype() == "message":
         data = b"".join(it.as_bytes(policy=Compat32(max_line_length=None)) for it in children)
         files.append(File(name or "mail.eml", kind, data))

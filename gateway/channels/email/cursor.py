@@ -47,6 +47,9 @@ async def baseline(folder: Folder, name: str, numbering: str, now: float) -> Cur
     # The server's clock may differ from ours, so its own latest time is used where it is recent.
     since = max([now - 86400, *(min(entry.at, now) for entry in entries)])
     old = tuple(Head(entry.header).identity for entry in entries if entry.at >= since)
+    if len(old) == BATCH:
+        # An import filled that second with more mails than can be named.
+        since, old = max(entry.at for entry in entries) + 1, ()
     return Cursor(name, numbering, uid, since, old)
 
 

@@ -51,7 +51,9 @@ def decoded(data: bytes, charset: str | None) -> str:
 
 
 def one_line(text: str) -> str:
-    return " ".join(re.sub(r"[\x00-\x1f\x7f]", " ", text).split())[:MAX_LINE_CHARACTERS]
+    return " ".join(re.sub(r"[\x00-\x1f\x7f\ud800-\udfff]", " ", text).split())[
+        :MAX_LINE_CHARACTERS
+    ]
 
 
 def words(value: str) -> str:

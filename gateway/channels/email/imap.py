@@ -18,6 +18,7 @@ CONNECT_SECONDS = 10
 # A router forgets a silent connection long before the 29 minutes that RFC 2177 allows.
 IDLE_SECONDS = 240
 POLL_SECONDS = 30
+REOPEN_SECONDS = 5
 MAX_HEADER_BYTES = 128 << 10
 
 # At the level of debugging, the library logs all that it reads and writes.
@@ -159,6 +160,7 @@ class Folder:
             if "Unexpected IDLE response" not in str(trouble):
                 raise
             # The server had news before it began to idle, which the library cannot go on from.
+            await asyncio.sleep(REOPEN_SECONDS)
             await self.open()
             return
         if not await self._do(client.idle_check, 0):

@@ -28,7 +28,7 @@ _WROTE = re.compile(
     re.I,
 )
 _FIELD = re.compile(r"[\s*_]*(\w[\w -]{0,20}?)[\s*_]*[:\uff1a]")
-_FROM = {"from", "von", "de", "da", "van", "från", "fra", "od", "от", "发件人", "差出人", "보낸 사람"}  # fmt: skip
+_FROM = re.compile("from|von|de|da|van|från|fra|od|от|发件人|差出人|보낸 사람", re.I)
 _LINK_TARGET = re.compile(r"\]\([^()\s]*\)|<(https?|mailto):[^<>\s]*>")
 
 
@@ -50,13 +50,13 @@ def without_repeats(text: str, earlier: Sequence[Said]) -> Words:
     known = "\n".join(_letters(it.text) for it in earlier)
     trusted = "\n".join(_letters(it.text) for it in earlier if it.trusted)
     # Quotations between the sender's lines stay, since the answers make no sense without them.
-    is_repeat = bool(earlier) and all(
-        _letters(line) in (trusted if number < end else known)
+    repeats = [
+        letters in (trusted if number < end else known)
         for number, line in enumerate(lines)
-        if quoted[number] and not framing[number]
-    )
+        if quoted[number] and not framing[number] and (letters := _letters(line))
+    ]
     own = "\n".join(line for number, line in enumerate(lines[:end]) if not framing[number]).strip()
-    return Words(own, False) if is_repeat and own else Words(text, True)
+    return Words(own, False) if own and repeats and all(repeats) else Words(text, True)
 
 
 def _letters(text: str) -> str:
@@ -78,9 +78,11 @@ def _framing(bare: list[str]) -> list[bool]:
             above = bare[number - 1] if number else ""
             if re.search(r"\d:\d\d", above) and not re.search(r"\d:\d\d", line):
                 framing[number - 1] = True
-        elif (field := _FIELD.match(line)) and (field[1].lower() in _FROM or "@" in line):
-            block = next((n for n, it in enumerate(bare[number : number + 8]) if not _FIELD.match(it)), 8)
-            is_header = block >= 2 if field[1].lower() in _FROM else block >= 4
+        elif (field := _FIELD.match(line)) and (_FROM.fullmatch(field[1]) or "@" in line):
+            block = next(
+                (n for n, it in enumerate(bare[number : number + 8]) if not _FIELD.match(it)), 8
+            )
+            is_header = block >= 2 if _FROM.fullmatch(field[1]) else block >= 4
             if is_header:
                 for index in range(number, min(number + block, len(bare))):
                     framing[index] = True

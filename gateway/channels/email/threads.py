@@ -47,7 +47,9 @@ def compose(
     mail, file = EmailMessage(_POLICY), outgoing.file
     text = f"{outgoing.text}\n\n{NOT_BY_MAIL}" if outgoing.buttons else outgoing.text
     # What the bot says outside a thread, such as a reminder, answers no mail.
-    heard = [it for said in earlier if thread and said.is_heard if (it := _HEADING.match(said.text))]
+    heard = [
+        it for said in earlier if thread and said.is_heard if (it := _HEADING.match(said.text))
+    ]
     mail["From"], mail["To"], mail["Date"] = sender, recipient, formatdate(usegmt=True)
     if heard:
         subject = heard[-1][1]

@@ -211,9 +211,9 @@ def test_a_message_fails_in_the_end_if_its_channel_never_signs_in(host, server, 
     monkeypatch.delenv("CHAT_TOKEN")
     reminder = {"name": "once", "at": "2020-01-01T00:00:00Z", "text": "Stretch.", "plain": True}
     host.configure({"schedules": [reminder]}, give_up_seconds=0.3)
-    failed, _told = host.start(connects=False).outbox()
+    failed = host.start(connects=False).outbox()[0]
     assert (failed.state, failed.tries) == ("failed", 0)
-    assert "CHAT_TOKEN is not set" in host.facts("message_sent")[-1].text
+    assert any("CHAT_TOKEN is not set" in it.text for it in host.facts("message_sent"))
 
 
 @email_too

@@ -76,7 +76,7 @@ def verdict(sender, result="pass", by=RECEIVER):
     return (
         f"Authentication-Results: {by};\n dkim={result} header.i=@{domain} header.b=a/+b;\n"
         f" spf={result} ({by}: domain of {sender} designates 192.0.2.1 as permitted sender)"
-        f" smtp.mailfrom={sender};\n dmarc={result} (p=NONE sp=NONE dis=NONE) header.from={domain}\n"
+        f" smtp.mailfrom={sender};\n dmarc={result} (p=NONE dis=NONE) header.from={domain}\n"
     ).encode()
 
 
