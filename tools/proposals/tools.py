@@ -80,6 +80,7 @@ def tools(home: Home, bot: str) -> Iterable[Tool]:
         arguments=Wanted,
         roles=frozenset({"orchestrator", "worker"}),
         default="allow",
+        abilities="takes effect only when the owner approves it.",
         safe_to_repeat=True,
         run=_run,
     )

@@ -1,5 +1,6 @@
 """The tools with which a bot sets, lists and cancels the watches of its Conversation."""
 
+import dataclasses
 from collections.abc import Iterable
 from typing import Annotated
 
@@ -130,4 +131,5 @@ def cancel_watch(world: World, turn: Turn, given: WatchArguments) -> object:
 
 
 def tools(home: Home, bot: str) -> Iterable[Tool]:
-    return set_watch, list_watches, cancel_watch
+    abilities = "one approval, if its command or URL would need one, covers all later looks."
+    return dataclasses.replace(set_watch, abilities=abilities), list_watches, cancel_watch
