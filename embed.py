@@ -58,6 +58,7 @@ __all__ = [
 ]
 
 T = TypeVar("T")
+from .tools.skills.folders import own_folder
 
 POLL_SECONDS = 0.001
 SMALLEST_STEP_SECONDS = 0.001
@@ -232,6 +233,9 @@ async def rehearse(
         for name in ("skills", "memory"):
             if (real / name).is_dir():
                 shutil.copytree(real / name, path / name)
+        for bot in loaded.profiles:
+            if (own := own_folder(loaded, bot)).is_dir():
+                shutil.copytree(own, path / own.relative_to(loaded.path))
         profiles = {
             bot: replace(
                 it, workspace=str(path / "workspaces" / bot), channels={}, mcp={}, hooks={}

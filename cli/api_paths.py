@@ -12,6 +12,7 @@ KINDS = {
     "grt": ("grants", "a grant"),
     "file": ("files", "a file"),
     "sch": ("schedules", "a schedule"),
+    "wch": ("watches", "a watch"),
     "dlg": ("delegations", "a Delegation"),
     "out": ("outbox", "an outbox entry"),
 }

@@ -1,12 +1,14 @@
 """What a Delivery carries. It is made from the journal each time, so the outbox has no copy."""
 
-from msgspec import Struct, field
+from msgspec import Struct, field, json
 
 from ..approvals.rows import APPROVALS, Approval
 from ..approvals.views import asked_together, offers_of, visible
 from ..conversations.facts import MessageSent
 from ..kernel import ids
 from ..kernel.reader import Reader
+from ..proposals.facts import is_proposal
+from ..proposals.wording import readable
 from ..sources.files import File, read_file
 from .rows import DELIVERIES, Delivery, Form, Part
 from .splitting import spans, units_in
@@ -59,12 +61,15 @@ def outgoing_of(reader: Reader, delivery: Delivery) -> Outgoing:
     approval_id = ids.optional(ids.APPROVAL, message.approval)
     if part.form == "file":
         return Outgoing(id, file=read_file(reader, part.file))
+    is_plain = message.approval and is_proposal(reader, message.approval)
+    suffix, kind = ("txt", "text/plain") if is_plain else ("json", "application/json")
+    name = f"{approval_id}.{suffix}"
     if part.form == "arguments":
         shown = _arguments(reader, _asked_in(reader, message)).encode()
-        return Outgoing(id, file=File(f"{approval_id}.json", "application/json", shown))
+        return Outgoing(id, file=File(name, kind, shown))
     whole = _whole_text(reader, delivery.message, part.form)
     if part.form == "approval":
-        rest = "" if part.end == len(whole) else f" see the file {approval_id}.json above."
+        rest = "" if part.end == len(whole) else f" see the file {name} above."
         asked = _asked_in(reader, message)
         labels = {key: label + " all" * (len(asked) > 1) for key, label in BUTTONS.items()}
         # A grant has a button only where the text says what it covers.
@@ -119,6 +124,9 @@ def _whole_text(reader: Reader, seq: int, form: Form) -> str:
 def _question(reader: Reader, asked: list[Approval]) -> str:
     """Its first line must do alone, for when the arguments go as a file."""
     first = asked[0]
+    if is_proposal(reader, first.id):
+        head = f"{ids.public(ids.APPROVAL, first.id)}: {first.bot}, in {first.conversation},"
+        return f"{head} proposes:\n{_arguments(reader, asked)}"
     who = f"{ids.public(ids.ASSIGNMENT, first.assignment)} of {first.bot}"
     who += f", from {first.conversation},"
     if len(asked) == 1:
@@ -141,7 +149,9 @@ def _details(reader: Reader, approval: Approval) -> str:
 
 
 def _arguments(reader: Reader, asked: list[Approval]) -> str:
-    """As JSON in which no character is invisible, or reorders the others."""
+    """As JSON, or a proposal's lines, in which no character is invisible, or reorders the others."""
+    if is_proposal(reader, asked[0].id):
+        return readable(json.decode(reader.record(asked[0].id).text or "{}"))
     if len(asked) == 1:
         return visible(reader.text(asked[0].id))
     calls = (

@@ -23,17 +23,13 @@ from ..sources.rows import Origin, Verdict
 from ..sources.rules import admit
 from ..turns.rows import Turn
 from ..turns.tables import TURNS
-from .facts import ProposalMade
+from .facts import ProposalMade, is_proposal
 from .wording import readable
 
 MAX_PENDING = 10
 ANNOUNCED_CHARACTERS = 6000
 # The person who decided knows, so the bot is not woken just to hear of it.
 _OUTCOME = Verdict("passive", "default:proposal")
-
-
-def is_proposal(reader: Reader, approval: int) -> bool:
-    return isinstance(reader.record(approval).fact, ProposalMade)
 
 
 def propose(world: World, turn: Turn, tool: str, shown: dict[str, Any]) -> int:

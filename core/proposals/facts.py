@@ -27,6 +27,10 @@ class ProposalMade(ApprovalAsked, frozen=True, tag="proposal_made"):
         state.add(APPROVALS, row)
 
 
+def is_proposal(reader: Reader, approval: int) -> bool:
+    return isinstance(reader.record(approval).fact, ProposalMade)
+
+
 class RevisionDrafted(Fact, frozen=True, tag="revision_drafted"):
     """Text: the Edit whose diff the approval shows, as JSON."""
 

@@ -1,20 +1,15 @@
 """Whether a bot may look at something by itself, which follows from what its tools may do."""
 
-import re
 from pathlib import PurePosixPath
 
-from ..conversations.rows import messages_index
 from ..kernel.vocabulary import Permission
 from ..kernel.world import World
 from ..settings import allow_rules
 from ..settings.profile import Profile
 from ..settings.setup import permission_for
 from ..settings.tools import Sandbox
-from ..sources.facts import SourceAdmitted
-from ..turns.rows import Turn
 from .settings import WatchKind
 
-RECENT_MESSAGES = 50
 # The tool that would make the same look in a Turn.
 TOOLS: dict[WatchKind, str] = {
     "command": "shell",
@@ -33,20 +28,6 @@ def permission_to_look(world: World, bot: str, kind: WatchKind, target: str) -> 
     if kind == "command" and allow_rules.covers(profile.allow_commands, target):
         return "allow"
     return permission_for(profile, tool)
-
-
-def is_from_an_owner(world: World, turn: Turn, url: str) -> bool:
-    """Whether an owner lately wrote this very URL here. Such a URL carries nothing out."""
-    whole = re.compile(rf"(?<![\w/=]){re.escape(url)}(?=[.,;:!?)\]>\"'`]*(\s|$))")
-    index = messages_index(turn.bot, turn.conversation)
-    for record in map(world.record, world.scan(index, limit=RECENT_MESSAGES, newest_first=True)):
-        fact = record.fact
-        is_owners = (
-            isinstance(fact, SourceAdmitted) and fact.origin.is_person and fact.origin.trusted
-        )
-        if is_owners and url in record.text and whole.search(record.text):
-            return True
-    return False
 
 
 def is_in_workspace(profile: Profile, folder: str) -> bool:

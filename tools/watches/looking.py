@@ -48,7 +48,9 @@ class Look:
             return await asyncio.to_thread(self._folder, target)
         if plan.kind == "command":
             return await asyncio.to_thread(self._compared, await self._output(target))
-        client = await asyncio.to_thread(import_module, "..web.client", __package__)
+        await asyncio.to_thread(import_module, "..web.client", __package__)
+        from ..web import client
+
         body = await client.download(target, profile.web.hosts)
         if body.is_cut:
             raise Refusal("too_large", f"{target} is over {client.MAX_BODY_BYTES >> 20} MiB")

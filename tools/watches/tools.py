@@ -20,11 +20,12 @@ from ...core.transcripts.facts import TurnDistrusted
 from ...core.turns.rows import Turn
 from ...core.turns.tool_calls import own_tool
 from ...core.watches import rules
-from ...core.watches.access import TOOLS, is_from_an_owner, permission_to_look
+from ...core.watches.access import TOOLS, permission_to_look
 from ...core.watches.rows import WATCHES, Watched, wording_of
 from ...core.watches.rules import CancelWatch, WantedWatch
 from ...core.watches.settings import Watch, target_of
 from ..builtin.schedules import LISTED_CHARACTERS, ROLES
+from ..web.provenance import is_given
 
 MAX_TEXT_CHARACTERS = 4000
 
@@ -60,6 +61,14 @@ def _checked(world: World, bot: str, given: Wanted) -> WantedWatch:
     return WantedWatch(kind, target, given.text, timing.timezone, timing.cron, timing.every_seconds)
 
 
+def _is_given(world: World, turn: Turn, wanted: WantedWatch) -> bool:
+    """Whether it is a URL that `web_fetch` could get unasked, since the bot did not compose it."""
+    profile = world.profile(turn.bot)
+    if wanted.watch not in ("url", "feed") or profile.web.given_urls != "allow":
+        return False
+    return turn.trusted and is_given(world, turn, profile, wanted.target)
+
+
 def _active(world: World, bot: str) -> list[Watched]:
     return [row for row in world.live(WATCHES) if row.plan.bot == bot and row.state == "active"]
 
@@ -78,9 +87,7 @@ def set_watch(world: World, turn: Turn, given: Wanted) -> object:
             "forbidden", f"`{TOOLS[wanted.watch]}` is denied to you, so this watch is too"
         )
     # If this very call was approved, a person has already seen what it looks at.
-    approved = bool(turn.approval) or (
-        wanted.watch in ("url", "feed") and is_from_an_owner(world, turn, wanted.target)
-    )
+    approved = bool(turn.approval) or _is_given(world, turn, wanted)
     # A grant can let a call through after an outsider's text, but gives no right to later looks.
     if not approved and (permission == "ask" or not turn.trusted):
         shown = replace(wanted, approval_covers="every look, until the watch is cancelled")

@@ -8,6 +8,7 @@ from collections.abc import Collection
 import aiohttp
 from aiohttp.abc import AbstractResolver
 from msgspec import Struct
+from msgspec.structs import replace
 from yarl import URL
 
 from ... import __version__
@@ -40,11 +41,17 @@ class WebPage(Struct, frozen=True, omit_defaults=True):
     truncated: bool = False
 
 
-class _Body(Struct, frozen=True):
+class Body(Struct, frozen=True):
     content_type: str
     charset: str
     data: bytes
     is_document: bool
+    # Where it came from, after any redirects.
+    url: str
+
+    @property
+    def is_cut(self) -> bool:
+        return not self.is_document and len(self.data) > MAX_BODY_BYTES
 
 
 class _NotPublic(OSError):
@@ -62,15 +69,24 @@ async def fetch(
     one_host: bool = False,
 ) -> WebPage:
     """A page or a document as text. With `one_host`, no redirect to another host is followed."""
+    body = await download(url, hosts, resolver, one_host=one_host)
+    return WebPage(body.url, body.content_type, await text_in(body), body.is_cut)
+
+
+async def download(
+    url: str,
+    hosts: Collection[str],
+    resolver: AbstractResolver | None = None,
+    *,
+    one_host: bool = False,
+) -> Body:
     target = checked(URL(), url.strip())
     try:
         async with asyncio.timeout(TIMEOUT_SECONDS):
             for _ in range(MAX_REDIRECTS + 1):
                 answer = await _get(target, _is_listed(target, hosts), resolver)
-                if isinstance(answer, _Body):
-                    text = await _text(answer, target)
-                    cut = not answer.is_document and len(answer.data) > MAX_BODY_BYTES
-                    return WebPage(str(target), answer.content_type, text, cut)
+                if isinstance(answer, Body):
+                    return replace(answer, url=str(target))
                 target = checked(target, answer)
                 if one_host and host_of(str(target)) != host_of(url):
                     advice = "fetch that, which may need an approval"
@@ -87,7 +103,7 @@ def _is_listed(url: URL, hosts: Collection[str]) -> bool:
     return any(host.lower().rstrip(".") in names for host in hosts)
 
 
-async def _get(url: URL, listed: bool, resolver: AbstractResolver | None) -> _Body | str:
+async def _get(url: URL, listed: bool, resolver: AbstractResolver | None) -> Body | str:
     """The body, or where a redirect points. Each request has its own connection and guard."""
     refused = False
 
@@ -120,7 +136,7 @@ async def _get(url: URL, listed: bool, resolver: AbstractResolver | None) -> _Bo
         raise Refusal("unavailable", f"{url} could not be fetched: {cause}") from None
 
 
-async def _body(response: aiohttp.ClientResponse) -> _Body:
+async def _body(response: aiohttp.ClientResponse) -> Body:
     if response.status >= 300:
         raise Refusal("unavailable", f"{response.url} answered with status {response.status}")
     kind = response.content_type if "Content-Type" in response.headers else "text/plain"
@@ -136,12 +152,12 @@ async def _body(response: aiohttp.ClientResponse) -> _Body:
     # aiohttp inflates no further than is read, so this bounds a compressed body too.
     while chunk := await response.content.read(min(1 << 16, most_bytes + 1 - len(data))):
         data += chunk
-    return _Body(kind, charset, bytes(data), is_file or data.startswith(b"%PDF-"))
+    return Body(kind, charset, bytes(data), is_file or data.startswith(b"%PDF-"), str(response.url))
 
 
-async def _text(body: _Body, url: URL) -> str:
+async def text_in(body: Body) -> str:
     if body.is_document:
-        return await text_of(body.data, str(url))
-    arguments = ["html" if body.content_type in _HTML else "text", body.charset, str(url)]
+        return await text_of(body.data, body.url)
+    arguments = ["html" if body.content_type in _HTML else "text", body.charset, body.url]
     data = body.data[:MAX_BODY_BYTES]
-    return await converted(f"{__package__}.text_script", arguments, data, str(url))
+    return await converted(f"{__package__}.text_script", arguments, data, body.url)

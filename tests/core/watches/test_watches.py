@@ -16,6 +16,7 @@ from wakeful.core.watches.views import show_watch
 
 DAY = 86400
 URL = "https://example.org/a?b=1"
+GIVEN = {"web": {"given_urls": "allow"}}
 PAGE = {"name": "price", "every_seconds": 900, "url": URL, "text": "Tell me if it fell."}
 FEED = {"name": "news", "every_seconds": 900, "feed": URL, "text": "Sum up."}
 DAILY = {"name": "price", "cron": "0 8 * * *", "url": URL, "text": "Tell me."}
@@ -177,9 +178,10 @@ def test_retention_erases_a_snapshot_but_not_an_active_watch(tmp_path):
         ({}, {"folder": "incoming"}, False),
         ({}, {"folder": "../bob"}, True),
         ({}, {"folder": "~/Downloads"}, True),
-        ({}, {"feed": URL}, False),
-        ({}, {"url": URL + "&secret=1"}, True),
-        ({}, {"url": URL[:-2]}, True),
+        ({}, {"feed": URL}, True),
+        (GIVEN, {"feed": URL}, False),
+        (GIVEN, {"url": URL + "&secret=1"}, True),
+        (GIVEN, {"url": URL[:-2]}, True),
         ({}, {"command": "df"}, True),
         ({"allow_commands": ["df"]}, {"command": "df"}, False),
         ({"tools": {"shell": "allow"}}, {"command": "df | tail"}, False),
