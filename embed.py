@@ -42,6 +42,7 @@ from .gateway.site import Site
 from .host import Host, load
 from .models.base import Draft
 from .models.scripted import Ask, Script, ScriptedModel, call, say
+from .tools.skills.folders import own_folder
 
 __all__ = [
     "Answer",
@@ -58,7 +59,6 @@ __all__ = [
 ]
 
 T = TypeVar("T")
-from .tools.skills.folders import own_folder
 
 POLL_SECONDS = 0.001
 SMALLEST_STEP_SECONDS = 0.001

@@ -149,7 +149,7 @@ def _details(reader: Reader, approval: Approval) -> str:
 
 
 def _arguments(reader: Reader, asked: list[Approval]) -> str:
-    """As JSON, or a proposal's lines, in which no character is invisible, or reorders the others."""
+    """As JSON, or a proposal's lines, with no character that is invisible or reorders others."""
     if is_proposal(reader, asked[0].id):
         return readable(json.decode(reader.record(asked[0].id).text or "{}"))
     if len(asked) == 1:

@@ -4,10 +4,10 @@ from pathlib import PurePosixPath
 
 from ..kernel.vocabulary import Permission
 from ..kernel.world import World
-from ..settings import allow_rules
 from ..settings.profile import Profile
 from ..settings.setup import permission_for
 from ..settings.tools import Sandbox
+from ..turns.rows import Turn
 from .settings import WatchKind
 
 # The tool that would make the same look in a Turn.
@@ -18,16 +18,18 @@ TOOLS: dict[WatchKind, str] = {
 }
 
 
-def permission_to_look(world: World, bot: str, kind: WatchKind, target: str) -> Permission:
-    profile = world.profile(bot)
+def permission_to_look(world: World, turn: Turn, kind: WatchKind, target: str) -> Permission:
+    """For the Turn that sets the watch. Grants do not count, since each is for single calls."""
+    profile = world.profile(turn.bot)
     if kind == "folder":
         return "allow" if is_in_workspace(profile, target) else "ask"
-    tool = world.setup.kit(bot, "worker").tools.get(TOOLS[kind])
+    tool = world.setup.kit(turn.bot, "worker").tools.get(TOOLS[kind])
     if tool is None:
         return "deny"
-    if kind == "command" and allow_rules.covers(profile.allow_commands, target):
-        return "allow"
-    return permission_for(profile, tool)
+    met = ["allow", "exempt", *(["profile"] if permission_for(profile, tool) == "allow" else [])]
+    assert tool.needs
+    needs = tool.needs(world, turn, tool.arguments(target))
+    return "allow" if all(need.rule in met for need in needs) else "ask"
 
 
 def is_in_workspace(profile: Profile, folder: str) -> bool:

@@ -9,6 +9,7 @@ from msgspec import Struct
 from ..alerts.rules import clear_alert, ensure_alert
 from ..bots.pausing import why_paused
 from ..erasure.retention import erase_if_old
+from ..errors import Refusal
 from ..kernel import ids
 from ..kernel.record import Effect
 from ..kernel.times import DAY_SECONDS
@@ -17,6 +18,7 @@ from ..lifecycle.rows import host_row
 from ..sources.rows import Origin
 from ..sources.rules import admit
 from ..sources.tables import SOURCES
+from ..turns.tables import TURNS
 from .access import permission_to_look, reads_outsiders_text
 from .facts import WatchFailed, WatchLooked
 from .rows import SEEN_ENTRIES, WATCHES, Watched, entry_id, wording_of
@@ -108,7 +110,11 @@ def _why_forbidden(world: World, row: Watched) -> str:
     plan = row.plan
     if plan.name:
         return ""
-    permission = permission_to_look(world, plan.bot, plan.kind, wording_of(world, row.id).target)
+    turn, target = world.need(TURNS, world.record(row.id).cause), wording_of(world, row.id).target
+    try:
+        permission = permission_to_look(world, turn, plan.kind, target)
+    except Refusal as refusal:
+        return str(refusal)
     if permission == "deny" or (permission == "ask" and not plan.approved):
         return "the bot's profile no longer allows this look; cancel the watch, or set it again"
     return ""

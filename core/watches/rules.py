@@ -53,7 +53,8 @@ class WantedWatch(Struct, frozen=True, omit_defaults=True):
         return Timing(self.timezone, self.cron, self.every_seconds)
 
 
-def start(world: World, turn_id: int, wanted: WantedWatch, approved: bool, cause: int) -> int:
+def start(world: World, turn_id: int, wanted: WantedWatch, approved: bool) -> int:
+    """Its cause is the Turn that asked for it, by which its looks are later judged."""
     turn = world.need(TURNS, turn_id)
     plan = WatchPlan(
         bot=turn.bot,
@@ -64,13 +65,13 @@ def start(world: World, turn_id: int, wanted: WantedWatch, approved: bool, cause
         approved=approved,
     )
     text = json.encode(Wording(wanted.target, wanted.text)).decode()
-    return world.emit(WatchSet(plan, world.now), text, cause)
+    return world.emit(WatchSet(plan, world.now), text, turn.id)
 
 
 def start_if_allowed(world: World, record: Record, fact: ApprovalSettled) -> None:
     if approval := allowed_proposal(world, fact, TOOL):
         wanted = json.decode(world.text(approval.id), type=WantedWatch)
-        id = start(world, approval.turn, wanted, approved=True, cause=record.seq)
+        id = start(world, approval.turn, wanted, approved=True)
         tell_outcome(world, approval, f"the watch is set, as {ids.public(WATCHES.prefix, id)}")
 
 

@@ -81,7 +81,7 @@ def set_watch(world: World, turn: Turn, given: Wanted) -> object:
     wanted, most = _checked(world, turn.bot, given), world.profile(turn.bot).limits.schedules
     if sum(not row.plan.name for row in _active(world, turn.bot)) >= most:
         raise Refusal("conflict", f"you have {most} watches (`limits.schedules`); cancel one first")
-    permission = permission_to_look(world, turn.bot, wanted.watch, wanted.target)
+    permission = permission_to_look(world, turn, wanted.watch, wanted.target)
     if permission == "deny":
         raise Refusal(
             "forbidden", f"`{TOOLS[wanted.watch]}` is denied to you, so this watch is too"
@@ -92,7 +92,7 @@ def set_watch(world: World, turn: Turn, given: Wanted) -> object:
     if not approved and (permission == "ask" or not turn.trusted):
         shown = replace(wanted, approval_covers="every look, until the watch is cancelled")
         return waiting_result(propose(world, turn, rules.TOOL, msgspec.to_builtins(shown)))
-    id = rules.start(world, turn.id, wanted, approved, cause=turn.id)
+    id = rules.start(world, turn.id, wanted, approved)
     note = "Its first look, now, is the baseline and tells you nothing."
     return _brief(world, world.need(WATCHES, id)) | {"note": note}
 
