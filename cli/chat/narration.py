@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from ...core.proposals.wording import readable
 from ..client import Client, Json, path
 from ..event_stream import get_with_retries
 from ..output import exact
@@ -29,6 +30,9 @@ def remark(text: str) -> NarratedLine:
 
 
 def asking(approval: Json) -> NarratedLine:
+    if approval["is_proposal"]:
+        head = f"{approval['id']}: {approval['bot']} proposes"
+        return NarratedLine("approval", head, readable(approval["arguments"]))
     head = f"{approval['id']}: {approval['assignment_id']} asks to run {approval['tool']} with"
     return NarratedLine("approval", head, exact(approval["arguments"]))
 

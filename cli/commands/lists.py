@@ -4,6 +4,7 @@ from argparse import Namespace
 from typing import get_args
 
 from ...core.kernel.vocabulary import ApprovalState, SourceState
+from ...core.proposals.wording import readable
 from ..client import Client, Json, path
 from ..command import ANY_BOT, BOT, JSON, argument, command
 from ..listing import CONVERSATION, LISTING, print_items, print_list
@@ -128,6 +129,9 @@ def approvals(arguments: Namespace) -> None:
 
 def approval_text(it: Json) -> str:
     call = f"{it['id']}  {it['bot']}'s {it['assignment_id']} asks to run {it['tool']} with"
+    shown = exact(it["arguments"])
+    if it["is_proposal"]:
+        call, shown = f"{it['id']}  {it['bot']} proposes", readable(it["arguments"])
     if it["state"] == "pending":
         answers = f"`wakeful allow {it['id']}` or `wakeful deny {it['id']}`"
         end = f"Answer by {local_time(it['expires_at'])} with {answers}."
@@ -137,7 +141,7 @@ def approval_text(it: Json) -> str:
             end += f"\n`--together` also answers {', '.join(it['asked_with'])}."
     else:
         end = f"It was {it['state']} by {it['decided_by']} at {local_time(it['decided_at'])}."
-    return "\n".join([safe(call), exact(it["arguments"]), headed(end, it["reason"] or "").rstrip()])
+    return "\n".join([safe(call), shown, headed(end, it["reason"] or "").rstrip()])
 
 
 def _print_approvals(found: list[Json]) -> None:

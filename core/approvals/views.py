@@ -11,6 +11,7 @@ from ..kernel import ids
 from ..kernel.reader import Reader
 from ..kernel.times import moment, moment_or_none
 from ..kernel.vocabulary import ApprovalState
+from ..proposals.facts import is_proposal
 from .needs import Need, NeedKind
 from .rows import APPROVALS, GRANTS, Approval, Grant, GrantScope, GrantState, Scope, expiry_of
 
@@ -19,7 +20,8 @@ class ApprovalView(Struct, frozen=True):
     id: str
     bot: str
     conversation: str
-    assignment_id: str
+    # Null for a proposal that an Orchestrator made.
+    assignment_id: str | None
     tool: str
     arguments: dict[str, Any]
     state: ApprovalState
@@ -33,6 +35,8 @@ class ApprovalView(Struct, frozen=True):
     offers: dict[GrantScope, str] = {}
     # The other approvals of its step, which were asked in the same message.
     asked_with: list[str] = []
+    # No call waits for a proposal, and its `arguments` say what would change.
+    is_proposal: bool = False
 
     @property
     def outcome(self) -> str:
@@ -131,7 +135,7 @@ def show_approval(reader: Reader, approval: Approval) -> ApprovalView:
         id=ids.public(ids.APPROVAL, approval.id),
         bot=approval.bot,
         conversation=approval.conversation,
-        assignment_id=ids.public(ids.ASSIGNMENT, approval.assignment),
+        assignment_id=ids.optional(ids.ASSIGNMENT, approval.assignment),
         tool=approval.tool,
         arguments=json.decode(reader.record(approval.id).text or "{}"),
         state=approval.state,
@@ -147,4 +151,5 @@ def show_approval(reader: Reader, approval: Approval) -> ApprovalView:
             for it in asked_together(reader, approval)
             if it.id != approval.id
         ],
+        is_proposal=is_proposal(reader, approval.id),
     )

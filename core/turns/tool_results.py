@@ -8,8 +8,10 @@ from ..prompt import BYTES_PER_TOKEN
 from ..settings.home import Home
 from ..settings.setup import window_tokens
 from ..sources.files import File
+from ..tool import Tool
 
 WINDOW_SHARE = 6
+INSTRUCTIONS_SHARE = 3
 ALWAYS_FITS_BYTES = 900
 
 
@@ -20,7 +22,9 @@ class WithImages(Struct, frozen=True):
     images: tuple[File, ...]
 
 
-def limit_bytes(home: Home, bot: str, role: Role) -> int:
+def limit_bytes(home: Home, bot: str, role: Role, tool: Tool | None = None) -> int:
+    if tool and tool.gives_instructions:
+        return window_tokens(home, bot, role) // INSTRUCTIONS_SHARE * BYTES_PER_TOKEN
     of_window = window_tokens(home, bot, role) // WINDOW_SHARE * BYTES_PER_TOKEN
     return min(home.profiles[bot].limits.tool_output_bytes, of_window)
 

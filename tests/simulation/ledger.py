@@ -349,6 +349,10 @@ class Ledger(Reader):
         check(all(it.call != call for it in self.approvals.values()), "a call is asked for once")
         self.approvals[record.seq] = Approval(call, shown, fact.expires_at, turn.bot)
 
+    def _proposal_made(self, fact, record):
+        bot = self.live[fact.turn].bot
+        self.approvals[record.seq] = Approval((), json.loads(record.text), fact.expires_at, bot)
+
     def _approval_settled(self, fact, record):
         approval = self.approvals[fact.approval]
         check(approval.state == "pending", "an approval is decided once", record)

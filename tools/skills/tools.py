@@ -50,6 +50,7 @@ def tools(home: Home, bot: str) -> Iterable[Tool]:
         roles=EVERY_ROLE,
         default="allow",
         safe_to_repeat=True,
+        gives_instructions=True,
         run=run,
     )
 

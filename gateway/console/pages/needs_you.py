@@ -100,7 +100,8 @@ class Needs:
         trusted = reader.need(TURNS, row.turn).trusted
         together = [show_approval(reader, it) for it in asked_together(reader, row)]
         first = next((it for it in together if it.state == "pending"), together[0])
-        return Asked(first, together, reader.text(row.assignment), trusted)
+        title = reader.text(row.assignment) if row.assignment else ""
+        return Asked(first, together, title, trusted)
 
     def questions(self) -> list[TicketView]:
         asking = self._ids["questions"][:SHOWN]

@@ -61,6 +61,23 @@ async def test_a_feed_and_a_page_wake_the_bot_only_with_what_changed(tmp_path):
             assert len(host.inbox("ada")) == 2 and errors(host) == [None, None]
 
 
+@in_loop
+async def test_a_long_skill_is_loaded_whole(tmp_path):
+    text = "Knead it again.\n" * 5000 + "Bake."
+    (folder := write_home(tmp_path) / "skills/kitchen/bread").mkdir(parents=True)
+    (folder / "SKILL.md").write_text(f"---\ndescription: Bread.\n---\n{text}")
+
+    def script(ask):
+        if ask.results:
+            return say(str(ask.results[0]["instructions"] == text))
+        return call("load_skill", skill="bread")
+
+    async with running(tmp_path, script) as host:
+        await host.send("ada", "Bake.")
+        await host.settle()
+        assert host.messages("ada")[-1].text == "True"
+
+
 @pytest.mark.parametrize("is_stale", [False, True])
 @in_loop
 async def test_allow_skips_no_approval_and_only_the_approved_lines_are_written(tmp_path, is_stale):
