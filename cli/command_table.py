@@ -43,6 +43,7 @@ COMMANDS = {
     "flow": ("commands.flow:FLOW", "List Flows, or draw one."),
     "prompt": ("commands.prompt:prompt", "Print a bot's effective prompt and tool schemas."),
     "schedule": ("commands.schedule:SCHEDULE", "List or cancel schedules."),
+    "watches": ("commands.watches:WATCHES", "List or cancel watches."),
     "outbox": ("commands.outbox:OUTBOX", "See and settle messages to outside channels."),
     "mcp": ("commands.mcp:MCP", "Sign a bot in to an MCP server, or out."),
     "policy": ("commands.policy:POLICY", "Ask which rule takes a Source."),
