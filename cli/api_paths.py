@@ -14,6 +14,7 @@ KINDS = {
     "sch": ("schedules", "a schedule"),
     "wch": ("watches", "a watch"),
     "dlg": ("delegations", "a Delegation"),
+    "alr": ("alerts", "an Alert"),
     "out": ("outbox", "an outbox entry"),
 }
 

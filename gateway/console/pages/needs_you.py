@@ -4,6 +4,8 @@ from functools import cached_property
 
 from msgspec import Struct
 
+from ....core.alerts.rows import ALERTS, alerts_index
+from ....core.alerts.views import AlertView, show_alert
 from ....core.approvals.rows import APPROVALS, approvals_index
 from ....core.approvals.views import ApprovalView, asked_together, show_approval
 from ....core.bots.views import BotView
@@ -49,6 +51,7 @@ class Needs:
     @cached_property
     def _ids(self) -> dict[str, list[int]]:
         indexes = {
+            "alerts": [alerts_index("open")],
             "approvals": [approvals_index("pending")],
             "questions": [QUESTIONS_INDEX],
             "awaited": [AWAITED_INDEX],
@@ -86,6 +89,10 @@ class Needs:
             it.id for it in self._context.live_turns if it.bot == bot and it.hold == "provider"
         )
         return ids.optional(ids.TURN, next(stuck, 0))
+
+    def alerts(self) -> list[AlertView]:
+        reader, found = self._reader, self._ids["alerts"][:SHOWN]
+        return [show_alert(reader, reader.need(ALERTS, id)) for id in found]
 
     def approvals(self) -> list[Asked]:
         rows = (self._reader.need(APPROVALS, id) for id in self._ids["approvals"][:SHOWN])
