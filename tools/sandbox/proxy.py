@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, closing, suppress
 from urllib.parse import urlsplit
 
-from ..web.addresses import is_public
+from ..addresses import is_public
 
 # This is below the ports that the kernel hands out, and no common server's default.
 PORT = 23128

@@ -13,8 +13,8 @@ from yarl import URL
 
 from ... import __version__
 from ...core.errors import Refusal
+from ..addresses import is_public
 from ..documents.reading import MAX_DOCUMENT_BYTES, converted, text_of
-from .addresses import is_public
 from .urls import checked, host_of
 
 MAX_BODY_BYTES = 4 << 20

@@ -12,9 +12,9 @@ from support.servers.site import site as site
 from support.workplaces import call, offered, workplace
 
 from wakeful.core.errors import Refusal
+from wakeful.tools.addresses import is_public
 from wakeful.tools.web import client
 from wakeful.tools.web import tools as web
-from wakeful.tools.web.addresses import is_public
 
 
 class Loopback(AbstractResolver):
