@@ -36,7 +36,9 @@ def test_looking_at_every_screen_writes_nothing_and_each_need_is_settled_in_plac
     assert "rule ci-failures" in visitor.read(screens["turn"]).find(id="causes").text
     assert "passive" in visitor.read(screens["source"]).find(id="standing").text
 
-    assert visitor.read("/").select_one(".count").text == "4"
+    alerts = daemon.items("/v1/alerts?state=open")
+    assert visitor.read("/").select_one(".count").text == str(4 + len(alerts))
+    assert all(visitor.read("/").find(id=it["id"]) for it in alerts) and alerts
     approval, (broken,) = daemon.approval(), daemon.items("/v1/bots/grace/inbox")
     asking = daemon.get("/v1" + screens["ticket"])["delegation"]
     model.script = script(say("done"))
@@ -45,7 +47,7 @@ def test_looking_at_every_screen_writes_nothing_and_each_need_is_settled_in_plac
     visitor.submit("/", f"retry_source-{broken['id']}")
     daemon.configure(**busy_day.BOTS | {"linus": {}})
     visitor.submit("/", "reload-linus")
-    assert "Nothing needs you" in visitor.read("/").text
+    until(lambda: "Nothing needs you" in visitor.read("/").text, "the retry to clear its Alert")
     assert daemon.get(f"/v1/approvals/{approval['id']}")["reason"] == "not yet"
     assert until(lambda: daemon.said(bot="grace")) == ["noted"]
 
