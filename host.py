@@ -28,7 +28,7 @@ from .models.window import Windows
 from .store.journal import Store, journal_folder
 from .store.lock import owning
 from .tools.builtin.outputs import remove_forgotten
-from .tools.kits import Kits
+from .tools.kits import Found, Kits
 from .tools.mcp.tools import McpServers
 
 log = logging.getLogger(__name__)
@@ -55,6 +55,7 @@ class Host:
         now: Callable[[], float] = time.time,
     ) -> None:
         self._home = home
+        self._found = Found(home)
         self._connect = connect
         self._now = now
         self._mcp = McpServers(self._reconfigure, self._note_server)
@@ -101,6 +102,8 @@ class Host:
                         advertise(home.data, site.url)
                 await parts.enter_async_context(serving(make_app(site), listener))
             parts.push_async_callback(actors.finish)
+            # The Host is ready without this, and a Turn that comes first finds its own tools.
+            asyncio.get_running_loop().run_in_executor(None, self._found.find_all)
             yield site
 
     async def reload(self) -> None:
@@ -110,7 +113,9 @@ class Host:
             for setting in ("listen", "hooks_listen"):
                 if getattr(home.settings, setting) != getattr(self._home.settings, setting):
                     raise Mistake(f"`{setting}` has changed, which takes a restart of the Host.")
-            self._home = home
+            found = Found(home)
+            await asyncio.to_thread(found.find_all)
+            self._home, self._found = home, found
             self._mcp.configure(home)
             self._windows.ask_again()
             await self._actors.unless_stuck(self._actors.configure(self._kits()))
@@ -125,7 +130,7 @@ class Host:
             self._actors.ingress.tell(NoteConnection("mcp", bot, name, is_down))
 
     def _kits(self) -> Kits:
-        return Kits(self._windows.fitted(self._home), self._mcp)
+        return Kits(self._windows.fitted(self._home), self._mcp, self._found)
 
     def _reconfigure(self) -> None:
         """Rebuild the Setup after an MCP server lists its tools or a model's context window is

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, assert_never
 
 from ..core.engine import Engine
+from ..core.kernel.operation import Later
 from ..core.kernel.record import Effect
 from ..core.lifecycle.rules import Interrupt
 from ..core.turns.effects import Cancel, Order
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 
 # The loop's timers miss a change of the clock and a sleep of the machine, so no wait is longer.
 MAX_WAIT_SECONDS = 60
+LATER_SECONDS = 0.005
 # A clock that cannot be set, and that goes on while the machine sleeps.
 STEADY_CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
 
@@ -43,6 +45,7 @@ class InboxActor(LoopActor):
         self._steady_at = time.clock_gettime(STEADY_CLOCK) if now is time.time else None
         self._supervisor = Supervisor(spawn, lambda runner: tell(self.actor_ref, Rebuild(runner)))
         self._answers: list[tuple[Reply, object]] = []
+        self._later: list[tuple[Reply, Later]] = []
         # The Turns whose calls have come back since the last commit.
         self._finished: list[int] = []
         self._loop = asyncio.get_running_loop()
@@ -58,7 +61,9 @@ class InboxActor(LoopActor):
             case Decide():
                 for submission in message.submissions:
                     answer = engine.decide(submission.change, now, submission.key)
-                    if submission.reply is not None:
+                    if submission.reply is not None and isinstance(answer, Later):
+                        self._later.append((submission.reply, answer))
+                    elif submission.reply is not None:
                         self._answers.append((submission.reply, answer))
                     elif isinstance(submission.change, Outcome):
                         self._finished.append(submission.change.turn)
@@ -75,6 +80,8 @@ class InboxActor(LoopActor):
     def _send(self, now: float) -> None:
         engine = self._engine
         commit = engine.settle(now)
+        if self._later:
+            self._answer_later()
         while engine.landed_late:
             self._finished.append(engine.landed_late.pop())
         if commit.effects or self._finished:
@@ -94,6 +101,20 @@ class InboxActor(LoopActor):
             wait_seconds = min(max(due - now, 0), wait_seconds or MAX_WAIT_SECONDS)
         if wait_seconds is not None:
             self._tick_within(wait_seconds)
+
+    def _answer_later(self) -> None:
+        waiting, self._later = self._later, []
+        for reply, later in waiting:
+            try:
+                outcome = later.outcome(self._engine.world)
+            except Exception as fault:
+                self._engine.faults.append(fault)
+                outcome = fault
+            if outcome is None:
+                self._later.append((reply, later))
+                self._tick_within(LATER_SECONDS)
+            else:
+                self._answers.append((reply, outcome))
 
     def _tick_within(self, seconds: float) -> None:
         """Arrange a Tick. An earlier one is kept, since each Tick arranges the next."""

@@ -6,9 +6,8 @@ from ..core.prompt import BYTES_PER_TOKEN
 from ..core.settings.setup import window_tokens
 from ..core.transcripts.transcript import Transcript
 from ..core.turns.effects import AskModel
-from ..core.turns.outcomes import Outcome, RecordNotes
 from ..core.turns.rows import Turn
-from ..tools.memory.tools import recall
+from ..tools.memory.tools import has_memory, recall
 from .base import Ref
 from .call_executor import CallExecutor
 from .journal import Progress
@@ -36,11 +35,12 @@ class OrchestratorActor(Runner):
         self._transcripts[turn.conversation] = transcript
         return transcript
 
-    def outcome_without_model(self, order: AskModel, transcript: Transcript) -> Outcome | None:
+    def notes_for(self, order: AskModel, transcript: Transcript) -> Callable[[], str] | None:
         """A transcript that starts afresh is first shown the bot's notes."""
         turn = order.turn
         if "read_notes" not in order.kit.tools or not transcript.is_fresh():
             return None
+        if not has_memory(order.home, turn.bot):
+            return None
         tokens = window_tokens(order.home, turn.bot, turn.role) // NOTES_WINDOW_SHARE
-        notes = recall(order.home, turn.bot, turn.conversation, tokens * BYTES_PER_TOKEN)
-        return RecordNotes(turn.id, order.flight, notes) if notes else None
+        return lambda: recall(order.home, turn.bot, turn.conversation, tokens * BYTES_PER_TOKEN)

@@ -33,8 +33,8 @@ class PolicyActor(LoopActor):
         admit = submission.change
         assert isinstance(admit, Admit)
         profile = self._home.profiles.get(admit.origin.bot)
-        if profile is None:
-            # The Inbox refuses a Source for a bot that does not exist.
+        if profile is None or admit.verdict:
+            # The Inbox refuses a Source for a bot that does not exist. A large one has its verdict.
             return submission
         try:
             verdict = classify(profile.policy, admit.origin, admit.text, admit.files, now=now)

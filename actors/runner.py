@@ -8,7 +8,7 @@ from ..core.errors import Damage
 from ..core.transcripts.next_request import next_request
 from ..core.transcripts.transcript import Transcript
 from ..core.turns.effects import AskModel, Cancel, RunTool
-from ..core.turns.outcomes import Outcome, RecordTrouble
+from ..core.turns.outcomes import Outcome, RecordNotes, RecordTrouble
 from ..core.turns.rows import Turn
 from .base import LoopActor, Ref
 from .call_executor import CallExecutor, outcome_of_fault
@@ -29,8 +29,8 @@ class Runner(LoopActor):
         """The Turn's transcript, with all that the journal holds of it."""
         raise NotImplementedError
 
-    def outcome_without_model(self, order: AskModel, transcript: Transcript) -> Outcome | None:
-        """Return an outcome if this step is to be taken without calling the model."""
+    def notes_for(self, order: AskModel, transcript: Transcript) -> Callable[[], str] | None:
+        """What reads the notes, if this step shows those in place of calling the model."""
         return None
 
     def on_receive(self, message: AskModel | RunTool | Cancel) -> None:
@@ -61,11 +61,14 @@ class Runner(LoopActor):
                 RecordTrouble(order.turn.id, order.flight, "lasting", str(damage))
             )
             return
-        if outcome := self.outcome_without_model(order, transcript):
-            self._executor.report(outcome)
-            return
-        work = next_request(transcript, order)
-        self._start(order, lambda: self._executor.ask_model(order, work))
+        read_notes, work = self.notes_for(order, transcript), next_request(transcript, order)
+
+        async def take_step() -> Outcome:
+            if read_notes and (notes := await asyncio.to_thread(read_notes)):
+                return RecordNotes(order.turn.id, order.flight, notes)
+            return await self._executor.ask_model(order, work)
+
+        self._start(order, take_step)
 
     def _start(self, order: AskModel | RunTool, call: Callable[[], Awaitable[Outcome]]) -> None:
         self._flights[order.flight] = asyncio.create_task(self._run_call(order, call))

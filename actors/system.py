@@ -24,6 +24,7 @@ from .event_bus import EventBus
 from .inbox import InboxActor
 from .ingress import Ingress
 from .journal import JournalActor, Progress
+from .loop_lag import LoopLag
 from .messages import Adopt, UseHome
 from .orchestrator import OrchestratorActor
 from .policy import PolicyActor
@@ -79,9 +80,11 @@ class ActorSystem:
             now=now,
         )
         ingress.policy = PolicyActor.start(self._died, ingress.inbox, self.setup.home, now)
+        self.lag = LoopLag()
         try:
             yield
         finally:
+            self.lag.stop()
             ingress.is_open = False
             # These stop with no await, so a cancellation cannot leave one using a closed store.
             stop_now(ingress.policy)

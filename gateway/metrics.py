@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, get_args
 
 from aiohttp import web
 
+from ..actors.loop_lag import LoopLag
 from ..core.kernel.vocabulary import Hold
 from .api.status import Status, get_status
 from .guard import check_token
@@ -53,12 +54,13 @@ def _render(site: Site) -> bytes:
 
     with site.disk.snapshot() as reader:
         status = get_status(site, reader)
-    return generate_latest(_Collector(status)) + generate_latest(PROCESS_COLLECTOR)
+    return generate_latest(_Collector(status, site.actors.lag)) + generate_latest(PROCESS_COLLECTOR)
 
 
 class _Collector:
-    def __init__(self, status: Status) -> None:
+    def __init__(self, status: Status, lag: LoopLag) -> None:
         self._status = status
+        self._lag = lag
 
     def collect(self) -> Iterator["Metric"]:
         status, bots = self._status, self._status.bots
@@ -69,6 +71,10 @@ class _Collector:
         kinds = Counter((it.cause.partition("/")[0], it.bot or "") for it in status.alerts)
         alerts = [({"kind": kind, "bot": bot}, float(n)) for (kind, bot), n in kinds.items()]
         yield _family("alerts", "gauge", "Open Alerts, by kind and bot.", alerts)
+        about = "The longest that the event loop was late in the last minute."
+        yield _family("loop_lag_seconds", "gauge", about, [({}, self._lag.worst_seconds)])
+        about = "Samples in which the event loop was over 50 ms late."
+        yield _family("loop_stalls", "counter", about, [({}, self._lag.stalls)])
         holds = [({"hold": hold}, status.held_turns.get(hold, 0)) for hold in get_args(Hold)]
         yield _family("turns_held", "gauge", "Held Turns, by what they wait for.", holds)
         held = [({"bot": bot.name}, float(bot.state in ("held", "paused"))) for bot in bots]

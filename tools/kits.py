@@ -51,10 +51,38 @@ FAMILIES: tuple[Callable[[Home, str], Iterable[Tool]], ...] = (
 )
 
 
+# These read folders or import packages, which is too slow for the event loop.
+SLOW_FAMILIES = skills.tools, plugins.tools
+
+
+class Found:
+    """The tools of the slow families, found once for each load of a home."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._tools: dict[object, list[Tool]] = {}
+
+    def tools(self, family: Callable[[Home, str], Iterable[Tool]], bot: str) -> list[Tool]:
+        # Bots with the same folders of skills share one reading of them.
+        key = family, tuple(self._home.profiles[bot].skills) if family is skills.tools else bot
+        if key not in self._tools:
+            self._tools.setdefault(key, list(family(self._home, bot)))
+        return self._tools[key]
+
+    def find_all(self) -> None:
+        """Call it in a thread, so that no Turn has to."""
+        for bot in self._home.profiles:
+            for family in SLOW_FAMILIES:
+                self.tools(family, bot)
+
+
 class Kits:
     """The Setup of one loaded home."""
 
-    def __init__(self, home: Home, mcp: McpServers | None = None) -> None:
+    def __init__(
+        self, home: Home, mcp: McpServers | None = None, found: Found | None = None
+    ) -> None:
+        self._found = found or Found(home)
         self.home = home
         self._mcp = mcp
         self._kits: dict[tuple[str, Role], Kit] = {}
@@ -68,7 +96,10 @@ class Kits:
         )
 
     def all_tools(self, bot: str) -> list[Tool]:
-        own = [tool for family in FAMILIES for tool in family(self.home, bot)]
+        own: list[Tool] = []
+        for family in FAMILIES:
+            is_slow = family in SLOW_FAMILIES
+            own += self._found.tools(family, bot) if is_slow else family(self.home, bot)
         return own + (self._mcp.tools(self.home, bot) if self._mcp else [])
 
     def _offered(self, bot: str, role: Role) -> dict[str, Tool]:

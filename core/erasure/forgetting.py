@@ -1,17 +1,17 @@
 """Erasing the text of a Source or of a Conversation, with its copies."""
 
-import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 
 from msgspec import Struct, json
+from msgspec.structs import replace
 
 from ..assignments.facts import RequestSent
 from ..assignments.rows import ASSIGNMENTS, assignments_index
 from ..conversations.facts import MessageSent
 from ..errors import Refusal
 from ..kernel import ids
-from ..kernel.idempotency import ANSWERS_INDEX
-from ..kernel.operation import Operation
+from ..kernel.idempotency import ANSWERS_INDEX, answers_index, ids_in
+from ..kernel.operation import Later, Operation
 from ..kernel.reader import Reader
 from ..kernel.record import Effect, Record, text_index
 from ..kernel.world import World
@@ -24,7 +24,8 @@ from ..turns.effects import Cancel
 from ..turns.facts import TurnFact
 from ..turns.rows import Turn, transcript_of
 from ..turns.tables import TURNS
-from .facts import TextErased
+from .facts import ForgettingAdvanced, TextErased
+from .rows import FORGETTINGS, Forgetting
 
 # A shorter text turns up by chance, so finding it shows no copy.
 SHORTEST_QUOTE = 8
@@ -35,7 +36,10 @@ NOTE = (
     " or `wakeful journal compact` does so now. Backups outside the home or made by hand, the"
     " bot's notes in memory/ and files in its workspace are not touched."
 )
-_PUBLIC_ID = re.compile(r"\b[a-z]+_(\d{6,18})\b")
+# One pass reads this much, so that neither a long history nor large files delay anyone.
+RECORDS_AT_ONCE = 250
+CHARACTERS_AT_ONCE = 4 << 20
+PAUSE_SECONDS = 0.005
 
 
 class Erased(Effect, frozen=True):
@@ -102,11 +106,10 @@ def shown_in(reader: Reader, record: Record) -> Turn | None:
 
 def _answers_about(reader: Reader, seqs: set[int]) -> list[int]:
     """The answers, kept under idempotency keys, that show any of these."""
-    return [
-        seq
-        for seq in reader.walk(ANSWERS_INDEX, min(seqs))
-        if not seqs.isdisjoint(map(int, _PUBLIC_ID.findall(reader.record(seq).text)))
-    ]
+    unlisted = (reader.record(seq) for seq in reader.walk(ANSWERS_INDEX, min(seqs)))
+    listed = (reader.record(it) for seq in seqs for it in reader.walk(answers_index(seq)))
+    found = [it.seq for it in unlisted if not seqs.isdisjoint(ids_in(it.text))]
+    return found + [it.seq for it in listed if it.text]
 
 
 def _transcripts(reader: Reader, bot: str, conversation: str) -> list[str]:
@@ -114,39 +117,165 @@ def _transcripts(reader: Reader, bot: str, conversation: str) -> list[str]:
     return [transcript_of(bot, conversation, id) for id in (0, *assignments)]
 
 
-def _records(world: World, bot: str, conversation: str, after: int) -> Iterator[Record]:
-    """All that the bot, its Assignments and the Host wrote in a Conversation."""
-    seqs = set(world.walk(text_index(bot, conversation), after))
-    for find in world.registry.other_texts:
-        seqs.update(seq for seq in find(world, bot, conversation) if seq > after)
-    return map(world.record, sorted(seqs))
+class StillForgetting(Later, frozen=True):
+    forgetting: int
+
+    def outcome(self, world: World) -> Forgotten | Refusal | None:
+        job = world.need(FORGETTINGS, self.forgetting)
+        if job.is_done:
+            return Forgotten(job.erased, NOTE)
+        if world.draining:
+            return Refusal("unavailable", "the Host is stopping; it forgets the rest at its start")
+        world.touch(FORGETTINGS, job.id)
+        return None
 
 
-class ForgetSource(Operation, frozen=True):
+class Forget(Operation, frozen=True):
+    """Little text goes in one commit. More takes many, and the answer waits for the last."""
+
+    def begin(self, world: World, job: Forgetting) -> Forgotten | StillForgetting:
+        job = _advance(world, job)
+        return Forgotten(job.erased, NOTE) if job.is_done else StillForgetting(_record(world, job))
+
+    def recall(self, world: World, kept: Record) -> object:
+        answer = super().recall(world, kept)
+        if isinstance(answer, dict) and "forgetting" in answer:
+            return StillForgetting(answer["forgetting"])
+        return answer
+
+
+class ForgetSource(Forget, frozen=True):
     """Erase a Source's text, and the copies of it."""
 
     id: str
 
-    def carry_out(self, world: World) -> Forgotten:
-        source = world.find(SOURCES, self.id)
-        bot, conversation, origin = source.origin.bot, source.conversation, source.origin
-        own = world.record(source.id)
-        found, is_copy = [own], _copy_test(own)
+    def carry_out(self, world: World) -> Forgotten | StillForgetting:
+        source, by = world.find(SOURCES, self.id), self.by.name
+        origin = source.origin
+        if source.state in ("pending", "needs_repair") and not _is_forgotten(
+            world.record(source.id)
+        ):
+            world.emit(SourcesDismissed((source.id,), by))
         # A Report begins as the arguments of a call, and a Notice as the end of its Turn.
         since = origin.turn if origin.assignment else source.id
-        changed = {turn.transcript} if (turn := shown_in(world, own)) else set()
-        for record in _records(world, bot, conversation, since) if _has_text(own) else ():
-            fact = record.fact
-            if isinstance(fact, SourceAdmitted) and not fact.origin.assignment:
-                continue
-            copies = is_copy(record)
-            # A summary, or a correction that quotes an answer, may hold a part of the text.
-            is_derived = isinstance(fact, Compacted | AnswerRejected)
-            turn = shown_in(world, record) if copies or is_derived else None
-            if copies or (turn and turn.transcript in changed):
-                found.append(record)
-                changed |= {turn.transcript} if turn else set()
-        return Forgotten(erase(world, found, changed, self.by.name), NOTE)
+        job = Forgetting(0, origin.bot, source.conversation, by, source=source.id, after=since)
+        return self.begin(world, job)
+
+
+class ForgetConversation(Forget, frozen=True):
+    """Erase the text of a Conversation and of its Assignments.
+
+    Its work is stopped first, since that would write the text again.
+    """
+
+    bot: str
+    conversation: str
+
+    def carry_out(self, world: World) -> Forgotten | StillForgetting:
+        job = Forgetting(0, self.bot, self.conversation, self.by.name)
+        _stop_work(world, job)
+        job = replace(job, through=world.seq)
+        if not _next_records(world, job, 1)[0]:
+            raise Refusal("not_found", f"{self.bot} has no Conversation {self.conversation!r}")
+        return self.begin(world, job)
+
+
+def serve_forgetting(world: World, id: int) -> float | None:
+    job = world.get(FORGETTINGS, id)
+    if job is None or job.is_done or world.draining:
+        return None
+    # Each pass waits until the last is on disk, which lets all other work in between.
+    if job.seq <= world.disk.last_seq():
+        _record(world, _advance(world, job))
+        world.agenda.changed_bots[job.bot] = None
+    return world.now + PAUSE_SECONDS
+
+
+def _record(world: World, job: Forgetting) -> int:
+    advanced = ForgettingAdvanced(
+        forgetting=job.id,
+        bot=job.bot,
+        conversation=job.conversation,
+        by=job.by,
+        source=job.source,
+        through=job.through,
+        after=job.after,
+        transcripts=job.transcripts,
+        erased=job.erased,
+        is_done=job.is_done,
+    )
+    return world.emit(advanced, cause=job.id)
+
+
+def _advance(world: World, job: Forgetting) -> Forgetting:
+    return _erase_copies(world, job) if job.source else _erase_conversation(world, job)
+
+
+def _next_records(world: World, job: Forgetting, limit: int) -> tuple[list[Record], bool]:
+    """The next of what was written in the Conversation, and whether that is the last."""
+    here, after = (job.bot, job.conversation), job.after
+    seqs = set(world.scan(text_index(*here), after, limit))
+    if not job.source:
+        seqs.update(world.scan(originals_index(*here), after, limit))
+    for find in world.registry.other_texts:
+        seqs.update(seq for seq in find(world, *here) if seq > after)
+    wanted = sorted(seq for seq in seqs if job.source or seq <= job.through)
+    records, characters = list[Record](), 0
+    for seq in wanted[:limit]:
+        records.append(world.record(seq))
+        if (characters := characters + len(records[-1].text)) > CHARACTERS_AT_ONCE:
+            return records, False
+    return records, len(wanted) < limit
+
+
+def _erase_copies(world: World, job: Forgetting) -> Forgetting:
+    """The Source's own text goes last, since the copies are found by it."""
+    own = world.record(job.source)
+    records, is_done = _next_records(world, job, RECORDS_AT_ONCE) if _has_text(own) else ([], True)
+    found, is_copy, changed = [own] if is_done else [], _copy_test(own), set(job.transcripts)
+    changed |= {turn.transcript} if (turn := shown_in(world, own)) else set()
+    for record in records:
+        fact = record.fact
+        if record.seq == own.seq or (
+            isinstance(fact, SourceAdmitted) and not fact.origin.assignment
+        ):
+            continue
+        copies = is_copy(record)
+        # A summary, or a correction that quotes an answer, may hold a part of the text.
+        is_derived = isinstance(fact, Compacted | AnswerRejected)
+        turn = shown_in(world, record) if copies or is_derived else None
+        if copies or (turn and turn.transcript in changed):
+            found.append(record)
+            changed |= {turn.transcript} if turn else set()
+    return replace(
+        job,
+        after=records[-1].seq if records else job.after,
+        transcripts=tuple(sorted(changed)),
+        erased=job.erased + erase(world, found, changed, job.by),
+        is_done=is_done,
+    )
+
+
+def _erase_conversation(world: World, job: Forgetting) -> Forgetting:
+    here = job.bot, job.conversation
+    if job.id:
+        # The Orchestrator starts no Turn here meanwhile, but a person can resume an Assignment.
+        _stop_work(world, job)
+    records, is_done = _next_records(world, job, RECORDS_AT_ONCE)
+    transcripts = _transcripts(world, *here) if is_done else []
+    erased = erase(world, records, transcripts, job.by)
+    if is_done:
+        if job.erased and not erased:
+            world.emit(TextErased((), tuple(sorted(transcripts)), job.by))
+        world.emit(TranscriptReset(transcript_of(*here), job.by))
+    after = records[-1].seq if records else job.after
+    return replace(job, after=after, erased=job.erased + erased, is_done=is_done)
+
+
+def _stop_work(world: World, job: Forgetting) -> None:
+    for turn in world.live(TURNS):
+        if (turn.bot, turn.conversation) == (job.bot, job.conversation):
+            stopping.stop_turn(world, turn, job.by)
 
 
 def _copy_test(source: Record) -> Callable[[Record], bool]:
@@ -162,26 +291,3 @@ def _copy_test(source: Record) -> Callable[[Record], bool]:
         return any(quote in record.text for quote in quotes)
 
     return is_copy
-
-
-class ForgetConversation(Operation, frozen=True):
-    """Erase the text of a Conversation and of its Assignments.
-
-    Its work is stopped first, since that would write the text again.
-    """
-
-    bot: str
-    conversation: str
-
-    def carry_out(self, world: World) -> Forgotten:
-        here = self.bot, self.conversation
-        for turn in world.live(TURNS):
-            if (turn.bot, turn.conversation) == here:
-                stopping.stop_turn(world, turn, self.by.name)
-        found = list(_records(world, *here, after=0))
-        found += map(world.record, world.walk(originals_index(*here)))
-        if not found:
-            raise Refusal("not_found", f"{self.bot} has no Conversation {self.conversation!r}")
-        erased = erase(world, found, _transcripts(world, *here), self.by.name)
-        world.emit(TranscriptReset(transcript_of(*here), self.by.name))
-        return Forgotten(erased, NOTE)

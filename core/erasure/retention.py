@@ -18,9 +18,9 @@ from .forgetting import erase, shown_in
 from .rows import SWEEPS
 
 # One pass reads this much, so that neither a long history nor large files delay anyone.
-RECORDS_AT_ONCE = 250
+RECORDS_AT_ONCE = 125
 CHARACTERS_AT_ONCE = 4 << 20
-PAUSE_SECONDS = 0.02
+PAUSE_SECONDS = 0.01
 # Text goes in batches, at most this share of the period late, and never more than a day.
 LATENESS = 1 / 24
 

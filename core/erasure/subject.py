@@ -1,15 +1,15 @@
 """Registers the subject of forgetting and retention."""
 
 from ..kernel.subject import Subject
-from .facts import Swept, TextErased
-from .forgetting import ForgetConversation, ForgetSource
+from .facts import ForgettingAdvanced, Swept, TextErased
+from .forgetting import ForgetConversation, ForgetSource, serve_forgetting
 from .retention import sweep, touch_sweeps
-from .rows import SWEEPS
+from .rows import FORGETTINGS, SWEEPS
 
 SUBJECT = Subject(
-    facts=[TextErased, Swept],
-    tables=[SWEEPS],
-    duties={SWEEPS: sweep},
+    facts=[TextErased, ForgettingAdvanced, Swept],
+    tables=[SWEEPS, FORGETTINGS],
+    duties={SWEEPS: sweep, FORGETTINGS: serve_forgetting},
     on_configure=touch_sweeps,
     operations=[ForgetSource, ForgetConversation],
 )

@@ -2,14 +2,22 @@
 
 from typing import Any, final
 
-from msgspec import Raw, json, structs
+from msgspec import Raw, Struct, json, structs
 
 from ..errors import Refusal
 from ..settings.setup import digest_of
 from .caller import Caller
-from .idempotency import KEYS, KeyUsed
+from .idempotency import KEYS, KeyUsed, ids_in
 from .record import Record
 from .world import Change, World
+
+
+class Later(Struct, frozen=True):
+    """The answer of an operation that takes many commits. Its caller is given only the outcome."""
+
+    def outcome(self, world: World) -> object | None:
+        """None until there is one. It is asked after each commit."""
+        raise NotImplementedError
 
 
 class Operation(Change, frozen=True, kw_only=True):
@@ -45,6 +53,9 @@ class Operation(Change, frozen=True, kw_only=True):
         }
         return json.encode((type(self).__name__, fields))
 
+    def input_digest(self) -> str:
+        return digest_of(self.fingerprint())
+
     def remember(self, answer: object) -> str:
         """What to keep under an idempotency key, for `recall`."""
         return json.encode(answer).decode()
@@ -64,7 +75,7 @@ def perform(world: World, operation: Operation, key: str = "") -> Any:
 
 def _once(world: World, operation: Operation, key: str) -> object:
     """Gives the first answer for the same key and input (rule 1, idempotency)."""
-    name, input_digest = digest_of(key.encode()), digest_of(operation.fingerprint())
+    name, input_digest = digest_of(key.encode()), operation.input_digest()
     if used := world.get(KEYS, name):
         if used.input_digest != input_digest:
             raise Refusal("key_reused", "this idempotency key was used with other input")
@@ -73,5 +84,6 @@ def _once(world: World, operation: Operation, key: str) -> object:
     answer = operation.carry_out(world)
     cause = first if first <= world.seq else 0
     kept = operation.remember(answer)
-    world.emit(KeyUsed(name, input_digest, bool(kept)), kept, cause)
+    shows = tuple(sorted(id for id in ids_in(kept) if id <= world.seq)) if kept else ()
+    world.emit(KeyUsed(name, input_digest, bool(kept), shows), kept, cause)
     return answer

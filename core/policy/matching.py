@@ -1,5 +1,6 @@
 """Whether a Source meets the conditions of a rule. No payload can make this raise."""
 
+import json as slow_json
 import re
 from collections.abc import Callable, Iterator
 from datetime import datetime
@@ -18,6 +19,7 @@ GLOB_FIELDS = "topic", "sender", "conversation", "status"
 FLAG_FIELDS = "addressed", "expects_reply"
 # This bounds the items read at each part of a path, so that a huge list costs little.
 MAX_LIST_ITEMS = 1000
+LARGE_BYTES = 1 << 20
 _UNREAD = object()
 
 
@@ -29,6 +31,11 @@ def _matcher(globs: tuple[str, ...]) -> Callable[[str], object]:
 
 def fits(text: str, globs: tuple[str, ...]) -> bool:
     return _matcher(globs)(text) is not None
+
+
+def parse_politely(text: str) -> object:
+    """For a large payload, in a thread. Each call of the hook lets the event loop have the GIL."""
+    return slow_json.loads(text, object_hook=lambda fields: fields)
 
 
 class Arrival:
@@ -54,6 +61,8 @@ class Arrival:
         files = (file.data for file in self.files if file.media_type == "application/json")
         data = next(files, None) or self.text.encode(errors="replace")
         try:
+            if len(data) > LARGE_BYTES:
+                return parse_politely(data.decode("utf-8-sig"))
             return json.decode(data.removeprefix(b"\xef\xbb\xbf"))
         except (DecodeError, ValueError, RecursionError):
             return None

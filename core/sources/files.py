@@ -45,16 +45,26 @@ class Label(Struct, frozen=True):
     is_image: bool
 
 
-def store_files(world: World, files: tuple[File, ...], cause: int = 0) -> tuple[int, ...]:
+def base64_of(file: File) -> str:
+    """It goes a piece at a time, so that a thread which calls it lets others run."""
+    data, step = memoryview(file.data), 3 << 18
+    return "".join([b64encode(data[at : at + step]).decode() for at in range(0, len(data), step)])
+
+
+def store_files(
+    world: World, files: tuple[File, ...], cause: int = 0, encoded: tuple[str, ...] = ()
+) -> tuple[int, ...]:
+    """`encoded` is `base64_of` each file, if the caller has that."""
     if len(files) > MAX_FILES:
         raise Refusal("too_large", f"at most {MAX_FILES} files can come together")
-    return tuple(_store(world, file, cause) for file in files)
+    pairs = zip(files, encoded or map(base64_of, files), strict=True)
+    return tuple(_store(world, file, text, cause) for file, text in pairs)
 
 
-def _store(world: World, file: File, cause: int) -> int:
+def _store(world: World, file: File, encoded: str, cause: int) -> int:
     label = json.encode((file.name, file.media_type)).decode()
     seq = world.emit(FileStored(len(file.data), file.is_image), label, cause)
-    world.emit(FileFilled(), b64encode(file.data).decode(), seq)
+    world.emit(FileFilled(), encoded, seq)
     return seq
 
 

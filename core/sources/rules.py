@@ -15,9 +15,11 @@ from ..kernel.vocabulary import DM
 from ..kernel.world import World
 from ..policy.rows import COOLDOWNS
 from ..policy.rules import classify
+from ..policy.settings import Rule
+from ..settings.setup import digest_of
 from ..turns.rows import transcript_of
 from .facts import SourceAdmitted, SourcesDismissed, SourcesRetried
-from .files import RECORDS_PER_FILE, File, store_files
+from .files import RECORDS_PER_FILE, File, base64_of, store_files
 from .known_bots import check_known
 from .rows import Origin, Verdict
 from .tables import SOURCES, sources_index
@@ -36,6 +38,7 @@ def admit(
     files: tuple[File, ...] = (),
     verdict: Verdict | None = None,
     cause: int = 0,
+    encoded: tuple[str, ...] = (),
 ) -> int:
     """Admit a Source. One that the Host's own change makes has no verdict yet, and gets it here."""
     if verdict is None:
@@ -47,7 +50,10 @@ def admit(
     stored: tuple[int, ...] = ()
     images = 0
     if files:
-        stored, images = store_files(world, files, cause), sum(file.is_image for file in files)
+        stored, images = (
+            store_files(world, files, cause, encoded),
+            sum(file.is_image for file in files),
+        )
     admitted = SourceAdmitted(origin, verdict, len(text.encode()), stored, images)
     return world.emit(admitted, text, cause)
 
@@ -82,6 +88,9 @@ class Admit(Operation, frozen=True):
     text: str
     files: tuple[File, ...] = ()
     verdict: Verdict | None = None
+    # What `prepared` has worked out ahead.
+    digest: str = ""
+    encoded: tuple[str, ...] = ()
 
     @classmethod
     def message(cls, bot: str, text: str, files: tuple[File, ...] = (), *, by: Caller) -> "Admit":
@@ -93,13 +102,25 @@ class Admit(Operation, frozen=True):
         """An outside event that the caller reports, in `dm`."""
         return cls(Origin(bot, DM, "event", "external", by.name, topic), text, by=by)
 
+    def prepared(self, policy: tuple[Rule, ...], now: float) -> "Admit":
+        """Does the work that grows with a Source's size. For a large one, call it in a thread."""
+        return replace(
+            self,
+            verdict=classify(policy, self.origin, self.text, self.files, now),
+            digest=self.input_digest(),
+            encoded=tuple(map(base64_of, self.files)),
+        )
+
+    def input_digest(self) -> str:
+        return self.digest or digest_of(self.fingerprint())
+
     def carry_out(self, world: World) -> SourceView:
         origin = self.origin
         world.profile(origin.bot)
         _check_names(origin.conversation, origin.sender, origin.topic)
         if origin.kind == "message" and not (self.files or self.text.strip()):
             raise Refusal("invalid", "a message needs some text")
-        seq = admit(world, origin, self.text, self.files, self.verdict)
+        seq = admit(world, origin, self.text, self.files, self.verdict, 0, self.encoded)
         source = world.need(SOURCES, seq)
         bot_agenda, limit = (
             world.agenda.by_bot[origin.bot],

@@ -8,6 +8,7 @@ from ..assignments.slots import has_turn_slot
 from ..bots.pausing import why_paused
 from ..bots.rows import bot_row
 from ..budgets.rules import may_spend, wait_for_budget
+from ..erasure.rows import FORGETTINGS
 from ..kernel.agenda import BotAgenda, Sources, Waiting
 from ..kernel.world import World
 from ..lifecycle.rows import host_row
@@ -35,6 +36,10 @@ def serve_bot(world: World, bot: str) -> float | None:
     if not has_turn_slot(world, bot, for_person=True):
         return None
     ready, due = ready_conversations(bot_agenda, world.now)
+    for job in world.memory[FORGETTINGS].values():
+        # A Turn there would be shown what is about to be erased, and could write it again.
+        if job.bot == bot and not (job.source or job.is_done):
+            ready.pop(job.conversation, None)
     takes_any = has_turn_slot(world, bot, for_person=False)
     if ready and not may_spend(world, bot, for_person=False):
         due, takes_any = min(due, wait_for_budget(world, bot)), False

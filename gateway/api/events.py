@@ -35,7 +35,9 @@ from ..site import SITE, Closing, Site
 from .routing import Query, parse_query
 
 KEEP_ALIVE_SECONDS = 15
+# These bound one write, and so both the loop's work for it and what a slow reader leaves in memory.
 RECORDS_AT_ONCE = 200
+BYTES_AT_ONCE = 256 << 10
 MAX_UNSENT_DRAFTS = 10_000
 # This is never sent in the middle of a commit, so a reader that sees it has seen whole commits.
 CAUGHT_UP = b": caught up\n\n"
@@ -152,13 +154,17 @@ class _Follower:
     def _frames(self) -> tuple[bytes, bool]:
         frames = self._due_passing()
         with self._site.disk.snapshot() as reader:
-            records = reader.records(self._seq, RECORDS_AT_ONCE)
-            for record in records:
+            last, size = reader.last_seq(), 0
+            for seq in range(self._seq + 1, min(self._seq + RECORDS_AT_ONCE, last) + 1):
+                record = reader.record(seq)
                 event, self._seq = event_of(reader, record), record.seq
                 if not (self._bot and event.bot) or event.bot == self._bot:
                     frames.append(_frame(event, record.seq))
+                    size += len(frames[-1])
                 frames += self._due_passing()
-        return b"".join(frames), len(records) == RECORDS_AT_ONCE
+                if (size := size + len(record.text)) > BYTES_AT_ONCE:
+                    break
+        return b"".join(frames), self._seq < last
 
     def _due_passing(self) -> list[bytes]:
         """A draft keeps its place: after its Turn's start, before the reply that replaces it."""

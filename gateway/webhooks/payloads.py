@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote_to_bytes
 
 from ...core.errors import Refusal
+from ...core.policy.matching import parse_politely
 from ...core.sources.files import File
 from ...core.sources.rules import MAX_NAME_BYTES
 
@@ -62,7 +63,7 @@ def _text(body: bytes) -> str:
 
 def _json(text: str, is_required: bool) -> Any:
     try:
-        return json.loads(text)
+        return parse_politely(text)
     except (ValueError, RecursionError) as error:
         if is_required:
             raise Refusal("invalid", f"the payload is not JSON: {error}") from None

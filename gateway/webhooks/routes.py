@@ -78,7 +78,7 @@ class Receiver:
         bot, name = request.match_info["bot"], request.match_info["name"]
         profile = self._site.home.profiles.get(bot)
         hook = profile.hooks.get(name) if profile else None
-        if hook is None:
+        if profile is None or hook is None:
             raise _unproved()
         try:
             if len(body) > USUAL_BYTES:
@@ -92,9 +92,10 @@ class Receiver:
         origin = Origin(*place, "event", "external", sender, event.topic, trusted=hook.trusted)
         id = delivery_id(hook, request.headers)
         key = id and f"hook:{bot}/{name}/{id}"
-        source: SourceView = await self._site.ingress.submit(
-            Admit(origin, event.text, event.files, by=Caller(sender, trusted=hook.trusted)), key
-        )
+        admit = Admit(origin, event.text, event.files, by=Caller(sender, trusted=hook.trusted))
+        if len(body) > USUAL_BYTES:
+            admit = await asyncio.to_thread(admit.prepared, profile.policy, self._site.actors.now())
+        source: SourceView = await self._site.ingress.submit(admit, key)
         return Receipt(source.id, source.topic, source.wake)
 
     def _log(self, bot: str, name: str, why: Mistake) -> None:

@@ -7,6 +7,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
+from unittest import mock
 
 from wakeful.core.kernel.caller import THE_OWNER
 
@@ -26,7 +27,9 @@ from support.rig import NOON
 
 from wakeful.core.bots.pausing import SetPause
 from wakeful.core.engine import Engine
-from wakeful.core.kernel.operation import Operation
+from wakeful.core.erasure import forgetting
+from wakeful.core.erasure.rows import FORGETTINGS
+from wakeful.core.kernel.operation import Later, Operation
 from wakeful.core.kernel.record import Commit
 from wakeful.core.lifecycle.rules import Drain, Interrupt, Reconfigure, Start, Stop
 from wakeful.core.settings.home import Home
@@ -93,6 +96,12 @@ class Simulation:
         return homes.setup(number, bots, self.forgets, self.subject.name)
 
     def run(self):
+        # With short passes, forgetting takes many commits, as it does on a long history.
+        records = 5 if self.seed % 2 else forgetting.RECORDS_AT_ONCE
+        with mock.patch.object(forgetting, "RECORDS_AT_ONCE", records):
+            return self._run()
+
+    def _run(self):
         try:
             self.start()
             for _ in range(self.steps):
@@ -125,8 +134,8 @@ class Simulation:
                 check_alerts(self.checks, self.home, self.now)
 
     def _is_catching_up(self):
-        """Whether what is owed may wait for a duty to be tried again."""
-        return bool(self.engine.world.failing)
+        """Whether what is owed may wait for a duty to be tried again, or for a `forget`."""
+        return bool(self.engine.world.failing or self.engine.world.live(FORGETTINGS))
 
     # The Inbox and the Journal
 
@@ -174,6 +183,8 @@ class Simulation:
     def release(self, group):
         for batch in group:
             for change, key, answer in batch.answers:
+                if isinstance(answer, Later):
+                    continue
                 self.checks.answered(change, key, answer)
                 self.subject.answered(change, answer)
             for effect in batch.commit.effects:

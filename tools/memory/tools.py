@@ -54,6 +54,10 @@ def _shared_folder(home: Home, bot: str) -> Path:
     return home.path / "memory" / bot / "shared"
 
 
+def has_memory(home: Home, bot: str) -> bool:
+    return _shared_folder(home, bot).parent.exists()
+
+
 def recall(home: Home, bot: str, conversation: str, limit_bytes: int) -> str:
     """What a Conversation may read, in at most `limit_bytes`: its notes, or else their index."""
     visible = _visible(home, bot, conversation)
