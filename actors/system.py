@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable
 from concurrent import futures
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from .. import __version__
 from ..core.engine import Engine
@@ -101,8 +102,9 @@ class ActorSystem:
 
     async def unless_stuck(self, answer: "asyncio.Future[None]") -> None:
         """Waits for an answer, but not for room on a full disk."""
+        either: list[asyncio.Future[Any]] = [answer, self.death]
         while not (answer.done() or self.death.done() or self.progress.is_stuck):
-            await asyncio.wait([answer, self.death], timeout=0.1, return_when="FIRST_COMPLETED")
+            await asyncio.wait(either, timeout=0.1, return_when="FIRST_COMPLETED")
         if answer.done():
             answer.result()
 
