@@ -16,6 +16,7 @@ from ..core.turns import tool_results
 from ..core.turns.effects import AskModel, Order, RunTool
 from ..core.turns.outcomes import Outcome, RecordAnswer, RecordResult, RecordSummary, RecordTrouble
 from ..core.turns.rows import Turn
+from ..core.turns.stopping import RecordStoppedDraft
 from ..models import base
 from ..models.pool import Pool
 from ..tools.base import OutsideTool, TurnWorkplace
@@ -61,11 +62,16 @@ class CallExecutor:
         turn, settings = order.turn, order.home.settings.models[order.turn.asking]
         request = work.request if isinstance(work, CompactionPlan) else work
         is_streamed = work is request and not turn.assignment and order.sending != "probe"
+        streamed: list[str] = []
         try:
             model = await self._models.model(settings)
             answer, usage = await model.answer(
-                request, self._drafting(turn) if is_streamed else _discard
+                request, self._drafting(turn, streamed) if is_streamed else _discard
             )
+        except asyncio.CancelledError:
+            if (text := "".join(streamed)).strip():
+                self._ingress.tell(RecordStoppedDraft(turn.id, text))
+            raise
         except ModelError as error:
             return RecordTrouble(
                 turn.id,
@@ -90,13 +96,10 @@ class CallExecutor:
             turn.id, order.flight, model=turn.asking, usage=usage, money=money, answer=answer
         )
 
-    def _drafting(self, turn: Turn) -> base.Draft:
-        starts = True
-
+    def _drafting(self, turn: Turn, streamed: list[str]) -> base.Draft:
         def draft(text: str) -> None:
-            nonlocal starts
-            self._event_bus.publish(Draft(turn, text, starts))
-            starts = False
+            self._event_bus.publish(Draft(turn, text, starts=not streamed))
+            streamed.append(text)
 
         return draft
 

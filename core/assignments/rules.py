@@ -31,7 +31,7 @@ def start_if_owed(world: World, id: int) -> None:
     if assignment.in_turn or not assignment.unread:
         return
     full = "" if has_slot(world) else no_slot_text(world)
-    if assignment.bot in world.setup.home.profiles:
+    if profile := world.setup.home.profiles.get(assignment.bot):
         prompt = store_prompt(world, world.setup.kit(assignment.bot, assignment.role))
     else:
         # The Turn is held until the profile is back, and takes up its prompt then.
@@ -47,7 +47,7 @@ def start_if_owed(world: World, id: int) -> None:
         depth=assignment.depth,
     )
     turn_id = world.emit(started, cause=assignment.unread[0])
-    world.emit(RequestsShown(turn_id, assignment.unread))
+    world.emit(RequestsShown(turn_id, assignment.unread, profile.timezone if profile else "UTC"))
     if full:
         hold(world, world.need(TURNS, turn_id), "slot", full)
 

@@ -6,6 +6,7 @@ from ..kernel.reader import Reader
 from ..kernel.record import Fact, Place, text_index
 from ..kernel.state import State
 from ..kernel.vocabulary import Author
+from ..transcripts.unshown import Seen, note_seen
 from ..turns.rows import transcript_of
 from ..turns.tables import TURNS
 from .rows import LINES, Line, messages_index
@@ -31,6 +32,8 @@ class MessageSent(Fact, frozen=True, tag="message_sent"):
 
     def apply(self, state: State, seq: int, at: float) -> None:
         state.link(messages_index(self.bot, self.conversation), seq)
+        if self._is_news_to_the_model(state):
+            note_seen(state, transcript_of(self.bot, self.conversation), Seen(seq))
         if self.approval:
             state.update(APPROVALS, state.need(APPROVALS, self.approval), announcement=seq)
         if self.turn and self.author == "bot" and not self.closing:
@@ -40,6 +43,12 @@ class MessageSent(Fact, frozen=True, tag="message_sent"):
 
     def place(self, reader: Reader) -> Place:
         return Place(self.bot, self.conversation)
+
+    def _is_news_to_the_model(self, state: State) -> bool:
+        if self.author == "system":
+            # In a chat, its Delivery says whether people saw these words or a stand-in.
+            return ":" not in self.conversation or self.conversation.startswith("ticket:")
+        return not (self.turn and state.need(TURNS, self.turn).is_live)
 
     def text_indexes(self, reader: Reader) -> tuple[str, ...]:
         here = text_index(self.bot, self.conversation)

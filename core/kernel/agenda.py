@@ -42,11 +42,13 @@ class Digest(Sources):
 class Waiting:
     """The pending Sources of one Conversation, oldest first, without the silent ones."""
 
-    __slots__ = ("all", "coalesced", "digests", "people", "served_seq", "waking")
+    __slots__ = ("all", "coalesced", "digests", "outsiders", "people", "served_seq", "waking")
 
     def __init__(self) -> None:
         self.all: Sources = {}
         self.people: Sources = {}
+        # How many are news from outside.
+        self.outsiders = 0
         self.waking: Sources = {}
         self.digests: dict[str, Digest] = {}
         self.coalesced: dict[str, Sources] = {}
@@ -55,6 +57,7 @@ class Waiting:
 
     def add(self, source: Source) -> None:
         self.all[source.id] = source
+        self.outsiders += source.origin.is_outside_news
         if source.wakes_now:
             (self.people if source.origin.is_person else self.waking)[source.id] = source
         elif source.verdict.wake == "digest":
@@ -65,6 +68,7 @@ class Waiting:
 
     def remove(self, source: Source) -> None:
         del self.all[source.id]
+        self.outsiders -= source.origin.is_outside_news
         if source.wakes_now:
             del (self.people if source.origin.is_person else self.waking)[source.id]
         elif source.verdict.wake == "digest":

@@ -6,6 +6,8 @@ from ..kernel.reader import Reader
 from ..kernel.record import Fact, Place
 from ..kernel.row import move
 from ..kernel.state import State
+from ..transcripts.unshown import Seen, note_seen
+from ..turns.rows import transcript_of
 from .rows import DELIVERIES, DELIVERY_MOVES, Delivery, DeliveryState, Part, reached_index
 
 
@@ -16,6 +18,8 @@ class DeliveryQueued(Fact, frozen=True, tag="delivery_queued"):
     part: Part
     number: int
     parts: int
+    # It is no reply of that chat's own Turn, so the model there has not seen it.
+    is_news: bool = False
 
     def apply(self, state: State, seq: int, at: float) -> None:
         state.add(
@@ -32,6 +36,9 @@ class DeliveryQueued(Fact, frozen=True, tag="delivery_queued"):
             ),
         )
         state.link(reached_index(self.bot, self.conversation), seq)
+        if self.is_news:
+            seen = Seen(self.message, "brief" if self.part.form == "brief" else "whole")
+            note_seen(state, transcript_of(self.bot, self.conversation), seen)
 
     def place(self, reader: Reader) -> Place:
         return Place(self.bot, self.conversation)

@@ -66,6 +66,7 @@ def queue(world: World, record: Record, message: MessageSent) -> None:
                 part=part,
                 number=number,
                 parts=len(parts),
+                is_news=number == 1 and (message.author == "system" or to != message.conversation),
             )
             world.emit(queued, cause=record.seq)
 

@@ -43,6 +43,11 @@ class Origin(Struct, frozen=True, array_like=True, gc=False):
         return self.kind == "message" and self.author == "human"
 
     @property
+    def is_outside_news(self) -> bool:
+        """Whether it follows from an outsider's text, and is no part of people's talk."""
+        return not self.trusted and self.kind != "message"
+
+    @property
     def is_paired(self) -> bool:
         return self.kind == "notice" and self.status == "completed"
 

@@ -22,6 +22,7 @@ from ..turns.facts import TurnFact
 from ..turns.rows import Turn
 from ..turns.tables import TURNS
 from .rows import PROMPTS, cuts_index, transcript_index
+from .unshown import Seen, clear_unshown, showings_index
 
 
 def _enter(state: State, turn: Turn, seq: int, **changes: Any) -> None:
@@ -64,6 +65,10 @@ class HarvestShown(TurnFact, frozen=True, tag="harvest_shown"):
     shown: tuple[Shown, ...]
     left: int
     late: bool = False
+    # The bot's, for the local time that the model is told.
+    timezone: str = ""
+    # Of those left, the outsiders' that were kept out of a Turn for an owner.
+    kept_out: int = 0
 
     def apply(self, state: State, seq: int, at: float) -> None:
         turn = state.need(TURNS, self.turn)
@@ -71,6 +76,19 @@ class HarvestShown(TurnFact, frozen=True, tag="harvest_shown"):
         _observe(
             state, turn, [id for it in self.shown for id in (*it.coalesced, it.source)], at, True
         )
+
+
+class MessagesShown(TurnFact, frozen=True, tag="messages_shown"):
+    """What people saw in the Conversation since its last harvest, and no Turn of it had said."""
+
+    messages: tuple[Seen, ...]
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        transcript = state.need(TURNS, self.turn).transcript
+        state.link(transcript_index(transcript), seq)
+        for seen in self.messages:
+            state.link(showings_index(seen.message), seq)
+        clear_unshown(state, transcript)
 
 
 class SourcesRead(TurnFact, frozen=True, tag="sources_read"):
@@ -92,6 +110,7 @@ class TurnDistrusted(TurnFact, frozen=True, tag="turn_distrusted"):
 
 class RequestsShown(TurnFact, frozen=True, tag="requests_shown"):
     requests: tuple[int, ...]
+    timezone: str = ""
 
     def apply(self, state: State, seq: int, at: float) -> None:
         turn = state.need(TURNS, self.turn)
@@ -266,6 +285,7 @@ class TranscriptReset(Fact, frozen=True, tag="transcript_reset"):
     def apply(self, state: State, seq: int, at: float) -> None:
         state.link(transcript_index(self.transcript), seq)
         state.link(cuts_index(self.transcript), seq)
+        clear_unshown(state, self.transcript)
 
     def place(self, reader: Reader) -> Place:
         bot, _, conversation = self.transcript.partition("/")

@@ -7,6 +7,7 @@ from .facts import (
     HarvestShown,
     HistorySetAside,
     InputWithdrawn,
+    MessagesShown,
     ModelAnswered,
     ModelAsked,
     ModelFailed,
@@ -23,10 +24,12 @@ from .facts import (
     TurnDistrusted,
 )
 from .rows import PROMPTS
+from .unshown import UNSHOWN
 
 SUBJECT = Subject(
     facts=[
         HarvestShown,
+        MessagesShown,
         SourcesRead,
         TurnDistrusted,
         RequestsShown,
@@ -46,5 +49,5 @@ SUBJECT = Subject(
         ToolFinished,
         PromptStored,
     ],
-    tables=[PROMPTS],
+    tables=[UNSHOWN, PROMPTS],
 )

@@ -18,6 +18,7 @@ from .facts import (
     HarvestShown,
     HistorySetAside,
     InputWithdrawn,
+    MessagesShown,
     ModelAnswered,
     NotesShown,
     Reminded,
@@ -26,7 +27,7 @@ from .facts import (
     ToolFinished,
     TranscriptReset,
 )
-from .harvest_text import harvest_input
+from .harvest_text import harvest_input, messages_input, requests_input
 from .rows import cuts_index, transcript_index
 
 SUMMARY_HEAD = (
@@ -35,6 +36,7 @@ SUMMARY_HEAD = (
 )
 SET_ASIDE = "Earlier messages are left out, because the model's server would not take them."
 WITHDRAWN = "left out, because the model refused to read it"
+STOPPED = "[A person stopped your work on the above. Do not take it up again unless you are asked.]"
 _REWRITES = Compacted | HistorySetAside | TranscriptReset | TextErased
 _decode_answer = json.Decoder(Answer).decode
 
@@ -63,9 +65,13 @@ def entry_in(reader: Reader, record: Record, answer: Answer | None) -> Entry | N
             # Its call was forgotten. Providers refuse a transcript that ends with an answer.
             return Input(FORGOTTEN)
         case HarvestShown():
-            return harvest_input(reader, fact)
+            return harvest_input(reader, fact, record.at)
         case RequestsShown():
-            return Input("\n\n".join(map(reader.text, fact.requests)))
+            return requests_input(reader, fact, record.at)
+        case MessagesShown():
+            return messages_input(reader, fact)
+        case TurnEnded(settled=True):
+            return Input(STOPPED)
         case Reminded() | NotesShown() | AnswerRejected():
             return Input(text)
         case Compacted():
@@ -161,7 +167,7 @@ class Transcript:
             self.seq, fact = record.seq, record.fact
             if self._withdrawing and isinstance(fact, TurnFact):
                 self._withdraw_before(fact.turn)
-            if isinstance(fact, TurnEnded):
+            if isinstance(fact, TurnEnded) and not fact.settled:
                 self._drop_unanswered(fact.turn)
                 self.is_stuck = self.is_stuck or fact.state == "failed"
             elif isinstance(fact, ModelAnswered | AnswerRejected):
@@ -224,7 +230,7 @@ class Transcript:
     def unanswered(self) -> tuple[int, ...]:
         """The harvests, requests and results that have come since the last answer."""
         since = takewhile(lambda it: not isinstance(it.entry, Answer), reversed(self.items))
-        kinds = HarvestShown | RequestsShown | ToolFinished
+        kinds = HarvestShown | MessagesShown | RequestsShown | ToolFinished
         return tuple(it.record.seq for it in since if isinstance(it.record.fact, kinds))
 
     def open_input(self, turn: Turn) -> list[Item]:

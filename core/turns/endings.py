@@ -91,7 +91,7 @@ def fail(
 def stop(world: World, turn: Turn, by: str) -> None:
     count_interrupted(world, turn)
     tool_calls.abandon(world, turn, "the Turn was stopped")
-    world.emit(TurnEnded(turn.id, "stopped"), f"stopped by {by}")
+    world.emit(TurnEnded(turn.id, "stopped", settled=turn.for_person), f"stopped by {by}")
     if turn.assignment:
         text = f"Turn {turn.number} was stopped by {by}."
         _notice(world, turn, "stopped", text, addressed=by != ITS_ORCHESTRATOR)

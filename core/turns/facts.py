@@ -136,6 +136,8 @@ class TurnEnded(TurnFact, frozen=True, tag="turn_ended"):
     text_owner = "conversation"
 
     state: TurnState
+    # A person stopped their own question. It stays in the transcript, and needs no repair.
+    settled: bool = False
 
     def apply(self, state: State, seq: int, at: float) -> None:
         turn = state.need(TURNS, self.turn)
@@ -143,7 +145,7 @@ class TurnEnded(TurnFact, frozen=True, tag="turn_ended"):
         state.update(TURNS, turn, state=end, hold=None, ended_at=at, reason=0 if succeeded else seq)
         if turn.assignment:
             state.update(ASSIGNMENTS, state.need(ASSIGNMENTS, turn.assignment), in_turn=False)
-        elif succeeded:
+        elif succeeded or self.settled:
             move_sources(state, turn.source_ids, "handled", handled_at=at)
         else:
             move_sources(state, turn.source_ids, "needs_repair")

@@ -8,7 +8,9 @@ from ..kernel.world import World
 from ..prompt import BYTES_PER_TOKEN, IMAGE_TOKENS
 from ..settings.setup import window_tokens
 from ..sources.rows import Source
-from ..transcripts.facts import Shown
+from ..transcripts.facts import HarvestShown, MessagesShown, Shown
+from ..transcripts.unshown import UNSHOWN
+from .rows import transcript_of
 
 # What a Source's id, sender and time take up beside its text.
 FRAME_BYTES = 160
@@ -38,13 +40,20 @@ def next_due(waiting: Waiting) -> float:
     return min(digest.due for digest in waiting.digests.values())
 
 
+def is_an_owner_waiting(waiting: Waiting) -> bool:
+    return bool(waiting.people) and _oldest(waiting.people).origin.trusted
+
+
 class Harvest:
     """A choice of Sources within the bounds."""
 
     def __init__(self, world: World, bot: str, waiting: Waiting) -> None:
         limits = world.profile(bot).limits
         window = window_tokens(world.setup.home, bot, "orchestrator")
+        self._world, self._bot = world, bot
         self._waiting = waiting
+        # An outsider's event would take from an owner's Turn the right to act (rule 29).
+        self._is_for_owner = bool(waiting.outsiders) and is_an_owner_waiting(waiting)
         self._most = limits.harvest_sources
         self._bound = min(limits.harvest_tokens, window // WINDOW_SHARE) * BYTES_PER_TOKEN
         self._room = self._bound
@@ -60,9 +69,21 @@ class Harvest:
         return len(self._waiting.all) - len(self.taken)
 
     def take_in_order(self, groups: Iterable[Sources]) -> None:
-        for source in chain.from_iterable(group.values() for group in groups):
-            if not self._take(source):
-                return
+        for group in groups:
+            # A flood of Sources that are kept out is not read to its end.
+            for source in islice(group.values(), 4 * self._most if self._is_for_owner else None):
+                if not self._take(source):
+                    return
+
+    def show(self, turn: int, conversation: str, late: bool = False) -> None:
+        """Puts it into the Turn's transcript, after what people there have seen meanwhile."""
+        world = self._world
+        unshown = world.get(UNSHOWN, transcript_of(self._bot, conversation))
+        if unshown and unshown.messages:
+            world.emit(MessagesShown(turn, unshown.messages))
+        kept_out = self._waiting.outsiders if self._is_for_owner else 0
+        timezone = world.profile(self._bot).timezone
+        world.emit(HarvestShown(turn, self.shown, self.left, late, timezone, kept_out))
 
     def take_the_rest(self) -> None:
         if self.left:
@@ -75,6 +96,8 @@ class Harvest:
         if len(self._shown) >= self._most:
             return False
         group = self._waiting.coalesced.get(source.verdict.coalesce) or {source.id: source}
+        if self._is_for_owner and any(it.origin.is_outside_news for it in group.values()):
+            return True
         newest = group[max(group)]
         frame = (
             FRAME_BYTES * (1 + len(newest.files)) + newest.images * IMAGE_TOKENS * BYTES_PER_TOKEN

@@ -9,11 +9,11 @@ from ..budgets.rules import may_spend, wait_for_budget
 from ..errors import Refusal
 from ..kernel.world import World
 from ..model_calls import endpoints, retries
-from ..transcripts.facts import HarvestShown, ModelAsked, RequestsShown
+from ..transcripts.facts import ModelAsked, RequestsShown
 from . import endings, planned_endings, tool_calls
 from .effects import AskModel, Cancel
 from .facts import PromptChanged
-from .harvest import Harvest
+from .harvest import Harvest, is_an_owner_waiting
 from .rows import Turn
 from .rules import answers_a_person, go_on, hold, store_prompt
 from .tables import TURNS
@@ -105,7 +105,7 @@ def _ask_model(world: World, turn: Turn) -> float | None:
     # One step takes in one harvest, so what it is shown stays within the bounds.
     needs_a_person = for_person and not turn.for_person and not may_spend(world, turn.bot, False)
     if not turn.has_news or needs_a_person:
-        join(world, turn)
+        join(world, turn, must=needs_a_person)
     kit = world.setup.kit(turn.bot, turn.role)
     if kit.digest != turn.prompt:
         world.emit(PromptChanged(turn.id, store_prompt(world, kit)))
@@ -126,14 +126,17 @@ def _ask_model(world: World, turn: Turn) -> float | None:
     return None
 
 
-def join(world: World, turn: Turn) -> None:
+def join(world: World, turn: Turn, must: bool = False) -> None:
     """Rules 9 and 14: a person's message, or a request, joins a Turn at its next step."""
     if turn.assignment:
         if unread := world.need(ASSIGNMENTS, turn.assignment).unread:
-            world.emit(RequestsShown(turn.id, unread))
+            world.emit(RequestsShown(turn.id, unread, world.profile(turn.bot).timezone))
         return
     waiting = world.agenda.by_bot[turn.bot].waiting.get(turn.conversation)
     if waiting and waiting.people:
+        if not (turn.trusted or turn.for_person or must) and is_an_owner_waiting(waiting):
+            # In this Turn the owner would have no more rights than the outsider (rule 29).
+            return
         harvest = Harvest(world, turn.bot, waiting)
         harvest.take_in_order([waiting.people])
-        world.emit(HarvestShown(turn.id, harvest.shown, harvest.left))
+        harvest.show(turn.id, turn.conversation)

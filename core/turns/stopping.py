@@ -5,10 +5,12 @@ from ..assignments.rows import ASSIGNMENTS, Assignment
 from ..assignments.rules import start_if_owed
 from ..assignments.slots import has_slot, no_slot_text
 from ..assignments.views import AssignmentView, show_assignment
+from ..conversations.facts import MessageSent
+from ..erasure.rows import ERASURES_INDEX
 from ..errors import Refusal
 from ..kernel.operation import Operation
-from ..kernel.vocabulary import ITS_ORCHESTRATOR
-from ..kernel.world import World
+from ..kernel.vocabulary import DM, ITS_ORCHESTRATOR
+from ..kernel.world import Change, World
 from . import endings
 from .rows import Turn
 from .tables import TURNS
@@ -62,7 +64,7 @@ class ResumeAssignment(Operation, frozen=True):
 
 
 class StopTurn(Operation, frozen=True):
-    """Stop a Turn. Its Sources then need repair."""
+    """Stop a Turn. Unless it answers a person, its Sources then need repair."""
 
     id: str
 
@@ -72,3 +74,19 @@ class StopTurn(Operation, frozen=True):
             raise Refusal("conflict", f"{self.id} has already ended: it {turn.state}")
         stop_turn(world, turn, self.by.name)
         return show_turn(world, world.need(TURNS, turn.id))
+
+
+class RecordStoppedDraft(Change, frozen=True):
+    """What a Turn had streamed when it was stopped. People saw it, so it stays as a message."""
+
+    turn: int
+    text: str
+
+    def decide(self, world: World) -> None:
+        turn = world.need(TURNS, self.turn)
+        if turn.state != "stopped" or not turn.for_person or turn.conversation != DM:
+            return
+        # The draft could bring back a text that was forgotten meanwhile.
+        if not world.scan(ERASURES_INDEX, turn.id, limit=1):
+            sent = MessageSent(turn.bot, turn.conversation, "bot", turn.id)
+            world.emit(sent, f"{self.text.rstrip()}\n\n[Stopped here.]", turn.id)

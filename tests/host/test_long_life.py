@@ -101,7 +101,9 @@ async def test_a_long_assignment_keeps_its_instructions_and_its_calls_whole(tmp_
         assert host.assignments("ada")[0].activity == "idle"
     assert model.overflows == 0 and len(model.summaries) >= 2
     assert all(
-        Input("Do the job.") in it.request.entries for it in model.asks if it.from_assignment
+        any(entry.text.startswith("Do the job.") for entry in it.request.entries)
+        for it in model.asks
+        if it.from_assignment
     )
 
 

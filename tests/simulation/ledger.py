@@ -284,7 +284,10 @@ class Ledger(Reader):
             twice = self.handled.intersection(turn.sources)
             check(not twice, "no Source is in two successful harvests", twice)
             self.handled.update(turn.sources)
-        end = "handled" if fact.state == "succeeded" else "needs_repair"
+        is_settled = fact.state == "stopped" and any(
+            self.sources[id].is_from_a_person for id in turn.sources
+        )
+        end = "handled" if fact.state == "succeeded" or is_settled else "needs_repair"
         self._move(turn.sources, "observed", end)
         if turn.assignment:
             self.owed_notices[fact.turn] = _notices_for(turn, fact.state)

@@ -131,7 +131,8 @@ class Model:
         return self.random.choice(
             [
                 *[call("create_assignment", title="job", instructions="Do the job.")] * 4,
-                *[call("create_assignment", title="job", instructions="Do it.", reply="On it.")] * 2,
+                *[call("create_assignment", title="job", instructions="Do it.", reply="On it.")]
+                * 2,
                 *[call("send_assignment_request", assignment_id=id, text="And more.")] * 2,
                 call("stop_assignment", assignment_id=id),
                 *[call("inspect_assignment", assignment_id=id)] * 2,

@@ -13,9 +13,13 @@ SHELL = call("shell", command="true")
 JOB = {"title": "job", "instructions": "Do it."}
 
 
+def request_to(rig, job):
+    return rig.ask(job).news.partition("\n\n[Local time")[0]
+
+
 def test_rule_12_reports_go_to_the_conversation_that_asked(rig):
     job = rig.delegate(conversation="chat")
-    assert rig.ask(job).news == "Do the job."
+    assert request_to(rig, job) == "Do the job."
     rig.answer(report("completed", "42"), job)
     assert job in rig.ask().news
     rig.answer("it is 42")
@@ -59,7 +63,7 @@ def test_rule_14_expects_reply_ends_the_turn_after_the_steps_other_calls(tmp_pat
     rig.result({"output": "ran"}, job)
     assert rig.assignments()[0].activity == "idle" and rig.sources(kind="notice") == []
     rig.use("send_assignment_request", assignment_id=job, text="blue")
-    assert (rig.ask(job).news, rig.order(job).turn.number) == ("blue", 2)
+    assert (request_to(rig, job), rig.order(job).turn.number) == ("blue", 2)
 
 
 def test_rule_14_a_request_joins_a_running_turn_or_starts_another(rig):
@@ -67,10 +71,10 @@ def test_rule_14_a_request_joins_a_running_turn_or_starts_another(rig):
     rig.send()
     rig.use("send_assignment_request", assignment_id=job, text="joins")
     rig.answer(report("progress"), job)
-    assert (rig.ask(job).news, rig.order(job).turn.number) == ("joins", 1)
+    assert (request_to(rig, job), rig.order(job).turn.number) == ("joins", 1)
     rig.use("send_assignment_request", assignment_id=job, text="too late")
     rig.answer("bye", job)
-    assert (rig.ask(job).news, rig.order(job).turn.number) == ("too late", 2)
+    assert (request_to(rig, job), rig.order(job).turn.number) == ("too late", 2)
 
 
 @pytest.mark.parametrize(

@@ -112,8 +112,9 @@ def test_rule_25_a_pause_lets_the_step_under_way_finish_and_starts_no_other(tmp_
     assert len(rig.assignments()) == 1
 
 
-def test_rule_25_a_stopped_turn_leaves_its_sources_for_a_person(rig):
-    rig.send()
+def test_rule_25_a_stopped_turn_that_answers_no_one_leaves_its_sources_for_a_person(rig):
+    rig.event()
+    rig.wait(600)
     assert rig.do(StopTurn(rig.turns()[0].id, by=THE_OWNER)).state == "stopped"
     rig.restart()
     assert (rig.orders, rig.sources()[0].state) == ({}, "needs_repair")
