@@ -38,8 +38,6 @@ class Tool:
     exempt: bool = False
     # Whether a call that a crash interrupted can simply run again (rule 20, resuming a Turn).
     safe_to_repeat: bool = False
-    # Whether its result is instructions, which are not cut to `limits.tool_output_bytes`.
-    gives_instructions: bool = False
     # What a call needs, such as a command and some hosts, and whether a rule allows each. It is
     # given the journal, the Turn and the arguments, and must change nothing, since it may be called
     # often and ahead of the call. A Refusal from it is the call's result, and no one is asked.

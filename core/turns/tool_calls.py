@@ -163,7 +163,7 @@ def finish(world: World, turn: Turn, tool: Tool | None, result: object) -> None:
         files, result = store_files(world, result.images, turn.id), result.result
     encoded = json.encode(result)
     if len(encoded) > tool_results.ALWAYS_FITS_BYTES and turn.bot in world.setup.home.profiles:
-        most = tool_results.limit_bytes(world.setup.home, turn.bot, turn.role, tool)
+        most = tool_results.limit_bytes(world.setup.home, turn.bot, turn.role, result)
         if len(encoded) > most:
             note = f"the result has {len(encoded):,} bytes; ask for less at a time"
             encoded = json.encode(tool_results.cut(encoded.decode(), most, note))

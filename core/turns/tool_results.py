@@ -8,7 +8,6 @@ from ..prompt import BYTES_PER_TOKEN
 from ..settings.home import Home
 from ..settings.setup import window_tokens
 from ..sources.files import File
-from ..tool import Tool
 
 WINDOW_SHARE = 6
 INSTRUCTIONS_SHARE = 3
@@ -22,8 +21,12 @@ class WithImages(Struct, frozen=True):
     images: tuple[File, ...]
 
 
-def limit_bytes(home: Home, bot: str, role: Role, tool: Tool | None = None) -> int:
-    if tool and tool.gives_instructions:
+class Instructions(dict[str, object]):
+    """A result that must be followed whole, so only the model's window bounds it."""
+
+
+def limit_bytes(home: Home, bot: str, role: Role, result: object = None) -> int:
+    if isinstance(result, Instructions):
         return window_tokens(home, bot, role) // INSTRUCTIONS_SHARE * BYTES_PER_TOKEN
     of_window = window_tokens(home, bot, role) // WINDOW_SHARE * BYTES_PER_TOKEN
     return min(home.profiles[bot].limits.tool_output_bytes, of_window)

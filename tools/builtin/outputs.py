@@ -35,8 +35,8 @@ def output_file(home: Path, answer: int, call: int) -> Path:
     return home / "data" / "outputs" / str(answer) / f"{call}.txt"
 
 
-async def bounded(place: TurnWorkplace, result: object, tool: Tool | None = None) -> object:
-    most_bytes = tool_results.limit_bytes(place.home, place.bot, place.role, tool)
+async def bounded(place: TurnWorkplace, result: object) -> object:
+    most_bytes = tool_results.limit_bytes(place.home, place.bot, place.role, result)
     if len(json.encode(result)) <= most_bytes:
         return result
     fields, turn = msgspec.to_builtins(result), place.turn

@@ -12,6 +12,7 @@ from msgspec import Struct
 from ...core.errors import Mistake, Refusal
 from ...core.settings.home import Home
 from ...core.tool import EVERY_ROLE, Tool
+from ...core.turns.tool_results import Instructions
 from .. import atomic_files
 from ..base import OutsideTool, Workplace
 from .folders import MAX_FILE_BYTES, SKILL_FILE, Skill, find, paths_of, read
@@ -50,7 +51,6 @@ def tools(home: Home, bot: str) -> Iterable[Tool]:
         roles=EVERY_ROLE,
         default="allow",
         safe_to_repeat=True,
-        gives_instructions=True,
         run=run,
     )
 
@@ -69,7 +69,7 @@ def _load(skill: Skill, file: str) -> object:
     except Mistake as mistake:
         raise Refusal("unavailable", str(mistake)) from None
     files = list(islice(_files(skill.folder), _MAX_LISTED_FILES))
-    return {"instructions": instructions, "folder": str(skill.folder), "files": files}
+    return Instructions(instructions=instructions, folder=str(skill.folder), files=files)
 
 
 def _files(folder: Path) -> Iterator[str]:
