@@ -8,7 +8,7 @@ from bs4 import BeautifulSoup
 from support.daemon import script, until
 from support.plain_browser import Visitor
 from support.repositories import repository
-from support.rig import report
+from support.rig import report, together
 from support.scenarios import busy_day
 from support.scenarios.needs_you import leave_needs
 
@@ -183,3 +183,23 @@ def test_the_templates_name_the_allowed_actions_and_each_is_one_route_of_the_api
     assert named - {"sign_out"} == set(forms.ACTIONS)
     handlers = [it.name for it in app.ROUTES if it.method == "POST"]
     assert sorted(it for it in handlers if it in named) == sorted(forms.ACTIONS)
+
+
+def test_a_step_is_granted_and_allowed_together_and_the_grant_is_revoked(daemon, model):
+    model.script = script(
+        together(*(call("shell", command=f"echo <{it}>") for it in "abc")), say("")
+    )
+    daemon.start().send("DELEGATE")
+    until(lambda: daemon.items("/v1/approvals"))
+    visitor = Visitor(daemon)
+
+    def press(path, label, **typed):
+        form = visitor.read(path).find("button", string=label).find_parent("form")
+        visitor.submit(path, form["id"], **typed)
+
+    press("/", "Always", decision="allow")
+    press("/bots/ada", "Deny all 2", decision="deny")
+    assert [it["state"] for it in daemon.items("/v1/approvals")] == ["allowed", "denied", "denied"]
+    assert visitor.read("/bots/ada/grants").select_one("main pre").text == "echo <a>"
+    press("/bots/ada/grants", "Revoke")
+    assert daemon.items("/v1/grants") == []
