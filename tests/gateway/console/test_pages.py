@@ -173,6 +173,8 @@ def test_an_unknown_delivery_and_an_awaited_condition_need_you(daemon, tmp_path)
     visitor.submit("/", f"dismiss_delivery-{delivery['id']}")
     assert "approval required" in visitor.read("/tickets").find(id=ticket).text
     visitor.submit("/", f"set_condition-met-{ticket}", state="met")
+    assert "bots/tess.yaml is gone" in visitor.read("/").text
+    daemon.post("/v1/bots/tess/inbox/dismiss-pending")
     assert "Nothing needs you" in visitor.read("/").text
 
 
