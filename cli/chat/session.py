@@ -14,9 +14,9 @@ from threading import Semaphore, Thread
 from ...core.errors import Mistake
 from ..api_paths import is_id, path_of
 from ..client import Client, Json, Unreachable, path
-from ..commands.grant import grants_text
 from ..event_stream import RETRY_SECONDS, admit, follow
 from ..files import attachment, save
+from ..grant_text import grants_text
 from .narration import NarratedLine, Narrator, asking, remark
 from .waiting import Wait
 

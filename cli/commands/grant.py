@@ -5,8 +5,8 @@ from argparse import Namespace
 from ..api_paths import path_of
 from ..client import Client, Json, path
 from ..command import ANY_BOT, argument, command
+from ..grant_text import grants_text
 from ..listing import LISTING, print_list
-from ..output import exact, local_time, safe
 
 
 @command(
@@ -24,19 +24,6 @@ def grants(arguments: Namespace) -> None:
 
 def _print_grants(found: list[Json]) -> None:
     print(grants_text(found))
-
-
-def grants_text(found: list[Json]) -> str:
-    return "\n\n".join(map(_grant_text, found)) or "No grants."
-
-
-def _grant_text(it: Json) -> str:
-    end = f"Granted by {it['granted_by']} at {local_time(it['granted_at'])}."
-    if it["revoked_at"]:
-        end += f" Revoked by {it['revoked_by']} at {local_time(it['revoked_at'])}."
-    head = safe(f"{it['id']}  {it['covers'].removesuffix(it['value']).rstrip()}")
-    value = [exact({it["kind"]: it["value"]})] if it["value"] else []
-    return "\n".join([head, *value, safe(end)])
 
 
 @command(argument("id", metavar="ID", help="as `wakeful grants` shows it"))
