@@ -24,6 +24,10 @@ YEARS = range(1971, 2200)
 MAX_CRON_CHARACTERS = 200
 # Every minute of one hour and the first of the next, so every gap that a day can have.
 SAMPLED_TIMES = 62
+_DAY = "([0-7]|mon|tue|wed|thu|fri|sat|sun)"
+_WEEKDAY_RANGE = re.compile(
+    rf"(?<![^,]){_DAY}-{_DAY}(?:/([1-7]))?(?![^,])", re.IGNORECASE | re.ASCII
+)
 
 
 class Timing(Struct, frozen=True, array_like=True, gc=False):
@@ -62,10 +66,26 @@ class Timing(Struct, frozen=True, array_like=True, gc=False):
         from cronsim import CronSim
 
         start = datetime.fromtimestamp(now, ZoneInfo(self.timezone))
-        for moment in CronSim(NICKNAMES.get(self.cron, self.cron), start):
+        for moment in CronSim(_spelled_out(self.cron), start):
             # In the hour that a clock repeats, cronsim gives a time of that hour's first pass.
             if moment.timestamp() > now:
                 yield moment.timestamp()
+
+
+def _spelled_out(line: str) -> str:
+    """The line as cronsim takes it, which knows no nicknames and no range that passes Sunday."""
+    fields = NICKNAMES.get(line, line).split()
+    return " ".join([*fields[:-1], *(_WEEKDAY_RANGE.sub(_listed_days, it) for it in fields[-1:])])
+
+
+def _listed_days(found: re.Match[str]) -> str:
+    names = [day[:3] for day in WEEKDAYS]
+    first, last = (
+        int(it) if it.isdigit() else (names.index(it.lower()) + 1) % 7 for it in found.group(1, 2)
+    )
+    if first <= last:
+        return found[0]
+    return ",".join(str(day % 7) for day in range(first, last + 8, int(found[3] or 1)))
 
 
 def check_zone(name: str) -> None:
@@ -82,7 +102,7 @@ def check_zone(name: str) -> None:
 def check_cron(line: str) -> None:
     from cronsim import CronSim, CronSimError
 
-    line = NICKNAMES.get(line, line)
+    line = _spelled_out(line)
     form = 'five fields (minute, hour, day, month, weekday), such as "0 8 * * mon-fri"'
     # cronsim also takes a field for seconds, but then does not mind the clock changes.
     if len(line.split()) != 5 or len(line) > MAX_CRON_CHARACTERS:

@@ -50,7 +50,9 @@ def github_event(body: bytes, kind: str) -> HookEvent:
 def other_event(body: bytes, says_json: bool, topic: str, default_topic: str) -> HookEvent:
     text = _text(body)
     payload = _json(text, is_required=says_json and bool(text))
-    named = topic or _word(payload, "type") or _word(payload, "topic") or _word(payload, "event")
+    # The last of these is GitLab's.
+    words = (_word(payload, key) for key in ("type", "topic", "event", "object_kind"))
+    named = topic or next(filter(None, words), "")
     return _event(named or default_topic, text, payload, is_github=False)
 
 

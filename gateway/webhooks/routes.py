@@ -19,7 +19,7 @@ from ..guard import json_response
 from ..server import serving, url_of
 from ..site import SITE, Reloaded, Site
 from .payloads import HookEvent, github_event, other_event
-from .signatures import check_proof, delivery_id, problems
+from .signatures import challenge_response, check_proof, delivery_id, problems
 
 __all__ = ["mount", "problems", "running"]
 
@@ -53,9 +53,25 @@ class Receiver:
         body = bytearray()
         try:
             await self._read(request, body)
+            if "webhook-challenge" in request.headers:
+                return self._answer_challenge(request)
             return json_response(await self._admit(request, bytes(body)))
         finally:
             self._held_bytes -= len(body)
+
+    def _answer_challenge(self, request: web.Request) -> web.Response:
+        """A sender asks whether this address has its secret. That is no delivery."""
+        bot, name = request.match_info["bot"], request.match_info["name"]
+        profile = self._site.home.profiles.get(bot)
+        hook = profile.hooks.get(name) if profile else None
+        if hook is None or hook.verify != "standard":
+            raise _unproved()
+        try:
+            answer = challenge_response(hook, request.headers["webhook-challenge"])
+        except Mistake as mistake:
+            self._log(bot, name, mistake)
+            raise _unproved() from None
+        return web.Response(status=204, headers={"webhook-challenge-response": answer})
 
     async def _read(self, request: web.Request, body: bytearray) -> None:
         most, loop = self._site.ingress.limits.max_hook_bytes, asyncio.get_running_loop()

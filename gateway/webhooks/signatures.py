@@ -2,6 +2,7 @@
 
 import hmac
 import os
+from base64 import b64decode, b64encode
 from collections.abc import Mapping
 from typing import assert_never
 
@@ -48,7 +49,8 @@ def check_proof(hook: Hook, headers: Headers, body: bytes) -> None:
             _compare("X-Hub-Signature-256", headers.get("X-Hub-Signature-256", ""), expected)
         case "bearer":
             scheme, _, given = headers.get("Authorization", "").partition(" ")
-            _compare("bearer secret", given.strip() if scheme.lower() == "bearer" else "", secret)
+            given = given.strip() if scheme.lower() == "bearer" else ""
+            _compare("bearer secret", headers.get("X-Gitlab-Token") or given, secret)
         case "standard":
             _check_standard(secret, headers, body)
         case _:
@@ -63,15 +65,36 @@ def _compare(what: str, given: str, expected: bytes) -> None:
 def _check_standard(secret: bytes, headers: Headers, body: bytes) -> None:
     from standardwebhooks.webhooks import Webhook, WebhookVerificationError
 
+    names = "id", "timestamp", "signature"
+    signed = {f"webhook-{name}": _standard_header(headers, name) for name in names}
     try:
-        Webhook(secret.decode()).verify(body, dict(headers), json_parse=False)
+        Webhook(secret.decode()).verify(body, signed, json_parse=False)
     except WebhookVerificationError as error:
         raise Mistake(str(error).lower()) from None
     except UnicodeError:
         raise Mistake("its headers are not UTF-8") from None
 
 
+def _standard_header(headers: Headers, name: str) -> str:
+    """Svix, which many services send through, gives the same headers names of its own."""
+    return headers.get(f"webhook-{name}") or headers.get(f"svix-{name}", "")
+
+
+def challenge_response(hook: Hook, challenge: str) -> str:
+    """Answer the endpoint verification of Standard Webhooks.
+
+    It signs with a key made from the secret, so no answer can pass for a delivery's signature.
+    """
+    secret = b64decode(secret_of(hook).removeprefix(b"whsec_") + b"==")
+    key = hmac.digest(secret, b"wev-v1", "sha256")
+    signature = hmac.digest(key, challenge.encode(errors="surrogateescape"), "sha256")
+    return f"v1,{b64encode(signature).decode()}"
+
+
 def delivery_id(hook: Hook, headers: Headers) -> str:
     """What stays the same when the sender delivers an event again; empty if it sent none."""
-    names = {"github": "X-GitHub-Delivery", "standard": "webhook-id", "bearer": "Idempotency-Key"}
-    return headers.get(names[hook.verify], "").encode(errors="backslashreplace").decode()
+    if hook.verify == "standard":
+        id = _standard_header(headers, "id")
+    else:
+        id = headers.get("X-GitHub-Delivery" if hook.verify == "github" else "Idempotency-Key", "")
+    return id.encode(errors="backslashreplace").decode()

@@ -13,7 +13,7 @@ from wakeful.core.errors import Refusal
 from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.schedules.rows import SCHEDULES
 from wakeful.core.schedules.rules import CancelSchedule
-from wakeful.core.schedules.timing import Timing
+from wakeful.core.schedules.timing import Timing, check_cron
 from wakeful.core.schedules.views import show_schedule
 
 HOUR, DAY = 3600, 86400
@@ -234,3 +234,13 @@ def test_the_host_fires_lists_and_cancels_a_schedule(daemon):
     assert "cancelled" in daemon.cli("schedule", "list", "--all").stdout
     assert "there is no schedule" in daemon.cli("schedule", "cancel", "sch_999999").stderr
     assert "there is no bot" in daemon.cli("schedule", "list", "nobody").stderr
+
+
+@pytest.mark.parametrize(
+    ("days", "weekdays"),
+    [("sat-sun", {6, 7}), ("FRI-MON", {5, 6, 7, 1}), ("3,6-0", {3, 6, 7}), ("5-2/2", {5, 7, 2})],
+)
+def test_a_range_of_weekdays_may_pass_sunday(days, weekdays):
+    check_cron(line := f"0 9 * * {days}")
+    times = [Timing("UTC", line).after(0, NOON + day * DAY) for day in range(7)]
+    assert {datetime.fromtimestamp(at, UTC).isoweekday() for at in times} == weekdays

@@ -1,4 +1,5 @@
 import base64
+import hmac
 import http.client
 import json
 import socket
@@ -6,7 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 from support.daemon import Daemon, ModelServer, free_port, until
-from support.webhooks import HOOKS, SECRET, SECRETS, bearer, github, push, standard
+from support.webhooks import HOOKS, SECRET, SECRETS, STANDARD_KEY, bearer, github, push, standard
 
 from wakeful.models.scripted import call, say
 
@@ -168,3 +169,30 @@ def test_unfinished_large_bodies_fill_only_so_much_and_shut_out_no_usual_one(dae
         until(lambda: deliver(daemon, "cron", large)[0] == 429)
         assert deliver(daemon, "repo", github({}))[0] == 200
     until(lambda: deliver(daemon, "cron", large)[0] == 200)
+
+
+def test_gitlab_proves_itself_with_its_own_header(host):
+    body = b'{"object_kind": "pipeline"}'
+    headers = {"Authorization": "", "X-Gitlab-Token": SECRET, "Idempotency-Key": "gitlab-1"}
+    assert source(host, "cron", (body, headers))["topic"] == "pipeline"
+    assert deliver(host, "cron", (body, headers | {"X-Gitlab-Token": "wrong"}))[0] == 401
+
+
+def test_svix_headers_are_those_of_standard_webhooks(host):
+    body, headers = standard({"type": "user.created"}, id="msg_svix")
+    svix = {name.replace("webhook-", "svix-"): value for name, value in headers.items()}
+    assert source(host, "shop", (body, svix)) == source(host, "shop", (body, headers))
+    assert deliver(host, "shop", (body + b" ", svix))[0] == 401
+
+
+def test_a_challenge_is_answered_and_is_no_delivery(host):
+    def challenge(name):
+        connection = http.client.HTTPConnection(host.url.removeprefix("http://"))
+        connection.request("POST", f"/hooks/ada/{name}", b"{}", {"webhook-challenge": "abc"})
+        with connection.getresponse() as response:
+            return response.status, response.headers["webhook-challenge-response"]
+
+    before = journal(host)
+    signature = hmac.digest(hmac.digest(STANDARD_KEY, b"wev-v1", "sha256"), b"abc", "sha256")
+    assert challenge("shop") == (204, f"v1,{base64.b64encode(signature).decode()}")
+    assert challenge("cron") == challenge("none") == (401, None) and journal(host) == before
