@@ -11,7 +11,7 @@ from ..proposals.facts import is_proposal
 from ..proposals.wording import readable
 from ..sources.files import File, read_file
 from .rows import DELIVERIES, Delivery, Form, Part
-from .splitting import spans, units_in
+from .splitting import block_at, lead_in, spans, units_in
 
 BUTTONS = {"allow": "Allow", "deny": "Deny"}
 GRANT_BUTTONS = {"assignment": "For this Assignment", "always": "Always"}
@@ -31,6 +31,8 @@ class Outgoing(Struct, frozen=True):
     buttons: str = ""
     # Each button's decision and label. Any after the first two give a grant.
     labels: dict[str, str] = field(default_factory=BUTTONS.copy)
+    # The fence, or the table's headings, that the text goes on from. Parse it with this in front.
+    lead_in: str = ""
 
 
 def message_in(reader: Reader, seq: int) -> MessageSent:
@@ -76,18 +78,19 @@ def outgoing_of(reader: Reader, delivery: Delivery) -> Outgoing:
         if not rest and any(it.offer for it in asked):
             labels |= GRANT_BUTTONS
         return Outgoing(id, whole[: part.end] + rest, buttons=buttons_of(asked[0]), labels=labels)
-    fences = sum(map(is_fence, whole[: part.start].split("\n")))
-    return Outgoing(id, whole[part.start : part.end], True, fences % 2 == 1)
+    block = block_at(whole, part.start)
+    return Outgoing(
+        id,
+        whole[part.start : part.end],
+        is_markdown=True,
+        starts_in_code=bool(block and block.is_code),
+        lead_in=lead_in(whole, part.start),
+    )
 
 
 def buttons_of(approval: Approval) -> str:
     """The buttons' value. It has the time, since after a restore an id may be used again."""
     return f"{ids.public(ids.APPROVAL, approval.id)}@{approval.asked_at:.3f}"
-
-
-def is_fence(line: str) -> bool:
-    """A line that opens or closes a block of code, and holds no more than a language's name."""
-    return line.lstrip().startswith("```") and (line.strip()[3:] or "x").isalnum()
 
 
 def is_forgotten(reader: Reader, delivery: Delivery) -> bool:

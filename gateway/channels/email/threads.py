@@ -72,8 +72,7 @@ def compose(
         main, sub = kind.groups() if kind else ("application", "octet-stream")
         mail.add_attachment(file.data, main, sub, filename=_inert(file.name))
     elif outgoing.is_markdown:
-        opening = "```\n" if outgoing.starts_in_code else ""
-        mail.add_alternative(_MARKDOWN.render(opening + text), subtype="html")
+        mail.add_alternative(_MARKDOWN.render(outgoing.lead_in + text), subtype="html")
     return mail.as_bytes()
 
 

@@ -1,16 +1,18 @@
 """Text to Slack as rich text, in which nothing is parsed; and text from Slack, as it was typed."""
 
+import json
 import re
 from html import escape
 from itertools import groupby
 from typing import Any
 
 from ..base import Outgoing
-from ..styling import Run, runs_of
+from ..styling import Run, renderings
 
 Block = dict[str, Any]
 
-# Each link repeats its address, and Slack refuses blocks of more than about 13,000 characters.
+# Slack refuses blocks of more than about 13,000 characters, and each link repeats its address.
+MAX_RICH_TEXT_CHARACTERS = 12_000
 MAX_LINKS = 20
 
 _URL = re.compile(r"(https?://[^\s<>]*[^\s<>.,;:!?)\]'\"*])")
@@ -24,14 +26,10 @@ def fallback(text: str) -> str:
 
 def blocks_of(outgoing: Outgoing) -> list[Block]:
     links = len(_URL.findall(outgoing.text)) <= MAX_LINKS
-    sections = [
-        {
-            "type": "rich_text_preformatted" if is_code else "rich_text_section",
-            "elements": [element for run in runs for element in _elements(run, links)],
-        }
-        for is_code, runs in groupby(runs_of(outgoing), lambda run: run.style == "pre")
-    ]
-    blocks: list[Block] = [{"type": "rich_text", "elements": sections}]
+    for runs in renderings(outgoing):
+        blocks: list[Block] = [{"type": "rich_text", "elements": _sections(runs, links)}]
+        if len(json.dumps(blocks, ensure_ascii=False)) <= MAX_RICH_TEXT_CHARACTERS:
+            break
     if outgoing.buttons:
         buttons = [
             {"type": "button", "action_id": key, "value": outgoing.buttons, "text": _plain(label)}
@@ -50,12 +48,30 @@ def _plain(text: str) -> Block:
     return {"type": "plain_text", "text": text}
 
 
+def _sections(runs: list[Run], links: bool) -> list[Block]:
+    sections: list[Block] = []
+    groups = [(kind, list(same)) for kind, same in groupby(runs, _section_kind)]
+    for number, (kind, same) in enumerate(groups):
+        # Slack starts each section on a new line, so one more line end would be a blank line.
+        if kind != "preformatted" and number:
+            same[0] = same[0]._replace(text=same[0].text.removeprefix("\n"))
+        if elements := [element for run in same for element in _elements(run, links)]:
+            sections.append({"type": f"rich_text_{kind}", "elements": elements})
+    return sections
+
+
+def _section_kind(run: Run) -> str:
+    return (
+        "preformatted" if "pre" in run.styles else "quote" if "quote" in run.styles else "section"
+    )
+
+
 def _elements(run: Run, links: bool) -> list[Block]:
-    if run.style in ("bold", "code"):
-        return [{"type": "text", "text": run.text, "style": {run.style: True}}]
-    pieces = _URL.split(run.text) if links and run.style == "plain" else [run.text]
+    style = dict.fromkeys(sorted(run.styles - {"pre", "quote"}), True)
+    pieces = _URL.split(run.text) if links and not run.styles & {"pre", "code"} else [run.text]
     return [
-        {"type": "link", "url": piece} if index % 2 else {"type": "text", "text": piece}
+        ({"type": "link", "url": piece} if index % 2 else {"type": "text", "text": piece})
+        | ({"style": style} if style else {})
         for index, piece in enumerate(pieces)
         if piece
     ]

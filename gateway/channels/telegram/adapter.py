@@ -15,7 +15,6 @@ import msgspec
 from telegram import Bot, InputFile, error
 from telegram.request import HTTPXRequest
 
-from ....core.outbox.splitting import units_in
 from ....core.sources.files import File
 from ..base import (
     Adapter,
@@ -28,7 +27,7 @@ from ..base import (
     Trouble,
     secret,
 )
-from ..styling import runs_of
+from .entities import styled
 from .updates import Callback, Peer, TelegramMessage, TelegramUpdate
 
 log = logging.getLogger(__name__)
@@ -206,7 +205,7 @@ class Telegram(Adapter):
                         raise
             await call("sendDocument", document=_upload(file))
             return
-        text, entities = _styled(outgoing)
+        text, entities = styled(outgoing)
         row = [
             {"text": v, "callback_data": f"{k}:{outgoing.buttons}"}
             for k, v in outgoing.labels.items()
@@ -231,14 +230,3 @@ def _read(raw: object) -> TelegramUpdate | None:
 
 def _upload(file: File) -> InputFile:
     return InputFile(file.data, file.name)
-
-
-def _styled(outgoing: Outgoing) -> tuple[str, list[dict[str, object]]]:
-    runs, offset = runs_of(outgoing), 0
-    entities: list[dict[str, object]] = []
-    for run in runs:
-        length = units_in(run.text)
-        if run.style != "plain":
-            entities.append({"type": run.style, "offset": offset, "length": length})
-        offset += length
-    return "".join(run.text for run in runs), entities

@@ -129,19 +129,28 @@ def test_a_strangers_words_in_the_owners_harvest_take_away_its_rights(host, serv
 
 
 def test_a_long_reply_arrives_whole_and_no_text_becomes_markup(host, server):
-    text = "😀 a_b_ *c* 2**3**4 <b> <!channel> &amp; [x](https://a.example/?q=1) " * 140 + "end"
+    text = "😀 a_b_ __init__ 2**3**4 <b> <!channel> &amp; https://a.example/?q=1 " * 140 + "end"
     replies(host, server, text)
     assert {it.state for it in host.outbox(host.outbox()[0].parts)} == {"sent"}
-    assert "".join(it.text for it in server.posted) == text and len(server.posted) >= 3
+    assert " ".join(it.text for it in server.posted) == text and len(server.posted) >= 3
     assert not any(it.previews or it.pings_all or it.styled for it in server.posted)
 
 
 def test_code_and_bold_are_styled_even_across_parts(host, server):
     code = "x = a**b * `c`\n" * 280
     first, second = replies(host, server, f"# Plan\n😀 **Run** `ls`:\n```py\n{code}```\nDone", 2)
-    assert first.text + second.text == f"Plan\n😀 Run ls:\n{code}Done"
-    assert first.styled[:3] == [("bold", "Plan\n"), ("bold", "Run"), ("code", "ls")]
+    assert f"{first.text}\n{second.text}" == f"Plan\n😀 Run ls:\n{code}Done"
+    assert first.styled[:3] == [("bold", "Plan"), ("bold", "Run"), ("code", "ls")]
     assert [style for style, _ in first.styled[3:] + second.styled] == ["pre", "pre"]
+
+
+def test_a_fence_a_table_and_a_link_are_shown_as_written(host, server):
+    table = "| Item | Cost |\n| --- | ---: |\n| 寿司 | 10 |\n| `tea` | 2 |"
+    text = f"```c++\n# define X\n```\nThen *this*:\n{table}\n\n> [Pay](https://a.example)"
+    (posted,) = replies(host, server, text)
+    grid = "Item │ Cost\n─────┼─────\n寿司 │   10\ntea  │    2"
+    assert posted.text == f"# define X\nThen this:\n{grid}\n\nPay (https://a.example)"
+    assert posted.styled[:3] == [("pre", "# define X"), ("italic", "this"), ("pre", grid)]
 
 
 def test_a_rate_limit_is_waited_out_for_as_long_as_the_service_says(host, server):

@@ -9,10 +9,8 @@ from support.daemon import script, until
 from support.servers.slack import SlackServer
 from support.servers.telegram import ME, TelegramServer
 
-from wakeful.core.outbox.content import Outgoing
 from wakeful.gateway.channels.connection import RateLimiter
 from wakeful.gateway.channels.refusals import MAX_REMEMBERED, Refusals
-from wakeful.gateway.channels.styling import runs_of
 from wakeful.models.scripted import call, say
 
 telegram = pytest.mark.parametrize("server", [TelegramServer], indirect=True, ids=["telegram"])
@@ -150,10 +148,6 @@ def test_text_of_many_small_pieces_still_fits_in_blocks(host, server, piece):
     host.start()
     server.say(server.owner, "hello")
     assert host.outbox()[0].state == "sent"
-
-
-def test_a_part_that_is_only_a_fence_is_not_sent_empty():
-    assert [run.text for run in runs_of(Outgoing("id", "```\n", True, True))] == ["```\n"]
 
 
 def test_a_chat_is_paced_after_a_burst_and_others_are_not():

@@ -181,8 +181,12 @@ class SlackServer(ChatServer):
         if len(blocks) > 50 or len(json.dumps(blocks, ensure_ascii=False)) > 13_000:
             return _error("msg_blocks_too_long")
         posted = Posted(given["channel"].removeprefix("D"), given.get("thread_ts", ""))
-        posted.id = f"{time.time():.6f}"
+        posted.id, after_block = f"{time.time():.6f}", False
         for section in blocks[0]["elements"]:
+            # Each section starts on a line of its own.
+            is_open = posted.text and (after_block or not posted.text.endswith("\n"))
+            posted.text += "\n" if is_open else ""
+            after_block = section["type"] != "rich_text_section"
             for element in section["elements"]:
                 if not (text := element.get("text") or element.get("url")):
                     return _error("invalid_blocks")
