@@ -4,7 +4,7 @@ import asyncio
 import logging
 import os
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from ..core.engine import explain
 from ..core.errors import Mistake, Refusal
@@ -60,7 +60,9 @@ async def running(site: Site) -> AsyncIterator[None]:
             owed = await queue.get()
             # Each reload asks again for all that are owed, the one that caused it too.
             if not site.disk.need(REVISIONS, owed.revision).is_over:
-                await site.ingress.ask(await _carry_out(site, owed))
+                # The rules try again by themselves to record an end that met a fault.
+                with suppress(Refusal):
+                    await site.ingress.ask(await _carry_out(site, owed))
 
     task = asyncio.create_task(work())
     try:

@@ -87,6 +87,8 @@ class ListRevisions(Change, frozen=True):
 class EndRevision(Change, frozen=True):
     """`trouble` says why it was not written, or why the Host could not load it."""
 
+    is_retried = True
+
     revision: int
     written: bool
     trouble: str = ""

@@ -4,6 +4,8 @@ A look changes nothing outside, so it is not recorded before it starts, and a cr
 What it found and the Sources that tell of it are one commit, so a change is told once.
 """
 
+from collections.abc import Hashable
+
 from msgspec import Struct
 
 from ..alerts.rules import clear_alert, ensure_alert
@@ -108,6 +110,8 @@ def _last_is_waiting(world: World, row: Watched) -> bool:
 def _why_forbidden(world: World, row: Watched) -> str:
     """A profile that has become stricter holds at once for what the bot set (rule 17)."""
     plan = row.plan
+    if world.record(row.id).erased:
+        return "the journal's record of what it looks at is damaged; set the watch again"
     if plan.name:
         return ""
     turn, target = world.need(TURNS, world.record(row.id).cause), wording_of(world, row.id).target
@@ -161,8 +165,13 @@ class ListLooks(Change, frozen=True):
 class RecordLook(Change, frozen=True):
     """The answer says whether all of the Finding was taken in, so that the same is no news."""
 
+    is_retried = True
+
     owed: LookOwed
     finding: Finding
+
+    def retry_key(self) -> Hashable:
+        return RecordLook, self.owed.watch.id
 
     def decide(self, world: World) -> bool:
         id, finding = self.owed.watch.id, self.finding

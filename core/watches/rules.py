@@ -1,5 +1,7 @@
 """Setting and cancelling watches, keeping those of the YAML in step with it, and forgetting."""
 
+from itertools import takewhile
+
 from msgspec import Struct, json
 from msgspec.structs import replace
 
@@ -69,7 +71,10 @@ def start(world: World, turn_id: int, wanted: WantedWatch, approved: bool) -> in
 
 
 def start_if_allowed(world: World, record: Record, fact: ApprovalSettled) -> None:
-    if approval := allowed_proposal(world, fact, TOOL):
+    approval = allowed_proposal(world, fact, TOOL)
+    if approval and world.record(approval.id).erased:
+        tell_outcome(world, approval, "its text is damaged, so the watch is not set")
+    elif approval:
         wanted = json.decode(world.text(approval.id), type=WantedWatch)
         id = start(world, approval.turn, wanted, approved=True)
         tell_outcome(world, approval, f"the watch is set, as {ids.public(WATCHES.prefix, id)}")
@@ -119,12 +124,13 @@ def follow_erasure(world: World, record: Record, fact: TextErased) -> None:
             # A difference that is being worked out would quote the erased snapshot.
             drop_look(world, row.id)
     # Retention reaches each snapshot by that snapshot's own age.
-    if fact.by == HOST:
+    if fact.by == HOST or not erased:
         return
-    changes = erased.intersection(world.walk(CHANGES_INDEX, min(erased) - 1))
+    since, last = world.walk(CHANGES_INDEX, min(erased) - 1), max(erased)
+    changes = erased.intersection(takewhile(lambda seq: seq <= last, since))
     for id in sorted({world.record(seq).cause for seq in changes}):
         snapshots = world.walk(snapshots_index(world.need(WATCHES, id)))
-        erase(world, list(map(world.record, snapshots)), (), fact.by)
+        erase(world, map(world.record, snapshots), (), fact.by)
 
 
 def sync_with_profiles(world: World) -> None:
@@ -146,7 +152,8 @@ def _declare(world: World, bot: str, entry: Watch, bots_zone: str, old: Watched 
     follows, due = 0, world.now
     if old:
         # The bot's zone is no part of the entry, so a new one revives nothing.
-        if old.plan == plan or (old.plan.digest == digest and old.state != "active"):
+        is_whole = old.plan == plan and not world.record(old.id).erased
+        if is_whole or (old.plan.digest == digest and old.state != "active"):
             return
         was = old.state, old.plan.conversation, old.plan.kind, wording_of(world, old.id).target
         if old.digest and was == ("active", entry.conversation, kind, target):

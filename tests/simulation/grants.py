@@ -12,6 +12,8 @@ class Grants(Reader):
     def _approval_asked(self, fact, record):
         self.asked[record.seq] = {"tool": fact.tool, "arguments": json.loads(record.text)}
 
+    _proposal_made = _approval_asked
+
     def _approval_settled(self, fact, record):
         self.asked[fact.approval]["scope"] = fact.state == "allowed" and fact.scope
 
