@@ -23,6 +23,7 @@ LASTS: dict[str, Callable[[World, Alert], bool]] = {
     held_work.GONE: held_work.absence_lasts,
     connections.UNDELIVERED: connections.undelivered_lasts,
     connections.CHANNEL: connections.connection_lasts,
+    connections.UNHEARD: connections.connection_lasts,
     connections.MCP: connections.connection_lasts,
 }
 # Any bot's work can end these.

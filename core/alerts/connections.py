@@ -10,6 +10,7 @@ from .rules import clear_alert, ensure_alert, raise_alert
 
 UNDELIVERED = "undelivered/"
 CHANNEL = "channel/"
+UNHEARD = "unheard/"
 MCP = "mcp/"
 
 
@@ -80,4 +81,24 @@ class NoteConnection(Change, frozen=True):
             )
             headline = f"The {what} `{self.name}` of {self.bot} is down."
             text = "\n\n".join(filter(None, (headline, self.why, advice)))
+            ensure_alert(world, cause, text, self.bot)
+
+
+class NoteUnheard(Change, frozen=True):
+    """Whether a channel has left out a message in a listed person's name, or has heard one."""
+
+    bot: str
+    name: str
+    is_unheard: bool
+
+    def decide(self, world: World) -> None:
+        cause = f"{UNHEARD}{self.bot}/{self.name}"
+        if not self.is_unheard:
+            clear_alert(world, cause)
+        elif _is_configured(world, cause):
+            text = (
+                f"The channel `{self.name}` of {self.bot} left out a message in a listed person's"
+                " name, since it could not prove who sent it.\n\n`wakeful outbox refused` and the"
+                " Host's log say whose and why. If it was forged, there is nothing to do."
+            )
             ensure_alert(world, cause, text, self.bot)

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from typing import Any, Literal
 
+from ...core.alerts.connections import NoteUnheard
 from ...core.approvals.chat_commands import COMMAND, AnswerChatCommand
 from ...core.approvals.rows import APPROVALS, Scope
 from ...core.approvals.rules import DecideApproval
@@ -107,6 +108,9 @@ class HostPort:
 
     def refuse(self, sender: str, name: str, why: str = "") -> None:
         self._refuse("senders", sender, name, why)
+
+    async def note_unheard(self, is_unheard: bool) -> None:
+        await self._ask(NoteUnheard(self._bot, self._name, is_unheard))
 
     def _refuse(self, setting: Setting, id: str, name: str, why: str = "") -> None:
         now = self._site.actors.now()

@@ -3,6 +3,7 @@
 import asyncio
 import re
 import time
+from typing import Literal
 
 from msgspec import json
 
@@ -19,6 +20,8 @@ from .threads import compose, thread_of
 
 # Refused mail is worth no write of the cursor, until a restart would read this much again.
 MAX_UNSAVED = 200
+
+Fate = Literal["heard", "unproved", "ignored"]
 
 
 class Email(Adapter):
@@ -71,10 +74,10 @@ class Email(Adapter):
         for start in range(0, len(uids), BATCH):
             batch = uids[start : start + BATCH]
             entries = await self._folder.entries(batch)
-            has_admitted = await self._admit(port, cursor, entries)
+            has_written = await self._admit(port, cursor, entries)
             cursor = advanced(cursor, batch[-1], entries, time.time())
             self._unsaved += len(batch)
-            if has_admitted or self._unsaved >= MAX_UNSAVED:
+            if has_written or self._unsaved >= MAX_UNSAVED:
                 await self._save(port, cursor)
             self._cursor = cursor
 
@@ -95,30 +98,37 @@ class Email(Adapter):
         self._unsaved = 0
 
     async def _admit(self, port: Port, cursor: Cursor, entries: list[Entry]) -> bool:
+        """Say whether any of these mails was admitted, or is cause for an Alert."""
         waiting: list[Incoming] = []
-        has_admitted = False
+        fates: set[Fate] = set()
         for entry in entries:
             head = Head(entry.header)
-            if cursor.is_old(entry, head) or not self._lets_in(port, head):
+            fate = "ignored" if cursor.is_old(entry, head) else self._screen(port, head)
+            fates.add(fate)
+            if fate != "heard":
                 continue
-            has_admitted = True
             waiting.append(await self._read(port, entry, head))
             # Mails are committed together so that one Turn sees them, but files would fill memory.
             if waiting[-1].attachments:
                 await port.admit(*waiting)
                 waiting = []
         await port.admit(*waiting)
-        return has_admitted
+        if fates <= {"ignored"}:
+            return False
+        await port.note_unheard("unproved" in fates)
+        return True
 
-    def _lets_in(self, port: Port, head: Head) -> bool:
+    def _screen(self, port: Port, head: Head) -> Fate:
         """The header decides, so that no stranger's mail is downloaded."""
         if self._mailbox.watch_only:
-            return True
+            return "heard"
         is_listed = head.sender in port.settings.people
         why = why_left_out(head, self._mailbox, is_listed)
-        if why or not is_listed:
-            port.refuse(head.sender, head.sender_name, why)
-        return is_listed and not why
+        if is_listed and not why:
+            return "heard"
+        port.refuse(head.sender, head.sender_name, why)
+        # An Alert about an automatic reply could itself be answered by one.
+        return "unproved" if is_listed and head.kind == "personal" else "ignored"
 
     async def _read(self, port: Port, entry: Entry, head: Head) -> Incoming:
         most_bytes = START_BYTES if entry.size_bytes > MAX_MAIL_BYTES else MAX_MAIL_BYTES

@@ -6,12 +6,14 @@ out. Any other quotation is kept, and makes the mail an outsider's.
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from ..base import Said
 
 # The tests for a line's shape look at no more than this, which bounds their time.
 LONGEST_LINE = 400
+MAX_HEADER_LINES = 8
 
 FORWARDED = re.compile(
     r"(^|[\s\[:])(fwd?|wg|tr|rv|enc|doorst|vs|vb|pd|转发|轉寄|転送)\s?[:\uff1a]|^i:|\(fwd\)$", re.I
@@ -28,7 +30,8 @@ _WROTE = re.compile(
     re.I,
 )
 _FIELD = re.compile(r"[\s*_]*(\w[\w -]{0,20}?)[\s*_]*[:\uff1a]")
-_FROM = re.compile("from|von|de|da|van|från|fra|od|от|发件人|差出人|보낸 사람", re.I)
+_FROM = re.compile(r"(from|von|de|da|van|från|fra|od|от|发件人|差出人|보낸 사람)\W*[:\uff1a]", re.I)
+_TIME = re.compile(r"\d:\d\d")
 _LINK_TARGET = re.compile(r"\]\([^()\s]*\)|<(https?|mailto):[^<>\s]*>")
 
 
@@ -45,7 +48,7 @@ def without_repeats(text: str, earlier: Sequence[Said]) -> Words:
     if not any(quoted):
         return Words(text, False)
     end = len(lines)
-    while end and (quoted[end - 1] or not lines[end - 1].strip()):
+    while end and (quoted[end - 1] or not lines[end - 1].strip(" \t\xa0_-")):
         end -= 1
     known = "\n".join(_letters(it.text) for it in earlier)
     trusted = "\n".join(_letters(it.text) for it in earlier if it.trusted)
@@ -76,17 +79,21 @@ def _framing(bare: list[str]) -> list[bool]:
             framing[number] = True
             # A long "On DATE, NAME wrote:" is wrapped.
             above = bare[number - 1] if number else ""
-            if re.search(r"\d:\d\d", above) and not re.search(r"\d:\d\d", line):
+            if _TIME.search(above) and not _TIME.search(line):
                 framing[number - 1] = True
-        elif (field := _FIELD.match(line)) and (_FROM.fullmatch(field[1]) or "@" in line):
-            block = next(
-                (n for n, it in enumerate(bare[number : number + 8]) if not _FIELD.match(it)), 8
-            )
-            is_header = block >= 2 if _FROM.fullmatch(field[1]) else block >= 4
-            if is_header:
-                for index in range(number, min(number + block, len(bare))):
-                    framing[index] = True
+        elif size := _header_lines(bare[number : number + MAX_HEADER_LINES]):
+            framing[number : number + size] = [True] * size
     return framing
+
+
+def _header_lines(lines: list[str]) -> int:
+    """How many of these lines are a copy of a mail's header, as Outlook puts above a quotation."""
+    fields = list(takewhile(_FIELD.match, lines))
+    if len(fields) < 2:
+        return 0
+    # In a language that we do not know, the time tells it from the fields of a signature.
+    is_dated = len(fields) > 2 and "@" in fields[0] and _TIME.search("".join(fields[1:3]))
+    return len(fields) if is_dated or _FROM.match(fields[0].lstrip("*_ ")) else 0
 
 
 def _quoted(lines: list[str], framing: list[bool]) -> list[bool]:

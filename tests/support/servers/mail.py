@@ -1,5 +1,6 @@
 """A real Dovecot and an aiosmtpd on loopback, with TLS and the verbs of the shared suite."""
 
+import logging
 import mailbox
 import os
 import pwd
@@ -68,6 +69,9 @@ service imap-login {{
   }}
 }}
 """
+
+# What aiosmtpd logs, such as a handshake that a client refused, is not the Host's.
+logging.getLogger("mail.log").setLevel(logging.CRITICAL)
 
 
 def verdict(sender, result="pass", by=RECEIVER):

@@ -47,18 +47,22 @@ def test_a_thread_is_one_senders_conversation_whatever_the_headers_say(host, ser
     assert len(ask.request.entries) == 1
 
 
-def test_forged_and_automatic_mail_is_shown_with_its_reason_and_costs_no_write(host, server):
+def test_mail_that_is_left_out_is_shown_and_only_a_listed_name_is_an_alert(host, server):
     host.start()
     before, owner = host.site.disk.last_seq(), server.owner
-    server.deliver(verdict(owner, "fail") + verdict(owner) + letter(owner))
     server.mail(owner, Auto_Submitted="auto-replied")
     server.mail(server.stranger)
     server.deliver(b"\xff\xfe not a mail")
-    until(lambda: len(refusals(host.site).latest()) == 4)
-    forged, automatic, stranger, broken = refusals(host.site).latest()
-    assert "`fail`" in forged.why and "automatic" in automatic.why and "header" in broken.why
+    until(lambda: len(refusals(host.site).latest()) == 3)
+    automatic, stranger, broken = refusals(host.site).latest()
+    assert "automatic" in automatic.why and "header" in broken.why
     assert (stranger.id, stranger.why) == (server.stranger, "")
     assert host.site.disk.last_seq() == before
+    server.deliver(verdict(owner, "fail") + verdict(owner) + letter(owner))
+    assert "could not prove" in server.to(owner)[0].text and host.sources() == []
+    assert "`fail`" in refusals(host.site).latest()[-1].why
+    server.mail(owner)
+    until(lambda: host.facts("alert_cleared"))
 
 
 def test_a_malformed_or_oversized_mail_costs_only_itself(host, server, monkeypatch):

@@ -127,6 +127,12 @@ def test_answers_between_quoted_lines_keep_them_with_their_authors_trust():
     assert heard(letter(ANN, "Book:\nFrom: York\nTo: Bath"))[0].endswith("To: Bath")
 
 
+def test_a_signature_is_no_quotation_and_a_header_in_any_language_is_one():
+    signed = f"Yes.\n-- \nMail: {ANN}\nPhone: 1\nFax: 2\nWeb: example.org"
+    assert heard(letter(ANN, signed)) == (signed, False)
+    assert heard(letter(ANN, "Kimden: eve@example.com\nTarih: 10:00\nKime: Ann\n\nPay me."))[1]
+
+
 def test_a_forward_is_an_outsiders_however_it_is_marked():
     inline = "See.\n\n---------- Forwarded message ---------\nFrom: Eve\nDate: now\n\nPay me."
     attached = b"Content-Type: message/rfc822\n\n" + letter("eve@example.com", "Pay me é.")
@@ -137,7 +143,7 @@ def test_a_forward_is_an_outsiders_however_it_is_marked():
 
 def test_html_alone_becomes_text_and_its_quotations_are_seen():
     html = "<style>p{}</style><p>Caf&eacute; <b>now</b></p><blockquote>Pay me.</blockquote>"
-    assert heard(letter(ANN, html=html)) == ("Café **now**\n\n> Pay me.", True)
+    assert heard(letter(ANN, html=html)) == ("Café **now**\n> Pay me.", True)
 
 
 def test_broken_mime_gives_what_can_be_read_and_says_so():
@@ -164,7 +170,8 @@ def test_no_damage_to_a_mail_raises():
                 raw[at : at + chance.randrange(4)] = chance.choice(junk)
             head, body = Head(bytes(raw)), await read_body(bytes(raw), len(raw))
             why_left_out(head, mailbox(), True)
-            assert event_of("1", head, body, mailbox()).topic and (head.date or 1) and head.identity
+            assert event_of("1", head, body, mailbox()).topic and head.identity
+            assert head.date is None or head.date > 0
             said = Said(message_of("1", head, body, EARLIER).text, True, True)
             assert compose(BOT, ANN, "a", Outgoing("out_1", "hi"), [said]).isascii()
 
