@@ -5,14 +5,19 @@ from collections.abc import Awaitable, Callable
 from typing import assert_never
 
 from ..core.errors import Damage
+from ..core.prompt import BYTES_PER_TOKEN
+from ..core.settings.setup import window_tokens
 from ..core.transcripts.next_request import next_request
 from ..core.transcripts.transcript import Transcript
 from ..core.turns.effects import AskModel, Cancel, RunTool
 from ..core.turns.outcomes import Outcome, RecordNotes, RecordTrouble
 from ..core.turns.rows import Turn
+from ..tools.memory.tools import has_memory, recall
 from .base import LoopActor, Ref
 from .call_executor import CallExecutor, outcome_of_fault
 from .journal import Progress
+
+NOTES_WINDOW_SHARE = 20
 
 
 class Runner(LoopActor):
@@ -30,8 +35,14 @@ class Runner(LoopActor):
         raise NotImplementedError
 
     def notes_for(self, order: AskModel, transcript: Transcript) -> Callable[[], str] | None:
-        """What reads the notes, if this step shows those in place of calling the model."""
-        return None
+        """A transcript that starts afresh is first shown the bot's notes."""
+        turn = order.turn
+        if "read_notes" not in order.kit.tools or not transcript.is_fresh():
+            return None
+        if not has_memory(order.home, turn.bot):
+            return None
+        tokens = window_tokens(order.home, turn.bot, turn.role) // NOTES_WINDOW_SHARE
+        return lambda: recall(order.home, turn.bot, turn.conversation, tokens * BYTES_PER_TOKEN)
 
     def on_receive(self, message: AskModel | RunTool | Cancel) -> None:
         match message:

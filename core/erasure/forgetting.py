@@ -19,6 +19,7 @@ from ..sources.facts import SourceAdmitted, SourcesDismissed
 from ..sources.files import file_records
 from ..sources.tables import SOURCES, originals_index
 from ..transcripts.facts import AnswerRejected, Compacted, ToolFinished, TranscriptReset
+from ..transcripts.unshown import showings_index
 from ..turns import stopping
 from ..turns.effects import Cancel
 from ..turns.facts import TurnFact
@@ -62,8 +63,9 @@ def _is_forgotten(record: Record) -> bool:
 
 def erase(world: World, records: Iterable[Record], transcripts: Collection[str], by: str) -> int:
     """Erase these with their files. A Source among them that is not yet handled is dismissed."""
-    seqs, sources = set[int](), []
+    seqs, sources, transcripts = set[int](), [], set(transcripts)
     for record in records:
+        transcripts.update(turn.transcript for turn in _turns_shown(world, record))
         if _has_text(record):
             seqs.add(record.seq)
         if isinstance(
@@ -101,7 +103,15 @@ def shown_in(reader: Reader, record: Record) -> Turn | None:
             return reader.get(TURNS, reader.need(SOURCES, record.seq).turn)
         case RequestSent() if _has_text(record):
             return reader.get(TURNS, reader.need(ASSIGNMENTS, fact.assignment).last_turn)
-    return None
+    return next(reversed(_turns_shown(reader, record)), None)
+
+
+def _turns_shown(reader: Reader, record: Record) -> list[Turn]:
+    """Those that were shown a message which no Turn of theirs had said, such as a reminder."""
+    if not (isinstance(record.fact, MessageSent) and _has_text(record)):
+        return []
+    showings = map(reader.record, reader.walk(showings_index(record.seq)))
+    return [reader.need(TURNS, it.cause) for it in showings]
 
 
 def _answers_about(reader: Reader, seqs: set[int]) -> list[int]:

@@ -13,7 +13,6 @@ from ..kernel.agenda import BotAgenda, Sources, Waiting
 from ..kernel.world import World
 from ..lifecycle.rows import host_row
 from ..sources.facts import ChainStopped
-from ..transcripts.facts import HarvestShown
 from .facts import TurnStarted
 from .harvest import Harvest, causes, next_due, waiting_since
 from .rules import answers_a_person, store_prompt
@@ -115,9 +114,8 @@ def _start(world: World, bot: str, name: str, waiting: Waiting, groups: list[Sou
     late = any(s.origin.late or (not s.wakes_now and s.due < started_at) for s in woke_by)
     prompt = store_prompt(world, world.setup.kit(bot, "orchestrator"))
     number, ids = bot_row(world, bot).turns + 1, tuple(source.id for source in woke_by)
-    shown, left = harvest.shown, harvest.left
     started = TurnStarted(bot, name, 0, "orchestrator", number, prompt, True, depth, ids, late)
-    world.emit(HarvestShown(world.emit(started, cause=ids[0]), shown, left, late))
+    harvest.show(world.emit(started, cause=ids[0]), name, late)
 
 
 def _stop_chain(world: World, bot: str, name: str, ids: tuple[int, ...]) -> None:

@@ -66,7 +66,7 @@ def test_rule_10_an_answer_that_is_not_whole_is_corrected_once_then_fails_the_tu
     assert [it.state for it in rig.sources()] == ["handled", "needs_repair"]
     assert rig.turns()[0].usage.output_tokens == 30
     rig.send("third")
-    assert "second\n" not in everything(rig) and told not in rig.ask().news
+    assert "second\n" not in everything(rig) and "not delivered" not in rig.ask().news
 
 
 @pytest.mark.parametrize("text", REAL_ANSWERS, ids=range(len(REAL_ANSWERS)))
