@@ -29,7 +29,7 @@ LISTED_CHARACTERS = 200
 
 Span = Annotated[int, Meta(ge=0)]
 MAX_SPAN_SECONDS = 100 * 366 * 86400
-AT = "Local time: `17:30`, `tomorrow 09:00`, `friday 09:00` (the next) or `2030-01-31 09:00`."
+AT = "Once, in local time: `17:30`, `tomorrow 09:00`, `friday 09:00` or `2030-01-31 09:00`."
 PLAIN = "Send the text as it is, without waking you. Best for a simple reminder."
 
 
@@ -37,7 +37,7 @@ class Wanted(Struct):
     text: Annotated[str, Meta(pattern=r"\S", description="What to do then, or the message.")]
     at: Annotated[str, Meta(description=AT)] = ""
     in_seconds: Span = 0
-    cron: Annotated[str, Meta(description="Five fields, local time: `0 8 * * mon-fri`.")] = ""
+    cron: Annotated[str, Meta(description="To repeat, in local time: `0 8 * * mon-fri`.")] = ""
     every_seconds: Span = 0
     timezone: Annotated[str, Meta(description="Only if the person names another zone.")] = ""
     plain: Annotated[bool, Meta(description=PLAIN)] = False
