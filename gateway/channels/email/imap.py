@@ -85,7 +85,8 @@ class Folder:
         try:
             log_in(server.user, server.password)
         except errors.LoginError as error:
-            raise server.refused_login(error) from None
+            # The library gives the server's words as the text of a `bytes` literal.
+            raise server.refused_login(str(error).removeprefix("b'").rstrip("'")) from None
 
     def close(self) -> None:
         """This also releases a thread that waits for the server."""
