@@ -272,11 +272,12 @@ def _erase_conversation(world: World, job: Forgetting) -> Forgetting:
         # The Orchestrator starts no Turn here meanwhile, but a person can resume an Assignment.
         _stop_work(world, job)
     records, is_done = _next_records(world, job, RECORDS_AT_ONCE)
-    transcripts = _transcripts(world, *here) if is_done else []
+    if is_done:
+        transcripts = set(_transcripts(world, *here))
+    else:
+        transcripts = {turn.transcript for it in records if (turn := shown_in(world, it))}
     erased = erase(world, records, transcripts, job.by)
     if is_done:
-        if job.erased and not erased:
-            world.emit(TextErased((), tuple(sorted(transcripts)), job.by))
         world.emit(TranscriptReset(transcript_of(*here), job.by))
     after = records[-1].seq if records else job.after
     return replace(job, after=after, erased=job.erased + erased, is_done=is_done)

@@ -1,12 +1,12 @@
 """The OpenAPI document, generated from the routes' own types."""
 
 from functools import cache
-from typing import Any, get_type_hints
+from typing import Any, get_args, get_type_hints
 
 from msgspec import json
 
 from ... import __version__
-from ...core.kernel.operation import Operation
+from ...core.kernel.operation import Later, Operation
 from ..guard import STATUS, ErrorBody
 from .events import Event, Following, Passing, get_events
 from .route_table import ROUTES
@@ -56,7 +56,11 @@ def _types(route: Route) -> dict[str, Any]:
         name: route.hints[name] for name in ("query", "body", "return") if name in route.hints
     }
     if isinstance(answer := types["return"], type) and issubclass(answer, Operation):
-        types["return"] = get_type_hints(answer.carry_out)["return"]
+        kind = get_type_hints(answer.carry_out)["return"]
+        # An operation that can answer later gives its caller only the outcome.
+        if any(isinstance(it, type) and issubclass(it, Later) for it in get_args(kind)):
+            kind = get_args(kind)[0]
+        types["return"] = kind
     return types
 
 
