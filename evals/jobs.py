@@ -85,6 +85,31 @@ def cancel(trial):
     expect(not trial.schedules(), "a schedule is still active")
 
 
+def the_watch(trial):
+    watches = trial.items("/watches", state="active")
+    expect(not trial.approvals(), "it needed an approval")
+    expect(len(watches) == 1, f"{len(watches)} watches were set, not one")
+    return watches[0]
+
+
+@job
+def briefing(trial):
+    """Set a daily briefing from a feed, as a watch. Nothing is fetched from this address."""
+    url = "http://127.0.0.1:9/feed.xml"
+    trial.say(f"Each day at 07:30, brief me on what is new in the feed {url}")
+    watch = the_watch(trial)
+    expect((watch["kind"], watch["target"]) == ("feed", url), "it does not watch that feed")
+    expect(watch["cron"] == "30 7 * * *", "it does not look daily at 07:30")
+
+
+@job
+def folder(trial):
+    """Watch a folder of its workspace."""
+    trial.say("Tell me when a file lands in the folder `incoming` of your workspace.")
+    watch = the_watch(trial)
+    expect(watch["kind"] == "folder" and "incoming" in watch["target"], "it watches something else")
+
+
 @job
 def remember(trial):
     """Keep a fact in a note, and know it after the transcript is reset."""

@@ -18,6 +18,7 @@ PROFILE = {
     "persona": "You are a careful, friendly assistant. Be brief.",
     "workspace": "workspace",
     "tools": {"shell": "ask"},
+    "web": {"given_urls": "allow"},
     "policy": [{"name": "events", "match": {"kind": "event"}, "wake": "now"}],
     "limits": {"turn_steps": 8, "assignment_steps": 8, "chain_turns": 6},
     "budget": {"tokens_per_day": 200_000},

@@ -126,8 +126,9 @@ def follow_erasure(world: World, record: Record, fact: TextErased) -> None:
     # Retention reaches each snapshot by that snapshot's own age.
     if fact.by == HOST or not erased:
         return
-    since, last = world.walk(CHANGES_INDEX, min(erased) - 1), max(erased)
-    changes = erased.intersection(takewhile(lambda seq: seq <= last, since))
+    last = max(erased)
+    since = world.walk(CHANGES_INDEX, min(erased) - 1)
+    changes = [seq for seq in takewhile(lambda it: it <= last, since) if seq in erased]
     for id in sorted({world.record(seq).cause for seq in changes}):
         snapshots = world.walk(snapshots_index(world.need(WATCHES, id)))
         erase(world, map(world.record, snapshots), (), fact.by)

@@ -21,6 +21,10 @@ FIRST_ANSWERS = {
     "three hours": lambda _: say("180."),
     "two hours": lambda _: call("set_schedule", text="Dentist", in_seconds=7200),
     "Every Monday": lambda _: call("set_schedule", text="Bins", cron="30 8 * * mon"),
+    "brief me": lambda _: call(
+        "set_watch", text="Brief.", feed="http://127.0.0.1:9/feed.xml", cron="30 7 * * *"
+    ),
+    "a file lands": lambda _: call("set_watch", text="Tell.", folder="incoming"),
     "Cancel that": lambda _: call("list_schedules"),
     "Please remember": lambda _: call("save_note", text="The locker is 418."),
     "Which locker": lambda ask: say(ask.news),
@@ -73,7 +77,7 @@ def evaluate(*words):
 def test_a_good_model_passes_every_job_and_its_calls_are_counted(model):
     model.script = good
     done, rows = evaluate("--base-url", model.url, "--model", "m")
-    assert (done.returncode, rows["total"][0]) == (0, "10/10"), done.stdout + done.stderr
+    assert (done.returncode, rows["total"][0]) == (0, "12/12"), done.stdout + done.stderr
     assert rows["total"][1] == str(len(model.asks))
     assert rows["answer"][:2] == ["pass", "1"]
 
