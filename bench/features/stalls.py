@@ -88,6 +88,11 @@ async def _talk(site: Site, conversation: str, text: str = "hello there") -> str
     return source.id
 
 
+async def _wake(site: Site, bots: list[str]) -> None:
+    await asyncio.gather(*(site.ingress.ask(Admit.message(it, "hi", by=THE_OWNER)) for it in bots))
+    await _rest(site)
+
+
 async def _flood(
     site: Site, conversation: str, count: int, text: str = "a build passed", topic: str = "ci"
 ) -> None:
@@ -167,6 +172,11 @@ async def _measure(home: Path, scale: int, add_path: Callable[[Path], None]) -> 
         for number in range(20 * scale):
             _write(home / "memory" / "ada" / "shared" / f"{number}.md", "A fact to keep.\n" * 1000)
         figures["a Turn that is shown notes"] = await _stall_ms(_talk(site, "notes"))
+
+        bots = [f"bot{number}" for number in range(10 * scale)]
+        write_home(home, ada=PROFILE, **{bot: {} for bot in bots})
+        figures["a reload that adds 10 bots"] = await _stall_ms(host.reload())
+        figures["they all wake together, with the skills"] = await _stall_ms(_wake(site, bots))
 
         await _flood(site, "old", 10_000 * scale)
         write_home(home, ada=PROFILE | {"retention_days": 1})
