@@ -13,6 +13,8 @@ KINDS = {
     "file": ("files", "a file"),
     "sch": ("schedules", "a schedule"),
     "wch": ("watches", "a watch"),
+    "tkt": ("tickets", "a ticket"),
+    "mr": ("merge-requests", "a merge request"),
     "dlg": ("delegations", "a Delegation"),
     "alr": ("alerts", "an Alert"),
     "out": ("outbox", "an outbox entry"),

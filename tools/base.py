@@ -12,6 +12,8 @@ from ..core.settings.profile import Profile
 from ..core.tool import Tool
 from ..core.turns.rows import Turn
 
+ONLY_BY_FLOW = "this repository changes only through a Flow with a clone, whose work is reviewed"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Workplace:
@@ -26,6 +28,11 @@ class Workplace:
     @property
     def profile(self) -> Profile:
         return self.home.profiles[self.bot]
+
+    @property
+    def is_flows_repository(self) -> bool:
+        """Whether it is the repository that the bot may change only by a reviewed merge."""
+        return self.workspace == Path(self.profile.workspace) and self.home.has_reviews(self.bot)
 
 
 @dataclass(frozen=True, kw_only=True)

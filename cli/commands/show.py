@@ -10,6 +10,7 @@ from ..command import JSON, argument, command
 from ..files import save
 from ..listing import CONVERSATION, LISTING, print_list
 from ..output import count, headed, local_time, print_fields, print_json
+from . import ticket
 from .lists import approval_text
 
 
@@ -22,6 +23,9 @@ def show(arguments: Namespace) -> None:
     """Show a Source, Turn, Assignment, approval, file or other thing by its id, uncut."""
     id = arguments.id
     kinds = ("file",) if arguments.save else tuple(KINDS)
+    if not arguments.save and (is_id(id, "tkt") or is_id(id, "mr")):
+        (ticket.show if is_id(id, "tkt") else ticket.diff).run(arguments)
+        return
     thing = Client(arguments.home).get(path_of(id, kinds))
     if arguments.save:
         print(save(thing, arguments.save))

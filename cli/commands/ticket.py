@@ -133,7 +133,9 @@ def show(arguments: Namespace) -> None:
     for event in ticket["history"]:
         head = f"{local_time(event['at'])}  {event['by']} {event['summary']}"
         is_shown = event["text"].strip() == f"{ticket['title']}\n{ticket['body']}".strip()
-        print(headed("", f"{head}\n{'' if is_shown else event['text']}".rstrip()))
+        said = "" if is_shown else event["text"]
+        before = f"It was:\n{event['old_text']}" if event["old_text"] else ""
+        print(headed("", "\n".join(filter(None, (head, said, before))).rstrip()))
 
 
 def _fields(ticket: Json, tag_names: dict[str, str]) -> dict[str, object]:
@@ -142,6 +144,7 @@ def _fields(ticket: Json, tag_names: dict[str, str]) -> dict[str, object]:
     fields |= {
         "case": f"closed as {closure['reason']}: {closure['explanation']}" if closure else "open",
         "approval": None if ticket["condition"] == "none" else ticket["condition"],
+        "approved": ", ".join(commit[:12] for commit in ticket["approved_commits"]),
         "trust": None if ticket["trusted"] else "follows from an outsider's text",
         "tags": _tags(ticket, tag_names),
         "relations": ", ".join(f"{it['relation']} {it['ticket_id']}" for it in ticket["relations"]),
@@ -258,11 +261,17 @@ def reopen(arguments: Namespace) -> None:
     _change_case(arguments, "reopen", "{id} is open.")
 
 
-@command(ID, argument("state", choices=get_args(Condition)), EXPECT, *CHANGE)
+@command(
+    ID,
+    argument("state", choices=get_args(Condition)),
+    argument("--commit", help="with met: the commit that you saw (default: the one asked about)"),
+    EXPECT,
+    *CHANGE,
+)
 def condition(arguments: Namespace) -> None:
     """Require your approval before a bot closes or merges, give it (met), or lift it."""
     said = "The approval condition of {id} is `{condition}`."
-    _change_case(arguments, "condition", said, state=arguments.state)
+    _change_case(arguments, "condition", said, state=arguments.state, commit=arguments.commit)
 
 
 @command(

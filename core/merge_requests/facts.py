@@ -1,5 +1,7 @@
 """Facts about merge requests and reviews."""
 
+from typing import ClassVar
+
 from msgspec.structs import replace
 
 from ..flows.rows import FLOW_PLACES, flow_index
@@ -7,6 +9,7 @@ from ..kernel.caller import Caller
 from ..kernel.reader import Reader
 from ..kernel.record import Fact, Place
 from ..kernel.state import State
+from ..tickets.rows import BINDINGS, history_index
 from ..turns.facts import TurnFact
 from ..turns.tables import TURNS
 from .rows import MERGE_REQUESTS, REVIEWS, MergeRequest, Review, ReviewVerdict
@@ -45,6 +48,9 @@ class MergeRequestOpened(Fact, frozen=True, tag="merge_request_opened"):
 
 
 class MergeFact(Fact, frozen=True):
+    # Whether it is a line of its ticket's history.
+    is_history: ClassVar[bool] = False
+
     merge_request: int
 
     def apply(self, state: State, seq: int, at: float) -> None:
@@ -52,6 +58,8 @@ class MergeFact(Fact, frozen=True):
         new = self.change(state, old, seq, at)
         state.put(MERGE_REQUESTS, new if new.chore == old.chore else replace(new, chore_seq=seq))
         state.link(flow_index(old.assignment), seq)
+        if self.is_history and (binding := state.get(BINDINGS, old.assignment)):
+            state.link(history_index(binding.ticket), seq)
 
     def change(self, state: State, row: MergeRequest, seq: int, at: float) -> MergeRequest:
         raise NotImplementedError
@@ -72,6 +80,7 @@ class CloneMade(MergeFact, frozen=True, tag="clone_made"):
 class ReviewStarted(MergeFact, frozen=True, tag="review_started"):
     """Text: the diff from `base` to `commit`."""
 
+    is_history = True
     text_owner = "conversation"
 
     reviewer: int
@@ -87,6 +96,7 @@ class ReviewStarted(MergeFact, frozen=True, tag="review_started"):
 class VerdictGiven(MergeFact, frozen=True, tag="verdict_given"):
     """Text: the findings."""
 
+    is_history = True
     text_owner = "conversation"
 
     reviewer: int
@@ -105,6 +115,8 @@ class RoundsRenewed(MergeFact, frozen=True, tag="rounds_renewed"):
 
 class MergeAsked(MergeFact, frozen=True, tag="merge_asked"):
     """`tries` is above 1 if the target moved while the last merge was being checked."""
+
+    is_history = True
 
     by: Caller
     tries: int = 1
@@ -126,6 +138,7 @@ class MergeCleared(MergeFact, frozen=True, tag="merge_cleared"):
 class MergeFailed(MergeFact, frozen=True, tag="merge_failed"):
     """Text: why. `commit` is the clone's, which voids the verdict if it is a new one."""
 
+    is_history = True
     text_owner = "conversation"
 
     commit: str
@@ -142,6 +155,8 @@ class CloneUpdated(MergeFact, frozen=True, tag="clone_updated"):
 
 
 class MergeLanded(MergeFact, frozen=True, tag="merge_landed"):
+    is_history = True
+
     def change(self, state: State, row: MergeRequest, seq: int, at: float) -> MergeRequest:
         return replace(row, state="merged", chore="remove")
 
@@ -149,6 +164,7 @@ class MergeLanded(MergeFact, frozen=True, tag="merge_landed"):
 class MergeAbandoned(MergeFact, frozen=True, tag="merge_abandoned"):
     """Text: why, if it was the Host's doing."""
 
+    is_history = True
     text_owner = "conversation"
 
     by: str

@@ -14,7 +14,7 @@ from ..kernel import ids
 from ..kernel.record import Effect, Record
 from ..kernel.vocabulary import HOST
 from ..kernel.world import Change, World
-from ..tickets.cases import Unapproved, await_approval
+from ..tickets.approval_condition import Unapproved, await_approval
 from ..turns.facts import TurnEnded
 from ..turns.stopping import stop_assignment
 from ..turns.tables import TURNS
@@ -154,11 +154,11 @@ class CheckPassed(GitJobResult, frozen=True):
 
     def settle(self, world: World, merge: MergeRequest) -> None:
         try:
-            check_conditions(world, merge)
+            check_conditions(world, merge, merge.asked_by)
         except Refusal as refusal:
             Failed(str(refusal)).settle(world, merge)
             if isinstance(refusal, Unapproved) and merge.asked_by.bot:
-                await_approval(world, refusal.ticket, merge.asked_by)
+                await_approval(world, refusal, merge.asked_by)
         else:
             _emit(world, merge, facts.MergeCleared(merge.id, self.onto, self.merge_commit))
 

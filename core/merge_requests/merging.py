@@ -3,9 +3,10 @@
 from ..assignments.rows import ASSIGNMENTS
 from ..errors import Refusal
 from ..kernel import ids
+from ..kernel.caller import Caller
 from ..kernel.reader import Reader
 from ..kernel.world import World
-from ..tickets.cases import Unapproved
+from ..tickets.approval_condition import Unapproved, holds_merge
 from ..tickets.operation import TicketOperation
 from ..tickets.rows import BINDINGS, TICKETS
 from ..tickets.start_fence import why_fenced
@@ -14,19 +15,20 @@ from .facts import MergeAbandoned, MergeAsked
 from .rows import MERGE_REQUEST, MERGE_REQUESTS, MergeRequest, verdict_on
 from .views import MergeRequestView, show_merge_request
 
-LEAST_COMMIT_CHARACTERS = 7
 
-
-def check_conditions(reader: Reader, merge: MergeRequest) -> None:
+def check_conditions(reader: Reader, merge: MergeRequest, by: Caller) -> None:
     """Refuses a merge that is not allowed. It runs on request, and again before landing."""
-    if why := why_fenced(reader, merge.assignment):
+    binding = reader.get(BINDINGS, merge.assignment)
+    ticket = reader.need(TICKETS, binding.ticket) if binding else None
+    # The end of a Delegation takes away the bot's right to merge, and not a person's.
+    is_bound = by.bot or (ticket and ticket.reason)
+    if is_bound and (why := why_fenced(reader, merge.assignment)):
         raise Refusal("conflict", f"{why}, so nothing is merged")
     if verdict_on(reader, merge) != "approved":
         what = f"commit {merge.commit[:12]}" if merge.commit else "any commit of it"
         raise Refusal("conflict", f"no reviewer that the Host started has approved {what}")
-    binding = reader.get(BINDINGS, merge.assignment)
-    if binding and reader.need(TICKETS, binding.ticket).condition == "required":
-        raise Unapproved(binding.ticket)
+    if ticket and holds_merge(ticket, merge, by):
+        raise Unapproved(ticket.id, merge)
 
 
 def _open(world: World, id: str) -> MergeRequest:
@@ -49,12 +51,10 @@ class Merge(TicketOperation, frozen=True):
     def carry_out(self, world: World) -> MergeRequestView:
         merge, seen = _open(world, self.id), self.expected_commit
         world.profile(merge.bot)
-        if merge.commit and not (
-            len(seen) >= LEAST_COMMIT_CHARACTERS and merge.commit.startswith(seen)
-        ):
+        if merge.commit and not merge.is_at(seen):
             message = f"{self.id} is at commit {merge.commit[:12]}; read it again, then decide"
             raise Refusal("stale", message, show_merge_request(world, merge))
-        check_conditions(world, merge)
+        check_conditions(world, merge, self.by)
         if merge.chore:
             raise Refusal("conflict", f"the merge of {self.id} has already been asked for")
         world.emit(MergeAsked(merge.id, self.by), cause=self.by.turn)

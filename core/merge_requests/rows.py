@@ -17,6 +17,7 @@ MergeState = Literal["open", "merged", "abandoned"]
 GitJob = Literal["clone", "check", "land", "return", "remove"]
 
 MERGE_REQUEST = "mr"
+LEAST_COMMIT_CHARACTERS = 7
 
 
 class MergeRequest(Row, frozen=True):
@@ -52,6 +53,10 @@ class MergeRequest(Row, frozen=True):
     @property
     def branch(self) -> str:
         return f"wakeful/{ids.public(ids.ASSIGNMENT, self.assignment)}"
+
+    def is_at(self, seen: str) -> bool:
+        """Whether `seen` is its commit's hash, or a long enough prefix of it."""
+        return len(seen) >= LEAST_COMMIT_CHARACTERS and self.commit.startswith(seen)
 
 
 class Review(Row, frozen=True):

@@ -27,3 +27,7 @@ class Home(Struct, frozen=True):
         except KeyError:
             message = f"there is no bot {bot[:80]!r}; `wakeful bots` lists them"
             raise Refusal("not_found", message) from None
+
+    def has_reviews(self, bot: str) -> bool:
+        """Whether one of the bot's Flows has a clone."""
+        return any(self.flows[name].clone for name in self.profiles[bot].tickets.flows)

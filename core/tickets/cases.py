@@ -10,7 +10,8 @@ from ..kernel.record import Record
 from ..kernel.world import World
 from ..turns.tables import TURNS
 from . import facts
-from .notifications import tell_people, wake, wake_delegate
+from .approval_condition import Unapproved, commits_to_approve
+from .notifications import wake, wake_delegate
 from .operation import TicketOperation
 from .rows import DELEGATIONS, TICKETS, Ticket
 from .search_index import hashes_of, words_in
@@ -86,27 +87,6 @@ class EditTicket(TicketOperation, frozen=True):
         return {name: given[name] for name in ("id", "title", "body", "expected_version", "by")}
 
 
-class Unapproved(Refusal):
-    """A bot's close or merge met the approval condition."""
-
-    def __init__(self, ticket: int) -> None:
-        id = ids.public(TICKET, ticket)
-        super().__init__("forbidden", f"{id} waits for a person's approval, which no bot can give")
-        self.ticket = ticket
-
-
-def await_approval(world: World, id: int, by: Caller) -> None:
-    """Tell the person, once. The bot is woken when they decide."""
-    was_waiting = world.need(TICKETS, id).waiter
-    seq = _record(world, facts.ConditionAwaited(id, by))
-    if not was_waiting:
-        name = ids.public(TICKET, id)
-        text = (
-            f"{name} waits for your approval. Give it with `wakeful ticket condition {name} met`."
-        )
-        tell_people(world, by.bot, text, seq)
-
-
 class CloseTicket(TicketOperation, frozen=True):
     """Close a case, or correct its closure."""
 
@@ -148,15 +128,26 @@ class SetCondition(TicketOperation, frozen=True):
     id: str
     state: Condition
     expected_version: int
+    # With `met`: the commit that was seen, or a prefix of it.
+    commit: str | None = None
 
     def carry_out(self, world: World) -> TicketView:
         if self.by.bot:
             raise Refusal("forbidden", "only a person sets an approval condition")
         ticket = _as_seen(world, self.id, self.expected_version)
-        seq = _record(world, facts.ConditionSet(ticket.id, self.by, self.state))
+        if self.commit and self.state != "met":
+            raise Refusal("invalid", "a commit goes with `met`")
+        commits = commits_to_approve(world, ticket, self.commit) if self.state == "met" else ()
+        seq = _record(world, facts.ConditionSet(ticket.id, self.by, self.state, commits))
         if ticket.waiter and self.state != "required":
             self._wake(world, ticket, ticket.waiter, seq)
         return _now(world, ticket.id)
+
+    def keyed_input(self) -> dict[str, object]:
+        given = super().keyed_input()
+        if not self.commit:
+            del given["commit"]
+        return given
 
     def _wake(self, world: World, ticket: Ticket, waiter: Caller, seq: int) -> None:
         topic, where = "ticket.approved", (waiter.bot, waiter.conversation)

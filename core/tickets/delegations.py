@@ -99,6 +99,8 @@ class UpdateDelegation(TicketOperation, frozen=True):
             *(bounded("a field", it or "").strip() or None for it in astuple(self.account))
         )
         old, asks = account_in(world, row.account), self.status == "waiting" and new.waiting_reason
+        if asks and world.need(TICKETS, row.ticket).reason:
+            raise Refusal("conflict", "the ticket is closed, so no one would answer a question")
         updated = facts.DelegationUpdated(row.ticket, self.by, row.id, self.status, bool(asks))
         seq = world.emit(updated, json.encode(new).decode(), self.by.turn)
         if asks and not (row.asks and asks == old.waiting_reason):
@@ -142,6 +144,9 @@ class AnswerDelegation(TicketOperation, frozen=True):
         row, by = _current_as_seen(world, self.id, self.expected_version), self.by
         if row.status == "done":
             message = f"{self.id} is done; to ask for more, delegate the ticket again"
+            raise Refusal("conflict", message, show_delegation(world, row))
+        if world.need(TICKETS, row.ticket).reason:
+            message = f"{ids.public(TICKET, row.ticket)} is closed; reopen it first"
             raise Refusal("conflict", message, show_delegation(world, row))
         if by.bot == row.bot and by.conversation == conversation_of(row.ticket):
             raise Refusal("forbidden", "you cannot answer your own question")

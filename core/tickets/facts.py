@@ -21,6 +21,7 @@ from .rows import (
     comments_index,
     delegations_index,
     history_index,
+    texts_index,
 )
 from .search_index import facets_of, post, take_number, word_terms
 from .vocabulary import MIRRORED, Condition, Reason, Relation, Status
@@ -48,6 +49,7 @@ class TicketCreated(Fact, frozen=True, tag="ticket_created"):
         )
         state.add(TICKETS, ticket)
         state.link(history_index(seq), seq)
+        state.link(texts_index(seq), seq)
         post(state, ticket.number, (), [*facets_of(ticket), *word_terms(self.words)])
 
 
@@ -84,6 +86,7 @@ class TicketEdited(TicketFact, frozen=True, tag="ticket_edited"):
 
     def change(self, state: State, ticket: Ticket, seq: int, at: float) -> Ticket:
         post(state, ticket.number, word_terms(self.words_dropped), word_terms(self.words_added))
+        state.link(texts_index(ticket.id), seq)
         return _next_version(ticket, text=seq, trusted=ticket.trusted and self.by.trusted)
 
 
@@ -93,6 +96,8 @@ class TicketClosed(TicketFact, frozen=True, tag="ticket_closed"):
     reason: Reason
 
     def change(self, state: State, ticket: Ticket, seq: int, at: float) -> Ticket:
+        if ticket.delegation:
+            state.update(DELEGATIONS, state.need(DELEGATIONS, ticket.delegation), asks=False)
         return _next_version(ticket, reason=self.reason, closure=seq, waiter=None)
 
 
@@ -100,21 +105,36 @@ class TicketReopened(TicketFact, frozen=True, tag="ticket_reopened"):
     def change(self, state: State, ticket: Ticket, seq: int, at: float) -> Ticket:
         # The approval was for the work that had been done by then.
         condition = "required" if ticket.condition == "met" else ticket.condition
-        return _next_version(ticket, reason=None, closure=0, condition=condition)
+        return _next_version(
+            ticket, reason=None, closure=0, condition=condition, approved_commits=()
+        )
 
 
 class ConditionSet(TicketFact, frozen=True, tag="condition_set"):
+    """With `met`, `commits` are those that a bot may now merge."""
+
     state: Condition
+    commits: tuple[str, ...] = ()
 
     def change(self, state: State, ticket: Ticket, seq: int, at: float) -> Ticket:
         waiter = ticket.waiter if self.state == "required" else None
-        return _next_version(ticket, condition=self.state, waiter=waiter)
+        approved = (*ticket.approved_commits, *self.commits) if self.state == "met" else ()
+        approved = tuple(dict.fromkeys(approved))
+        return _next_version(ticket, condition=self.state, waiter=waiter, approved_commits=approved)
 
 
 class ConditionAwaited(TicketFact, frozen=True, tag="condition_awaited"):
     """A bot's close or merge was refused for the approval condition."""
 
+    merge_request: int = 0
+    commit: str = ""
+
     def change(self, state: State, ticket: Ticket, seq: int, at: float) -> Ticket:
+        if ticket.condition == "met":
+            # The approval was for another commit.
+            ticket = _next_version(ticket, condition="required")
+        if self.commit or not ticket.waiter:
+            ticket = replace(ticket, awaited_merge=self.merge_request, awaited_commit=self.commit)
         return replace(ticket, waiter=self.by)
 
 
@@ -190,7 +210,8 @@ class DelegationUpdated(DelegationFact, frozen=True, tag="delegation_updated"):
     asks: bool
 
     def change(self, state: State, ticket: Ticket, seq: int, at: float) -> Ticket:
-        self.revise(state, at, status=self.status, account=seq, asks=self.asks)
+        asks = self.asks and not ticket.reason
+        self.revise(state, at, status=self.status, account=seq, asks=asks)
         return ticket
 
 
@@ -239,6 +260,7 @@ class TagNamed(Fact, frozen=True, tag="tag_named"):
             state.put(TAG_NAMES, Pointer(old.name_digest, 0))
         state.put(TAGS, Tag(self.tag or seq, seq, self.name_digest, old.version + 1 if old else 1))
         state.put(TAG_NAMES, Pointer(self.name_digest, self.tag or seq))
+        state.link(texts_index(self.tag or seq), seq)
 
 
 class TagDeleted(Fact, frozen=True, tag="tag_deleted"):

@@ -42,6 +42,10 @@ class Ticket(Row, frozen=True):
     relations: tuple[tuple[Relation, int], ...] = ()
     delegation: int = 0
     delegate: str = ""
+    # The merge request and the commit that the waiter wants to merge, and the commits approved.
+    awaited_merge: int = 0
+    awaited_commit: str = ""
+    approved_commits: tuple[str, ...] = ()
 
     @property
     def state(self) -> CaseState:
@@ -108,6 +112,11 @@ AWAITED_INDEX = "ticket-awaited"
 
 def history_index(ticket: int) -> str:
     return f"ticket-history/{ticket}"
+
+
+def texts_index(id: int) -> str:
+    """The Facts that gave a ticket its title and body, or a tag its name."""
+    return f"ticket-text/{id}"
 
 
 def comments_index(ticket: int) -> str:

@@ -11,14 +11,26 @@ from ..kernel import ids
 from ..kernel.reader import FORGOTTEN, Reader
 from ..kernel.times import moment
 from ..kernel.vocabulary import SourceState
-from ..merge_requests.rows import merge_request_of
+from ..merge_requests.facts import MergeFact
+from ..merge_requests.history import line_of
+from ..merge_requests.rows import MERGE_REQUEST, merge_request_of
 from ..sources.tables import SOURCES
 from ..transcripts.rows import transcript_index
 from ..turns.facts import TurnFact
 from ..turns.rows import transcript_of
 from ..turns.tables import TURNS
 from . import facts
-from .rows import DELEGATIONS, TAGS, Account, Delegation, Tag, Ticket, work_index
+from .rows import (
+    DELEGATIONS,
+    TAGS,
+    TICKETS,
+    Account,
+    Delegation,
+    Tag,
+    Ticket,
+    texts_index,
+    work_index,
+)
 from .vocabulary import (
     DELEGATION,
     EVENT,
@@ -96,6 +108,7 @@ def show_delegation(reader: Reader, row: Delegation) -> DelegationView:
     account = account_in(reader, row.account)
     delivery = DELIVERY[reader.need(SOURCES, row.source).state] if row.source else "saved"
     is_owed = bool(row.bot) and row.status != "done" and not (row.ended or row.asks)
+    is_owed = is_owed and not reader.need(TICKETS, row.ticket).reason
     return DelegationView(
         id=ids.public(DELEGATION, row.id),
         ticket_id=ids.public(TICKET, row.ticket),
@@ -164,6 +177,11 @@ class RelationView(Struct, frozen=True):
     ticket_id: str
 
 
+class AwaitedMerge(Struct, frozen=True):
+    merge_request_id: str
+    commit: str
+
+
 class TicketView(Struct, frozen=True):
     id: str
     title: str
@@ -180,6 +198,9 @@ class TicketView(Struct, frozen=True):
     created_by: str
     created_at: datetime
     updated_at: datetime
+    # The merge for which a bot awaits a person's approval, and the commits that have one.
+    awaited_merge: AwaitedMerge | None = None
+    approved_commits: tuple[str, ...] = ()
 
 
 def title_and_body(reader: Reader, ticket: Ticket) -> tuple[str, str]:
@@ -190,6 +211,7 @@ def title_and_body(reader: Reader, ticket: Ticket) -> tuple[str, str]:
 def show_ticket(reader: Reader, ticket: Ticket) -> TicketView:
     title, body = title_and_body(reader, ticket)
     current = reader.need(DELEGATIONS, ticket.delegation) if ticket.delegation else None
+    awaited = AwaitedMerge(ids.public(MERGE_REQUEST, ticket.awaited_merge), ticket.awaited_commit)
     return TicketView(
         id=ids.public(TICKET, ticket.id),
         title=title,
@@ -206,6 +228,8 @@ def show_ticket(reader: Reader, ticket: Ticket) -> TicketView:
         created_by=ticket.made_by.name,
         created_at=moment(ticket.created_at),
         updated_at=moment(ticket.updated_at),
+        awaited_merge=awaited if ticket.waiter and ticket.awaited_commit else None,
+        approved_commits=ticket.approved_commits,
     )
 
 
@@ -214,17 +238,40 @@ class TicketEventView(Struct, frozen=True):
     # The Fact's, such as `ticket_commented`.
     type: str
     at: datetime
-    author: Literal["human", "bot"]
+    author: Literal["human", "bot", "system"]
     by: str
     # What was done, in the Host's words; and what was written with it.
     summary: str
     text: str
+    # For an edit: the title and body that it replaced.
+    old_text: str | None = None
+    # For a line about a review or a merge.
+    merge_request_id: str | None = None
+
+
+def _text_before(reader: Reader, id: int, seq: int) -> str:
+    """A ticket's title and body, or a tag's name, as it was before that Fact."""
+    (given,) = reader.scan(texts_index(id), seq, limit=1, newest_first=True)
+    return reader.text(given)
 
 
 def show_event(reader: Reader, ticket: int, seq: int) -> TicketEventView:
     """Shows a record that the ticket's history or comments list."""
     record = reader.record(seq)
     fact = record.fact
+    if isinstance(fact, MergeFact):
+        line = line_of(reader, seq, fact)
+        return TicketEventView(
+            id=ids.public(EVENT, seq),
+            type=record.type,
+            at=moment(record.at),
+            author=line.author,
+            by=line.by,
+            summary=line.summary,
+            text=line.text,
+            merge_request_id=ids.public(MERGE_REQUEST, fact.merge_request),
+        )
+    is_edit = isinstance(fact, facts.TicketEdited)
     assert isinstance(fact, facts.TicketCreated | facts.TicketFact)
     if isinstance(fact, facts.DelegationUpdated):
         said = asdict(account_in(reader, seq)).items()
@@ -237,21 +284,26 @@ def show_event(reader: Reader, ticket: int, seq: int) -> TicketEventView:
         at=moment(record.at),
         author="bot" if fact.by.bot else "human",
         by=fact.by.name,
-        summary=_summary(reader, ticket, fact) or record.type.removeprefix("ticket_"),
+        summary=_summary(reader, ticket, seq, fact) or record.type.removeprefix("ticket_"),
         text=text,
+        old_text=_text_before(reader, ticket, seq) if is_edit else None,
     )
 
 
-def _summary(reader: Reader, ticket: int, fact: object) -> str:
+def _for_commits(*commits: str) -> str:
+    return f" for commit {', '.join(it[:12] for it in commits)}" if any(commits) else ""
+
+
+def _summary(reader: Reader, ticket: int, seq: int, fact: object) -> str:
     match fact:
         case facts.TicketClosed():
             return f"closed as {fact.reason}"
         case facts.ConditionSet():
-            return f"set the approval condition to {fact.state}"
+            return f"set the approval condition to {fact.state}{_for_commits(*fact.commits)}"
         case facts.ConditionAwaited():
-            return "waits for a person's approval"
+            return f"waits for a person's approval{_for_commits(fact.commit)}"
         case facts.TicketTagged():
-            names = ", ".join(reader.text(reader.need(TAGS, id).name) for id in fact.tags)
+            names = ", ".join(_text_before(reader, id, seq) for id in fact.tags)
             return f"set the tags to {names}" if names else "removed the tags"
         case facts.TicketsRelated():
             is_mine = fact.ticket == ticket

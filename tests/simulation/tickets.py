@@ -146,6 +146,9 @@ class TicketLedger(Reader):
         self.current, self.bots, self.statuses, self.bindings = {}, {}, {}, {}
         # By merge request: its coder, its last reviewer and commit, and the commit approved.
         self.coders, self.reviews, self.approved = {}, {}, {}
+        # By ticket whose condition is met: the commits that it is met for. By merge request: who
+        # last asked for the merge.
+        self.met, self.askers = {}, {}
 
     def end_of_commit(self):
         check(not self.unwoken, "a Delegation and its Source are one commit", self.unwoken)
@@ -161,6 +164,9 @@ class TicketLedger(Reader):
     def _condition_set(self, fact, record):
         check(not fact.by.turn, "only a person sets the approval condition", record)
         (self.guarded.add if fact.state == "required" else self.guarded.discard)(fact.ticket)
+        earlier = self.met.pop(fact.ticket, ())
+        if fact.state == "met":
+            self.met[fact.ticket] = (*earlier, *fact.commits)
 
     def _ticket_delegated(self, fact, record):
         self.current[fact.ticket], self.bots[record.seq] = record.seq, fact.bot
@@ -180,6 +186,7 @@ class TicketLedger(Reader):
 
     def _delegation_answered(self, fact, record):
         is_open = self._is_current(fact) and self.statuses.get(fact.delegation) != "done"
+        check(fact.ticket not in self.closed, "a closed case takes no answer", record)
         check(is_open, "only a current Delegation that is not done is answered", record)
 
     def _delegation_released(self, fact, record):
@@ -211,12 +218,19 @@ class TicketLedger(Reader):
         check(fact.reviewer == reviewer, "only the Host's reviewer gives a verdict", record)
         self.approved[fact.merge_request] = fact.verdict == "approved" and commit
 
+    def _merge_asked(self, fact, record):
+        self.askers[fact.merge_request] = fact.by
+
     def _merge_cleared(self, fact, record):
         id, coder = fact.merge_request, self.coders[fact.merge_request]
         check(self.approved.get(id) == self.reviews[id][1], "only what was approved merges", record)
-        self._check_fence(coder, record)
-        is_held = coder in self.bindings and self.bindings[coder].ticket in self.guarded
-        check(not is_held, "a merge waits for the approval condition", record)
+        ticket = self.bindings[coder].ticket if coder in self.bindings else 0
+        check(ticket not in self.closed, "nothing of a closed case is merged", record)
+        if self.askers[id].bot:
+            self._check_fence(coder, record)
+            is_seen = ticket not in self.met or self.approved[id] in self.met[ticket]
+            check(is_seen, "a person's approval is for the commit that they saw", record)
+        check(ticket not in self.guarded, "a merge waits for the approval condition", record)
 
     def _merge_landed(self, fact, record):
         check(fact.merge_request not in self.landed, "work is merged once", record)

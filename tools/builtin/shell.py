@@ -12,14 +12,17 @@ from msgspec import Meta, Struct, ValidationError, convert
 
 from ...config.home import invalid_profiles
 from ...core.approvals.needs import Need
+from ...core.assignments.rows import ASSIGNMENTS as ASSIGNMENT_ROWS
 from ...core.errors import Refusal
+from ...core.kernel.reader import Reader
 from ...core.settings import allow_rules
 from ...core.settings.home import Home
 from ...core.settings.profile import Profile
 from ...core.settings.setup import permission_for
 from ...core.settings.tools import HostName, Sandbox, Shell
 from ...core.tool import ASSIGNMENTS, WRITERS, Tool
-from ..base import OutsideTool, Workplace
+from ...core.turns.rows import Turn
+from ..base import ONLY_BY_FLOW, OutsideTool, Workplace
 from ..sandbox import proxy
 from ..sandbox import runner as sandbox
 
@@ -49,11 +52,10 @@ class Ran(Struct, omit_defaults=True):
 def tools(home: Home, bot: str) -> Iterable[Tool]:
     profile = home.profiles[bot]
     own = Shell(sandbox=profile.sandbox, allow_commands=profile.allow_commands)
-    yield _tool(
-        profile, "shell", own, profile.allow_offline_commands and _is_confined(home, bot, own)
-    )
+    allows_all = profile.allow_offline_commands and _is_confined(home, bot, own)
+    yield _tool(home, bot, "shell", own, allows_all)
     for name, shell in profile.shells.items():
-        yield _tool(profile, name, shell)
+        yield _tool(home, bot, name, shell)
 
 
 def _is_confined(home: Home, bot: str, shell: Shell) -> bool:
@@ -82,14 +84,24 @@ def _missing(shell: Shell) -> str:
     )
 
 
-def _tool(profile: Profile, name: str, shell: Shell, allows_all: bool = False) -> Tool:
+def _tool(home: Home, bot: str, name: str, shell: Shell, allows_all: bool = False) -> Tool:
+    profile = home.profiles[bot]
+
+    def needs(reader: Reader, turn: Turn, call: ShellArguments) -> Iterator[Need]:
+        # With no sandbox to keep a Flow's repository read-only, a person has to.
+        if shell.sandbox == "none" and home.has_reviews(bot):
+            has_clone = reader.need(ASSIGNMENT_ROWS, turn.assignment).workspace
+            if not (has_clone or allow_rules.covers(shell.allow_commands, call.command)):
+                return iter([Need("command", call.command, "ask")])
+        return _needs(shell, call, allows_all)
+
     tool = OutsideTool(
         name=name,
         description=_describe(shell),
         arguments=ShellArguments if _listed_hosts(shell) is None else ArgumentsWithHosts,
         # Only the sandbox can keep a reviewer from changing what it reviews.
         roles=WRITERS if shell.sandbox == "none" else ASSIGNMENTS,
-        needs=lambda reader, turn, call: _needs(shell, call, allows_all),
+        needs=needs,
         run=partial(_run, shell),
     )
     is_free = allows_all or permission_for(profile, tool) == "allow"
@@ -231,6 +243,8 @@ async def _run(shell: Shell, place: Workplace, call: ShellArguments) -> Ran:
         ran.timed_out = f"killed after {place.profile.limits.tool_seconds:g} seconds"
     if outcome.refused_hosts:
         ran.hint = _about_refused(outcome.refused_hosts)
+    elif place.is_flows_repository and "Read-only file system" in outcome.output[-2000:]:
+        ran.hint = f"The workspace is read-only: {ONLY_BY_FLOW}."
     elif outcome.exit_code and _GIT_IS_READ_ONLY.search(outcome.output[-2000:]):
         ran.hint = ".git is read-only unless the owner sets `write_git: true` for this sandbox"
     return ran

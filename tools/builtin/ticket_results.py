@@ -11,7 +11,7 @@ from ...core.kernel import ids
 from ...core.kernel.operation import Operation, perform
 from ...core.kernel.world import World
 from ...core.merge_requests.views import MergeRequestView
-from ...core.tickets.cases import Unapproved, await_approval
+from ...core.tickets.approval_condition import Unapproved, await_approval
 from ...core.tickets.rows import Ticket, history_index
 from ...core.tickets.views import (
     DelegationView,
@@ -41,7 +41,7 @@ def made(world: World, operation: Operation) -> object:
     try:
         return standing(perform(world, operation))
     except Unapproved as refusal:
-        await_approval(world, refusal.ticket, operation.by)
+        await_approval(world, refusal, operation.by)
         return {"error": f"{refusal}. They were told, and their answer will wake you."}
     except Refusal as refusal:
         refusal.current = standing(refusal.current)
@@ -87,7 +87,9 @@ def whole(world: World, turn: Turn, ticket: Ticket, offset: int) -> dict[str, ob
     parts = [f"# {shown.title}", shown.body, "## History, newest first"]
     for seq in world.scan(history_index(ticket.id), limit=LATEST_EVENTS, newest_first=True):
         event = show_event(world, ticket.id, seq)
-        said = "" if event.type in ("ticket_created", "ticket_edited") else event.text
+        # A review's text may follow from an outsider's, which show_merge_request accounts for.
+        is_elsewhere = event.merge_request_id or event.type in ("ticket_created", "ticket_edited")
+        said = "" if is_elsewhere else event.text
         parts.append(f"{event.at:%Y-%m-%d %H:%M} {event.by} {event.summary}\n{said}".rstrip())
     head = standing(shown) or {}
     head["tags"] = [world.text(tag.name) for tag in tags_on(world, ticket)]

@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from ...core.errors import Refusal
 from ...core.settings.home import Home
-from ..base import Workplace
+from ..base import ONLY_BY_FLOW, Workplace
 from ..safe_open import folder_at, open_at, private_folders, real, usable
 from ..sandbox.runner import guarded
 
@@ -69,6 +69,8 @@ class WorkspacePath:
 
     def replace(self, data: bytes) -> None:
         """Writes the whole file or none of it. A file that exists keeps its mode and owner."""
+        if self._place.is_flows_repository:
+            raise Refusal("forbidden", f"{self.name} is read-only: {ONLY_BY_FLOW}")
         if ".git" in Path(self.name.casefold()).parts:
             raise Refusal("forbidden", f"{self.name} is git's own; use git to change it")
         if self._within(guarded(self._place).read_only):

@@ -88,7 +88,8 @@ async def run(
     def work(job: Job, stop: socket.socket) -> ProcessResult:
         if choice == "none":
             return run_blocking(_unconfined(job, place), stop)
-        may_write = writable and place.role != "reviewer"
+        is_kept = place.role == "reviewer" or (place.is_flows_repository and not write_git)
+        may_write = writable and not is_kept
         with ExitStack() as files:
             try:
                 confined = _confined(

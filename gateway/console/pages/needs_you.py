@@ -11,12 +11,13 @@ from ....core.approvals.views import ApprovalView, asked_together, show_approval
 from ....core.bots.views import BotView
 from ....core.kernel import ids
 from ....core.lifecycle.rows import host_row
+from ....core.merge_requests.rows import MERGE_REQUESTS
 from ....core.outbox.rows import DELIVERIES, outbox_index
 from ....core.outbox.views import DeliveryView, show_delivery
 from ....core.sources.tables import SOURCES, sources_index
 from ....core.sources.views import SourceView, show_source
 from ....core.tickets.rows import AWAITED_INDEX, DELEGATIONS, QUESTIONS_INDEX, TICKETS
-from ....core.tickets.views import TicketView, show_ticket
+from ....core.tickets.views import AwaitedMerge, TicketView, show_ticket
 from ....core.turns.tables import TURNS
 from ..page_context import PageContext, Pages, Screen
 
@@ -116,6 +117,12 @@ class Needs:
 
     def awaited(self) -> list[TicketView]:
         return [self._ticket(id) for id in self._ids["awaited"][:SHOWN]]
+
+    def awaited_diff(self, awaited: AwaitedMerge) -> str:
+        merge = self._reader.find(MERGE_REQUESTS, awaited.merge_request_id)
+        if merge.commit != awaited.commit:
+            return "The coder has moved on from this commit. Its next one will be asked about."
+        return self._reader.text(merge.diff)
 
     def _ticket(self, id: int) -> TicketView:
         return show_ticket(self._reader, self._reader.need(TICKETS, id))
