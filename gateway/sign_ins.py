@@ -41,30 +41,34 @@ class SignIns:
         return self._kept.cookie
 
     def new_link(self) -> str:
-        return self._issue(self._kept.links, LINK_SECONDS)
+        return self._issue(self._kept.links, "link", LINK_SECONDS)
 
     def has_link(self, code: str) -> bool:
-        return self._kept.links.get(self._digest(code), 0) > self._now
+        return self._kept.links.get(self._digest(f"link/{code}"), 0) > self._now
 
     def spend_link(self, code: str) -> str:
         """Use up a link, and give the secret for the browser's cookie."""
-        del self._kept.links[self._digest(code)]
-        return self._issue(self._kept.browsers, BROWSER_SECONDS)
+        del self._kept.links[self._digest(f"link/{code}")]
+        return self._issue(self._kept.browsers, "browser", BROWSER_SECONDS)
 
     def has_browser(self, secret: str) -> bool:
-        return self._kept.browsers.get(self._digest(secret), 0) > self._now
+        return self._kept.browsers.get(self._digest(f"browser/{secret}"), 0) > self._now
 
     def sign_out(self, secret: str) -> None:
-        self._kept.browsers.pop(self._digest(secret), None)
+        self._kept.browsers.pop(self._digest(f"browser/{secret}"), None)
         self._save()
 
     def proof(self, secret: str) -> str:
         """Give the CSRF token for that browser's forms, which no other site can know."""
         return self._digest(f"form/{secret}")
 
-    def _issue(self, ends: dict[str, float], seconds: float) -> str:
+    def path_key(self, secret: str) -> str:
+        """Give the secret part of the only path to which that browser sends its cookie."""
+        return self._digest(f"path/{secret}")[:24]
+
+    def _issue(self, ends: dict[str, float], kind: str, seconds: float) -> str:
         secret = secrets.token_hex(20)
-        ends[self._digest(secret)] = self._now + seconds
+        ends[self._digest(f"{kind}/{secret}")] = self._now + seconds
         for oldest in list(ends)[:-MAX_KEPT]:
             del ends[oldest]
         self._save()

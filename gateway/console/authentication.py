@@ -48,23 +48,24 @@ def check_proof(expected: str, given: str) -> None:
 
 async def open_link(request: web.Request) -> web.Response:
     site, code = request.app[SITE], request.match_info["code"]
-    sign_ins, links = SignIns(site), Links(site)
-    response = see_other(links.to())
-    if sign_ins.has_link(code):
-        if request.method != "POST" and not _is_opened_by_a_person(request):
-            return plain_page(site, "confirm.html")
-        response.set_cookie(
-            sign_ins.cookie_name,
-            sign_ins.spend_link(code),
-            max_age=BROWSER_SECONDS,
-            path=links.to(),
-            secure=site.public_url.startswith("https:"),
-            httponly=True,
-            # Strict would drop it on a link from a chat; and no GET changes anything.
-            samesite="Lax",
-        )
-    elif not sign_ins.has_browser(request.cookies.get(sign_ins.cookie_name, "")):
+    sign_ins = SignIns(site)
+    if not sign_ins.has_link(code):
         raise Refusal("unauthorized", "This link has been used, or has expired.")
+    if request.method != "POST" and not _is_opened_by_a_person(request):
+        return plain_page(request, "confirm.html")
+    secret = sign_ins.spend_link(code)
+    home = Links(request, sign_ins.path_key(secret)).to()
+    response = see_other(home)
+    response.set_cookie(
+        sign_ins.cookie_name,
+        secret,
+        max_age=BROWSER_SECONDS,
+        path=home,
+        secure=site.public_url.startswith("https:"),
+        httponly=True,
+        # Strict would drop it on a link from a chat; and no GET changes anything.
+        samesite="Lax",
+    )
     return response
 
 
@@ -81,7 +82,7 @@ def _is_opened_by_a_person(request: web.Request) -> bool:
 
 def sign_out(request: web.Request, proof: str) -> web.Response:
     site = request.app[SITE]
-    sign_ins, home = SignIns(site), Links(site).to()
+    sign_ins, home = SignIns(site), Links(request).to()
     sign_ins.sign_out(request.cookies[sign_ins.cookie_name])
     site.event_bus.publish(SignedOut(proof))
     response = see_other(home)

@@ -39,6 +39,7 @@ class PageContext:
     site: Site
     reader: Disk
     drafts: Drafts
+    links: Links
     path: str
     query: dict[str, str]
     proof: str
@@ -47,10 +48,6 @@ class PageContext:
 
     def file_label(self, id: str) -> Label:
         return get_file_label(self.reader, id)
-
-    @cached_property
-    def links(self) -> Links:
-        return Links(self.site)
 
     @cached_property
     def bots(self) -> list[BotView]:
@@ -65,13 +62,17 @@ class PageContext:
         return next(it for it in self.bots if it.name == name)
 
     def here(self, **changes: object) -> str:
-        return self.links.root + self.path + query_string({**self.query, **changes})
+        return self.links.root + self.address(**changes)
+
+    def address(self, **changes: object) -> str:
+        """Give this page's path and query, without the browser's own path."""
+        return self.path + query_string({**self.query, **changes})
 
     @property
     def back(self) -> str:
         """The page that the person came from, if its link said so."""
         given = self.query.get("back", "")
-        return given if _OWN_PATH.fullmatch(given) else ""
+        return self.links.root + given if _OWN_PATH.fullmatch(given) else ""
 
     def is_unfolded(self, id: str) -> bool:
         return id in self.query.get("open", "").split(",")

@@ -4,8 +4,11 @@ from urllib.parse import quote, urlencode, urlsplit
 
 from aiohttp import web
 
-from ..site import Site
+from ..site import SITE
 
+# A browser sends a cookie to every port of a host name, but only under the cookie's path. So each
+# browser reaches the console under a path of its own, which no other server knows.
+BROWSER_PATH = "/b/{path_key:[0-9a-f]+}"
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';"
@@ -20,14 +23,23 @@ HEADERS = {
 
 
 class Links:
-    """Makes the console's links. They start with the path of `public_url`, which a proxy strips."""
+    """Makes the console's links, under the browser's own path if the request came that way."""
 
-    def __init__(self, site: Site) -> None:
-        self.root = urlsplit(site.public_url).path
+    def __init__(self, request: web.Request, path_key: str = "") -> None:
+        path_key = path_key or request.match_info.get("path_key", "")
+        # The path of `public_url`, which a proxy strips.
+        self.base = urlsplit(request.app[SITE].public_url).path
+        self.root = self.base + (f"/b/{path_key}" if path_key else "")
 
     def to(self, *parts: str, **query: object) -> str:
         path = "/".join(quote(part, safe="") for part in parts)
         return f"{self.root}/{path}{query_string(query)}"
+
+
+def path_of(request: web.Request) -> str:
+    """Give the path that was asked for, without the browser's own part."""
+    path = request.rel_url.raw_path
+    return "/" + path.split("/", 3)[3] if "path_key" in request.match_info else path
 
 
 def query_string(query: dict[str, object]) -> str:
@@ -53,6 +65,9 @@ def render(template: str, **values: object) -> str:
     return TEMPLATES.get_template(template).render(values)
 
 
-def plain_page(site: Site, template: str, status: int = 200, **values: object) -> web.Response:
+def plain_page(
+    request: web.Request, template: str, status: int = 200, **values: object
+) -> web.Response:
     """Render a page that shows nothing from the journal, and so needs no sign-in."""
-    return html(render(template, url=Links(site).to, **values), status)
+    links = Links(request)
+    return html(render(template, links=links, url=links.to, **values), status)

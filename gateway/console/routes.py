@@ -18,7 +18,7 @@ from .drafts import DRAFTS, Drafts, keeping_drafts
 from .forms import Form, read_form, submit
 from .page_context import PageContext, Show
 from .pages import bots, details, merge_requests, needs_you, schedules, tickets, timeline, watches
-from .responses import HEADERS, Links, html, plain_page, render, see_other
+from .responses import BROWSER_PATH, HEADERS, Links, html, path_of, plain_page, render, see_other
 
 PAGES = {
     **needs_you.PAGES.by_path,
@@ -36,13 +36,17 @@ STATIC = Path(__file__).with_name("static")
 def mount(app: web.Application) -> None:
     app[DRAFTS] = Drafts()
     app.cleanup_ctx.append(keeping_drafts)
-    both: dict[str, Handler] = {path: partial(_page, show) for path, show in PAGES.items()}
-    for path, handler in (both | {"/login/{code}": authentication.open_link}).items():
-        app.router.add_get(path, _explaining(handler))
-        app.router.add_post(path, _explaining(handler))
-    app.router.add_get("/events", authentication.follow, allow_head=False)
-    app.router.add_get("/files/{id}", _explaining(_file))
-    app.router.add_get(r"/static/{name:[a-z]+\.(?:css|js|svg)}", _static)
+    router = app.router
+    router.add_get("/login/{code}", _explaining(authentication.open_link))
+    router.add_post("/login/{code}", _explaining(authentication.open_link))
+    # A script with a token uses the plain paths, and a signed-in browser uses its own.
+    for root in "", BROWSER_PATH:
+        for path, show in PAGES.items():
+            router.add_get(root + path, _explaining(partial(_page, show)))
+            router.add_post(root + path, _explaining(partial(_page, show)))
+        router.add_get(root + "/events", authentication.follow, allow_head=False)
+        router.add_get(root + "/files/{id}", _explaining(_file))
+        router.add_get(root + r"/static/{name:[a-z]+\.(?:css|js|svg)}", _static)
 
 
 def _explaining(handler: Handler) -> Callable[[web.Request], Awaitable[web.StreamResponse]]:
@@ -50,8 +54,10 @@ def _explaining(handler: Handler) -> Callable[[web.Request], Awaitable[web.Strea
         try:
             return await handler(request)
         except Refusal as refusal:
-            site, status = request.app[SITE], STATUS[refusal.code]
-            return plain_page(site, "refused.html", status, refusal=refusal)
+            # A browser that is signed in goes on from there to the same page under its own path.
+            onward = "/" if "code" in request.match_info else path_of(request)
+            status = STATUS[refusal.code]
+            return plain_page(request, "refused.html", status, refusal=refusal, onward=onward)
 
     return serve
 
@@ -75,19 +81,30 @@ async def _act(request: web.Request, visitor: authentication.Visitor, form: Form
         return authentication.sign_out(request, visitor.proof)
     answer = await submit(site, visitor.caller, form)
     if form.one("_do") == "create_ticket":
-        return see_other(Links(site).to("tickets", answer.id))
-    return see_other(Links(site).root + request.rel_url.raw_path_qs)
+        return see_other(Links(request).to("tickets", answer.id))
+    return see_other(Links(request).base + request.rel_url.raw_path_qs)
 
 
 def _render(
     show: Show, request: web.Request, proof: str, form: Form, refusal: Refusal | None
 ) -> str:
-    site, address = request.app[SITE], (request.rel_url.raw_path, dict(request.query))
+    site, links = request.app[SITE], Links(request)
+    names = {name: it for name, it in request.match_info.items() if name != "path_key"}
     with site.disk.snapshot() as reader:
-        context = PageContext(site, reader, request.app[DRAFTS], *address, proof, form, refusal)
-        screen = show(context, **request.match_info)
-        shared = {"context": context, "url": context.links.to, "needs": needs_you.Needs(context)}
-        return render(screen.template, **shared, **screen.values)
+        context = PageContext(
+            site=site,
+            reader=reader,
+            drafts=request.app[DRAFTS],
+            links=links,
+            path=path_of(request),
+            query=dict(request.query),
+            proof=proof,
+            form=form,
+            refusal=refusal,
+        )
+        screen = show(context, **names)
+        shared = {"context": context, "links": links, "url": links.to}
+        return render(screen.template, needs=needs_you.Needs(context), **shared, **screen.values)
 
 
 async def _file(request: web.Request) -> web.Response:

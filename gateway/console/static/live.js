@@ -8,7 +8,7 @@ const LOST = "The Host does not answer. Trying again…";
 const UNCONFIRMED = "The Host did not confirm this. It is safe to send it again.";
 
 const page = document.getElementById("page");
-const root = page.dataset.root;
+const { root } = address;
 const say = (text) => (document.getElementById("connection").textContent = text);
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
@@ -58,7 +58,7 @@ let formsAnswered = 0;
 
 const refresh = throttled(async () => {
   const before = formsAnswered;
-  const response = await fetch(location.href);
+  const response = await fetch(address.own());
   const fresh = await parse(response);
   if (response.status >= 500 || before !== formsAnswered) throw new Error("ask again");
   if (response.ok) show(fresh);
@@ -99,11 +99,12 @@ function hear(message) {
 async function lose() {
   stream.close();
   // A stream does not tell why it failed.
-  const response = await fetch(location.href, { method: "HEAD" }).catch(() => null);
+  const response = await fetch(address.own(), { method: "HEAD" }).catch(() => null);
   // The Host also ends it when the settings are reloaded, which is nothing to warn of.
   failures += 1;
   if (response?.ok && failures === 1) return connect();
   const isSignedOut = response?.status === 401;
+  if (isSignedOut && address.isReplaced()) return location.reload();
   say(isSignedOut ? "You are signed out. Run “wakeful login” to sign in again." : LOST);
   clearTimeout(reconnection);
   if (!isSignedOut) reconnection = setTimeout(connect, RECONNECT_MS);
@@ -134,8 +135,8 @@ async function send(form, submitter) {
   const sent = chooser ? [...chooser.files] : [];
   if (chooser && !sent.length && !fields.get("text").trim()) return;
   const body = sent.length ? fields : new URLSearchParams([...fields].filter(([it]) => it !== "files"));
-  const response = await fetch(location.href, { method: "POST", body });
-  if (new URL(response.url).pathname !== location.pathname || form.id === "sign_out") {
+  const response = await fetch(address.own(), { method: "POST", body });
+  if (address.plain(new URL(response.url).pathname) !== location.pathname || form.id === "sign_out") {
     return location.assign(response.url);
   }
   const fresh = await parse(response);
@@ -191,13 +192,17 @@ document.addEventListener("keydown", (event) => {
 
 // What is unfolded is part of the address, so that it survives a refresh.
 document.addEventListener("toggle", () => {
-  const address = new URL(location.href);
+  const url = new URL(location.href);
   const open = [...document.querySelectorAll("details[id][open]")].map((it) => it.id).join();
-  if (open) address.searchParams.set("open", open);
-  else address.searchParams.delete("open");
-  history.replaceState(null, "", address);
+  if (open) url.searchParams.set("open", open);
+  else url.searchParams.delete("open");
+  history.replaceState(null, "", url);
 }, true);
 
 document.addEventListener("visibilitychange", connect);
 localize(document);
+const place = () => `scroll ${location.pathname}${location.search}`;
+addEventListener("pagehide", () => sessionStorage.setItem(place(), scrollY));
+if (sessionStorage.getItem("returning")) scrollTo(0, sessionStorage.getItem(place()));
+sessionStorage.removeItem("returning");
 connect();

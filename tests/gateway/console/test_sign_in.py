@@ -58,7 +58,6 @@ def test_a_link_signs_in_one_browser_which_stays_so_until_it_signs_out(daemon):
 
     visitor = Visitor(daemon, url)
     assert "HttpOnly" in visitor.set_cookie and "SameSite=Lax" in visitor.set_cookie
-    assert visitor.request(link)[0] == 303
     assert visitor.request("/v1/bots")[0] == 401
     assert visitor.request("/v1/login", {})[0] == 401
     assert daemon.request("GET", "/events", None, NO_TOKEN)[0] == 401
