@@ -11,6 +11,8 @@ from ..kernel.times import DAY_SECONDS
 from ..kernel.vocabulary import HOST
 from ..kernel.world import World
 from ..settings.setup import digest_of
+from ..sources.facts import FileStored
+from ..sources.files import records_without_bytes
 from ..transcripts.rows import cuts_index
 from ..transcripts.transcript import kept_by
 from .facts import Swept
@@ -46,8 +48,8 @@ def sweep(world: World, name: str) -> float | None:
     if found is None or world.draining:
         return None
     (period, bots), row = found, world.get(SWEEPS, name)
-    if row and row.at == world.now:
-        # Each commit has one pass at most.
+    if row and (row.at == world.now or row != world.disk.get(SWEEPS, name)):
+        # Each commit has one pass at most, and passes do not pile up before the Journal.
         return world.now + PAUSE_SECONDS
     now, doubted_until = trusted_now(world, world.now)
     old, oldest = _old_records(world, row.seq if row else 0, now - period)
@@ -73,12 +75,17 @@ def erase_if_old(world: World, bot: str, seq: int) -> float | None:
 def _old_records(world: World, after: int, until: float) -> tuple[list[Record], float | None]:
     """Gives the expired records and the time of the next, which is None if the pass is full."""
     old, characters, jumps = list[Record](), 0, Jumps(world, after)
-    for record in map(world.disk.record, range(after + 1, world.disk.last_seq() + 1)):
+    for record in records_without_bytes(world.disk, after, world.disk.last_seq()):
         if (at := jumps.true_time(record, world.now)) > until:
             return old, at
         old.append(record)
-        characters += len(record.text)
-        if len(old) == RECORDS_AT_ONCE or characters >= CHARACTERS_AT_ONCE:
+        # Erasing a file's bytes costs the Journal as much as reading them would.
+        characters += (
+            record.fact.size_bytes if isinstance(record.fact, FileStored) else len(record.text)
+        )
+        is_full = len(old) >= RECORDS_AT_ONCE or characters >= CHARACTERS_AT_ONCE
+        # The next pass would have to read the file's bytes to see what they are.
+        if is_full and not isinstance(record.fact, FileStored):
             return old, None
     return old, world.now
 

@@ -1,12 +1,14 @@
 """Files that come with a Source or a message. They are kept in the journal, as text is."""
 
 from base64 import b64decode, b64encode
+from collections.abc import Iterator
 
 from msgspec import Struct, json
 
 from ..errors import Refusal
 from ..kernel import ids
 from ..kernel.reader import FORGOTTEN, Reader
+from ..kernel.record import Record
 from ..kernel.world import World
 from .facts import FileFilled, FileStored
 
@@ -70,6 +72,17 @@ def _store(world: World, file: File, encoded: str, cause: int) -> int:
 
 def file_records(seq: int) -> range:
     return range(seq, seq + RECORDS_PER_FILE)
+
+
+def records_without_bytes(reader: Reader, after: int, until: int) -> Iterator[Record]:
+    """The records in order, for a reader that has no use for files, which are slow to read."""
+    record = None
+    for seq in range(after + 1, until + 1):
+        if record and isinstance(record.fact, FileStored):
+            record = Record(seq, record.at, record.seq, FileFilled())
+        else:
+            record = reader.record(seq)
+        yield record
 
 
 def read_label(reader: Reader, seq: int) -> Label:

@@ -22,6 +22,7 @@ from ...core.kernel import ids
 from ...core.kernel.reader import Disk
 from ...core.kernel.record import Record
 from ...core.sources.facts import SourceAdmitted
+from ...core.sources.files import records_without_bytes
 from ...core.sources.tables import SOURCES
 from ...core.sources.views import SourceView, show_source
 from ...core.transcripts.facts import HarvestShown
@@ -155,8 +156,8 @@ class _Follower:
         frames = self._due_passing()
         with self._site.disk.snapshot() as reader:
             last, size = reader.last_seq(), 0
-            for seq in range(self._seq + 1, min(self._seq + RECORDS_AT_ONCE, last) + 1):
-                record = reader.record(seq)
+            until = min(self._seq + RECORDS_AT_ONCE, last)
+            for record in records_without_bytes(reader, self._seq, until):
                 event, self._seq = event_of(reader, record), record.seq
                 if not (self._bot and event.bot) or event.bot == self._bot:
                     frames.append(_frame(event, record.seq))
