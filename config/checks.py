@@ -52,6 +52,10 @@ def _unpriced(home: Home, profiles: Iterable[Profile]) -> Findings:
     for name in dict.fromkeys(name for it in profiles for _, name in models_used(it)):
         if (model := home.settings.models.get(name)) and not model.prices:
             yield ("budget", "money_per_day"), why_unpriced(home.settings, name)
+    voice = home.settings.transcription
+    if voice and voice.prices is None and voice.price_per_minute is None:
+        cause = "`transcription` in wakeful.yaml has no price; add `price_per_minute` or `prices`"
+        yield ("budget", "money_per_day"), cause
 
 
 def names_are_unique(home: Home, profile: Profile) -> Findings:

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from ..core.channels.voice import VoiceTranscribed
 from ..core.kernel import ids
 from ..core.kernel.reader import Disk, Reader
 from ..core.kernel.times import moment
@@ -38,7 +39,7 @@ class Spent(Struct):
     priced_calls: int = 0
     money: float = 0
 
-    def add(self, call: ModelCalled) -> None:
+    def add(self, call: ModelCalled | VoiceTranscribed) -> None:
         self.calls += 1
         self.input_tokens += call.usage.input_tokens - call.usage.cached_tokens
         self.cached_tokens += call.usage.cached_tokens
@@ -77,15 +78,17 @@ def spending(
     by = with_bot(by)
     groups, total = defaultdict[_Group, Spent](Spent), Spent()
     for record in between(disk, last_seq_before(disk, since), disk.last_seq(), progress):
-        if not isinstance(call := record.fact, ModelCalled):
+        if not isinstance(call := record.fact, ModelCalled | VoiceTranscribed):
             continue
-        turn = turn_of(call.turn)
-        if bot in ("", turn.bot):
+        # A voice note is transcribed before any Turn has it.
+        turn = turn_of(call.turn) if isinstance(call, ModelCalled) else None
+        spender = call.bot if isinstance(call, VoiceTranscribed) else turn_of(call.turn).bot
+        if bot in ("", spender):
             group = _Group(
-                turn.bot if "bot" in by else "",
+                spender if "bot" in by else "",
                 moment(record.at).date().isoformat() if "day" in by else "",
-                turn.assignment if "assignment" in by else 0,
-                rule_of(turn.id) if "rule" in by else "",
+                turn.assignment if turn and "assignment" in by else 0,
+                (rule_of(turn.id) if turn else NO_RULE) if "rule" in by else "",
                 call.model if "model" in by else "",
             )
             groups[group].add(call)

@@ -2,7 +2,6 @@
 
 from ..erasure.facts import TextErased
 from ..kernel.subject import Subject
-from .chat_commands import AnswerChatCommand
 from .facts import ApprovalAsked, ApprovalSettled, GrantGiven, GrantOffered, GrantRevoked
 from .grants import RevokeGrant, revoke_forgotten
 from .rows import APPROVALS, GRANTS
@@ -13,5 +12,5 @@ SUBJECT = Subject(
     tables=[APPROVALS, GRANTS],
     duties={APPROVALS: expire},
     reactions=[(TextErased, revoke_forgotten)],
-    operations=[DecideApproval, RevokeGrant, AnswerChatCommand],
+    operations=[DecideApproval, RevokeGrant],
 )

@@ -16,6 +16,7 @@ class MessageSent(Fact, frozen=True, tag="message_sent"):
     """Text: the message. `closing` marks a Turn's reply; `approval` or `alert`, news of that.
 
     `about` names another Conversation whose text it quotes, and with which it is erased.
+    `answers_sender` marks the Host's own answer to a chat message, which no pause holds back.
     """
 
     text_owner = "conversation"
@@ -29,6 +30,7 @@ class MessageSent(Fact, frozen=True, tag="message_sent"):
     files: tuple[int, ...] = ()
     alert: int = 0
     about: str = ""
+    answers_sender: bool = False
 
     def apply(self, state: State, seq: int, at: float) -> None:
         state.link(messages_index(self.bot, self.conversation), seq)

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from ..budgets.prices import Prices
+from ..budgets.prices import Price, Prices
 from ..settings.section import Count, EnvName, Seconds, Section, Url
 
 
@@ -25,6 +25,17 @@ class ModelSettings(Section, frozen=True):
     def __post_init__(self) -> None:
         if self.api and self.provider != "openai":
             raise ValueError("`api` is for `provider: openai` only; remove it")
+
+
+class Transcription(Section, frozen=True):
+    """The model for voice notes. Some are billed by the minute, and others by tokens."""
+
+    model: str
+    base_url: Url | None = None
+    api_key_env: EnvName | None = None
+    timeout_seconds: Seconds = 60
+    price_per_minute: Price | None = None
+    prices: Prices | None = None
 
 
 class Retry(Section, frozen=True):

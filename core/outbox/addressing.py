@@ -25,7 +25,9 @@ def addresses(
     elif _is_a_chat(reader, profile, message):
         name, chat, _ = place_of(message.conversation)
         channel = profile.channels.get(name)
-        if message.author != "system" or (channel and chat in channel.owners):
+        if message.answers_sender:
+            yield message.conversation, "answer"
+        elif message.author != "system" or (channel and chat in channel.owners):
             yield message.conversation, "text"
         else:
             # The Host's words hold URLs, paths and advice that are for owners alone.

@@ -9,7 +9,8 @@ from ..kernel.table import Table
 
 DeliveryState = Literal["queued", "sending", "sent", "failed", "unknown", "dismissed"]
 # Outsiders get a `brief` in place of a system message, and owners get a `copy` of it.
-Form = Literal["text", "brief", "copy", "file", "approval", "arguments"]
+# An `answer` is the Host's to a chat message, and goes as it is, even while the bot is paused.
+Form = Literal["text", "answer", "brief", "copy", "file", "approval", "arguments"]
 
 DELIVERY_MOVES: dict[DeliveryState, set[DeliveryState]] = {
     "queued": {"sending", "failed", "dismissed"},
@@ -59,9 +60,12 @@ def outbox_index(state: DeliveryState, bot: str = "") -> str:
     return f"outbox/{state}/{bot}"
 
 
-def lane_index(bot: str, conversation: str) -> str:
-    """The live Deliveries to a Conversation. Only the first may be attempted."""
-    return f"lane/{bot}/{conversation}"
+def lane_index(row: Delivery) -> str:
+    """The live Deliveries to a Conversation. Only the first may be attempted.
+
+    Answers have a lane of their own, so that they do not wait behind what a pause holds.
+    """
+    return f"{'answers' if row.part.form == 'answer' else 'lane'}/{row.bot}/{row.conversation}"
 
 
 def reached_index(bot: str, conversation: str) -> str:
@@ -71,7 +75,7 @@ def reached_index(bot: str, conversation: str) -> str:
 
 def _indexes(row: Delivery) -> tuple[str, ...]:
     by_state = outbox_index(row.state), outbox_index(row.state, row.bot)
-    return (*by_state, lane_index(row.bot, row.conversation)) if row.is_live else by_state
+    return (*by_state, lane_index(row)) if row.is_live else by_state
 
 
 DELIVERIES = Table("delivery", Delivery, "out", live=lambda row: row.is_live, indexes=_indexes)

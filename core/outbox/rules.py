@@ -102,11 +102,12 @@ def _not_before(world: World, delivery: Delivery) -> float:
 
 
 def _first_in_lane(world: World, delivery: Delivery) -> int:
-    return next(iter(world.scan(lane_index(delivery.bot, delivery.conversation), limit=1)), 0)
+    return next(iter(world.scan(lane_index(delivery), limit=1)), 0)
 
 
 def _is_held(world: World, delivery: Delivery) -> bool:
-    return world.draining or bool(why_paused(world, delivery.bot))
+    is_exempt = delivery.part.form == "answer"
+    return world.draining or (not is_exempt and bool(why_paused(world, delivery.bot)))
 
 
 def _is_void(world: World, delivery: Delivery) -> bool:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from ..budgets.settings import HostBudget
-from ..model_calls.settings import ModelSettings, Retry
+from ..model_calls.settings import ModelSettings, Retry, Transcription
 from .section import Count, Name, Seconds, Section, Url
 from .upkeep import Backups, DiskLimits, Ping
 
@@ -42,6 +42,7 @@ class Settings(Section, frozen=True):
     public_url: Url | None = None
     max_running_assignments: Count = 8
     models: dict[Name, ModelSettings] = {}
+    transcription: Transcription | None = None
     budget: HostBudget = HostBudget()
     retry: Retry = Retry()
     door: Door = Door()

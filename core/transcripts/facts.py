@@ -6,14 +6,11 @@ from typing import Any
 from msgspec import Struct
 
 from ..assignments.rows import ASSIGNMENTS
-from ..bots.rows import BOTS, Bot, bot_row
-from ..budgets.rows import DAYS, Day
+from ..budgets.facts import add_spending
 from ..kernel.reader import Reader
 from ..kernel.record import Fact, Place
 from ..kernel.row import Stored
 from ..kernel.state import State
-from ..kernel.times import day_of
-from ..lifecycle.rows import HOSTS, HostRow, host_row
 from ..policy.rows import COOLDOWNS, Cooldown
 from ..prompt import Usage
 from ..sources.facts import move_sources
@@ -179,16 +176,7 @@ class ModelCalled(TurnFact, frozen=True):
     def charge(self, state: State, at: float, turn: Turn, **changes: Any) -> None:
         usage, money = turn.usage + self.usage, turn.money + self.money
         state.update(TURNS, turn, usage=usage, money=money, asking="", **changes)
-        bot, host, day = bot_row(state, turn.bot), host_row(state), day_of(at)
-        if 0 < bot.day < day:
-            state.add(DAYS, Day(f"{bot.id}/{bot.day}", bot.usage, bot.money))
-        state.update(BOTS, bot, **self._added_to(bot, day))
-        state.update(HOSTS, host, **self._added_to(host, day))
-
-    def _added_to(self, row: Bot | HostRow, day: int) -> dict[str, Any]:
-        if day <= row.day:
-            return {"usage": row.usage + self.usage, "money": row.money + self.money}
-        return {"day": day, "usage": self.usage, "money": self.money}
+        add_spending(state, turn.bot, at, self.usage, self.money)
 
 
 class ModelFailed(ModelCalled, frozen=True, tag="model_failed"):

@@ -2,12 +2,16 @@
 
 import asyncio
 import logging
+from functools import partial
 from typing import Any, Literal
 
+from msgspec.structs import replace
+
 from ...core.alerts.connections import NoteUnheard
-from ...core.approvals.chat_commands import COMMAND, AnswerChatCommand
 from ...core.approvals.rows import APPROVALS, Scope
 from ...core.approvals.rules import DecideApproval
+from ...core.channels.admitting import AdmitFromChat, was_taken
+from ...core.channels.commands import COMMAND, AnswerChatCommand
 from ...core.channels.cursors import MoveCursor, cursor_of
 from ...core.channels.read_marks import MoveMark, read_until
 from ...core.channels.settings import MAX_FILE_BYTES, conversation_of, place_of
@@ -19,21 +23,23 @@ from ...core.kernel.world import Change
 from ...core.outbox.content import buttons_of, text_of
 from ...core.outbox.rows import DELIVERIES, reached_index
 from ...core.sources.facts import SourceAdmitted
-from ...core.sources.files import MAX_FILES, File, read_label
+from ...core.sources.files import read_label
 from ...core.sources.rows import Origin
-from ...core.sources.rules import Admit
+from ...core.sources.views import SourceView
+from ...core.transcripts.facts import TranscriptReset
+from ...core.transcripts.rows import transcript_index
+from ...core.turns.rows import transcript_of
 from ..site import Site
-from .base import Attachment, Channel, Incoming, Press, Pressed, Said, Trouble
+from .base import Channel, Incoming, Press, Pressed, Said, Trouble
+from .composing import Composition, as_one, whole
 from .refusals import Setting, refusals
-from .registry import without_secrets
+from .voice import words_of
 
 log = logging.getLogger(__name__)
 
-# Copies of the latest messages are dropped before any download; the journal drops the others.
+# Copies of the latest messages are dropped at once, so that no refusal is counted twice.
 REMEMBERED_IDS = 1000
 HISTORY = 20
-FETCH_WAITS_SECONDS = (0.5, 2, 5)
-MAX_FETCH_WAIT_SECONDS = 60
 DECISIONS: dict[str, tuple[Literal["allow", "deny"], Scope]] = {
     "allow": ("allow", "once"),
     "deny": ("deny", "once"),
@@ -56,21 +62,32 @@ class HostPort:
 
     async def admit(self, *messages: Incoming) -> None:
         # Messages that arrive together are committed together, so that one Turn sees them all.
-        batch: list[tuple[Incoming, Admit]] = []
-        for message in messages:
-            if message.id in self._seen:
-                continue
-            if not self._lets_in(message) or not (message.text.strip() or message.attachments):
-                self._remember(message)
-                continue
-            if self._is_command(message):
-                await self._obey(message)
-                continue
-            batch.append((message, await self._admission(message)))
-            if message.attachments:
+        batch: list[tuple[Incoming, AdmitFromChat]] = []
+        held_bytes = 0
+        for album in self._new_albums(messages):
+            message = as_one(album)
+            is_command = self._is_command(message)
+            if not is_command:
+                batch.append((message, await self._admission(message, album[1:])))
+                held_bytes += sum(len(file.data) for file in batch[-1][1].files)
+            # A command may be about what was said just before it, which must be there first.
+            if is_command or held_bytes > MAX_FILE_BYTES:
                 await self._commit(batch)
-                batch = []
+                batch, held_bytes = [], 0
+            if is_command:
+                await self._obey(message)
         await self._commit(batch)
+
+    def _new_albums(self, messages: tuple[Incoming, ...]) -> list[list[Incoming]]:
+        """Group the messages that are let in and are no copies. Most are alone in their group."""
+        albums: dict[tuple[str, ...], list[Incoming]] = {}
+        for message in {it.id: it for it in messages if it.id not in self._seen}.values():
+            if not self._lets_in(message):
+                self._remember(message)
+            elif not was_taken(self._site.disk, self._key_of(message)):
+                key = (message.chat, message.sender, message.album)
+                albums.setdefault(key if message.album else (message.id,), []).append(message)
+        return list(albums.values())
 
     def _lets_in(self, message: Incoming) -> bool:
         """Say whether the channel lists this sender and chat (rule 27), and note it if not."""
@@ -86,15 +103,19 @@ class HostPort:
         return False
 
     def _is_command(self, message: Incoming) -> bool:
-        is_owners = message.chat == message.sender and message.sender in self.settings.owners
+        is_owners = message.sender in self.settings.owners and _is_addressed(message)
         # Mail proves too little of its sender to decide an approval.
         is_typed = not (message.forwarded or message.attachments or self.settings.mailbox)
-        return is_owners and is_typed and bool(COMMAND.fullmatch(message.text.strip()))
+        is_new = not message.is_edit
+        return is_owners and is_typed and is_new and bool(COMMAND.fullmatch(message.text.strip()))
 
     async def _obey(self, message: Incoming) -> None:
         where = conversation_of(self._name, message.chat, message.thread)
-        by = Caller(conversation_of(self._name, message.sender))
-        command = AnswerChatCommand(self._bot, where, _whole(message.text), by=by)
+        owner = conversation_of(self._name, message.sender)
+        # The Host's words are for owners alone, so a command in a group is answered in private.
+        answer_in = "" if message.chat == message.sender else owner
+        text = whole(message.text)
+        command = AnswerChatCommand(self._bot, where, text, answer_in, by=Caller(owner))
         try:
             await self._ask(command, self._key_of(message))
         except Refusal as refusal:
@@ -114,7 +135,7 @@ class HostPort:
 
     def _refuse(self, setting: Setting, id: str, name: str, why: str = "") -> None:
         now = self._site.actors.now()
-        refusals(self._site).note(self._bot, self._name, setting, id, _whole(name), now, why)
+        refusals(self._site).note(self._bot, self._name, setting, id, whole(name), now, why)
 
     def _remember(self, message: Incoming) -> None:
         self._seen[message.id] = None
@@ -131,24 +152,37 @@ class HostPort:
             "message",
             "human",
             sender,
-            addressed=message.chat == message.sender or message.mentions_bot,
+            addressed=_is_addressed(message),
             trusted=self.settings.trusts(message.sender) and not message.forwarded,
         )
 
-    async def _admission(self, message: Incoming) -> Admit:
-        origin, is_direct = self._origin(message), message.chat == message.sender
-        name = "" if is_direct or not message.sender_name else f"[{message.sender_name}] "
-        lines, files = [name + message.text], list[File]()
-        for attachment in message.attachments:
-            try:
-                files.append(await _fetched(attachment, files))
-            except Trouble as trouble:
-                why = without_secrets(self.settings, str(trouble))
-                lines.append(f"[The file {attachment.name} was not taken in: {why}]")
-        by = Caller(origin.sender, trusted=origin.trusted)
-        return Admit(origin, _whole("\n".join(filter(None, lines))), tuple(files), by=by)
+    async def _admission(self, message: Incoming, rest_of_album: list[Incoming]) -> AdmitFromChat:
+        origin = self._origin(message)
+        # Talk that does not address the bot costs no call to a model, nor to the service.
+        transcribe = partial(words_of, self._site, self._bot) if origin.addressed else None
+        source = Composition(self.settings, transcribe)
+        needs_opening = bool(message.opening) and origin.addressed and self._is_fresh(origin)
+        await source.add(message, needs_opening)
+        trusted = origin.trusted and not source.quotes_outsider
+        return AdmitFromChat(
+            replace(origin, trusted=trusted),
+            source.text,
+            tuple(source.files),
+            other_keys=tuple(map(self._key_of, rest_of_album)),
+            notice=source.notice,
+            by=Caller(origin.sender, trusted=trusted),
+        )
 
-    async def _commit(self, batch: list[tuple[Incoming, Admit]]) -> None:
+    def _is_fresh(self, origin: Origin) -> bool:
+        """Whether the bot would come to this Conversation with no transcript of it."""
+        disk, transcript = self._site.disk, transcript_of(self._bot, origin.conversation)
+        latest = disk.scan(transcript_index(transcript), limit=1, newest_first=True)
+        return not latest or isinstance(disk.record(latest[0]).fact, TranscriptReset)
+
+    def on_admitted(self, message: Incoming, source: SourceView) -> None:
+        """Called once a message is on disk as a Source."""
+
+    async def _commit(self, batch: list[tuple[Incoming, AdmitFromChat]]) -> None:
         asked = [self._ask(change, self._key_of(message)) for message, change in batch]
         answers = await asyncio.gather(*asked, return_exceptions=True)
         for (message, change), answer in zip(batch, answers, strict=True):
@@ -159,6 +193,8 @@ class HostPort:
                 if is_full or answer.code == "unavailable":
                     raise Trouble("passing", str(answer))
                 log.warning("a message in %s is left out: %s", change.origin.conversation, answer)
+            elif isinstance(answer, SourceView):
+                self.on_admitted(message, answer)
             self._remember(message)
 
     def _ask(self, change: Change, key: str = "") -> "asyncio.Future[Any]":
@@ -228,27 +264,5 @@ class HostPort:
         return [(chat, thread) for at, chat, thread in sorted(found, reverse=True) if at >= since]
 
 
-async def _fetched(attachment: Attachment, earlier: list[File]) -> File:
-    room_bytes = MAX_FILE_BYTES - sum(len(file.data) for file in earlier)
-    fits = len(earlier) < MAX_FILES and attachment.size_bytes <= room_bytes
-    if not fits or len(data := await _patiently(attachment)) > room_bytes:
-        limit = f"{MAX_FILES} files and {MAX_FILE_BYTES >> 20} MiB"
-        raise Trouble("failed", f"a message may bring at most {limit}")
-    return File(_whole(attachment.name), _whole(attachment.media_type), data)
-
-
-async def _patiently(attachment: Attachment) -> bytes:
-    """Fetch a file in a few tries only, so that later messages do not wait for ever on it."""
-    for seconds in FETCH_WAITS_SECONDS:
-        try:
-            return await attachment.fetch()
-        except Trouble as trouble:
-            if trouble.kind == "failed":
-                raise
-            await asyncio.sleep(min(trouble.retry_after_seconds or seconds, MAX_FETCH_WAIT_SECONDS))
-    return await attachment.fetch()
-
-
-def _whole(text: str) -> str:
-    """Replace the lone surrogates, such as half an emoji, that a service's JSON may hold."""
-    return text.encode(errors="replace").decode()
+def _is_addressed(message: Incoming) -> bool:
+    return (message.chat == message.sender or message.mentions_bot) and not message.is_passive

@@ -13,6 +13,7 @@ from ...core.outbox.content import BUTTONS, Outgoing
 
 __all__ = [
     "BUTTONS",
+    "FORWARDED",
     "Adapter",
     "Attachment",
     "Channel",
@@ -20,9 +21,12 @@ __all__ = [
     "Outgoing",
     "Port",
     "Press",
+    "Quote",
     "Said",
     "Trouble",
 ]
+
+FORWARDED = "Forwarded"
 
 
 class Trouble(Mistake):
@@ -46,6 +50,23 @@ class Attachment(Struct, frozen=True):
     media_type: str
     size_bytes: int
     fetch: Callable[[], Awaitable[bytes]]
+    # The length of a voice note, or 0 if the service does not say. None for any other file.
+    voice_seconds: float | None = None
+
+
+class Quote(Struct, frozen=True, kw_only=True):
+    """An earlier message that a message brings with it. It has its own author's trust."""
+
+    # What the model is told that it is, such as FORWARDED or "In reply to a message".
+    relation: str
+    text: str
+    # An id like a sender's, or empty if the service does not vouch for one.
+    author: str = ""
+    author_name: str = ""
+    is_bots: bool = False
+    # Its author passed on someone else's words, so they are not trusted.
+    forwarded: bool = False
+    attachments: tuple[Attachment, ...] = ()
 
 
 class Incoming(Struct, frozen=True, kw_only=True):
@@ -67,6 +88,15 @@ class Incoming(Struct, frozen=True, kw_only=True):
     attachments: tuple[Attachment, ...] = ()
     # With a topic it is an outside event, in `dm`: anyone may send it, and no one is trusted.
     topic: str = ""
+    quotes: tuple[Quote, ...] = ()
+    # Fetches its thread's first message. It is called only if the bot has not been shown that.
+    opening: Callable[[], Awaitable[Quote | None]] | None = None
+    # Messages of one chat that share this, and are admitted in one call, are one Source.
+    album: str = ""
+    # It is a new version of an earlier message, and has an `id` of its own.
+    is_edit: bool = False
+    # It asks nothing of the bot, even in a direct chat: a note that someone joined, for example.
+    is_passive: bool = False
 
 
 class Said(Struct, frozen=True):
@@ -132,6 +162,8 @@ class Adapter(ABC):
 
     # Whether the service drops a second Outgoing with the same id.
     drops_copies = False
+    # How often `show_working` must be called to keep its sign up, or 0 if there is no such sign.
+    working_seconds: float = 0
 
     def __init__(self, settings: Channel) -> None:
         self.settings = settings
@@ -149,6 +181,9 @@ class Adapter(ABC):
     @abstractmethod
     async def send(self, chat: str, thread: str, outgoing: Outgoing) -> None:
         """Send a message once. Do not retry here: the outbox does that."""
+
+    async def show_working(self, message: Incoming, is_working: bool) -> None:  # noqa: B027
+        """Put up or take down a sign that the bot is working on this message."""
 
     def gap_seconds(self, chat: str) -> float:
         """The time between messages to a chat, after a short burst."""

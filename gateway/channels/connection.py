@@ -11,10 +11,12 @@ from ...core.errors import Mistake
 from ...core.kernel.backoff import backoff_seconds
 from ...core.outbox.rows import Delivery
 from ...core.outbox.rules import Attempt, GiveUp, OpenChannel, RecordAttempt
+from ...core.sources.views import SourceView
 from ..site import Site
 from .admission import HostPort
 from .base import Adapter, Channel, Incoming, Trouble
 from .registry import described, make_adapter
+from .working import WorkingSigns
 
 log = logging.getLogger(__name__)
 
@@ -29,9 +31,20 @@ QUIET_SECONDS = 120
 class WatchedPort(HostPort):
     """A port that says when its adapter uses it, which shows that the service answers."""
 
-    def __init__(self, site: Site, bot: str, name: str, on_use: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        site: Site,
+        bot: str,
+        name: str,
+        on_use: Callable[[], None],
+        on_waking: Callable[[Incoming, str], None],
+    ) -> None:
         super().__init__(site, bot, name)
-        self._on_use = on_use
+        self._on_use, self._on_waking = on_use, on_waking
+
+    def on_admitted(self, message: Incoming, source: SourceView) -> None:
+        if source.wake == "now":
+            self._on_waking(message, source.id)
 
     async def admit(self, *messages: Incoming) -> None:
         self._on_use()
@@ -64,6 +77,7 @@ class ChannelConnection:
         self._site, self._bot, self._name = site, bot, name
         self._title = f"{name} of {bot}"
         self._pace = RateLimiter()
+        self._signs = WorkingSigns(site)
         self._sends: set[asyncio.Task[None]] = set()
         self._adapter: Adapter | None = None
         self._is_open = False
@@ -86,6 +100,7 @@ class ChannelConnection:
             for send in () if self._site.ingress.is_open else self._sends:
                 send.cancel()
             await asyncio.gather(*self._sends, return_exceptions=True)
+            await self._signs.close()
             if self._adapter:
                 await self._adapter.close()
 
@@ -100,7 +115,7 @@ class ChannelConnection:
         return self._adapter
 
     async def _keep_receiving(self) -> None:
-        port = WatchedPort(self._site, self._bot, self._name, self._note_working)
+        port = WatchedPort(self._site, self._bot, self._name, self._note_working, self._show_work)
         failures, logged = 0, ""
         while True:
             retry, began = self._site.home.settings.retry, time.monotonic()
@@ -124,6 +139,10 @@ class ChannelConnection:
             failures += 1
             seconds = backoff_seconds(failures, retry.first_seconds, retry.max_seconds)
             await asyncio.sleep(max(seconds, asked_seconds))
+
+    def _show_work(self, message: Incoming, source_id: str) -> None:
+        if self._adapter:
+            self._signs.follow(self._adapter, message, source_id)
 
     def _note_working(self) -> None:
         self._errors = 0

@@ -318,17 +318,23 @@ class Ledger(Reader):
     _notes_shown = _model_unreached
 
     def _model_failed(self, fact, record):
-        turn, usage = self.live[fact.turn], fact.usage
+        turn = self.live[fact.turn]
         check(turn.asking, "a call is recorded before it is sent", record)
-        tokens = usage.input_tokens - 0.9 * usage.cached_tokens + usage.output_tokens
-        today, last = record.at // DAY_SECONDS, self.last_day.get(turn.bot, 0)
-        if last < today:
-            self.left_spent[turn.bot, last] = self.spent[turn.bot, last]
-        day = self.last_day[turn.bot] = max(today, last)
-        for who in (turn.bot, ""):
-            self.spent[who, day] += tokens
+        self._spend(turn.bot, fact.usage, record)
         self.counted[turn.bot] += 1
         turn.asking = False
+
+    def _voice_transcribed(self, fact, record):
+        self._spend(fact.bot, fact.usage, record)
+
+    def _spend(self, bot, usage, record):
+        tokens = usage.input_tokens - 0.9 * usage.cached_tokens + usage.output_tokens
+        today, last = record.at // DAY_SECONDS, self.last_day.get(bot, 0)
+        if last < today:
+            self.left_spent[bot, last] = self.spent[bot, last]
+        day = self.last_day[bot] = max(today, last)
+        for who in (bot, ""):
+            self.spent[who, day] += tokens
 
     def _compacted(self, fact, record):
         self._model_failed(fact, record)

@@ -4,12 +4,15 @@ from simulation.homes import BOTS
 from simulation.ledger import Reader, check
 from simulation.subject import Subject
 
+from wakeful.core.channels.commands import AnswerChatCommand
 from wakeful.core.channels.cursors import MoveCursor
 from wakeful.core.channels.read_marks import MoveMark
+from wakeful.core.channels.voice import CountTranscription
 from wakeful.core.kernel import ids
 from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.outbox.rows import DELIVERIES
 from wakeful.core.outbox.rules import Attempt, Due, RecordAttempt, RepairDelivery
+from wakeful.core.prompt import Usage
 from wakeful.core.schedules.rows import SCHEDULES
 from wakeful.core.schedules.rules import CancelSchedule
 from wakeful.models.scripted import call
@@ -30,6 +33,11 @@ class Reach(Subject):
             if int(self.simulation.now) % 2:
                 return MoveCursor(self.people.bot(), "chat", str(self.simulation.now))
             return MoveMark(self.people.bot(), "chat", self.simulation.now)
+        if self.random.random() < 0.05:
+            return CountTranscription(self.people.bot(), "whisper", Usage(50), 0)
+        if self.random.random() < 0.2:
+            text = self.random.choice(["/status", "/stop", "/resume", "/retry", "/usage", "/new"])
+            return AnswerChatCommand(self.people.bot(), "chat:1", text, by=THE_OWNER)
         if self.random.random() < 0.2:
             return CancelSchedule(self.people.id(SCHEDULES, lambda row: row.due), by=THE_OWNER)
         id = self.people.id(DELIVERIES, lambda row: row.state in ("failed", "unknown"))

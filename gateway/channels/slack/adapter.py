@@ -2,50 +2,30 @@
 
 import asyncio
 import json
-import logging
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import Any
+from math import inf
 
 import aiohttp
-import msgspec
-from msgspec import Struct
 
-from ..base import Adapter, Attachment, Channel, Incoming, Outgoing, Port, Press, Trouble, secret
+from ..base import Adapter, Channel, Incoming, Outgoing, Port, Press, Trouble, secret
 from .api import Api
+from .events import EventReader
 from .history import Event, History
-from .text import as_typed, blocks_of, fallback, with_outcome
-
-log = logging.getLogger(__name__)
+from .text import blocks_of, fallback, with_outcome
 
 SCOPES = {"chat:write", "im:history", "im:write", "files:read", "files:write"}
 PING_SECONDS = 30
 MAX_WAITING_ENVELOPES = 1000
 # Live events wait this long behind older messages. Slack allows three seconds for an answer.
 HEAD_START_SECONDS = 2
-# The other subtypes are edits, deletions, joins and the like.
-SPOKEN = ("", "file_share", "thread_broadcast", "me_message")
-
-
-class Shared(Struct):
-    name: str | None = None
-    mimetype: str = "application/octet-stream"
-    size: int = 0
-    url_private: str = ""
-
-
-class SlackMessage(Struct):
-    channel: str
-    ts: str
-    user: str
-    text: str = ""
-    thread_ts: str = ""
-    parent_user_id: str = ""
-    files: list[Shared] = []
-    attachments: list[dict[str, Any]] = []
+WORKING_EMOJI = "eyes"
 
 
 class Slack(Adapter):
+    # A reaction stays until it is taken down.
+    working_seconds = inf
+
     def __init__(self, settings: Channel) -> None:
         super().__init__(settings)
         self._app_token = secret(settings.app_token_env)
@@ -132,41 +112,14 @@ class Slack(Adapter):
             await call("chat.postEphemeral", user=press["user"]["id"])
 
     async def _admit(self, port: Port, events: list[Event]) -> None:
-        await port.admit(*filter(None, map(self._incoming, events)))
+        reader = EventReader(self._api, self._me, self._name)
+        await port.admit(*filter(None, map(reader.incoming, events)))
 
-    def _incoming(self, event: Event) -> Incoming | None:
-        # Bots' messages are ignored, so that two of them cannot talk for ever.
-        if event.get("bot_id") or event.get("user") == self._me:
-            return None
-        if event.get("subtype", "") not in SPOKEN:
-            return None
-        try:
-            message = msgspec.convert(event, SlackMessage)
-        except msgspec.ValidationError as fault:
-            log.warning("an event from Slack cannot be read, and is left out: %s", fault)
-            return None
-        is_direct = message.channel.startswith("D")
-        mention = f"<@{self._me}>"
-        shares = [
-            f"[Forwarded] {it.get('text', '')}" for it in message.attachments if it.get("is_share")
-        ]
-        attachments = (
-            Attachment(
-                it.name or "file", it.mimetype, it.size, partial(self._api.download, it.url_private)
-            )
-            for it in message.files
-        )
-        return Incoming(
-            # A mention comes as two events, with two event ids and this one identity.
-            id=f"{message.channel}/{message.ts}",
-            chat=message.user if is_direct else message.channel,
-            thread="" if message.thread_ts == message.ts else message.thread_ts,
-            sender=message.user,
-            text=as_typed("\n".join([message.text, *shares]).replace(mention, f"@{self._name}")),
-            mentions_bot=mention in message.text or message.parent_user_id == self._me,
-            forwarded=bool(shares),
-            attachments=tuple(attachments),
-        )
+    async def show_working(self, message: Incoming, is_working: bool) -> None:
+        """Slack cannot show a bot as typing in a channel, so the message gets a reaction."""
+        channel, ts = message.id.split("/")[:2]
+        method = "reactions.add" if is_working else "reactions.remove"
+        await self._api.call(method, channel=channel, timestamp=ts, name=WORKING_EMOJI)
 
     async def send(self, chat: str, thread: str, outgoing: Outgoing) -> None:
         channel = await self._api.channel_of(chat)

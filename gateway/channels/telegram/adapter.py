@@ -18,7 +18,6 @@ from telegram.request import HTTPXRequest
 from ....core.sources.files import File
 from ..base import (
     Adapter,
-    Attachment,
     Channel,
     Incoming,
     Outgoing,
@@ -28,7 +27,7 @@ from ..base import (
     secret,
 )
 from .entities import styled
-from .updates import Callback, Peer, TelegramMessage, TelegramUpdate
+from .updates import Callback, Json, MessageReader, Peer, album_of
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +43,10 @@ OFFSET_SECONDS = 86400
 # Telegram allows 20 messages a minute in a group, and the first burst counts towards that.
 GROUP_GAP_SECONDS = 3.4
 MAX_PHOTO_BYTES = 10_000_000
+MAX_UPDATES = 100
+MAX_ALBUM = 10
+# Nothing marks an album's last message, so it is whole once none has come for this long.
+ALBUM_SECONDS = 1
 
 _NOT_SENT = httpx.ConnectError | httpx.ConnectTimeout | httpx.PoolTimeout | httpx.ProxyError
 
@@ -61,6 +64,9 @@ warnings.filterwarnings("ignore", "Please use 'Bot.* instead of 'Bot.do_api_requ
 
 
 class Telegram(Adapter):
+    # "Typing" lasts five seconds.
+    working_seconds = 4
+
     def __init__(self, settings: Channel) -> None:
         super().__init__(settings)
         self._url = (settings.base_url or BASE_URL).rstrip("/")
@@ -116,51 +122,60 @@ class Telegram(Adapter):
         poll_seconds = FIRST_POLL_SECONDS
         while True:
             began = time.monotonic()
-            updates = await self._call(
-                "getUpdates",
-                POLL_SECONDS,
-                offset=self._offset if began - self._heard_at < OFFSET_SECONDS else None,
-                timeout=poll_seconds,
-                allowed_updates=["message", "callback_query"],
-            )
+            updates = await self._poll(poll_seconds)
             poll_seconds = POLL_SECONDS
             if not updates:
                 # An empty poll tells the Host that the channel works.
                 await port.admit()
                 await asyncio.sleep(max(began + SHORTEST_POLL_SECONDS - time.monotonic(), 0))
                 continue
-            await self._take(port, [update for raw in updates if (update := _read(raw))])
+            updates = await self._with_whole_albums(updates)
+            await self._take(port, updates)
             self._offset, self._heard_at = updates[-1]["update_id"] + 1, time.monotonic()
 
-    async def _take(self, port: Port, updates: list[TelegramUpdate]) -> None:
-        messages = [update.message for update in updates if update.message]
-        await port.admit(*(self._incoming(it, it.sender) for it in messages if it.sender))
-        for update in updates:
-            if update.callback_query:
-                await self._press(port, update.callback_query)
+    async def _poll(self, seconds: int) -> list[Json]:
+        is_recent = time.monotonic() - self._heard_at < OFFSET_SECONDS
+        updates: list[Json] = await self._call(
+            "getUpdates",
+            POLL_SECONDS,
+            offset=self._offset if is_recent else None,
+            timeout=seconds,
+            allowed_updates=["message", "edited_message", "callback_query"],
+        )
+        return updates
 
-    def _incoming(self, message: TelegramMessage, sender: Peer) -> Incoming:
-        attachments = (
-            Attachment(
-                media.file_name or name,
-                media.mime_type or media_type,
-                media.file_size,
-                partial(self._download, media.file_id),
-            )
-            for media, name, media_type in message.media()
-        )
-        return Incoming(
-            id=f"{self._me.id}/{message.chat.id}/{message.message_id}",
-            chat=str(message.chat.id),
-            thread=str(message.message_thread_id) if message.is_topic_message else "",
-            sender=str(sender.id),
-            sender_name=sender.first_name,
-            chat_name=message.chat.title,
-            text=message.words(self._me),
-            mentions_bot=message.mentions(self._me) and not sender.is_bot,
-            forwarded=bool(message.forward_origin or message.via_bot),
-            attachments=tuple(attachments),
-        )
+    async def _with_whole_albums(self, updates: list[Json]) -> list[Json]:
+        """Wait for the rest of any album. Telegram keeps it meanwhile, so a kill loses none."""
+        parts = 0
+        while len(updates) < MAX_UPDATES and parts < (parts := len([*filter(album_of, updates)])):
+            await asyncio.sleep(ALBUM_SECONDS)
+            updates = await self._poll(0) or updates
+        if len(updates) < MAX_UPDATES:
+            return updates
+        # An album at the end of a full poll may go on in the next, so all of it is left for that.
+        last = set(map(album_of, updates[-MAX_ALBUM:])) - {""}
+        cut = next((at for at, it in enumerate(updates) if album_of(it) in last), 0)
+        return updates[:cut] or updates
+
+    async def _take(self, port: Port, updates: list[Json]) -> None:
+        reader = MessageReader(self._me, self._download)
+        messages, presses = [], []
+        for update in updates:
+            try:
+                if message := update.get("message") or update.get("edited_message"):
+                    messages.append(reader.incoming(message))
+                elif press := update.get("callback_query"):
+                    presses.append(msgspec.convert(press, Callback))
+            except (msgspec.ValidationError, UnicodeError) as fault:
+                log.warning("an update from Telegram cannot be read, and is left out: %s", fault)
+        await port.admit(*filter(None, messages))
+        for callback in presses:
+            await self._press(port, callback)
+
+    async def show_working(self, message: Incoming, is_working: bool) -> None:
+        if is_working:
+            place = {"chat_id": message.chat, "message_thread_id": message.thread or None}
+            await self._call("sendChatAction", action="typing", **place)
 
     async def _download(self, file_id: str) -> bytes:
         found = await self._call("getFile", file_id=file_id)
@@ -218,14 +233,6 @@ class Telegram(Adapter):
             link_preview_options={"is_disabled": True},
             reply_markup={"inline_keyboard": rows} if outgoing.buttons else None,
         )
-
-
-def _read(raw: object) -> TelegramUpdate | None:
-    try:
-        return msgspec.convert(raw, TelegramUpdate)
-    except (msgspec.ValidationError, UnicodeError) as fault:
-        log.warning("an update from Telegram cannot be read, and is left out: %s", fault)
-        return None
 
 
 def _upload(file: File) -> InputFile:

@@ -4,12 +4,12 @@ from dataclasses import replace
 import pytest
 from support.rig import Rig, together
 
-from wakeful.core.approvals.chat_commands import AnswerChatCommand
 from wakeful.core.approvals.grants import RevokeGrant
 from wakeful.core.approvals.needs import Need
 from wakeful.core.approvals.rows import GRANTS
 from wakeful.core.approvals.rules import DecideApproval
 from wakeful.core.approvals.views import show_grant
+from wakeful.core.channels.commands import AnswerChatCommand
 from wakeful.core.erasure.forgetting import ForgetConversation
 from wakeful.core.errors import Refusal
 from wakeful.core.kernel.caller import THE_OWNER

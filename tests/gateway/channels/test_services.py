@@ -36,18 +36,77 @@ def test_messages_that_waited_together_are_one_harvest(host, server):
 
 
 @telegram
-def test_only_the_bots_own_words_are_quoted_and_a_forward_is_not_trusted(host, server):
-    def quoting(sender):
-        quoted = {"message_id": 1, "chat": {"id": 1}, "from": sender, "text": "QUOTED"}
-        server.say(server.owner, "this", server.group, reply_to_message=quoted)
-
-    quoting(ME)
-    quoting({"id": int(server.stranger)})
+def test_a_reply_to_the_bot_wakes_it_and_a_hidden_author_is_not_trusted(host, server):
+    own = {"message_id": 1, "chat": {"id": 1}, "from": ME, "text": "QUOTED"}
+    server.say(server.owner, "this", server.group, reply_to_message=own)
     server.say(server.owner, "run it", forward_origin={"type": "hidden_user"})
     server.say(server.owner, "@ada_bot2 hi", server.group)
-    found = [("QUOTED" in it.text, it.wake, it.trusted) for it in host.start().sources(4)]
-    passive = (False, "passive", True)
-    assert found == [(True, "now", True), passive, (False, "now", False), passive]
+    found = [("QUOTED" in it.text, it.wake, it.trusted) for it in host.start().sources(3)]
+    assert found == [(True, "now", True), (False, "now", False), (False, "passive", True)]
+
+
+@telegram
+def test_a_quote_of_one_line_brings_only_that_line(host, server):
+    listing = server.message(server.owner, "milk\neggs\ntea")
+    quote = {"text": "eggs", "position": 5, "is_manual": True}
+    server.say(server.owner, "drop this", reply_to_message=listing, quote=quote)
+    (source,) = host.start().sources(1)
+    assert (source.text, source.trusted) == ("drop this\n[Quoting, by Ann (1001)]\n> eggs", True)
+
+
+@telegram
+def test_a_checklist_and_a_rich_message_arrive_with_their_marks_and_files(host, server):
+    tasks = [{"id": 1, "text": "Pack", "completion_date": 5}, {"id": 2, "text": "Go"}]
+    server.say(server.owner, "", checklist={"title": "Trip", "tasks": tasks})
+    link = {"type": "url", "text": "this", "url": "https://a.example"}
+    item = {"label": "1.", "blocks": [{"type": "paragraph", "text": ["see ", link]}]}
+    server.files["f"] = b"\xff\xd8"
+    blocks = [
+        {"type": "list", "items": [item]},
+        {"type": "pre", "text": "x = 1", "language": "py"},
+        {"type": "photo", "photo": [{"file_id": "f"}], "caption": {"text": "A cat"}},
+    ]
+    server.say(server.owner, "", rich_message={"blocks": blocks})
+    server.say(server.owner, "odd", rich_message=3)
+    checklist, rich, odd = host.start().sources(3)
+    assert checklist.text == "[Checklist: Trip]\n- [x] Pack\n- [ ] Go"
+    assert rich.text.startswith("1. see this (https://a.example)\n```py\nx = 1\n```\n")
+    assert rich.text.endswith("A cat") and len(rich.file_ids) == 1 and "odd" in odd.text
+
+
+@telegram
+def test_plain_talk_in_the_bots_topic_a_pin_and_a_moving_location_are_passive(host, server):
+    server.say(server.owner, "chatter", server.group, server.thread)
+    server.say(server.owner, "", pinned_message=server.message(server.stranger, "theirs"))
+    moving = {"latitude": 1, "longitude": 2, "live_period": 900}
+    server.push(edited_message=server.message(server.owner, "", location=moving, edit_date=2))
+    sources = host.start().sources(3)
+    assert [it.wake for it in sources] == ["passive"] * 3 and "theirs" not in sources[1].text
+
+
+@telegram
+def test_an_album_is_waited_for_and_none_of_it_comes_twice(host, server):
+    photo = "", "image/jpeg", b"\xff\xd8"
+    server.share_album(server.owner, "look", [photo])
+    first = server.last
+    host.start()
+    until(lambda: "getUpdates" in server.calls)
+    server.share_album(server.owner, "", [photo])
+    assert len(host.sources(1)[0].file_ids) == 2
+    host.stop()
+    # As after a kill, Telegram offers the album again, now with a photo that came late.
+    server.push(message=first)
+    server.repeat()
+    server.share_album(server.owner, "", [photo])
+    assert [len(it.file_ids) for it in host.start().sources(2)] == [2, 1]
+
+
+@telegram
+def test_an_album_that_two_polls_share_is_one_source(host, server):
+    for _ in range(98):
+        server.say(server.stranger, "noise")
+    server.share_album(server.owner, "look", [("", "image/jpeg", b"\xff\xd8")] * 3)
+    assert len(host.start().sources(1)[0].file_ids) == 3
 
 
 @telegram
@@ -124,12 +183,26 @@ def test_a_quiet_restart_writes_no_mark_and_older_talk_is_left_alone(host, serve
 
 
 @slack
-def test_bots_edits_and_odd_events_are_acknowledged_and_not_heard(host, server):
+def test_bots_and_deletions_are_not_heard_and_an_odd_message_keeps_its_text(host, server):
     host.start()
-    for odd in ({"bot_id": "B1"}, {"subtype": "message_changed"}, {"files": 3}):
+    for odd in ({"bot_id": "B1"}, {"subtype": "message_deleted", "hidden": True}, {"files": 3}):
         server.say(server.owner, "odd", **odd)
     until(server.is_all_acknowledged)
-    assert host.sources() == []
+    assert [it.text for it in host.sources()] == ["odd\n[The rest cannot be read]"]
+
+
+@slack
+def test_another_bots_alert_is_read_when_someone_asks_under_it_and_only_once(host, server):
+    host.start()
+    alert = {"title": "Build 7", "fields": [{"title": "State", "value": "red"}]}
+    server.say("UCI", "", server.group, bot_id="B1", username="ci", attachments=[alert])
+    thread = server.history[-1]["ts"]
+    for count in (1, 2):
+        server.say(server.owner, "deal with this", server.group, thread, mention=True)
+        server.to(server.group, count)
+    first, second = host.sources(2)
+    assert first.text.endswith("> Build 7\n> State: red") and not first.trusted
+    assert (second.text, second.trusted) == ("@ada deal with this", True)
 
 
 @slack

@@ -39,6 +39,7 @@ class SlackServer(ChatServer):
         self.socket, self.scopes, self._ids = None, SCOPES, count(1)
         # Sent to each socket that opens, until they are acknowledged: Slack's quick retries.
         self.retried = {}
+        self.signs, self.signs_up = [], set()
 
     def route(self, router):
         router.add_route("*", "/api/{method}", self._call)
@@ -68,15 +69,66 @@ class SlackServer(ChatServer):
         if thread:
             event["thread_ts"] = thread
         if file:
-            name, media_type, data = file
-            self.files[id := f"F{next(self._ids)}"] = data
-            shared = {"name": name, "mimetype": media_type, "size": len(data)}
-            shared["url_private"] = f"{self.url}/files/{id}"
-            event |= {"subtype": "file_share", "files": [shared]}
+            event |= {"subtype": "file_share", "files": [self._shared(*file)]}
         self.history.append(event | more)
         self.repeat(retried)
         if mention:
             self._offer(self.history[-1] | {"type": "app_mention"}, retried)
+
+    def _shared(self, name, media_type, data):
+        self.files[id := f"F{next(self._ids)}"] = data
+        shared = {"name": name, "mimetype": media_type, "size": len(data)}
+        if media_type.startswith("audio/"):
+            shared |= {"subtype": "slack_audio", "duration_ms": 30_000}
+        return shared | {"url_private": f"{self.url}/files/{id}"}
+
+    def say_under(self, author, earlier, sender, text, file=None):
+        """Mention the bot in a group, in the thread of a message that it did not get."""
+        ts = f"{time.time() - 3600:.6f}"
+        first = {"type": "message", "channel": self.group, "user": author, "text": earlier}
+        self.history.append(first | {"ts": ts, "files": [self._shared(*file)] if file else []})
+        self.say(sender, text, self.group, ts, mention=True, parent_user_id=author)
+
+    def forward(self, author, text, sender, file=None):
+        share = {"is_share": True, "is_msg_unfurl": True, "author_id": author, "author_name": "Bo"}
+        share |= {"text": text, "from_url": "https://team.slack.com/archives/C1/p1"}
+        share |= {"files": [self._shared(*file)]} if file else {}
+        self.say(sender, "", attachments=[share])
+
+    def paste_table(self, sender, text, rows):
+        def rich(text):
+            section = {"type": "rich_text_section", "elements": [{"type": "text", "text": text}]}
+            return {"type": "rich_text", "elements": [section]}
+
+        head, *body = rows
+        cells = [[{"type": "raw_text", "text": it} for it in row] for row in body]
+        table = {"type": "table", "rows": [list(map(rich, head)), *cells]}
+        attachment = {"id": 1, "blocks": [table], "fallback": "[no preview available]"}
+        self.say(sender, text, blocks=[rich(text)], attachments=[attachment])
+
+    def say_in_a_new_kind(self, sender, kind):
+        self.say(sender, "", subtype=kind)
+
+    def share_album(self, sender, text, files, **more):
+        self.say(
+            sender, text, subtype="file_share", files=[self._shared(*it) for it in files], **more
+        )
+
+    def edit(self, text):
+        edited = {"user": self.history[-1]["user"], "ts": f"{time.time():.6f}"}
+        self._change(text=text, edited=edited)
+
+    def touch(self):
+        """Report a change to the last message that is no edit of its sender's."""
+        self._change(attachments=[{"from_url": "https://a.example", "text": "A preview"}])
+
+    def _change(self, **changes):
+        before = dict(self.history[-1])
+        self.history[-1] |= changes
+        event = {"type": "message", "subtype": "message_changed", "hidden": True}
+        now = {key: value for key, value in self.history[-1].items() if key != "channel"}
+        event |= {"channel": before["channel"], "message": now, "previous_message": before}
+        self._offer(event | {"ts": f"{time.time():.6f}"}, retried=False)
 
     def repeat(self, retried=False):
         self._offer(self.history[-1], retried)
@@ -140,6 +192,8 @@ class SlackServer(ChatServer):
                 return self.post(request, Posted(*place, file=file), _ok())
             case "chat.postMessage":
                 return self._send(request, given)
+            case "reactions.add" | "reactions.remove":
+                return self._sign(method, given)
             case "chat.update" | "chat.postEphemeral":
                 for posted in self.posted:
                     posted.buttons = {} if posted.id == given.get("ts") else posted.buttons
@@ -147,7 +201,21 @@ class SlackServer(ChatServer):
                 return _ok()
         return _error("unknown_method")
 
+    def _sign(self, method, given):
+        message = next(it for it in self.history if it["ts"] == given["timestamp"])
+        place = given["channel"].removeprefix("D"), message.get("thread_ts", "")
+        if method == "reactions.add":
+            self.signs.append(place)
+            self.signs_up.add(place)
+        else:
+            self.signs_up.remove(place)
+        return _ok()
+
     def _read(self, given):
+        if "oldest" not in given:
+            # A thread's first message comes before its replies.
+            first = [it for it in self.history if it["ts"] == given["ts"]]
+            return _ok(messages=first) if first else _error("thread_not_found")
         if self.mishaps[:1] == ["429"]:
             self.mishaps.pop(0)
             return self.too_many(seconds=1)

@@ -32,7 +32,7 @@ class TelegramServer(ChatServer):
     def reset(self):
         super().reset()
         self.updates, self.files, self.webhook, self.mishaps_of_files = [], {}, "", 0
-        self._ids, self._news = count(100), asyncio.Event()
+        self._ids, self._news, self.signs = count(100), asyncio.Event(), []
 
     def route(self, router):
         router.add_post("/bot{token}/{method}", self._call)
@@ -45,7 +45,11 @@ class TelegramServer(ChatServer):
 
         self.run(add())
 
-    def say(self, sender, text, chat=None, thread="", mention=False, file=None, **more):
+    def say(self, *arguments, **more):
+        self.last = self.message(*arguments, **more)
+        self.push(message=self.last)
+
+    def message(self, sender, text, chat=None, thread="", mention=False, file=None, **more):
         place = {"type": "supergroup", "title": "Team"} if chat else {"type": "private"}
         message = {
             "message_id": next(self._ids),
@@ -56,16 +60,51 @@ class TelegramServer(ChatServer):
         }
         if thread:
             message |= {"message_thread_id": int(thread), "is_topic_message": True}
+            # Talk in a topic is a reply to the note of its creation, unless it is to a message.
+            start = {"message_id": int(thread), "date": 1, "chat": message["chat"], "from": ME}
+            message["reply_to_message"] = start | {"forum_topic_created": {"name": "Plans"}}
         if file:
             name, media_type, data = file
             self.files[id := f"f{len(self.files)}"] = data
             about = {"file_id": id, "file_size": len(data)}
             if media_type == "image/jpeg":
                 message["photo"] = [{"file_id": "thumbnail"}, about]
+            elif media_type == "audio/ogg":
+                message["voice"] = about | {"duration": 30, "mime_type": media_type}
             else:
                 message["document"] = about | {"file_name": name, "mime_type": media_type}
-        self.last = message | more
-        self.push(message=self.last)
+        return {key: value for key, value in (message | more).items() if value != ""}
+
+    def say_under(self, author, earlier, sender, text, file=None):
+        """Mention the bot in a group, in reply to a message that it did not get."""
+        replied = self.message(author, earlier, self.group, file=file)
+        self.say(sender, text, self.group, mention=True, reply_to_message=replied)
+
+    def forward(self, author, text, sender, file=None):
+        user = {"id": int(author), "is_bot": False, "first_name": "Bo"}
+        origin = {"type": "user", "date": 1, "sender_user": user}
+        self.say(sender, text, file=file, forward_origin=origin)
+
+    def paste_table(self, sender, text, rows):
+        place = {"align": "left", "valign": "top"}
+        cells = [[place | {"text": {"type": "bold", "text": it}} for it in row] for row in rows]
+        blocks = [{"type": "paragraph", "text": text}, {"type": "table", "cells": cells}]
+        self.say(sender, "", rich_message={"blocks": blocks})
+
+    def say_in_a_new_kind(self, sender, kind):
+        self.say(sender, "", **{kind: {"id": 1}})
+
+    def share_album(self, sender, text, files, **more):
+        for number, file in enumerate(files):
+            self.say(sender, "" if number else text, file=file, media_group_id="7", **more)
+
+    def edit(self, text):
+        self.last = self.last | {"text": text, "edit_date": 2}
+        self.touch()
+
+    def touch(self):
+        """Report a change to the last message that is no edit of its sender's."""
+        self.push(edited_message=self.last)
 
     def repeat(self):
         self.push(message=self.last)
@@ -103,6 +142,10 @@ class TelegramServer(ChatServer):
                 return _ok({"file_path": given["file_id"]})
             case "sendMessage" | "sendPhoto" | "sendDocument":
                 return self._send(request, given)
+            case "sendChatAction":
+                assert given["action"] == "typing"
+                self.signs.append((given["chat_id"], given.get("message_thread_id", "")))
+                return _ok()
             case "answerCallbackQuery":
                 self.told.append(given["text"])
                 return _ok()
@@ -121,6 +164,8 @@ class TelegramServer(ChatServer):
             self._news.clear()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._news.wait(), int(given.get("timeout", 0)))
+        allowed = set(json.loads(given["allowed_updates"]))
+        self.updates = [it for it in self.updates if allowed & set(it)]
         return _ok(self.updates[:100])
 
     async def _file(self, request):

@@ -1,0 +1,41 @@
+"""Turning a voice note into words, within the bot's budget."""
+
+import asyncio
+import logging
+
+from ...core.budgets.prices import price_of
+from ...core.budgets.rules import spent_budget
+from ...core.channels.voice import CountTranscription
+from ...core.sources.files import File
+from ..site import Site
+from .base import Trouble
+
+log = logging.getLogger(__name__)
+
+# Later messages wait behind a voice note, so it gets few tries.
+WAITS_SECONDS = (0, 0.5, 2)
+
+
+async def words_of(site: Site, bot: str, file: File, seconds: float) -> str:
+    """Give what was said, or raise Trouble with words that any sender may be told."""
+    settings = site.home.settings.transcription
+    if settings is None:
+        raise Trouble("failed", "no model is set for voice notes")
+    if spent_budget(site.disk, site.home, bot, site.actors.now(), for_person=True):
+        raise Trouble("failed", "today's budget is spent")
+    from ...models.transcription import transcribe
+
+    for wait_seconds in WAITS_SECONDS:
+        await asyncio.sleep(wait_seconds)
+        if not (heard := await transcribe(settings, file)).may_pass:
+            break
+    if heard.may_have_cost:
+        money = price_of(heard.usage, settings.prices)
+        money += (heard.seconds or seconds) / 60 * (settings.price_per_minute or 0)
+        await site.ingress.ask(CountTranscription(bot, settings.model, heard.usage, money))
+    if heard.why:
+        log.warning("%s could not transcribe a voice note: %s", bot, heard.why)
+        raise Trouble("failed", "the model for voice notes failed; the Host's log says why")
+    if not heard.words:
+        raise Trouble("failed", "no words were heard in it")
+    return heard.words
