@@ -8,9 +8,13 @@ from support.daemon import until
 from support.rig import Rig
 from support.servers.chat import ChatServer
 
+from wakeful.core.channels.commands import AnswerChatCommand
 from wakeful.core.conversations.facts import MessageSent
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.kernel.world import Change, World
+from wakeful.core.outbox.content import Outgoing
 from wakeful.core.outbox.rules import Attempt, Due, RecordAttempt
+from wakeful.gateway.channels.telegram.entities import styled
 
 from ..measure import once_ms, typical_ms
 from ..scratch import command, scratch_daemon
@@ -47,6 +51,9 @@ def run(scale: int) -> dict[str, float]:
         for _ in range(100 * scale):
             rig.do(_Say("A short reply."))
         times["outbox backlog sent, rules"] = once_ms(_drain, rig)
+        status = AnswerChatCommand("ada", "telegram:1", "/status", by=THE_OWNER)
+        times["/status, rules"] = typical_ms(rig.do, status)
+        times["part rendered"] = typical_ms(styled, Outgoing("id", PARAGRAPH * 4 * scale, True))
         people = {it: [f"{it.owner}{n}" for n in range(PEOPLE)] for it in (telegram, slack)}
         channels = {}
         for server, ids in people.items():

@@ -46,5 +46,7 @@ def test_nothing_goes_around_perform():
     root = Path(wakeful.__file__).parent
     parts = "core", "actors", "gateway", "tools", "inspector"
     files = [*root.glob("*.py"), *(it for part in parts for it in (root / part).rglob("*.py"))]
-    calling = [it.relative_to(root) for it in files if ".carry_out(" in it.read_text()]
+    # An operation may extend the one that it is a kind of.
+    texts = {it: it.read_text().replace("super().carry_out(", "") for it in files}
+    calling = [it.relative_to(root) for it in files if ".carry_out(" in texts[it]]
     assert calling == [Path("core/kernel/operation.py")]

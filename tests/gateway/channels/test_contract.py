@@ -174,7 +174,8 @@ def test_a_send_with_no_clear_answer_is_unknown_until_a_person_decides(host, ser
     server.to(server.guest)
     assert [it.text == "maybe" for it in server.to(server.owner)] == [True, False]
     host.run(lambda: host.site.ingress.submit(RepairDelivery(unknown.id, "retry", by=THE_OWNER)))
-    assert [it.text == "maybe" for it in server.to(server.owner, 3)] == [True, False, True]
+    # The news that the Alert has cleared may follow.
+    assert [it.text == "maybe" for it in server.to(server.owner, 3)[:3]] == [True, False, True]
 
 
 @email_too

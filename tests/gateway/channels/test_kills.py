@@ -38,3 +38,23 @@ def test_each_message_is_admitted_once_and_each_part_is_sent_once_or_told(tmp_pa
     bots = {"ada": profile_on(server, split_at=500)}
     job = Job(play, lambda ask: say(REPLY), bots=bots, prepare=prepare)
     assert sweep(tmp_path, job) == (["hello"], REPLY)
+
+
+def test_an_album_is_one_source_and_a_command_is_done_once(tmp_path, server, monkeypatch):
+    import_module(f"wakeful.gateway.channels.{server.name}.adapter")
+    monkeypatch.setattr("wakeful.gateway.channels.telegram.adapter.ALBUM_SECONDS", 0)
+    again = {"retried": True} if server.name == "slack" else {}
+
+    def prepare(home):
+        server.reset()
+        server.say(server.owner, "/pause", **again)
+        server.share_album(server.owner, "look", [("a.txt", "text/plain", b"a")] * 2, **again)
+
+    async def play(life):
+        await life.until(lambda: life.records("source_admitted") and life.records("delivery_ended"))
+        answers = [it for it in life.records("message_sent") if it.fact.answers_sender]
+        sources = [(it.text, len(it.fact.files)) for it in life.records("source_admitted")]
+        return sources, len(answers), len(life.records("pause_set"))
+
+    job = Job(play, lambda ask: say(REPLY), bots={"ada": profile_on(server)}, prepare=prepare)
+    assert sweep(tmp_path, job) == ([("look", 2)], 1, 1)
