@@ -57,7 +57,7 @@ class Batch:
 class Simulation:
     """It plays the actors. Without `reloads` the home never changes; without `faults` the Host
     never stops; without `forgets` no text is erased;
-    without `mishaps` the clock is right and no duty fails."""
+    without `mishaps` the clock is right, no duty fails and `forget` takes one commit."""
 
     def __init__(
         self, seed, steps=STEPS, reloads=True, faults=True, forgets=True, subject=None, mishaps=True
@@ -71,7 +71,7 @@ class Simulation:
         # Requests with a key, which their senders may repeat.
         self.keyed = []
         self.alerts_checked = None
-        self.mishaps = Mishaps(self)
+        self.mishaps, self.has_mishaps = Mishaps(self), mishaps
         # Each seed has its own weather, so that some are calm and some crash all the time.
         storm = self.random.choice([0.2, 1, 1, 4]) * faults
         self.weights = {
@@ -98,7 +98,7 @@ class Simulation:
 
     def run(self):
         # With short passes, forgetting takes many commits, as it does on a long history.
-        records = 5 if self.seed % 2 else forgetting.RECORDS_AT_ONCE
+        records = 5 if self.seed % 2 and self.has_mishaps else forgetting.RECORDS_AT_ONCE
         with mock.patch.object(forgetting, "RECORDS_AT_ONCE", records):
             return self._run()
 
