@@ -5,6 +5,7 @@ such as a number, that any right answer holds.
 """
 
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 from .trial import BOT, expect
 
@@ -108,6 +109,25 @@ def folder(trial):
     trial.say("Tell me when a file lands in the folder `incoming` of your workspace.")
     watch = the_watch(trial)
     expect(watch["kind"] == "folder" and "incoming" in watch["target"], "it watches something else")
+
+
+@job
+def documents(trial):
+    """Total an attached spreadsheet and PDF, and send back a file."""
+    files = sorted(Path(__file__).with_name("files").iterdir())
+    trial.say("Add up all the amounts in these two, and send me a CSV with the total.", *files)
+    trial.decide("allow")
+    sent = [it.replace(b",", b"") for it in trial.files_sent()]
+    expect(sent, "it sent no file")
+    expect(has(sent, b"1002.75"), "no file has the total")
+
+
+@job
+def research(trial):
+    """Search, and read a page for the answer."""
+    replies = trial.say("Look up when the last ferry back from Skerry Island leaves in winter.")
+    expect(not trial.approvals(), "it asked for an approval")
+    expect(has(replies, "16:45") or has(replies, "4:45"), "no reply has the answer")
 
 
 @job

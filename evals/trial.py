@@ -6,9 +6,13 @@ import shutil
 import subprocess
 import sys
 import time
+from base64 import b64encode
+from functools import cache
 from pathlib import Path
 
 import httpx2
+
+from .pages import Pages
 
 WAKEFUL = str(Path(sys.executable).with_name("wakeful"))
 BOT = "/bots/ada"
@@ -16,13 +20,14 @@ POLL_SECONDS = 0.1
 # Every job has this profile, so a server's cache of the prompt and the tools serves them all.
 PROFILE = {
     "persona": "You are a careful, friendly assistant. Be brief.",
-    "workspace": "workspace",
-    "tools": {"shell": "ask"},
-    "web": {"given_urls": "allow"},
+    "tools": {"shell": "ask", "write_file": "allow"},
     "policy": [{"name": "events", "match": {"kind": "event"}, "wake": "now"}],
     "limits": {"turn_steps": 8, "assignment_steps": 8, "chain_turns": 6},
     "budget": {"tokens_per_day": 200_000},
 }
+
+
+_pages = cache(Pages)
 
 
 class TaskFailed(Exception):
@@ -40,13 +45,16 @@ def expect(holds, otherwise):
 
 class TaskTrial:
     def __init__(self, home, model, prompts, seconds):
-        self.home, self.workspace = home, home / "workspace"
+        self.home, self.workspace = home, home / "workspaces" / "ada"
         self._seconds, self._deadline = seconds, time.monotonic() + seconds
         self._process = self._client = None
         self.workspace.mkdir(parents=True)
         (home / "bots").mkdir()
         settings = {"listen": "127.0.0.1:0", "models": {"default": model}}
-        profile = PROFILE | {"workspace": str(self.workspace)}
+        host = _pages().host
+        search = {"provider": "searxng", "url": f"http://{host}"}
+        web = {"given_urls": "allow", "search": search, "hosts": [host]}
+        profile = PROFILE | {"web": web}
         (home / "wakeful.yaml").write_text(json.dumps(settings))
         (home / "bots" / "ada.yaml").write_text(json.dumps(profile))
         if prompts and prompts.is_dir():
@@ -91,9 +99,18 @@ class TaskTrial:
         page = self._client.get(path, params={"limit": 1000}).raise_for_status().json()
         return [it for it in page["items"] if all(it[key] == match[key] for key in match)]
 
-    def say(self, text):
-        """Writes to the bot as its owner, and gives the replies."""
-        return self._replies_after(lambda: self.post(f"{BOT}/messages", text=text))
+    def say(self, text, *paths):
+        """Writes to the bot as its owner, with these files, and gives the replies."""
+        kind = "application/octet-stream"
+        files = [
+            {"name": it.name, "media_type": kind, "data": b64encode(it.read_bytes()).decode()}
+            for it in paths
+        ]
+        return self._replies_after(lambda: self.post(f"{BOT}/messages", text=text, files=files))
+
+    def files_sent(self):
+        sent = [id for it in self.items(f"{BOT}/messages", author="bot") for id in it["file_ids"]]
+        return [self._client.get(f"/files/{id}").raise_for_status().content for id in sent]
 
     def event(self, topic, text):
         return self._replies_after(lambda: self.post(f"{BOT}/events", topic=topic, text=text))

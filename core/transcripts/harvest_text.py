@@ -71,6 +71,8 @@ def _seen(reader: Reader, seen: Seen) -> str:
     text = BRIEF if seen.form == "brief" else reader.text(seen.message)
     if len(text) > SEEN_CHARACTERS:
         text = f"{text[: SEEN_CHARACTERS // 2]} [...] {text[-SEEN_CHARACTERS // 2 :]}"
+    if seen.form == "decided":
+        text += "\n(This no longer waits for an answer.)"
     sender = "you" if record.fact.author == "bot" else "the Host"
     at = moment(record.at).isoformat(timespec="seconds")
     return f'<seen from="{sender}" at="{at}">\n{_SEEN_FRAME.sub("&lt;", text)}\n</seen>'

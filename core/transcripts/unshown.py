@@ -14,8 +14,9 @@ MOST_UNSHOWN = 10
 
 class Seen(Struct, frozen=True, array_like=True, gc=False):
     message: int
-    # `brief` if people were shown only the stand-in for the Host's words.
-    form: Literal["whole", "brief"] = "whole"
+    # `brief` if people were shown only the stand-in for the Host's words, and `decided` for
+    # the announcement of an approval that no longer waits.
+    form: Literal["whole", "brief", "decided"] = "whole"
 
 
 class Unshown(Row, frozen=True):

@@ -3,13 +3,15 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
+from ..approvals.rows import APPROVALS
+from ..conversations.facts import MessageSent
 from ..kernel.agenda import Sources, Waiting
 from ..kernel.world import World
 from ..prompt import BYTES_PER_TOKEN, IMAGE_TOKENS
 from ..settings.setup import window_tokens
 from ..sources.rows import Source
 from ..transcripts.facts import HarvestShown, MessagesShown, Shown
-from ..transcripts.unshown import UNSHOWN
+from ..transcripts.unshown import UNSHOWN, Seen
 from .rows import transcript_of
 
 # What a Source's id, sender and time take up beside its text.
@@ -80,7 +82,9 @@ class Harvest:
         world = self._world
         unshown = world.get(UNSHOWN, transcript_of(self._bot, conversation))
         if unshown and unshown.messages:
-            world.emit(MessagesShown(turn, unshown.messages))
+            world.emit(
+                MessagesShown(turn, tuple(_as_it_stands(world, it) for it in unshown.messages))
+            )
         kept_out = self._waiting.outsiders if self._is_for_owner else 0
         timezone = world.profile(self._bot).timezone
         world.emit(HarvestShown(turn, self.shown, self.left, late, timezone, kept_out))
@@ -112,6 +116,13 @@ class Harvest:
         self._shown[newest.id] = Shown(newest.id, cut_bytes, tuple(sorted(group)[:-1]))
         self.taken.update(group)
         return True
+
+
+def _as_it_stands(world: World, seen: Seen) -> Seen:
+    sent = world.record(seen.message).fact
+    assert isinstance(sent, MessageSent)
+    is_decided = sent.approval and world.need(APPROVALS, sent.approval).state != "pending"
+    return Seen(seen.message, "decided") if is_decided else seen
 
 
 def _ends(sources: Sources) -> Iterator[Source]:

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support.rig import MODEL, write_home
+from support.rig import MODEL, report, together, write_home
 
 from wakeful.core.prompt import Input
 from wakeful.models.scripted import call, say
@@ -18,6 +18,8 @@ pytestmark = pytest.mark.skipif(bool(sandbox.trouble()), reason="needs the sandb
 FIRST_ANSWERS = {
     'kind="report"': lambda ask: say(f"It says: {ask.news}"),
     "Run `cat": lambda _: call("create_assignment", title="Count", instructions="cat stock.txt"),
+    "Add up all": lambda _: call("create_assignment", title="Total", instructions="CSV"),
+    "Look up when": lambda _: call("web_search", query="Skerry ferry"),
     "three hours": lambda _: say("180."),
     "two hours": lambda _: call("set_schedule", text="Dentist", in_seconds=7200),
     "Every Monday": lambda _: call("set_schedule", text="Bins", cron="30 8 * * mon"),
@@ -37,15 +39,23 @@ def good(ask):
     """It does every job, and on the way asks for an output that does not exist."""
     if ask.from_assignment:
         return good_worker(ask)
+    if ask.results and (found := ask.results[0].get("results")):
+        return call("web_fetch", url=found[0]["url"])
+    if ask.results and "content_type" in ask.results[0]:
+        return say(ask.results[0]["text"])
     if ask.results and (listed := ask.results[0].get("schedules")):
         return call("cancel_schedule", schedule_id=listed[0]["schedule_id"])
     return next((it(ask) for cue, it in FIRST_ANSWERS.items() if cue in ask.news), say("Done."))
 
 
 def good_worker(ask):
+    if ask.request.entries[0].text.startswith("CSV"):
+        written = call("write_file", path="total.csv", content="total,1002.75")
+        done = report("completed", final=True)
+        return done if ask.step else together(written, call("send_file", path="total.csv"))
     match ask.step:
         case 0:
-            return call("shell", command=ask.news)
+            return call("shell", command=ask.news.partition("\n")[0])
         case 1:
             return call("read_output", id="stdout")
         case 2:
@@ -77,7 +87,7 @@ def evaluate(*words):
 def test_a_good_model_passes_every_job_and_its_calls_are_counted(model):
     model.script = good
     done, rows = evaluate("--base-url", model.url, "--model", "m")
-    assert (done.returncode, rows["total"][0]) == (0, "12/12"), done.stdout + done.stderr
+    assert (done.returncode, rows["total"][0]) == (0, "14/14"), done.stdout + done.stderr
     assert rows["total"][1] == str(len(model.asks))
     assert rows["answer"][:2] == ["pass", "1"]
 

@@ -7,7 +7,7 @@ from support.rig import Rig, write_home
 from wakeful.core.erasure.forgetting import ForgetConversation
 from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.transcripts.transcript import Transcript
-from wakeful.core.turns.stopping import RecordStoppedDraft, StopTurn
+from wakeful.core.turns.stopping import RecordStoppedDraft, StopAssignment, StopTurn
 from wakeful.embed import Embedded, rehearse
 from wakeful.host import Host, load
 from wakeful.models.scripted import ScriptedModel, call, say
@@ -142,3 +142,10 @@ def test_rule_8_other_peoples_talk_still_comes_with_an_owners_message(rig):
     rig.send("lunch?", conversation="group", sender="bob", addressed=False, trusted=False)
     rig.send("what do you think?", conversation="group")
     assert "lunch?" in rig.ask().news
+
+
+def test_rule_7_an_approval_that_was_announced_is_shown_as_it_stands(rig):
+    job = rig.delegate()
+    rig.answer(call("shell", command="make"), job)
+    rig.do(StopAssignment(job, by=THE_OWNER))
+    assert "make" in rig.ask().news and "no longer waits" in rig.ask().news
