@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 import time
-from base64 import b64encode
+from base64 import b64decode, b64encode
 from functools import cache
 from pathlib import Path
 
@@ -110,7 +110,8 @@ class TaskTrial:
 
     def files_sent(self):
         sent = [id for it in self.items(f"{BOT}/messages", author="bot") for id in it["file_ids"]]
-        return [self._client.get(f"/files/{id}").raise_for_status().content for id in sent]
+        files = [self._client.get(f"/files/{id}").raise_for_status().json() for id in sent]
+        return [b64decode(it["data"]) for it in files]
 
     def event(self, topic, text):
         return self._replies_after(lambda: self.post(f"{BOT}/events", topic=topic, text=text))
