@@ -21,6 +21,7 @@ Style = Literal["bold", "italic", "strike", "code", "pre", "quote"]
 
 # A wider grid wraps on a phone, so such a table is shown a row at a time.
 MAX_GRID_COLUMNS = 60
+MAX_NESTING = 20
 _EMPHASES: dict[str, Style] = {"strong": "bold", "em": "italic", "s": "strike"}
 _OF_BLOCKS = frozenset[Style](("pre", "quote"))
 
@@ -47,13 +48,20 @@ def renderings(outgoing: Outgoing) -> Iterator[list[Run]]:
         return
     source = outgoing.lead_in + outgoing.text
     tokens = _parser(is_continued=bool(outgoing.lead_in)).parse(source)
-    tree = SyntaxTreeNode(tokens)
-    for is_compact in (False, True):
-        runs = _joined(_Renderer(source, is_compact).blocks(tree))
+    # The parser bounds the nesting of blocks, but not that of emphasis.
+    is_shallow = all(it.level <= MAX_NESTING for token in tokens for it in _within(token))
+    for is_compact in (False, True) if is_shallow else ():
+        runs = _joined(_Renderer(source, is_compact).blocks(SyntaxTreeNode(tokens)))
         if text_of(runs).strip() and _shows_all(source, tokens, runs):
             yield runs
             yield _joined(run._replace(styles=run.styles & _OF_BLOCKS) for run in runs)
     yield [Run(outgoing.text)]
+
+
+def _within(token: Token) -> Iterator[Token]:
+    for child in token.children or ():
+        yield child
+        yield from _within(child)
 
 
 class _Parser(MarkdownIt):
@@ -70,7 +78,7 @@ class _Parser(MarkdownIt):
 def _parser(is_continued: bool) -> MarkdownIt:
     # A part that goes on inside a list is indented, and that must not make it a block of code.
     unwanted = ["entity", "reference", *(["code"] if is_continued else [])]
-    return _Parser("js-default", {"maxNesting": 20}).disable(unwanted)
+    return _Parser("js-default", {"maxNesting": MAX_NESTING}).disable(unwanted)
 
 
 def _shows_all(source: str, tokens: list[Token], runs: list[Run]) -> bool:

@@ -30,6 +30,7 @@ FILES = {
 }
 # These are shown as Telegram gives them.
 SHOWN_AS_JSON = ("venue", "location", "contact", "poll", "dice")
+READ = {*FILES, *SHOWN_AS_JSON, "rich_message", "sticker", "checklist", "checklist_tasks_added"}
 # The fields that say something about a message, and are not what it holds.
 ENVELOPE = re.compile(
     r"message_(thread_)?id|(edit_)?date|chat|from|(sender|forward|reply|is|has|guest)_.*|via_bot"
@@ -190,15 +191,19 @@ def _topic_start(message: Json) -> Json | None:
 
 def words_of(message: Json) -> str:
     words = "\n".join(filter(None, _lines(message)))
-    if words or any(kind in message for kind in FILES):
-        return words
-    if "chat" in message and "origin" in message:
+    is_read = bool(words) or any(kind in message for kind in FILES)
+    if "origin" in message and not is_read:
         return "[A message in another chat, whose text Telegram does not pass on]"
-    held = {kind: it for kind, it in message.items() if not ENVELOPE.fullmatch(kind)}
-    if any(map(SERVICE.fullmatch, held)):
+    others = [kind for kind in message if not (kind in READ or ENVELOPE.fullmatch(kind))]
+    if any(map(SERVICE.fullmatch, others)):
         # Such a note can hold a whole message of someone else's, so only its kind is given.
-        return f"[Telegram notes: {', '.join(held)}]"
-    return f"[A kind of message that cannot be read: {', '.join(held) or 'empty'}]"
+        return f"[Telegram notes: {', '.join(others)}]"
+    # Beside words, an object that is not known is more content, and a flag or a number is not.
+    unread = [kind for kind in others if not is_read or isinstance(message[kind], dict)]
+    if is_read and not unread:
+        return words
+    kinds = ", ".join(unread) or "empty"
+    return f"{words}\n[A kind of message that cannot be read: {kinds}]".lstrip()
 
 
 def _lines(message: Json) -> Iterator[str]:

@@ -60,3 +60,4 @@ def test_an_owner_retries_what_failed_and_starts_afresh(host, server):
     server.say(server.owner, "hello")
     until(lambda: "hello" in host.asks[-1].news)
     assert "the first question" not in str(host.asks[-1].request.entries)
+    until(lambda: any("starts afresh" in it.text for it in server.posted), seconds=20)

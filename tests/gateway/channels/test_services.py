@@ -55,6 +55,13 @@ def test_a_quote_of_one_line_brings_only_that_line(host, server):
 
 
 @telegram
+def test_a_caption_does_not_hide_a_kind_that_cannot_be_read(host, server):
+    server.say(server.owner, "", caption="look", paid_media={"star_count": 1}, a_new_flag=True)
+    (source,) = host.start().sources(1)
+    assert source.text == "look\n[A kind of message that cannot be read: paid_media]"
+
+
+@telegram
 def test_a_checklist_and_a_rich_message_arrive_with_their_marks_and_files(host, server):
     tasks = [{"id": 1, "text": "Pack", "completion_date": 5}, {"id": 2, "text": "Go"}]
     server.say(server.owner, "", checklist={"title": "Trip", "tasks": tasks})

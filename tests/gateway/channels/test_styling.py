@@ -53,6 +53,11 @@ def test_what_markdown_would_lose_stays_as_it_was_written(text):
     assert text_of(best(parts(text)[0])) == text
 
 
+def test_emphasis_that_is_nested_without_end_is_sent_as_it_was_written():
+    text = "*" * 2000 + "a" + "*" * 2000
+    assert styled(parts(text, 4096)[0]) == (text, [])
+
+
 def test_a_block_that_fits_in_a_part_is_not_cut():
     code = "x = 1\n\n" * 50
     first, second = parts(f"{'word ' * 60}\n```py\n{code}```\nEnd")
