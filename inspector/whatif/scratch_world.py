@@ -15,6 +15,7 @@ from ...core.sources.rows import Source
 from ...core.sources.tables import SOURCES
 from ...core.subjects import REGISTRY
 from ...core.transcripts.facts import ModelCalled
+from ...core.transcripts.unshown import UNSHOWN
 from ...core.turns.rows import Turn
 from ...store.memory import MemoryDisk
 
@@ -55,6 +56,9 @@ class ScratchWorld(World):
 
     def get(self, table: Table[R], key: Key) -> R | None:
         """Always tries the disk, since these rows' ids are the journal's and not this disk's."""
+        if table is UNSHOWN:
+            # It keeps no messages, and they wake no one.
+            return None
         row: R | None = self.memory[table].get(key)
         return row or self.disk.get(table, key)
 
