@@ -176,7 +176,7 @@ class Simulated:
                 twin.harvest = None
                 twin.more_tokens = tokens_of(world, first) - tokens_of(self._journal, fact)
             case HarvestShown():
-                join(world, turn)
+                join(world, turn, must=True)
                 joined = world.need(TURNS, twin.id).source_ids[len(turn.source_ids) :]
                 self.tally.shown(world, joined, world.now)
             case SourcesRead():
