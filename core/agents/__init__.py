@@ -1,0 +1,1 @@
+"""Outside coding agents, which take the place of an Assignment's model."""
