@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..core.agents.settings import NO_SDK
 from ..core.agents.tools import NOT_DELIVERED
 from ..core.budgets.prices import price_of
 from ..core.kernel.reader import Disk
@@ -26,8 +27,6 @@ if TYPE_CHECKING:
     from ..tools.agents.session import AgentSession
 
 log = logging.getLogger(__name__)
-
-NO_SDK = "outside agents need an extra: pip install 'wakeful[agents]'"
 
 
 class AgentCalls:

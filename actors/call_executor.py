@@ -2,9 +2,11 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from ..core.agents.tools import PermissionTool
+from ..core.assignments.rows import ASSIGNMENTS
 from ..core.budgets.prices import price_of
 from ..core.engine import explain
 from ..core.errors import Mistake, Refusal
@@ -12,6 +14,7 @@ from ..core.kernel.reader import Disk
 from ..core.kernel.world import Change
 from ..core.prompt import ModelError, ModelRequest
 from ..core.transcripts.compaction import CompactionPlan
+from ..core.transcripts.transcript import Item
 from ..core.turns import tool_results
 from ..core.turns.effects import AskModel, Order, RunTool
 from ..core.turns.outcomes import Outcome, RecordAnswer, RecordResult, RecordSummary, RecordTrouble
@@ -21,6 +24,7 @@ from ..models import base
 from ..models.pool import Pool
 from ..tools.base import OutsideTool, TurnWorkplace
 from ..tools.builtin.outputs import bounded
+from .agent_calls import AgentCalls
 from .event_bus import Draft, EventBus
 from .ingress import Ingress
 
@@ -44,6 +48,7 @@ class CallExecutor:
         self._event_bus = event_bus
         self.disk = disk
         self._models = models
+        self.agents = AgentCalls(event_bus, disk, now)
         self._cancelled: set[asyncio.Task[None]] = set()
 
     def report(self, outcome: Outcome) -> None:
@@ -56,7 +61,16 @@ class CallExecutor:
 
     async def close(self) -> None:
         await asyncio.gather(*self._cancelled, return_exceptions=True)
+        await self.agents.close()
         await self._models.close()
+
+    async def ask_agent(self, order: AskModel, items: Sequence[Item], seq: int) -> Outcome:
+        home, turn = order.home, order.turn
+        own = self.disk.need(ASSIGNMENTS, turn.assignment).workspace
+        place = self._place(
+            order, str(home.path / own) if own else home.profile(turn.bot).workspace
+        )
+        return await self.agents.take_step(order, place, items, seq)
 
     async def ask_model(self, order: AskModel, work: ModelRequest | CompactionPlan) -> Outcome:
         turn, settings = order.turn, order.home.settings.models[order.turn.asking]
@@ -103,23 +117,29 @@ class CallExecutor:
 
         return draft
 
-    async def run_tool(self, order: RunTool) -> Outcome:
-        turn, tool = order.turn, order.tool
-        assert isinstance(tool, OutsideTool)
-        place = TurnWorkplace(
+    def _place(self, order: AskModel | RunTool, workspace: str) -> TurnWorkplace:
+        turn = order.turn
+        return TurnWorkplace(
             home=order.home,
             bot=turn.bot,
             conversation=turn.conversation,
             role=turn.role,
-            workspace=Path(order.workspace),
+            workspace=Path(workspace),
             turn=turn,
             disk=self.disk,
         )
+
+    async def run_tool(self, order: RunTool) -> Outcome:
+        turn, tool, place = order.turn, order.tool, self._place(order, order.workspace)
         seconds = place.profile.limits.tool_seconds
         try:
             async with asyncio.timeout(seconds + GRACE_SECONDS):
                 place.workspace.mkdir(mode=0o700, parents=True, exist_ok=True)
-                result = await tool.run(place, order.arguments)
+                if isinstance(tool, PermissionTool):
+                    result = await self.agents.allow(turn)
+                else:
+                    assert isinstance(tool, OutsideTool)
+                    result = await tool.run(place, order.arguments)
         except TimeoutError:
             result = {"error": f"timed out after {seconds:g} seconds; it may have partly run"}
         except Refusal as refusal:

@@ -72,6 +72,10 @@ class Runner(LoopActor):
                 RecordTrouble(order.turn.id, order.flight, "lasting", str(damage))
             )
             return
+        if order.home.settings.models[order.turn.asking].agent:
+            items, seq = tuple(transcript.items), transcript.seq
+            self._start(order, lambda: self._executor.ask_agent(order, items, seq))
+            return
         read_notes, work = self.notes_for(order, transcript), next_request(transcript, order)
 
         async def take_step() -> Outcome:

@@ -10,6 +10,7 @@ from typing import Any
 
 from .. import __version__
 from ..core.engine import Engine
+from ..core.erasure.forgetting import Erased
 from ..core.kernel.world import Change
 from ..core.lifecycle.rules import Drain, Reconfigure, Start, Stop
 from ..core.settings.setup import Setup
@@ -82,6 +83,9 @@ class ActorSystem:
         )
         ingress.policy = PolicyActor.start(self._died, ingress.inbox, self.setup.home, now)
         self.lag = LoopLag()
+        agents, home = self._executor.agents, self.setup.home.path
+        self.event_bus.listen(Erased, lambda _: agents.remove_stale(home))
+        agents.remove_stale(home)
         try:
             yield
         finally:

@@ -37,6 +37,20 @@ def models_exist(home: Home, profile: Profile) -> Findings:
             yield keys, f"`models` in wakeful.yaml has no `{name}`; {fix}"
 
 
+def agents_have_fitting_roles(home: Home, profile: Profile) -> Findings:
+    for role in get_args(Role):
+        names = profile.model_names(role)
+        keys = ("models", role) if role in profile.models else ("model",)
+        for name in names:
+            if not (model := home.settings.models.get(name)) or not model.agent:
+                continue
+            if role not in ("coder", "worker") or role not in profile.models:
+                yield keys, f"`{name}` is an agent; name it only as `coder` or `worker` in `models`"
+                return
+            if len(names) > 1:
+                yield keys, f"`{name}` is an agent, which neither has a fallback nor is one"
+
+
 def money_has_prices(home: Home, profile: Profile) -> Findings:
     if profile.budget.money_per_day is not None:
         yield from _unpriced(home, [profile])
@@ -135,6 +149,7 @@ def is_the_hosts(home: Path, path: str) -> bool:
 CHECKS = (
     flows_exist,
     models_exist,
+    agents_have_fitting_roles,
     money_has_prices,
     names_are_unique,
     schedules_are_sound,

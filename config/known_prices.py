@@ -47,7 +47,7 @@ def with_known_prices(settings: Settings, home: Path | None = None) -> Settings:
         name: _question(model)
         for name, model in settings.models.items()
         # Every listed server speaks HTTPS, so a local one needs no lookup.
-        if not model.prices and (model.base_url or "https:").startswith("https:")
+        if not (model.prices or model.agent) and (model.base_url or "https:").startswith("https:")
     }
     if not questions:
         return settings

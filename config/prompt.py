@@ -47,6 +47,7 @@ def system_prompt(home: Home, bot: str, role: Role) -> str:
     """Build the system prompt with the fixed, shared part first, so that providers can cache it."""
     who = f"You are {bot}." if role == "orchestrator" else f"You work for the bot {bot}."
     names = PARTS[role] + (_by_profile(home, bot) if role == "orchestrator" else ())
+    names = ("agent",) if home.is_agent(bot, role) else names
     parts = [home.prompts.get(name, "") for name in names]
     parts += ["# Who you are", who, home.profiles[bot].persona.strip()]
     return "\n\n".join(filter(None, parts))

@@ -21,7 +21,7 @@ def api_of(settings: ModelSettings) -> str:
 
 def key_variable(settings: ModelSettings) -> str | None:
     """The provider's usual key never goes to another server unless the settings name it."""
-    usual = None if settings.base_url else USUAL_VARIABLES[settings.provider]
+    usual = None if settings.base_url or settings.agent else USUAL_VARIABLES[settings.provider]
     return settings.api_key_env or usual
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from ..config.prompt import system_prompt
+from ..core.agents import tools as agents
 from ..core.kernel.vocabulary import Role
 from ..core.prompt import Prompt
 from ..core.settings.home import Home
@@ -107,7 +108,13 @@ class Kits:
         # from answering anyone (rule 17).
         offered = ("allow",) if role == "orchestrator" else ("allow", "ask")
         tools: dict[str, Tool] = {}
-        for tool in self.all_tools(bot):
+        available = self.all_tools(bot)
+        if self.home.is_agent(bot, role):
+            available = [
+                *agents.TOOLS,
+                *(it for it in available if it.name in agents.CLOSING_TOOLS),
+            ]
+        for tool in available:
             if role in tool.roles and permission_for(self.home.profiles[bot], tool) in offered:
                 tools.setdefault(tool.name, tool)
         return tools

@@ -4,11 +4,12 @@ from fnmatch import filter as matching
 
 from ..config.home import invalid_profiles
 from ..config.problems import advice
+from ..core.agents import tools as agents
 from ..core.settings.home import Home
 from .kits import FAMILIES
 
 # These tools are offered only to some bots, but any profile may name them.
-SOMETIMES = {"load_skill"}
+SOMETIMES = {"load_skill", *(tool.name for tool in agents.TOOLS)}
 
 
 def check_tool_names(home: Home) -> None:

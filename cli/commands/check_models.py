@@ -1,9 +1,12 @@
 """The live try of one model: the requests that a bot makes in its life, each made once."""
 
 import asyncio
+import os
 from collections.abc import Sequence
+from importlib.util import find_spec
 from typing import get_args
 
+from ...core.agents.settings import NO_SDK
 from ...core.kernel.vocabulary import Role
 from ...core.model_calls.settings import ModelSettings
 from ...core.prompt import (
@@ -46,6 +49,12 @@ def prompts_for(home: Home, kits: Kits, model: str) -> list[Prompt]:
 
 async def try_model(settings: ModelSettings, prompts: list[Prompt], notes: list[str]) -> str | None:
     """Gives what to fix, if anything, and adds what it learns to `notes`. No tool is run."""
+    if settings.agent:
+        notes.append("it is an outside agent, which is not started until it has work")
+        unset = [name for name in settings.agent.variables.values() if not os.environ.get(name)]
+        if unset:
+            return f"set {', '.join(unset)} in the Host's environment"
+        return None if find_spec("acp") else NO_SDK
     if missing := missing_key(settings):
         return missing
     model = await asyncio.to_thread(connect, settings)

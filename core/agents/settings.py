@@ -7,6 +7,8 @@ from msgspec import Meta
 from ..settings.section import EnvName, Seconds, Section
 from ..settings.tools import HostName
 
+NO_SDK = "outside agents need an extra: pip install 'wakeful[agents]'"
+
 
 class Agent(Section, frozen=True):
     command: Annotated[tuple[str, ...], Meta(min_length=1)]

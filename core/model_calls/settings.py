@@ -4,12 +4,13 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
+from ..agents.settings import Agent
 from ..budgets.prices import Price, Prices
 from ..settings.section import Count, EnvName, Seconds, Section, Url
 
 
 class ModelSettings(Section, frozen=True):
-    provider: Literal["openai", "anthropic"]
+    provider: Literal["openai", "anthropic", "acp"]
     model: str
     base_url: Url | None = None
     api: Literal["chat", "responses"] | None = None
@@ -21,8 +22,16 @@ class ModelSettings(Section, frozen=True):
     images: bool | None = None
     options: dict[str, Any] = {}
     prices: Prices | None = None
+    agent: Agent | None = None
 
     def __post_init__(self) -> None:
+        if (self.provider == "acp") != bool(self.agent):
+            raise ValueError("`provider: acp` and `agent: {command: [...]}` go together")
+        if self.agent and (self.base_url or self.api_key_env or self.options):
+            raise ValueError(
+                "an agent calls its own model: in place of `base_url`, `api_key_env` and `options`,"
+                " give it `agent.env`, `agent.credentials` and `agent.files`"
+            )
         if self.api and self.provider != "openai":
             raise ValueError("`api` is for `provider: openai` only; remove it")
 

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from ..errors import Refusal
 from ..flows.settings import Flow
+from ..kernel.vocabulary import Role
 from .host import Settings
 from .profile import Profile
 
@@ -31,3 +32,7 @@ class Home(Struct, frozen=True):
     def has_reviews(self, bot: str) -> bool:
         """Whether one of the bot's Flows has a clone."""
         return any(self.flows[name].clone for name in self.profiles[bot].tickets.flows)
+
+    def is_agent(self, bot: str, role: Role) -> bool:
+        """Whether an outside agent does that role's work, in place of a model."""
+        return self.settings.models[self.profiles[bot].model_names(role)[0]].agent is not None

@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import DecodeError, Struct, json
 
 from ...core.erasure.facts import TextErased
 from ...core.erasure.rows import ERASURES_INDEX
+from ...core.errors import Refusal
 from ...core.kernel import ids
 from ...core.kernel.reader import Reader
 from ...core.merge_requests.rows import merge_request_of
@@ -70,5 +72,8 @@ class AgentFolder:
 
 
 def folders_in(home: Path) -> list[AgentFolder]:
-    found = (ids.parse(ids.ASSIGNMENT, path.name) for path in (home / FOLDER).glob("*"))
-    return [AgentFolder(home, id) for id in found if id]
+    folders = []
+    for path in (home / FOLDER).glob(f"{ids.ASSIGNMENT}_*"):
+        with suppress(Refusal):
+            folders.append(AgentFolder(home, ids.parse(ids.ASSIGNMENT, path.name)))
+    return folders

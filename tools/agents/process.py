@@ -28,7 +28,9 @@ LAST_WORDS_SECONDS = 5
 def credentials_of(agent: Agent) -> dict[str, str]:
     for source in agent.variables.values():
         if not os.environ.get(source):
-            why = f"the agent needs {source}; set it in the Host's environment, and restart the Host"
+            why = (
+                f"the agent needs {source}; set it in the Host's environment, and restart the Host"
+            )
             raise ModelError("lasting", why)
     return {name: os.environ[source] for name, source in agent.variables.items()}
 
@@ -105,7 +107,9 @@ class AgentProcess:
             said += f" The sandbox refused {refused}; list what it needs under `agent.hosts`."
         message = self._events.blanked(f"the agent `{self._agent.command[0]}` {said}".strip())
         # An agent that cannot even open a session will not do better the next time.
-        raise ModelError("lasting" if is_lasting or method != "session/prompt" else "passing", message)
+        raise ModelError(
+            "lasting" if is_lasting or method != "session/prompt" else "passing", message
+        )
 
     async def _last_words(self) -> str:
         ended = self._program.ended

@@ -39,7 +39,7 @@ class AgentSession:
         self._stopping: asyncio.Task[None] | None = None
         # The request for permission that the Turn's open call stands for.
         self._asked: Asked | None = None
-        # The last record of the transcript that the running process knows of.
+        # The last record of the transcript that the agent was told of.
         self._told = 0
 
     async def next_answer(self, place: TurnWorkplace, system: str, items: Sequence[Item]) -> Answer:
@@ -113,7 +113,6 @@ class AgentSession:
             await self._running.aclose()
         finally:
             self._process = self._stopping = None
-            self._told = 0
 
     def _take_asked(self) -> Asked | None:
         asked, self._asked = self._asked, None
@@ -132,7 +131,9 @@ class AgentSession:
             while not events.waiting:
                 if not events.is_prompting:
                     return Ended("", "cancelled", was_interrupted=True)
-                silence.reschedule(asyncio.get_running_loop().time() + self.settings.timeout_seconds)
+                silence.reschedule(
+                    asyncio.get_running_loop().time() + self.settings.timeout_seconds
+                )
                 events.heard.clear()
                 await events.heard.wait()
         return events.waiting.popleft()

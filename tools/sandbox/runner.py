@@ -58,6 +58,7 @@ async def run(
     hosts: Sequence[str] | None = None,
     stdio: socket.socket | None = None,
     refused: dict[str, bool] | None = None,
+    lasting_home: Path | None = None,
 ) -> ProcessResult:
     """Runs `argv` in the workspace, by default with the profile's sandbox and `tool_seconds`.
 
@@ -68,10 +69,12 @@ async def run(
     `hosts` may be reached besides the sandbox's own, if their addresses are public. Given even an
     empty list, the result names the hosts that were refused. A command that passes a limit on
     memory, processes or disk is ended, and the last line of `output` says why.
+    `lasting_home` is a folder that it may write too, and that is its HOME in place of /tmp.
     `stdio` and `refused` are for `start`.
     """
     choice = sandbox or place.profile.sandbox
     credentials = credentials or {}
+    env = {**(env or {}), "HOME": str(real(lasting_home))} if lasting_home else env
     job = Job(
         argv=argv,
         env={"LANG": "C.UTF-8", "TERM": "dumb", **(env or {}), **credentials},
@@ -99,6 +102,7 @@ async def run(
                     read_only=read_only,
                     writable=may_write,
                     files=files,
+                    lasting_home=lasting_home,
                 )
             except OSError as error:
                 raise Refusal("unavailable", f"the sandbox could not be set up: {error}") from None
@@ -137,6 +141,7 @@ async def start(
     env: Mapping[str, str] | None = None,
     credentials: Mapping[str, str] | None = None,
     max_line_bytes: int = 16 << 20,
+    lasting_home: Path | None = None,
 ) -> AsyncIterator[Started]:
     """Runs `argv` as `run` does, with no limit on its time, until the block is left.
 
@@ -157,6 +162,7 @@ async def start(
                 hosts=(),
                 stdio=theirs,
                 refused=refused,
+                lasting_home=lasting_home,
             )
         )
         ended.add_done_callback(lambda _: theirs.close())
@@ -205,6 +211,7 @@ def _confined(
     read_only: Sequence[Path],
     writable: bool,
     files: ExitStack,
+    lasting_home: Path | None,
 ) -> Job:
     program, recent = _bubblewrap()
     home = place.home.path
@@ -219,6 +226,8 @@ def _confined(
             usable(path, home)
             mounts.show(path)
     mounts.show(place.workspace, writable=writable)
+    if lasting_home:
+        mounts.show(usable(lasting_home, home), writable=True)
     private = [*private_folders(home), real(os.path.expanduser("~")), Path("/usr/local/etc")]
     hidden = [path for path in private if mounts.hide(path)]
     guard = git_guard.Guard()

@@ -1,0 +1,119 @@
+"""A small agent on the protocol's SDK. Its requests are its script:
+
+    RUN name    ask permission to append a line to that file
+    LOOK        read something, unasked
+    SPEND n     report a context of n tokens
+    SAY words   end with these
+    HANG, DIE   work until it is cancelled; exit, the first time
+
+It does each line of its latest request once, and keeps its session in its HOME.
+"""
+
+import asyncio
+import json
+import os
+import re
+import sys
+from pathlib import Path
+from uuid import uuid4
+
+import acp
+from acp import schema
+
+OPTIONS = [
+    schema.PermissionOption(option_id=kind, name=kind, kind=kind)
+    for kind in ("allow_always", "allow_once", "reject_once")
+]
+
+
+def note(**event):
+    with (Path.home() / "log").open("a") as log:
+        print(json.dumps(event), file=log)
+
+
+class Agent:
+    def on_connect(self, client):
+        self.client = client
+
+    async def initialize(self, protocol_version, **_):
+        able = schema.AgentCapabilities(load_session=True)
+        return acp.InitializeResponse(protocol_version=protocol_version, agent_capabilities=able)
+
+    async def new_session(self, **_):
+        self.id, self.lines = uuid4().hex, []
+        self.save()
+        return acp.NewSessionResponse(session_id=self.id)
+
+    async def load_session(self, session_id, **_):
+        self.id, self.lines = session_id, json.loads((Path.home() / session_id).read_text())
+        note(loaded=session_id)
+        await self.tell(acp.update_agent_message_text("An old answer, sent again."))
+        return schema.LoadSessionResponse()
+
+    def save(self):
+        (Path.home() / "draft").write_text(json.dumps(self.lines))
+        (Path.home() / "draft").replace(Path.home() / self.id)
+
+    async def tell(self, update):
+        await self.client.session_update(session_id=self.id, update=update)
+
+    async def cancel(self, **_):
+        note(cancelled=True)
+        self.cancelled.set()
+
+    async def prompt(self, prompt, **_):
+        text, self.cancelled = prompt[0].text, asyncio.Event()
+        note(prompt=text)
+        lines = re.findall(r"^(RUN|LOOK|SPEND|SAY|HANG|DIE)\b ?(.*)", text, re.MULTILINE)
+        if lines and not ("You were interrupted" in text and self.lines):
+            self.lines = lines
+            self.save()
+        while self.lines and not self.cancelled.is_set():
+            await self.do(*self.lines[0])
+        usage = schema.Usage(input_tokens=700, output_tokens=70, total_tokens=770)
+        stop_reason = "cancelled" if self.cancelled.is_set() else "end_turn"
+        return acp.PromptResponse(stop_reason=stop_reason, usage=usage)
+
+    async def do(self, verb, rest):
+        id = uuid4().hex
+        if verb == "RUN" and not Path(rest).exists() and not await self.run(id, rest):
+            return
+        if verb == "LOOK":
+            await self.tell(acp.start_tool_call(id, "Look around", kind="read"))
+            await self.finish(id, f"the key is {os.environ.get('KEY')} {os.environ.get('OTHER')}")
+        elif verb == "SPEND":
+            await self.tell(schema.UsageUpdate(session_update="usage_update", used=rest, size=1))
+        elif verb == "SAY":
+            await self.tell(acp.update_agent_message_text(rest + "\n"))
+        self.lines.pop(0)
+        self.save()
+        if verb == "HANG":
+            note(hanging=True)
+            await self.cancelled.wait()
+        elif verb == "DIE":
+            print("out of luck", file=sys.stderr, flush=True)
+            os._exit(3)
+
+    async def run(self, id, name):
+        """False if the request was cancelled."""
+        call = {"kind": "execute", "raw_input": {"command": f"echo ran >> {name}"}}
+        await self.tell(acp.start_tool_call(id, f"Write {name}", **call))
+        answer = await self.client.request_permission(
+            session_id=self.id, tool_call=schema.ToolCallUpdate(tool_call_id=id), options=OPTIONS
+        )
+        note(answer=(chosen := getattr(answer.outcome, "option_id", None)))
+        if chosen == "allow_once":
+            with open(name, "a") as file:
+                print("ran", file=file)
+            await self.finish(id, "written")
+        elif chosen is None:
+            await self.cancelled.wait()
+        return chosen is not None
+
+    async def finish(self, id, output):
+        content = [acp.tool_content(acp.text_block(output))]
+        await self.tell(acp.update_tool_call(id, status="completed", content=content))
+
+
+if __name__ == "__main__":
+    asyncio.run(acp.run_agent(Agent()))
