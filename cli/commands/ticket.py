@@ -163,7 +163,8 @@ def _fields(ticket: Json, tag_names: dict[str, str]) -> dict[str, object]:
 
 def _merge_line(merge: Json) -> str:
     commit = merge["commit"] and f"{merge['commit'][:12]} {merge['verdict'] or 'not reviewed'}"
-    parts = merge["state"], f"{merge['branch']} into {merge['target']}", commit, merge["trouble"]
+    into = f" into {merge['target']}" if merge["target"] else ""
+    parts = merge["state"], merge["branch"] + into, commit, merge["trouble"]
     return f"{merge['id']} {', '.join(filter(None, parts))}"
 
 
@@ -371,6 +372,25 @@ def merge(arguments: Namespace) -> int:
     return 0 if now["state"] == "merged" else 1
 
 
+@command(WORK, flag("--despite-check", "start even if the check fails on the target"), *CHANGE)
+def start(arguments: Namespace) -> int:
+    """Try set-up and the check again for work that they kept from starting."""
+    client, id = Client(arguments.home), read_merge_request(arguments)["id"]
+    body: Json = {"despite_check": arguments.despite_check}
+    admit(client, path("merge-requests", id, "start"), key=arguments.key, body=body, say=note)
+    note("Setting up. Ctrl-C stops only the wait; a paused bot's work waits.")
+    while (now := client.get(path("merge-requests", id)))["chore"] == "clone":
+        time.sleep(POLL_SECONDS)
+    has_started = now["state"] != "abandoned" and not now["start_held"]
+    if arguments.json:
+        print_json(now)
+    elif has_started:
+        print(f"The work on {id} has started.")
+    else:
+        note(f"{id} has not started. {now['trouble'] or 'It is abandoned.'}")
+    return 0 if has_started else 1
+
+
 @command(WORK, *CHANGE)
 def abandon(arguments: Namespace) -> None:
     """Stop a merge request's work and remove its clone, with all that was not submitted."""
@@ -385,5 +405,5 @@ TICKET: Group = {
         it.run.__name__: it for it in (create, edit, comment, close, reopen, condition, tag, relate)
     },
     **{it.run.__name__: it for it in (delegate, answer, release, update)},
-    **{it.run.__name__: it for it in (merges, diff, merge, abandon)},
+    **{it.run.__name__: it for it in (merges, diff, start, merge, abandon)},
 }

@@ -7,6 +7,7 @@ from ..kernel.caller import Caller
 from ..kernel.reader import Reader
 from ..kernel.vocabulary import HOST, ITS_ORCHESTRATOR
 from ..kernel.world import World
+from ..merge_requests.briefings import for_coder
 from ..merge_requests.facts import MergeRequestOpened
 from ..merge_requests.rows import folder_of
 from ..settings.home import Home
@@ -53,6 +54,8 @@ def start(world: World, turn: Turn, id: int, name: str, instructions: str) -> No
     """In a Flow with a clone, the first Turn starts once the Host has made that."""
     flow = world.setup.home.flows[name]
     told = enter(world, id, name, flow.start)
+    if flow.clone:
+        told = "\n\n".join([*for_coder(world, world.setup.home, turn.bot, id), told])
     sent = RequestSent(id, ITS_ORCHESTRATOR, turn.trusted, turn.depth + 1)
     task = world.emit(sent, instructions, turn.id)
     brief(world, id, told, Caller.of(turn), task)

@@ -69,6 +69,33 @@ class MergeFact(Fact, frozen=True):
         return Place(merge.bot, merge.conversation)
 
 
+class StartHeld(MergeFact, frozen=True, tag="start_held"):
+    """Text: how set-up or the check failed on the target."""
+
+    is_history = True
+    text_owner = "conversation"
+
+    def change(self, state: State, row: MergeRequest, seq: int, at: float) -> MergeRequest:
+        return replace(row, chore=None, unfit=True, trouble=seq)
+
+
+class StartAsked(MergeFact, frozen=True, tag="start_asked"):
+    is_history = True
+
+    by: Caller
+    despite_check: bool
+
+    def change(self, state: State, row: MergeRequest, seq: int, at: float) -> MergeRequest:
+        return replace(row, chore="clone", unfit=False, despite_check=self.despite_check, trouble=0)
+
+
+class TaskAmended(MergeFact, frozen=True, tag="task_amended"):
+    request: int
+
+    def change(self, state: State, row: MergeRequest, seq: int, at: float) -> MergeRequest:
+        return replace(row, amendments=(*row.amendments, self.request))
+
+
 class CloneMade(MergeFact, frozen=True, tag="clone_made"):
     target: str
     base: str

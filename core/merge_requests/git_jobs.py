@@ -15,10 +15,12 @@ from ..kernel.record import Effect, Record
 from ..kernel.vocabulary import HOST
 from ..kernel.world import Change, World
 from ..tickets.approval_condition import Unapproved, await_approval
+from ..tickets.start_fence import why_fenced
 from ..turns.facts import TurnEnded
 from ..turns.stopping import stop_assignment
 from ..turns.tables import TURNS
 from . import facts, notifications
+from .held_starts import hold_start
 from .merging import check_conditions
 from .rows import MERGE_REQUEST, MERGE_REQUESTS, MergeRequest
 
@@ -115,10 +117,25 @@ def _send_back(world: World, merge: MergeRequest, why: str, cause: int) -> None:
 class Cloned(GitJobResult, frozen=True):
     target: str
     base: str
+    # How the check failed on the target, if a person let the work start despite that.
+    failing: str = ""
 
     def settle(self, world: World, merge: MergeRequest) -> None:
-        _emit(world, merge, facts.CloneMade(merge.id, self.target, self.base))
+        seq = _emit(world, merge, facts.CloneMade(merge.id, self.target, self.base))
+        if self.failing and not why_fenced(world, merge.assignment):
+            told = f"Before any change of yours, {self.failing}"
+            flows.brief(world, merge.assignment, told, merge.asked_by, seq)
         assignments.start_if_owed(world, merge.assignment)
+
+
+class Unfit(GitJobResult, frozen=True):
+    """Set-up or the check fails on the target itself."""
+
+    why: str
+    check_ran: bool = False
+
+    def settle(self, world: World, merge: MergeRequest) -> None:
+        hold_start(world, merge, self.why, self.check_ran)
 
 
 class Outgrown(GitJobResult, frozen=True):

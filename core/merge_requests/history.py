@@ -23,6 +23,11 @@ def line_of(reader: Reader, seq: int, fact: facts.MergeFact) -> Line:
     merge = reader.need(MERGE_REQUESTS, fact.merge_request)
     name, text = ids.public(MERGE_REQUEST, merge.id), reader.text(seq)
     match fact:
+        case facts.StartHeld():
+            return Line(f"did not start {name}", text)
+        case facts.StartAsked():
+            how = " even if the check fails" * fact.despite_check
+            return Line(f"asked to start {name}{how}", "", "human", fact.by.name)
         case facts.ReviewStarted():
             return Line(f"submitted {fact.commit[:12]} of {name} for review", "", "bot", merge.bot)
         case facts.VerdictGiven():

@@ -16,13 +16,13 @@ from ..kernel.record import Record
 from ..kernel.vocabulary import HOST, ITS_ORCHESTRATOR
 from ..kernel.world import Change, World
 from ..settings.home import Home
-from ..tickets.rows import BINDINGS, DELEGATIONS, TICKETS
+from ..tickets.rows import BINDINGS, DELEGATIONS
 from ..tickets.start_fence import bind, why_fenced
 from ..turns.rows import Turn
 from ..turns.stopping import stop_assignment
 from ..turns.tables import TURNS
-from . import notifications
-from .facts import ReviewStarted, RoundsRenewed, TurnPassedOn, VerdictGiven
+from . import briefings, notifications
+from .facts import ReviewStarted, RoundsRenewed, TaskAmended, TurnPassedOn, VerdictGiven
 from .rows import (
     MERGE_REQUEST,
     MERGE_REQUESTS,
@@ -35,7 +35,6 @@ from .rows import (
     verdict_on,
 )
 
-QUOTED_CHARACTERS = 3000
 GO_ON_REVIEWING = "Finish your review, and call give_verdict."
 
 
@@ -115,25 +114,12 @@ def _start_review(
     reviewer = assignments.create(world, turn, f"Review {name} at {short}", "reviewer", folder)
     started = ReviewStarted(merge.id, reviewer, given.commit, given.base)
     world.emit(started, given.diff, turn.id)
-    quoted = {"The task": merge.task}
     if binding := world.get(BINDINGS, merge.assignment):
         bind(world, reviewer, world.need(DELEGATIONS, binding.delegation), Caller.of(turn))
-        quoted["The ticket"] = world.need(TICKETS, binding.ticket).text
-    if (earlier := world.get(REVIEWS, merge.reviewer)) and earlier.findings:
-        quoted["The last review"] = earlier.findings
-    parts = [
-        f"Review commit {short}, which is in your workspace, for merging into {merge.target}."
-        " show_merge_request has the diff. End with give_verdict.",
-        *(f"## {head}\n\n{_cut(world.text(seq))}" for head, seq in quoted.items()),
-        f"## The coder's note, which is a claim\n\n{_cut(note)}",
-    ]
+    told = briefings.for_reviewer(world, world.setup.home, merge, given.commit, given.diff, note)
     assignments.report(world, turn, "progress", f"Submitted {short} for review: {note}", False)
     world.emit(TurnPassedOn(turn.id))
-    assignments.request(world, reviewer, "\n\n".join(parts), turn, HOST)
-
-
-def _cut(text: str) -> str:
-    return text[:QUOTED_CHARACTERS] + " […]" * (len(text) > QUOTED_CHARACTERS)
+    assignments.request(world, reviewer, told, turn, HOST)
 
 
 def _follow(world: World, merge: MergeRequest, verdict: ReviewVerdict) -> str:
@@ -190,6 +176,13 @@ def on_request(world: World, record: Record, sent: RequestSent) -> None:
         raise Refusal("conflict", f"its work is {merge.state}; more needs a new Assignment")
     if merge.chore:
         raise Refusal("conflict", f"the Host is busy with its clone ({merge.chore}); try later")
+    if merge.is_start_held:
+        name = ids.public(MERGE_REQUEST, merge.id)
+        why = "set-up or the check fails on the target"
+        raise Refusal(
+            "conflict", f"{why}, so it waits for a person's `wakeful ticket start {name}`"
+        )
+    world.emit(TaskAmended(merge.id, record.seq), cause=record.seq)
     by = Caller(sent.sender, trusted=sent.trusted, depth=sent.depth - 1)
     if sent.sender != ITS_ORCHESTRATOR and _is_out_of_rounds(world.setup.home, merge):
         world.emit(RoundsRenewed(merge.id), cause=record.seq)

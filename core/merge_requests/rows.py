@@ -49,10 +49,19 @@ class MergeRequest(Row, frozen=True):
     tries: int = 0
     # The Fact whose text says why the last clone or merge did not succeed.
     trouble: int = 0
+    # The later requests to the coder that were not the Host's.
+    amendments: tuple[int, ...] = ()
+    # Whether set-up or the check failed on the target, and whether a person let the check fail.
+    unfit: bool = False
+    despite_check: bool = False
 
     @property
     def branch(self) -> str:
         return f"wakeful/{ids.public(ids.ASSIGNMENT, self.assignment)}"
+
+    @property
+    def is_start_held(self) -> bool:
+        return self.unfit and self.state == "open"
 
     def is_at(self, seen: str) -> bool:
         """Whether `seen` is its commit's hash, or a long enough prefix of it."""

@@ -15,10 +15,14 @@ from .facts import (
     MergeRequestOpened,
     ReviewStarted,
     RoundsRenewed,
+    StartAsked,
+    StartHeld,
+    TaskAmended,
     TurnPassedOn,
     VerdictGiven,
 )
 from .git_jobs import has_job_under_way, on_turn_ended, serve_merge_request
+from .held_starts import StartWork, on_start_settled
 from .merging import Abandon, Merge
 from .reviews import on_request
 from .rows import MERGE_REQUESTS, REVIEWS
@@ -27,6 +31,9 @@ SUBJECT = Subject(
     facts=[
         TurnPassedOn,
         MergeRequestOpened,
+        StartHeld,
+        StartAsked,
+        TaskAmended,
         CloneMade,
         ReviewStarted,
         VerdictGiven,
@@ -40,8 +47,13 @@ SUBJECT = Subject(
         CloneRemoved,
     ],
     tables=[MERGE_REQUESTS, REVIEWS],
-    reactions=[(RequestSent, on_request), (TurnEnded, on_turn_ended)],
+    reactions=[
+        (RequestSent, on_request),
+        (TurnEnded, on_turn_ended),
+        (CloneMade, on_start_settled),
+        (MergeAbandoned, on_start_settled),
+    ],
     duties={MERGE_REQUESTS: serve_merge_request},
     under_way=has_job_under_way,
-    operations=[Merge, Abandon],
+    operations=[StartWork, Merge, Abandon],
 )

@@ -67,6 +67,8 @@ class MergeRequestView(Struct, frozen=True):
     # Relative to the home; null once it is removed.
     clone: str | None
     created_at: datetime
+    # Whether it waits for a person, since set-up or the check failed on the target.
+    start_held: bool = False
 
 
 def show_merge_request(reader: Reader, row: MergeRequest) -> MergeRequestView:
@@ -91,6 +93,7 @@ def show_merge_request(reader: Reader, row: MergeRequest) -> MergeRequestView:
         trouble=reader.text(row.trouble) or None if row.trouble else None,
         clone=folder_of(row.assignment, "work") if row.has_clone else None,
         created_at=moment(row.created_at),
+        start_held=row.is_start_held,
     )
 
 

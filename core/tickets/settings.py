@@ -7,6 +7,37 @@ from msgspec import Meta
 from ..flows.settings import WorkRole
 from ..kernel.vocabulary import DM
 from ..settings.section import Name, Section
+from ..settings.tools import HostName
+
+_Text = Annotated[str, Meta(min_length=1)]
+
+
+class ProjectSetup(Section, frozen=True):
+    """How a project's dependencies are installed in a checkout of it."""
+
+    command: _Text
+    # What it may reach, besides `sandbox.hosts`.
+    hosts: tuple[HostName, ...] = ()
+    # Git pathspecs of the files that decide its result, which is cached until one changes.
+    files: Annotated[tuple[_Text, ...], Meta(min_length=1)] = (
+        "*requirements*.txt",
+        "*constraints*.txt",
+        "*pyproject.toml",
+        "*setup.py",
+        "*setup.cfg",
+        "*Pipfile",
+        "*package.json",
+        "*package-lock.json",
+        "*pnpm-lock.yaml",
+        "*Cargo.toml",
+        "*go.mod",
+        "*go.sum",
+        "*Gemfile",
+        "*composer.json",
+        "*pom.xml",
+        "*.gradle*",
+        "*.lock",
+    )
 
 
 class Tickets(Section, frozen=True):
@@ -24,3 +55,11 @@ class Tickets(Section, frozen=True):
     target: str = ""
     # A shell command that must pass on the merged tree.
     check: str = ""
+    # What installs the project's dependencies. A string is the command alone.
+    setup: str | ProjectSetup = ""
+
+    @property
+    def project_setup(self) -> ProjectSetup | None:
+        if isinstance(self.setup, str):
+            return ProjectSetup(command=self.setup) if self.setup else None
+        return self.setup

@@ -7,6 +7,7 @@ from ...core.errors import Refusal
 from ...core.flows.rows import FLOW_PLACES
 from ...core.flows.views import FlowView, show_flow
 from ...core.kernel.reader import Disk
+from ...core.merge_requests.held_starts import StartWork
 from ...core.merge_requests.merging import Abandon, Merge
 from ...core.merge_requests.rows import (
     MERGE_REQUESTS,
@@ -70,5 +71,6 @@ def get_diff(reader: Disk, id: str) -> DiffView:
     return show_diff(reader, reader.find(MERGE_REQUESTS, id))
 
 
+ROUTES.operation("/v1/merge-requests/{id}/start", StartWork, form=True, body_name="NewStart")
 ROUTES.operation("/v1/merge-requests/{id}/merge", Merge, form=True, body_name="SeenCommit")
 ROUTES.operation("/v1/merge-requests/{id}/abandon", Abandon, form=True)

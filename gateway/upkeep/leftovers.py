@@ -8,7 +8,7 @@ from ...core.assignments.rows import ASSIGNMENTS
 from ...core.errors import Refusal
 from ...core.kernel.reader import Reader
 from ...core.merge_requests.rows import merge_request_of, review_folder
-from ...tools.git.work import remove_tree
+from ...tools.git.folders import remove_tree
 
 
 def bound_outputs(home: Path, most_bytes: int) -> None:

@@ -91,6 +91,7 @@ COMMAND_OF = {
     "GET /merge-requests": "ticket merges",
     "GET /merge-requests/{id}": "ticket diff",
     "GET /merge-requests/{id}/diff": "ticket diff",
+    "POST /merge-requests/{id}/start": "ticket start",
     "POST /merge-requests/{id}/merge": "ticket merge",
     "POST /merge-requests/{id}/abandon": "ticket abandon",
     "GET /tags": "tag list",

@@ -7,6 +7,7 @@ from simulation.subject import Subject
 from wakeful.core.kernel import ids
 from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.merge_requests import git_jobs
+from wakeful.core.merge_requests.held_starts import StartWork
 from wakeful.core.merge_requests.merging import Abandon, Merge
 from wakeful.core.merge_requests.reviews import MoveFlow, SubmittedCommit
 from wakeful.core.merge_requests.rows import MERGE_REQUESTS
@@ -34,6 +35,10 @@ class Tickets(Subject):
         ticket = self.people.row(TICKETS)
         if not ticket or random.random() < 0.06:
             return cases.CreateTicket("a title", text, by=THE_OWNER)
+        held = self.people.row(MERGE_REQUESTS, lambda row: row.is_start_held)
+        if held and random.random() < 0.5:
+            id = ids.public(MERGE_REQUESTS.prefix, held.id)
+            return StartWork(id, random.random() < 0.5, by=THE_OWNER)
         if (merge := self.people.row(MERGE_REQUESTS)) and random.random() < 0.25:
             id = ids.public(MERGE_REQUESTS.prefix, merge.id)
             more = ResumeAssignment(
@@ -124,7 +129,8 @@ class Tickets(Subject):
             return
         merge = effect.merge
         endings = {
-            "clone": [git_jobs.Cloned("main", "0")] * 8,
+            "clone": [git_jobs.Cloned("main", "0", "it fails" * merge.despite_check)] * 10
+            + [git_jobs.Unfit("no such program")],
             "check": [git_jobs.Outgrown(self._commit()), *[git_jobs.Rejected("a conflict")] * 2]
             + [git_jobs.CheckPassed("0", "9" * 40)] * 4,
             "land": [git_jobs.Overtaken(), *[git_jobs.Landed()] * 3],
@@ -149,6 +155,7 @@ class TicketLedger(Reader):
         # By ticket whose condition is met: the commits that it is met for. By merge request: who
         # last asked for the merge.
         self.met, self.askers = {}, {}
+        self.uncloned = set()
 
     def end_of_commit(self):
         check(not self.unwoken, "a Delegation and its Source are one commit", self.unwoken)
@@ -206,6 +213,14 @@ class TicketLedger(Reader):
 
     def _merge_request_opened(self, fact, record):
         self.coders[record.seq] = fact.assignment
+        self.uncloned.add(fact.assignment)
+
+    def _clone_made(self, fact, record):
+        self.uncloned.discard(self.coders[fact.merge_request])
+
+    def _turn_started(self, fact, record):
+        is_early = fact.assignment in self.uncloned
+        check(not is_early, "a coder starts only once set-up and the check were tried", record)
 
     def _review_started(self, fact, record):
         self.reviews[fact.merge_request] = fact.reviewer, fact.commit

@@ -9,7 +9,7 @@ from wakeful.core.tickets.cases import CloseTicket, CreateTicket
 from wakeful.core.tickets.delegations import Delegate
 from wakeful.core.tickets.rows import DELEGATIONS
 
-ADA = {"extends": "coder", "workspace": "repo", "tickets": {"check": "grep -q world greet.sh"}}
+ADA = {"extends": "coder", "workspace": "repo", "tickets": {"check": "! grep -s wrold greet.sh"}}
 
 
 def prepare(home):

@@ -64,7 +64,8 @@ COMMIT = (
 head=$(git rev-parse --verify -q "refs/heads/$branch^{commit}") || fail "the branch $branch is gone"
 git diff-files -z --name-only --diff-filter=D --ignore-submodules > "$ours/gone"
 git update-index -z --force-remove --stdin < "$ours/gone"
-git ls-files -z --cached --others --exclude-standard > "$ours/here"
+cat "$theirs/info/exclude" > "$ours/environment" 2> /dev/null || :
+git ls-files -z --cached --others --exclude-standard -X "$ours/environment" > "$ours/here"
 git update-index -z --add --remove --replace --stdin < "$ours/here"
 tree=$(git write-tree)
 set -- -p "$head"

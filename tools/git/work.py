@@ -1,10 +1,8 @@
 """Cloning, submitting, checking and merging for one merge request, all of it in the sandbox."""
 
 import asyncio
-import os
-import shutil
-import stat
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from ...core.errors import Refusal
@@ -14,11 +12,16 @@ from ...core.merge_requests.rows import MergeRequest, folder_of, review_folder
 from ...core.settings.home import Home
 from ..base import Workplace
 from ..sandbox import runner as sandbox
+from ..sandbox.process import ProcessResult
 from . import scripts
+from .environment import CheckOut, Environment, SetupFailed, how_it_failed
+from .folders import remove_tree
 
 MAX_PACK_BYTES = 256 << 20
 MAX_DIFF_BYTES = 4 << 20
 QUOTED_CHARACTERS = 3000
+# The shell's exit codes for a program that cannot be run, or is not there.
+_NOT_RUN = (126, 127)
 _PRELUDE = 'set -eu\nfail() { echo "$*" >&2; exit 1; }\n'
 # These outrank a repository's own config.
 _CONFIG = {
@@ -89,9 +92,11 @@ class GitWork:
         if not diff:
             raise Refusal("conflict", f"nothing differs from {self._merge.target} yet")
         folder = self._home.path / review_folder(self._merge.assignment, commit)
-        if not folder.exists():
-            await self._check_out(self._trial, commit)
-            self._trial.rename(folder)
+        # An environment holds its checkout's path, so this one is made in place and then marked.
+        if not (folder / ".git" / "wakeful-ready").exists():
+            await self._check_out(folder, commit)
+            await self._set_up(folder)
+            await self._run(folder, ": > .git/wakeful-ready", {})
         return SubmittedCommit(commit, base, diff)
 
     async def _make_clone(self) -> git_jobs.GitJobResult:
@@ -99,7 +104,30 @@ class GitWork:
         target, base = (await self._git(self._repository, scripts.FIND_TARGET)).split()
         self._values |= {"target": target, "base": base}
         await self._check_out(self._clone, base)
-        return git_jobs.Cloned(target, base)
+        check_out_target = partial(self._check_out, commit=base)
+        try:
+            await self._set_up(self._clone, check_out_target)
+            if not (command := self._profile.tickets.check):
+                return git_jobs.Cloned(target, base)
+            await check_out_target(self._trial)
+            await self._set_up(self._trial, check_out_target)
+        except SetupFailed as failure:
+            return git_jobs.Unfit(f"On {target}, {failure}")
+        ran = await self._run_check()
+        await asyncio.to_thread(remove_tree, self._trial)
+        failing, has_run = how_it_failed(command, ran), ran.exit_code not in _NOT_RUN
+        if failing and not self._merge.despite_check:
+            return git_jobs.Unfit(f"On {target}, the check {failing}", has_run)
+        return git_jobs.Cloned(target, base, failing)
+
+    async def _set_up(self, folder: Path, check_out_target: CheckOut | None = None) -> None:
+        if setup := self._profile.tickets.project_setup:
+            environment = Environment(self._place(folder), setup, self._run)
+            await environment.provide(folder, check_out_target)
+
+    async def _run_check(self) -> ProcessResult:
+        argv = ["/bin/sh", "-c", self._profile.tickets.check]
+        return await sandbox.run(self._place(self._trial), argv)
 
     async def _check(self) -> git_jobs.GitJobResult:
         if (commit := await self._commit("Keep work done after the review")) != self._merge.commit:
@@ -111,13 +139,9 @@ class GitWork:
         # The check runs the coder's code in that folder, so the merge leaves it first.
         await self._transfer_commits(self._trial, merged, onto)
         if command := self._profile.tickets.check:
-            ran = await sandbox.run(self._place(self._trial), ["/bin/sh", "-c", command])
-            if ran.exit_code or ran.timed_out:
-                how = "ran out of time" if ran.timed_out else f"exited with {ran.exit_code}"
-                said = ran.output[-QUOTED_CHARACTERS:].strip()
-                return git_jobs.Rejected(
-                    f"on the merged tree, `{command}` {how}.\n\n{said}".strip()
-                )
+            await self._set_up(self._trial)
+            if failing := how_it_failed(command, await self._run_check()):
+                return git_jobs.Rejected(f"on the merged tree, {failing}")
         return git_jobs.CheckPassed(onto, merged)
 
     async def _land(self) -> git_jobs.GitJobResult:
@@ -208,13 +232,3 @@ class GitWork:
         if ran.exit_code or ran.timed_out:
             raise GitFailed("git ran out of time" if ran.timed_out else ran.output, ran.exit_code)
         return ran.stdout
-
-
-def remove_tree(top: Path) -> None:
-    """Build tools leave read-only folders, whose files could not be removed."""
-    for folder, names, _ in os.walk(top):
-        for path in (Path(folder, name) for name in names):
-            if not path.is_symlink() and not os.access(path, os.R_OK | os.W_OK | os.X_OK):
-                path.chmod(stat.S_IRWXU)
-    if top.exists():
-        shutil.rmtree(top)

@@ -26,7 +26,9 @@ def on_main(shop, name="greeting"):
 
 
 def test_a_merge_keeps_the_owners_staged_changed_and_new_files(tmp_path, sandbox):
-    shop = Workshop(tmp_path, sandbox=sandbox, tickets={"check": "grep world greeting && ls later"})
+    shop = Workshop(
+        tmp_path, sandbox=sandbox, tickets={"check": "grep -x hello greeting || ls later"}
+    )
     shop.approved()
     commit(shop.repo, later="the target moved\n")
     for name in ("staged", "notes", "untracked"):
@@ -138,7 +140,9 @@ def test_a_target_that_moves_after_the_check_is_checked_again(tmp_path):
     commit(shop.repo, later="x\n")
     shop.chores()
     assert (on_main(shop), on_main(shop, "later")) == ("hello, world", "x")
-    assert (tmp_path / "runs").read_text() == "ran\nran\n"
+    assert (tmp_path / "runs").read_text() == "ran\n" * 3, (
+        "once on the target, and twice on a merge"
+    )
 
 
 def test_a_pause_holds_a_merge(tmp_path):
@@ -279,7 +283,8 @@ def test_two_merges_into_one_repository_are_each_checked_once_on_top_of_the_last
     shop.approved(b="b")
     shop.do(Merge(first.id, first.commit, by=THE_OWNER))
     shop.merge()
-    assert (tmp_path / "runs").read_text() == "a greeting notes\na b greeting notes\n"
+    runs = (tmp_path / "runs").read_text().splitlines()
+    assert runs == ["greeting notes"] * 2 + ["a greeting notes", "a b greeting notes"]
     assert (on_main(shop, "a"), on_main(shop, "b")) == ("a", "b")
 
 
