@@ -18,9 +18,11 @@ _TONES = {
     "bad": "failed needs_repair denied interrupted",
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()}
-_SECTIONS = {"src": "sources", "turn": "turns", "asg": "assignments", "tkt": "tickets"}
+_SECTIONS = {"src": "sources", "turn": "turns", "asg": "assignments", "tkt": "tickets", "mr": "merge-requests"}
 _MENTION = re.compile(rf"\b(?:{'|'.join(_SECTIONS)})_[0-9]{{6,18}}\b")
 MENTION_CHARACTERS = 8000
+_LABELS = {"waiting_reason": "Waiting for", "progress": "Progress", "next_action": "Next", "result": "Result"}
+_FIELD = re.compile(rf"^({'|'.join(_LABELS)}): ", re.MULTILINE)
 
 
 def when(at: datetime) -> Markup:
@@ -63,6 +65,23 @@ def short(count: float) -> str:
     return f"{rounded:g}"
 
 
+def money(amount: float) -> str:
+    """Two decimals, or four where two would show a cost as nothing."""
+    return f"{amount:,.4f}" if 0 < amount < 0.1 else f"{amount:,.2f}"
+
+
+def period(seconds: float) -> str:
+    for size, unit in (86400, "day"), (3600, "hour"), (60, "minute"):
+        if seconds % size == 0:
+            return unit if seconds == size else counted(int(seconds // size), unit)
+    return f"{seconds:,.10g} s"
+
+
+def labelled(account: str) -> str:
+    """Put words in place of the field names in a delegate's update."""
+    return _FIELD.sub(lambda it: f"**{_LABELS[it[1]]}:** ", account)
+
+
 TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
     autoescape=True,
@@ -71,5 +90,6 @@ TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_OWN = when, words, badge, tone, section, mentions, counted, short
-TEMPLATES.filters |= {it.__name__: it for it in (*_OWN, text.markdown, text.exact, text.fields)}
+_OWN = when, words, badge, tone, section, mentions, counted, short, money, period, labelled
+_TEXT = text.markdown, text.sentence, text.exact, text.fields
+TEMPLATES.filters |= {it.__name__: it for it in (*_OWN, *_TEXT)}

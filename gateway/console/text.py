@@ -8,15 +8,25 @@ from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
+from markdown_it.rules_block import StateBlock, table
+from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 from msgspec import DecodeError, json
 
 # Past any of these, text is shown as it was written: it would hold up the Host or the browser.
-MAX_MARKDOWN_CHARACTERS = 32_000
+MAX_MARKDOWN_CHARACTERS = 200_000
+MAX_PARAGRAPH_CHARACTERS = 32_000
+MAX_TABLE_TOKENS = 60_000
 MAX_NESTING = 16
-MAX_HTML_CHARACTERS = 200_000
+MAX_HTML_CHARACTERS = 1_000_000
 _LINK = Markup('<a href="{}" target="_blank" rel="noopener noreferrer">')
+_QUOTED = re.compile(r"`([^`\n]+)`")
+# Any other first word may be a name, an id or a path, whose case matters.
+_PLAIN_START = re.compile(
+    "(?:a|an|the|this|that|there|it|its|no|nothing|only|today's|give|search|cannot|someone|use"
+    "|message|event|request|approval|schedule|watch|ticket|your|you|name|too) "
+)
 _UNUSUAL = re.compile(r"[^\n\t -~]")
 # Blanks that Unicode files under letters, marks or symbols.
 _BLANKS = re.compile("[\u034f\u115f\u1160\u2800\u3164\uffa0\ufe00-\ufe0f\U000e0100-\U000e01ef]")
@@ -46,6 +56,24 @@ class _Renderer(RendererHTML):
 
     td_open = th_open
 
+    def table_open(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
+        # A wide table scrolls by itself, so that no cell has to break a word or a number.
+        return '<div class="table" tabindex="0"><table>'
+
+    def table_close(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
+        return "</table></div>"
+
+
+def _bounded_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """A few short rows under a wide header make many cells, so a text has only so many."""
+    return len(state.tokens) < MAX_TABLE_TOKENS and table(state, start, end, silent)
+
+
+def _leave_long_paragraphs(state: StateCore) -> None:
+    for token in state.tokens:
+        if token.type == "inline" and len(token.content) > MAX_PARAGRAPH_CHARACTERS:
+            token.type = "text"
+
 
 class _Markdown(MarkdownIt):
     def validateLink(self, url: str) -> bool:
@@ -54,6 +82,8 @@ class _Markdown(MarkdownIt):
 
 _OPTIONS = {"html": False, "breaks": True, "maxNesting": MAX_NESTING}
 _MARKDOWN = _Markdown("js-default", _OPTIONS, renderer_cls=_Renderer)
+_MARKDOWN.block.ruler.at("table", _bounded_table, {"alt": ["paragraph", "reference"]})
+_MARKDOWN.core.ruler.before("inline", "long_paragraphs", _leave_long_paragraphs)
 
 
 def markdown(text: str) -> Markup:
@@ -70,6 +100,14 @@ def _rendered(text: str) -> str | None:
         return None
     html: str = _MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {})
     return html if len(html) <= MAX_HTML_CHARACTERS else None
+
+
+def sentence(said: object) -> Markup:
+    """Show the Host's own words: with a capital, unless they start with a name, and code marked."""
+    text = str(said)
+    if _PLAIN_START.match(text):
+        text = text[0].upper() + text[1:]
+    return Markup(_QUOTED.sub(r"<code>\1</code>", str(escape(text))))
 
 
 def exact(text: str) -> Markup:

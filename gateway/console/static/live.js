@@ -1,5 +1,9 @@
 // Keeps a page up to date. The event stream says when something happened; the Host renders it.
+import { composer } from "./composer.js";
 import { morph } from "./morph.js";
+import { returnToPlace } from "./places.js";
+import { cardOf, reconcile, settle, shield } from "./presses.js";
+import * as typed from "./typed.js";
 
 const SHORTEST_GAP_MS = 200;
 const LONGEST_GAP_MS = 2000;
@@ -30,6 +34,7 @@ const parse = async (response) =>
 
 function show(fresh) {
   document.title = fresh.title;
+  reconcile(fresh);
   morph(page, fresh.getElementById("page"));
 }
 
@@ -57,10 +62,14 @@ function throttled(work, longestGapMs) {
 let formsAnswered = 0;
 
 const refresh = throttled(async () => {
+  // A page that reads much of the journal stays as it is until the person asks again.
+  if (document.querySelector("main.still")) return;
   const before = formsAnswered;
   const response = await fetch(address.own());
   const fresh = await parse(response);
-  if (response.status >= 500 || before !== formsAnswered) throw new Error("ask again");
+  // The answer to a form that is on its way must be the first to show what the form did.
+  const isOvertaken = before !== formsAnswered || document.querySelector("form[aria-busy]");
+  if (response.status >= 500 || isOvertaken) throw new Error("ask again");
   if (response.ok) show(fresh);
   say(response.ok ? "" : fresh.getElementById("refusal")?.textContent);
 }, LONGEST_GAP_MS);
@@ -71,6 +80,8 @@ const redraft = throttled(async () => {
     drafting.delete(id);
     const fresh = await parse(await fetch(`${root}/turns/${id}/draft`));
     const [old, newer] = [document, fresh].map((it) => it.getElementById(`draft-${id}`));
+    // The rest of the page still says that the Turn is held.
+    if (old?.querySelector(".held") && !newer?.querySelector(".held")) refresh();
     if (old && newer && !newer.querySelector(".working")) morph(old, newer);
   }
 }, SHORTEST_GAP_MS);
@@ -129,80 +140,92 @@ function complain(form, text) {
   form.dataset.keep = "";
 }
 
+function post(fields) {
+  const hasFiles = fields.getAll("files").length > 0;
+  return fetch(address.own(), { method: "POST", body: hasFiles ? fields : new URLSearchParams(fields) });
+}
+
+const refusalIn = (fresh) => fresh.getElementById("refusal")?.textContent.trim() ?? UNCONFIRMED;
+
+// The Host's answer may be at another place in this page's lists, such as their newest end.
+function showAnswer(response, fresh) {
+  formsAnswered += 1;
+  document.querySelector("div#refusal")?.remove();
+  history.replaceState(null, "", location.pathname + new URL(response.url).search);
+  show(fresh);
+}
+
+async function sendMessage(fields) {
+  try {
+    const response = await post(fields);
+    const fresh = await parse(response);
+    if (!response.ok) return { why: refusalIn(fresh), isFinal: response.status < 500 };
+    showAnswer(response, fresh);
+    document.getElementById("messages").scrollTop = 0;
+    return null;
+  } catch {
+    return { why: UNCONFIRMED, isFinal: false };
+  }
+}
+
 async function send(form, submitter) {
   const fields = new FormData(form, submitter);
-  const chooser = form.querySelector("[type=file]");
-  const sent = chooser ? [...chooser.files] : [];
-  if (chooser && !sent.length && !fields.get("text").trim()) return;
-  const body = sent.length ? fields : new URLSearchParams([...fields].filter(([it]) => it !== "files"));
-  const response = await fetch(address.own(), { method: "POST", body });
+  const response = await post(fields);
+  if (form.id === "sign_out") sessionStorage.clear();
   if (address.plain(new URL(response.url).pathname) !== location.pathname || form.id === "sign_out") {
+    typed.forget(form);
     return location.assign(response.url);
   }
   const fresh = await parse(response);
-  if (!fresh.getElementById("page")) {
-    return complain(form, fresh.getElementById("refusal")?.textContent ?? UNCONFIRMED);
-  }
-  formsAnswered += 1;
-  document.querySelector("div#refusal")?.remove();
+  if (!fresh.getElementById("page")) return complain(form, refusalIn(fresh));
+  const card = cardOf(submitter);
   for (const name of ["data-keep", "aria-busy"]) form.removeAttribute(name);
-  // What was typed while the answer was on its way is the start of the next message.
+  // What was typed while the answer was on its way stays. After a comment, it starts the next one.
   const ahead = [...form.querySelectorAll("textarea")]
-    .filter((it) => it.value !== body.get(it.name))
-    .map((it) => [it, response.ok ? it.value.replace(body.get(it.name), "") : it.value]);
-  // Files stay chosen unless they were sent.
-  const unsent = new DataTransfer();
-  for (const file of chooser?.files ?? []) {
-    if (!response.ok || !sent.includes(file)) unsent.items.add(file);
-  }
+    .filter((it) => it.value !== fields.get(it.name))
+    .map((it) => [it, response.ok && !it.defaultValue ? it.value.replace(fields.get(it.name), "") : it.value]);
   form.reset();
-  if (response.ok) form.closest("details.action")?.removeAttribute("open");
-  show(fresh);
+  if (response.ok && !ahead.length) form.closest("details.action")?.removeAttribute("open");
+  if (response.ok && card) settle(card, submitter);
+  showAnswer(response, fresh);
   for (const [area, text] of ahead) area.value = text;
-  if (unsent.files.length) chooser.files = unsent.files;
-  document.getElementById("refusal")?.scrollIntoView({ block: "nearest" });
-  if (form.matches(".composer")) document.getElementById("messages").scrollTop = 0;
+  typed.keep(form);
+  const isComment = response.ok && fields.get("_do") === "comment_on_ticket";
+  document.querySelector(isComment ? "#history > :last-child" : "#refusal")?.scrollIntoView({ block: "nearest" });
 }
+
+const messageForm = document.querySelector("form.composer");
+const compose = messageForm && composer(messageForm, sendMessage);
 
 document.addEventListener("submit", async (event) => {
   const form = event.target;
   if (form.method !== "post") return;
   event.preventDefault();
+  if (form === messageForm) return compose();
   if (form.ariaBusy) return;
   form.ariaBusy = "true";
-  await send(form, event.submitter).catch(() => complain(form, UNCONFIRMED));
+  const answered = send(form, event.submitter);
+  if (event.submitter) shield(event.submitter, answered);
+  await answered.catch(() => complain(form, UNCONFIRMED));
   form.ariaBusy = null;
 });
 
 document.addEventListener("click", (event) => {
-  // The second click of a double click could land on the next approval, which has moved up.
-  if (event.detail > 1 && event.target.closest("form button")) event.preventDefault();
   const isBlank = !event.target.closest("a, button") && getSelection().isCollapsed;
   if (isBlank) event.target.closest(".leads:not(.transcript *)")?.querySelector("a.name").click();
 });
 
 document.addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || event.isComposing || !event.target.matches("textarea")) return;
-  const isChat = event.target.form.matches(".composer") && matchMedia("(pointer: fine)").matches;
+  const isChat = event.target.form === messageForm && matchMedia("(pointer: fine)").matches;
   if (event.ctrlKey || event.metaKey || (isChat && !event.shiftKey)) {
     event.preventDefault();
     event.target.form.requestSubmit();
   }
 });
 
-// What is unfolded is part of the address, so that it survives a refresh.
-document.addEventListener("toggle", () => {
-  const url = new URL(location.href);
-  const open = [...document.querySelectorAll("details[id][open]")].map((it) => it.id).join();
-  if (open) url.searchParams.set("open", open);
-  else url.searchParams.delete("open");
-  history.replaceState(null, "", url);
-}, true);
-
 document.addEventListener("visibilitychange", connect);
 localize(document);
-const place = () => `scroll ${location.pathname}${location.search}`;
-addEventListener("pagehide", () => sessionStorage.setItem(place(), scrollY));
-if (sessionStorage.getItem("returning")) scrollTo(0, sessionStorage.getItem(place()));
-sessionStorage.removeItem("returning");
+typed.restore();
+returnToPlace();
 connect();

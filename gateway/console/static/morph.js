@@ -22,8 +22,17 @@ function isInUse(node) {
 }
 
 function holdsWriting(node) {
-  const areas = node.querySelectorAll?.("textarea") ?? [];
-  return [...areas].some((area) => area.value && isInUse(area.form));
+  const fields = node.querySelectorAll("textarea, input[type=text]");
+  return [...fields].some((field) => field.value && field.form && isInUse(field.form));
+}
+
+// Takes out what the newer copy lacks, but for typed text and the cards that were settled here.
+function retire(node) {
+  if (!(node instanceof Element)) return node.remove();
+  if (node.matches("div[data-keep], [data-done]") || holdsWriting(node)) return;
+  if (node.matches("h2") && node.nextElementSibling?.matches("[data-done]")) return;
+  if (node.querySelector("[data-done]")) [...node.childNodes].reverse().forEach(retire);
+  else node.remove();
 }
 
 const keyOf = (node) => `${node.nodeName}#${node.id ?? ""}`;
@@ -46,14 +55,15 @@ export function morph(old, fresh) {
   copyAttributes(old, fresh);
   const olds = Map.groupBy(old.childNodes, keyOf);
   const pairs = [...fresh.childNodes].map((node) => [olds.get(keyOf(node))?.shift(), node]);
-  for (const gone of [...olds.values()].flat()) {
-    if (!holdsWriting(gone) && !gone.matches?.("div[data-keep]")) gone.remove();
-  }
+  const gone = new Set([...olds.values()].flat());
+  [...old.childNodes].reverse().filter((node) => gone.has(node)).forEach(retire);
   // To move an element would cost it its focus and its scroll. So one that is still ahead stays
   // where it is, and what it passes over is moved when its own turn comes.
   const ahead = new Set(old.childNodes);
   let next = old.firstChild;
   for (const [match, node] of pairs) {
+    // What is new goes after a settled card, which would otherwise be pushed down.
+    while (!match && gone.has(next)) next = next.nextSibling;
     if (match === next || (match instanceof Element && ahead.has(match))) {
       for (; next !== match; next = next.nextSibling) ahead.delete(next);
       next = match.nextSibling;
