@@ -1,7 +1,7 @@
 """Tokens and money, added up from the model calls that the journal holds."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import date
 from functools import lru_cache, partial
 from typing import Literal, NamedTuple
@@ -66,6 +66,43 @@ def with_bot(by: Collection[By]) -> set[By]:
     return {*by, "bot"} if "assignment" in by or "rule" in by else set(by)
 
 
+class Charge(NamedTuple):
+    """One call and whom it is charged to. A voice note is transcribed before any Turn has it."""
+
+    call: ModelCalled | VoiceTranscribed
+    day: date
+    bot: str
+    turn: int
+    assignment: int
+    rule: str
+
+
+def charges(
+    disk: Disk,
+    since: float,
+    until: float | None = None,
+    *,
+    bot: str = "",
+    with_rules: bool = True,
+    progress: Progress = no_progress,
+) -> Iterator[Charge]:
+    """Each call of a period. Finding its rule takes more reading, and may be left out."""
+    turn_of = lru_cache(1024)(partial(disk.need, TURNS))
+    rule_of = lru_cache(1024)(lambda id: waking_rule(disk, turn_of(id)) if id else NO_RULE)
+    last = disk.last_seq() if until is None else last_seq_before(disk, until)
+    for record in between(disk, last_seq_before(disk, since), last, progress):
+        if isinstance(call := record.fact, ModelCalled):
+            row = turn_of(call.turn)
+            spender, turn, assignment = row.bot, row.id, row.assignment
+        elif isinstance(call, VoiceTranscribed):
+            spender, turn, assignment = call.bot, 0, 0
+        else:
+            continue
+        if bot in ("", spender):
+            rule = rule_of(turn) if with_rules else ""
+            yield Charge(call, moment(record.at).date(), spender, turn, assignment, rule)
+
+
 def spending(
     disk: Disk,
     by: Collection[By],
@@ -73,26 +110,18 @@ def spending(
     bot: str = "",
     progress: Progress = no_progress,
 ) -> Spending:
-    turn_of = lru_cache(1024)(partial(disk.need, TURNS))
-    rule_of = lru_cache(1024)(lambda id: waking_rule(disk, turn_of(id)))
     by = with_bot(by)
     groups, total = defaultdict[_Group, Spent](Spent), Spent()
-    for record in between(disk, last_seq_before(disk, since), disk.last_seq(), progress):
-        if not isinstance(call := record.fact, ModelCalled | VoiceTranscribed):
-            continue
-        # A voice note is transcribed before any Turn has it.
-        turn = turn_of(call.turn) if isinstance(call, ModelCalled) else None
-        spender = call.bot if isinstance(call, VoiceTranscribed) else turn_of(call.turn).bot
-        if bot in ("", spender):
-            group = _Group(
-                spender if "bot" in by else "",
-                moment(record.at).date().isoformat() if "day" in by else "",
-                turn.assignment if turn and "assignment" in by else 0,
-                (rule_of(turn.id) if turn else NO_RULE) if "rule" in by else "",
-                call.model if "model" in by else "",
-            )
-            groups[group].add(call)
-            total.add(call)
+    for charge in charges(disk, since, bot=bot, with_rules="rule" in by, progress=progress):
+        group = _Group(
+            charge.bot if "bot" in by else "",
+            charge.day.isoformat() if "day" in by else "",
+            charge.assignment if "assignment" in by else 0,
+            charge.rule,
+            charge.call.model if "model" in by else "",
+        )
+        groups[group].add(charge.call)
+        total.add(charge.call)
     return Spending([_named(disk, group, groups[group]) for group in sorted(groups)], total)
 
 

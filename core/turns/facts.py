@@ -10,7 +10,7 @@ from ..kernel.vocabulary import Hold, Role, TurnState
 from ..sources.facts import move_sources
 from ..transcripts.rows import transcript_index
 from .rows import TURN_MOVES, Turn
-from .tables import TURNS, turns_index
+from .tables import TURNS, assignment_turns_index, turns_index
 
 
 class TurnFact(Fact, frozen=True):
@@ -65,6 +65,7 @@ class TurnStarted(Fact, frozen=True, tag="turn_started"):
         )
         state.link(turns_index(self.bot, self.assignment), seq)
         if self.assignment:
+            state.link(assignment_turns_index(self.bot), seq)
             assignment = state.need(ASSIGNMENTS, self.assignment)
             state.update(ASSIGNMENTS, assignment, turns=self.number, last_turn=seq, in_turn=True)
             return

@@ -11,6 +11,7 @@ from .facts import (
     TurnResumed,
     TurnStarted,
 )
+from .retrying import RepairTurn, TryTurnNow
 from .steps import serve_turn
 from .stopping import ResumeAssignment, StopAssignment, StopTurn
 from .tables import TURNS
@@ -28,5 +29,5 @@ SUBJECT = Subject(
     ],
     tables=[TURNS],
     duties={TURNS: serve_turn},
-    operations=[StopAssignment, ResumeAssignment, StopTurn],
+    operations=[StopAssignment, ResumeAssignment, StopTurn, RepairTurn, TryTurnNow],
 )

@@ -45,6 +45,10 @@ def get_transcript(site: Site, reader: Disk, bot: str, query: InConversation) ->
     return page(reader, [index], query, lambda seq: show_entry(reader, seq))
 
 
-ROUTES.operation("/v1/bots/{bot}/conversations/reset", ResetConversation, body_name="Named")
-ROUTES.operation("/v1/bots/{bot}/conversations/forget", ForgetConversation, body_name="NamedInFull")
-ROUTES.operation("/v1/sources/{id}/forget", ForgetSource)
+ROUTES.operation(
+    "/v1/bots/{bot}/conversations/reset", ResetConversation, form=True, body_name="Named"
+)
+ROUTES.operation(
+    "/v1/bots/{bot}/conversations/forget", ForgetConversation, form=True, body_name="NamedInFull"
+)
+ROUTES.operation("/v1/sources/{id}/forget", ForgetSource, form=True)

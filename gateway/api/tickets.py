@@ -124,7 +124,9 @@ ROUTES.operation(
     "/v1/tickets/{id}/condition", cases.SetCondition, form=True, body_name="NewCondition"
 )
 ROUTES.operation("/v1/tickets/{id}/tags", cases.SetTags, form=True, body_name="NewTags")
-ROUTES.operation("/v1/tickets/{id}/relations", cases.RelateTickets, body_name="NewRelation")
+ROUTES.operation(
+    "/v1/tickets/{id}/relations", cases.RelateTickets, form=True, body_name="NewRelation"
+)
 ROUTES.operation(
     "/v1/tickets/{id}/delegations",
     delegations.Delegate,
@@ -145,5 +147,5 @@ ROUTES.operation(
     body_name="DelegationUpdate",
 )
 ROUTES.operation("/v1/tags", tags.CreateTag, form=True, body_name="NewTag")
-ROUTES.operation("/v1/tags/{id}/rename", tags.RenameTag, body_name="TagName")
-ROUTES.operation("/v1/tags/{id}/delete", tags.DeleteTag, body_name="Seen")
+ROUTES.operation("/v1/tags/{id}/rename", tags.RenameTag, form=True, body_name="TagName")
+ROUTES.operation("/v1/tags/{id}/delete", tags.DeleteTag, form=True, body_name="Seen")

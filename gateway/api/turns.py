@@ -2,6 +2,7 @@
 
 from ...core.kernel.reader import Disk
 from ...core.sources.known_bots import check_known
+from ...core.turns.retrying import RepairTurn, TryTurnNow
 from ...core.turns.stopping import StopTurn
 from ...core.turns.tables import TURNS, turns_index
 from ...core.turns.views import TurnView, show_turn
@@ -27,3 +28,20 @@ def get_turn(reader: Disk, id: str) -> TurnView:
 
 
 ROUTES.operation("/v1/turns/{id}/stop", StopTurn, form=True)
+ROUTES.operation("/v1/turns/{id}/try-now", TryTurnNow, form=True)
+ROUTES.operation(
+    "/v1/turns/{id}/retry",
+    RepairTurn,
+    form=True,
+    name="retry_turn",
+    summary="Make ready again all the Sources that a Turn left in need of repair.",
+    fixed={"repair": "retry"},
+)
+ROUTES.operation(
+    "/v1/turns/{id}/dismiss",
+    RepairTurn,
+    form=True,
+    name="dismiss_turn",
+    summary="Set aside all the Sources that a Turn left in need of repair.",
+    fixed={"repair": "dismiss"},
+)

@@ -17,12 +17,35 @@ from . import authentication
 from .drafts import DRAFTS, Drafts, keeping_drafts
 from .forms import Form, read_form, submit
 from .page_context import PageContext, Show
-from .pages import bots, details, merge_requests, needs_you, schedules, tickets, timeline, watches
-from .responses import BROWSER_PATH, HEADERS, Links, html, path_of, plain_page, render, see_other
+from .pages import (
+    bots,
+    conversation,
+    details,
+    merge_requests,
+    needs_you,
+    schedules,
+    tickets,
+    timeline,
+    usage,
+    watches,
+)
+from .responses import (
+    BROWSER_PATH,
+    HEADERS,
+    Links,
+    html,
+    path_of,
+    plain_page,
+    query_string,
+    render,
+    see_other,
+)
 
 PAGES = {
     **needs_you.PAGES.by_path,
     **bots.PAGES.by_path,
+    **conversation.PAGES.by_path,
+    **usage.PAGES.by_path,
     **timeline.PAGES.by_path,
     **details.PAGES.by_path,
     **tickets.PAGES.by_path,
@@ -30,6 +53,9 @@ PAGES = {
     **schedules.PAGES.by_path,
     **watches.PAGES.by_path,
 }
+# What these forms add shows at the newest end of a list, so the page goes there.
+ADDING = ("send_message", "comment_on_ticket")
+PLACES_IN_A_LIST = ("before", "at", "q")
 STATIC = Path(__file__).with_name("static")
 
 
@@ -47,6 +73,7 @@ def mount(app: web.Application) -> None:
         router.add_get(root + "/events", authentication.follow, allow_head=False)
         router.add_get(root + "/files/{id}", _explaining(_file))
         router.add_get(root + r"/static/{name:[a-z]+\.(?:css|js|svg)}", _static)
+    router.add_route("*", "/{path:(?!v1/|hooks/|healthz$|metrics$).+}", _explaining(_elsewhere))
 
 
 def _explaining(handler: Handler) -> Callable[[web.Request], Awaitable[web.StreamResponse]]:
@@ -82,7 +109,11 @@ async def _act(request: web.Request, visitor: authentication.Visitor, form: Form
     answer = await submit(site, visitor.caller, form)
     if form.one("_do") == "create_ticket":
         return see_other(Links(request).to("tickets", answer.id))
-    return see_other(Links(request).base + request.rel_url.raw_path_qs)
+    dropped = PLACES_IN_A_LIST if form.one("_do") in ADDING else ()
+    query: dict[str, object] = {
+        name: it for name, it in request.query.items() if name not in dropped
+    }
+    return see_other(Links(request).root + path_of(request) + query_string(query))
 
 
 def _render(
@@ -115,6 +146,16 @@ async def _file(request: web.Request) -> web.Response:
     return web.Response(
         body=file.data, content_type="application/octet-stream", headers=HEADERS | name
     )
+
+
+async def _elsewhere(request: web.Request) -> web.Response:
+    """Answer a path that has no page. A program still gets the API's JSON."""
+    path, links = request.rel_url.raw_path, Links(request)
+    if path.endswith("/") and request.method == "GET":
+        return see_other(f"{links.base}/{path.strip('/')}{query_string(dict(request.query))}")
+    if "text/html" not in request.headers.get("Accept", ""):
+        raise web.HTTPNotFound
+    raise Refusal("not_found", "There is no page at this address.")
 
 
 async def _static(request: web.Request) -> web.FileResponse:

@@ -18,10 +18,21 @@ _TONES = {
     "bad": "failed needs_repair denied interrupted",
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()}
-_SECTIONS = {"src": "sources", "turn": "turns", "asg": "assignments", "tkt": "tickets", "mr": "merge-requests"}
+_SECTIONS = {
+    "src": "sources",
+    "turn": "turns",
+    "asg": "assignments",
+    "tkt": "tickets",
+    "mr": "merge-requests",
+}
 _MENTION = re.compile(rf"\b(?:{'|'.join(_SECTIONS)})_[0-9]{{6,18}}\b")
 MENTION_CHARACTERS = 8000
-_LABELS = {"waiting_reason": "Waiting for", "progress": "Progress", "next_action": "Next", "result": "Result"}
+_LABELS = {
+    "waiting_reason": "Waiting for",
+    "progress": "Progress",
+    "next_action": "Next",
+    "result": "Result",
+}
 _FIELD = re.compile(rf"^({'|'.join(_LABELS)}): ", re.MULTILINE)
 
 

@@ -68,7 +68,8 @@ def source(context: PageContext, id: str) -> Screen:
     # To say what a pending Source waits for takes reading all the others.
     is_slow = shown.state == "pending" and "standing" not in context.query and _has_backlog(context)
     causes = chain_of(reader, id) if is_slow else _why(context, id)
-    return Screen("source.html", source=shown, why=causes)
+    is_forgotten = reader.record(ids.parse(ids.SOURCE, id)).erased
+    return Screen("source.html", source=shown, why=causes, is_forgotten=is_forgotten)
 
 
 def _has_backlog(context: PageContext) -> bool:

@@ -13,6 +13,7 @@ from ..page_context import PageContext
 OPEN: tuple[SourceState, ...] = ("pending", "observed", "needs_repair")
 SETTLED: tuple[SourceState, ...] = ("handled", "dismissed")
 SHOWN = 25
+COUNTED = 1000
 RECENT_ASSIGNMENTS = 8
 
 
@@ -28,12 +29,18 @@ class InboxPage(Struct, frozen=True):
     groups: list[Group]
     older_open: int
     older_settled: int
+    # Counted up to a bound.
+    settled_count: int
+    has_more_settled: bool
 
 
 def inbox_of(context: PageContext, bot: str) -> InboxPage:
     reader = context.reader
     waiting = context.window([sources_index(bot, it) for it in OPEN], SHOWN, "pending")
-    settled = context.window([sources_index(bot, it) for it in SETTLED], SHOWN, "handled")
+    indexes = [sources_index(bot, it) for it in SETTLED]
+    settled = context.window(indexes, SHOWN, "handled")
+    is_paged = settled.older or context.cursor("handled")
+    count = len(reader.scan_all(indexes, limit=COUNTED + 1) if is_paged else settled.ids)
     sources = {id: reader.need(SOURCES, id) for id in waiting.ids + settled.ids}
     if waiting.older and not context.cursor("pending"):
         sources |= {it.id: it for it in _open_reports(context, bot)}
@@ -47,7 +54,13 @@ def inbox_of(context: PageContext, bot: str) -> InboxPage:
         part = groups[id].open if source.state in OPEN else groups[id].settled
         part.append(show_source(reader, source))
     order = sorted(groups, key=lambda id: (not groups[id].open, -id))
-    return InboxPage([groups[id] for id in order], waiting.older, settled.older)
+    return InboxPage(
+        [groups[id] for id in order],
+        waiting.older,
+        settled.older,
+        min(count, COUNTED),
+        count > COUNTED,
+    )
 
 
 def _open_reports(context: PageContext, bot: str) -> list[Source]:

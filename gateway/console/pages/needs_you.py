@@ -4,11 +4,15 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from ....core.alerts.rows import ALERTS, alerts_index
+from ....core.alerts.connections import UNDELIVERED
+from ....core.alerts.failed_work import FAILED, REFUSED
+from ....core.alerts.held_work import CREDIT, GONE, OUTAGE
+from ....core.alerts.rows import ALERTS, Alert, alerts_index
 from ....core.alerts.views import AlertView, show_alert
 from ....core.approvals.rows import APPROVALS, approvals_index
 from ....core.approvals.views import ApprovalView, asked_together, show_approval
 from ....core.bots.views import BotView
+from ....core.budgets.rules import BUDGET
 from ....core.kernel import ids
 from ....core.lifecycle.rows import host_row
 from ....core.merge_requests.rows import MERGE_REQUESTS
@@ -18,7 +22,9 @@ from ....core.sources.tables import SOURCES, sources_index
 from ....core.sources.views import SourceView, show_source
 from ....core.tickets.rows import AWAITED_INDEX, DELEGATIONS, QUESTIONS_INDEX, TICKETS
 from ....core.tickets.views import AwaitedMerge, TicketView, show_ticket
+from ....core.turns.retrying import left_broken
 from ....core.turns.tables import TURNS
+from ....core.turns.views import TurnView, show_turn
 from ..page_context import PageContext, Pages, Screen
 
 PAGES = Pages()
@@ -38,8 +44,10 @@ class Asked(Struct, frozen=True):
 
 
 class Broken(Struct, frozen=True):
-    source: SourceView
-    reason: str
+    """The Sources that one Turn left in need of repair, those that woke it first."""
+
+    turn: TurnView | None
+    sources: list[SourceView]
 
 
 class Needs:
@@ -65,7 +73,40 @@ class Needs:
 
     @property
     def count(self) -> int:
-        return sum(map(len, self._ids.values())) + len(self.held)
+        """One for each cause: what an Alert speaks for is not counted again."""
+        kinds = "alerts", "approvals", "questions", "awaited"
+        unspoken = len(self._unspoken_repairs()) + len(self._unspoken_deliveries())
+        listed = sum(len(self._ids[kind]) for kind in kinds)
+        return listed + unspoken + len(self.paused_or_held) + self.is_host_paused
+
+    @cached_property
+    def _alerts(self) -> list[Alert]:
+        return [self._reader.need(ALERTS, id) for id in self._ids["alerts"]]
+
+    def _bots_under(self, *causes: str) -> set[str]:
+        return {it.bot for it in self._alerts if it.cause.startswith(causes)}
+
+    def _unspoken_repairs(self) -> set[int]:
+        """The Turns, or Sources with none, whose need of repair has raised no Alert."""
+        spoken, is_refused = self._bots_under(FAILED), bool(self._bots_under(REFUSED))
+        found = set()
+        for source in (self._reader.need(SOURCES, id) for id in self._ids["broken"]):
+            turn = self._reader.get(TURNS, source.turn)
+            # A model's refusal is one Alert, for all the bots that meet it.
+            has_alert = source.origin.bot in spoken or is_refused
+            if not has_alert or (turn and turn.state == "stopped"):
+                found.add(source.turn or source.id)
+        return found
+
+    def _unspoken_deliveries(self) -> list[int]:
+        spoken, reader = self._bots_under(UNDELIVERED), self._reader
+        return [
+            it for it in self._ids["undelivered"] if reader.need(DELIVERIES, it).bot not in spoken
+        ]
+
+    @property
+    def gone(self) -> list[str]:
+        return sorted(self._bots_under(GONE))
 
     @property
     def label(self) -> str:
@@ -73,27 +114,40 @@ class Needs:
 
     @property
     def has_more(self) -> bool:
-        return any(len(found) > SHOWN for found in self._ids.values()) or len(self.held) > SHOWN
+        return (
+            any(len(found) > SHOWN for found in self._ids.values())
+            or len(self.paused_or_held) > SHOWN
+        )
 
     @property
     def is_host_paused(self) -> bool:
         return host_row(self._reader).paused
 
     @cached_property
-    def held(self) -> list[BotView]:
-        states = ("held",) if self.is_host_paused else ("held", "paused")
-        return [bot for bot in self._context.bots if bot.state in states]
+    def paused_or_held(self) -> list[BotView]:
+        """The bots that do not work, and that no Alert speaks for."""
+        causes = {it.cause for it in self._alerts}
+        has_outage = bool(self._bots_under(OUTAGE, CREDIT))
 
-    def stuck_turn(self, bot: str) -> str | None:
-        """The id of a Turn of that bot that waits for its provider."""
-        stuck = (
-            it.id for it in self._context.live_turns if it.bot == bot and it.hold == "provider"
-        )
-        return ids.optional(ids.TURN, next(stuck, 0))
+        def has_alert(bot: str) -> bool:
+            if self._context.limit(bot).is_spent:
+                return BUDGET in causes or BUDGET + bot in causes
+            return has_outage
+
+        return [
+            it
+            for it in self._context.bots
+            if (it.state == "paused" and not self.is_host_paused)
+            or (it.state == "held" and not has_alert(it.name))
+        ]
+
+    def stuck_turn(self, bot: str) -> TurnView | None:
+        """A Turn of that bot that waits for its provider."""
+        stuck = (it for it in self._context.stuck_turns if it.bot == bot)
+        return next((show_turn(self._reader, it) for it in stuck), None)
 
     def alerts(self) -> list[AlertView]:
-        reader, found = self._reader, self._ids["alerts"][:SHOWN]
-        return [show_alert(reader, reader.need(ALERTS, id)) for id in found]
+        return [show_alert(self._reader, it) for it in self._alerts[:SHOWN]]
 
     def approvals(self) -> list[Asked]:
         rows = (self._reader.need(APPROVALS, id) for id in self._ids["approvals"][:SHOWN])
@@ -128,17 +182,16 @@ class Needs:
         return show_ticket(self._reader, self._reader.need(TICKETS, id))
 
     def broken(self) -> list[Broken]:
-        reader, found = self._reader, []
-        for id in self._ids["broken"][:SHOWN]:
-            source = reader.need(SOURCES, id)
+        reader, found = self._reader, dict[int, Broken]()
+        for source in (reader.need(SOURCES, id) for id in self._ids["broken"][:SHOWN]):
             turn = reader.get(TURNS, source.turn)
-            reason = (
-                f"Turn {turn.number} {turn.state}: {reader.text(turn.reason)}"
-                if turn and turn.reason
-                else "A chain of Turns reached its bound before this was read."
-            )
-            found.append(Broken(show_source(reader, source), reason))
-        return found
+            if not turn or source.id not in (left := left_broken(reader, turn)):
+                found[source.id] = Broken(None, [show_source(reader, source)])
+            elif turn.id not in found:
+                left.sort(key=turn.woke_by.__contains__, reverse=True)
+                sources = [show_source(reader, reader.need(SOURCES, id)) for id in left]
+                found[turn.id] = Broken(show_turn(reader, turn), sources)
+        return list(found.values())
 
     def undelivered(self) -> list[DeliveryView]:
         reader, found = self._reader, self._ids["undelivered"][:SHOWN]
@@ -148,3 +201,10 @@ class Needs:
 @PAGES.at("/")
 def needs_you(context: PageContext) -> Screen:
     return Screen("needs.html")
+
+
+@PAGES.at("/alerts")
+def cleared_alerts(context: PageContext) -> Screen:
+    reader, window = context.reader, context.window([alerts_index("cleared")], SHOWN)
+    cleared = [show_alert(reader, reader.need(ALERTS, id)) for id in window.ids]
+    return Screen("alerts.html", alerts=cleared, older=window.older)

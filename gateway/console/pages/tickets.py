@@ -1,5 +1,6 @@
 """The pages of tickets."""
 
+import re
 from itertools import islice
 from typing import get_args
 
@@ -9,6 +10,7 @@ from ....core.errors import Refusal
 from ....core.flows.rows import FLOW_PLACES
 from ....core.kernel import ids
 from ....core.kernel.reader import Disk
+from ....core.sources.tables import SOURCES
 from ....core.tickets.rows import (
     DELEGATIONS,
     TAGS,
@@ -27,14 +29,17 @@ from ....core.tickets.views import (
     show_tag,
     show_ticket,
     tags_on,
+    title_and_body,
 )
-from ....core.tickets.vocabulary import CaseState, Reason
+from ....core.tickets.vocabulary import TICKET, CaseState, Reason, Relation
 from ..page_context import PageContext, Pages, Screen
 from .merge_requests import merge_requests_of
 
 PAGES = Pages()
 
 SHOWN = 30
+RELATIONS_SHOWN = 50
+_ID = re.compile(rf"(?:{TICKET}_|#)?([0-9]{{1,18}})", re.IGNORECASE)
 TAGS_OFFERED = 200
 STATES: dict[str, CaseState | None] = {"open": "open", "closed": "closed", "all": None}
 
@@ -49,6 +54,11 @@ def _tags(reader: Disk) -> list[TagView]:
 
 def _tags_on(reader: Disk, ticket: Ticket) -> list[TagView]:
     return [show_tag(reader, tag) for tag in tags_on(reader, ticket)]
+
+
+def _named(reader: Disk, text: str) -> Ticket | None:
+    named = _ID.fullmatch(text.strip())
+    return reader.get(TICKETS, int(named[1])) if named else None
 
 
 @PAGES.at("/tickets")
@@ -66,6 +76,9 @@ def tickets(context: PageContext) -> Screen:
         )
     except Refusal as refusal:
         problem = str(refusal)
+    if (named := _named(reader, wanted.text)) and not context.cursor("before"):
+        # A ticket that is asked for by its id is found whatever the other filters say.
+        found = [named, *(it for it in found if it.id != named.id)]
     return Screen(
         "tickets.html",
         state=state,
@@ -75,6 +88,14 @@ def tickets(context: PageContext) -> Screen:
         found=[(show_ticket(reader, it), _tags_on(reader, it)) for it in found[:SHOWN]],
         older=found[SHOWN - 1].number if len(found) > SHOWN else 0,
     )
+
+
+@PAGES.at("/tags")
+def all_tags(context: PageContext) -> Screen:
+    reader, window = context.reader, context.window([TAGS_INDEX], TAGS_OFFERED)
+    shown = [show_tag(reader, reader.need(TAGS, id)) for id in window.ids]
+    shown.sort(key=lambda tag: tag.name.casefold())
+    return Screen("tags.html", tags=shown, older=window.older)
 
 
 @PAGES.at("/tickets/new")
@@ -90,9 +111,25 @@ def ticket(context: PageContext, id: str) -> Screen:
     delegations = reader.scan(delegations_index(row.id), limit=SHOWN, newest_first=True)
     past = [reader.need(DELEGATIONS, id) for id in delegations if id != row.delegation]
     work = reader.scan(work_index(row.id), limit=SHOWN, newest_first=True)
+    shown, held = show_ticket(reader, row), reader.get(DELEGATIONS, row.delegation)
+    source = reader.get(SOURCES, held.source) if held else None
+    recent = islice(find_tickets(reader, TicketFilter("open"), newest_first=True), SHOWN)
     return Screen(
         "ticket.html",
-        ticket=show_ticket(reader, row),
+        ticket=shown,
+        can_retry=source
+        and source.state == "needs_repair"
+        and not context.is_gone(source.origin.bot),
+        related=[
+            (it, show_ticket(reader, reader.find(TICKETS, it.ticket_id)))
+            for it in shown.relations[:RELATIONS_SHOWN]
+        ],
+        relations=get_args(Relation),
+        others=[
+            (ids.public(TICKET, it.id), title_and_body(reader, it)[0])
+            for it in recent
+            if it.id != row.id
+        ],
         own_tags=own,
         tags=own + [tag for tag in _tags(reader) if tag not in own],
         reasons=get_args(Reason),

@@ -7,7 +7,6 @@ from msgspec import Struct
 
 from ....core.bots.rows import bot_row
 from ....core.budgets.rows import DAYS
-from ....core.budgets.rules import counted_tokens
 from ....core.kernel.reader import Disk
 from ....core.kernel.times import DAY_SECONDS, day_of, moment
 from ....core.kernel.vocabulary import SourceState
@@ -16,7 +15,7 @@ from ....core.lifecycle.rows import STARTS_INDEX
 from ....core.sources.tables import SOURCES, sources_index
 from ....core.sources.views import SourceView, show_source
 from ....core.turns.rows import Turn
-from ....core.turns.tables import TURNS, turns_index
+from ....core.turns.tables import TURNS, assignment_turns_index, turns_index
 from ....core.turns.views import TurnView, show_turn
 from ..page_context import PageContext, Pages, Screen
 
@@ -73,7 +72,7 @@ def _days(reader: Disk, bot: str, today: int) -> list[DayUse]:
     row, days = bot_row(reader, bot), []
     for day in range(today - DAYS_SHOWN + 1, today + 1):
         used = row if day == row.day else reader.get(DAYS, f"{bot}/{day}")
-        tokens = round(counted_tokens(used.usage)) if used else 0
+        tokens = used.usage.input_tokens + used.usage.output_tokens if used else 0
         days.append(DayUse(moment(day * DAY_SECONDS), tokens))
     return days
 
@@ -83,7 +82,13 @@ def timeline(context: PageContext, bot: str) -> Screen:
     shown, sources = context.bot(bot), [sources_index(bot, it) for it in get_args(SourceState)]
     only_turns = context.query.get("only") == "turns"
     window = context.window(
-        [turns_index(bot), STARTS_INDEX, *([] if only_turns else sources)], SHOWN
+        [
+            turns_index(bot),
+            assignment_turns_index(bot),
+            STARTS_INDEX,
+            *([] if only_turns else sources),
+        ],
+        SHOWN,
     )
     return Screen(
         "timeline.html",

@@ -37,7 +37,8 @@ def test_looking_at_every_screen_writes_nothing_and_each_need_is_settled_in_plac
     assert "passive" in visitor.read(screens["source"]).find(id="standing").text
 
     alerts = daemon.items("/v1/alerts?state=open")
-    assert visitor.read("/").select_one(".count").text == str(4 + len(alerts))
+    # The approval and the question. The failed Source and the held bot each have an Alert.
+    assert visitor.read("/").select_one(".count").text == str(2 + len(alerts))
     assert all(visitor.read("/").find(id=it["id"]) for it in alerts) and alerts
     approval, (broken,) = daemon.approval(), daemon.items("/v1/bots/grace/inbox")
     asking = daemon.get("/v1" + screens["ticket"])["delegation"]

@@ -12,7 +12,7 @@ PIECES = [
     *("javascript:a", "data:image/png;base64,A", "https://example.com/a", "//example.com", "/bots"),
     *("# ", "|a|\n|-:|\n|b|", "*", " ", "]: ", "&quot;", "1. ", "> "),
 ]
-HARMLESS = "p a br code pre em strong s ul ol li blockquote hr table thead tbody tr th td"
+HARMLESS = "p a br code pre em strong s ul ol li blockquote hr div table thead tbody tr th td"
 
 
 @settings(derandomize=True, max_examples=300, deadline=None)
@@ -20,7 +20,7 @@ HARMLESS = "p a br code pre em strong s ul ol li blockquote hr table thead tbody
 def test_markdown_can_neither_run_nor_load_anything(pieces):
     for tag in BeautifulSoup(markdown("".join(pieces)), "html.parser").find_all():
         assert tag.name in HARMLESS.split()
-        assert set(tag.attrs) <= {"href", "target", "rel", "class", "start"}
+        assert set(tag.attrs) <= {"href", "target", "rel", "class", "start", "tabindex"}
         assert tag.get("href", "https://").startswith("https://")
 
 
