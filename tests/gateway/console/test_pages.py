@@ -30,15 +30,15 @@ def test_looking_at_every_screen_writes_nothing_and_each_need_is_settled_in_plac
     screens, visitor = busy_day.play(daemon.start()), Visitor(daemon)
     before = daemon.cli("journal", "log", "--json").stdout, len(model.asks)
     links = {a["href"] for path in screens.values() for a in visitor.read(path).select("a[href]")}
-    for link in links - {"#main"}:
+    for link in (it for it in links if not it.startswith("#")):
         visitor.read(link.partition("#")[0])
     assert (daemon.cli("journal", "log", "--json").stdout, len(model.asks)) == before
     assert "rule ci-failures" in visitor.read(screens["turn"]).find(id="causes").text
     assert "passive" in visitor.read(screens["source"]).find(id="standing").text
 
     alerts = daemon.items("/v1/alerts?state=open")
-    # The approval and the question. The failed Source and the held bot each have an Alert.
-    assert visitor.read("/").select_one(".count").text == str(2 + len(alerts))
+    # The approval, the question, the held bot, and the Alert that speaks for the failed Source.
+    assert visitor.read("/").select_one(".count").text == "4" and len(alerts) == 1
     assert all(visitor.read("/").find(id=it["id"]) for it in alerts) and alerts
     approval, (broken,) = daemon.approval(), daemon.items("/v1/bots/grace/inbox")
     asking = daemon.get("/v1" + screens["ticket"])["delegation"]

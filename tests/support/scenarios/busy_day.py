@@ -58,7 +58,7 @@ def answer(ask):
         task = {"title": GREETING, "instructions": "Edit `greeting`.", "flow": "coder-review"}
         return call("create_assignment", **task, delegation_id=re.search(r"dlg_\d+", news)[0])
     if ask.from_assignment:
-        return JOBS[ask.request.entries[0].text][ask.step]
+        return JOBS[ask.request.entries[0].text.partition("\n")[0]][ask.step]
     if "ci.failed" in news or "ship it" in news:
         title = FLAKY if "ci.failed" in news else RELEASE
         return call("create_assignment", title=title, instructions=title)
@@ -135,6 +135,8 @@ def screens(bot):
     """Those that an empty home has too."""
     tabs = "inbox", "assignments", "timeline", "transcript", "schedules"
     return {tab: f"/bots/{bot}/{tab}" for tab in tabs} | {
+        "usage": "/usage",
+        "merges": "/merge-requests",
         "needs": "/",
         "bots": "/bots",
         "conversation": f"/bots/{bot}",
