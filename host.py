@@ -15,6 +15,7 @@ from .core.settings.home import Home
 from .gateway import activity_log, git_jobs, health, revisions, watches
 from .gateway.app import make_app
 from .gateway.channels import service as channels
+from .gateway.forges import service as forges
 from .gateway.loading import load as load
 from .gateway.server import bind, serving, url_of
 from .gateway.site import Reloaded, Site
@@ -39,6 +40,7 @@ SERVICES: tuple[Callable[[Site], AbstractAsyncContextManager[object]], ...] = (
     channels.running,
     webhooks.running,
     git_jobs.running,
+    forges.running,
     watches.running,
     revisions.running,
     lambda site: upkeep.running(site.actors, site.compactor),

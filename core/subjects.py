@@ -10,6 +10,7 @@ from .clock import subject as clock
 from .conversations import subject as conversations
 from .erasure import subject as erasure
 from .flows import subject as flows
+from .forges import subject as forges
 from .kernel.subject import register
 from .lifecycle import subject as lifecycle
 from .merge_requests import subject as merge_requests
@@ -35,6 +36,7 @@ REGISTRY = register(
     turns.SUBJECT,
     tickets.SUBJECT,
     merge_requests.SUBJECT,
+    forges.SUBJECT,
     assignments.SUBJECT,
     bots.SUBJECT,
     budgets.SUBJECT,

@@ -164,7 +164,9 @@ def _fields(ticket: Json, tag_names: dict[str, str]) -> dict[str, object]:
 def _merge_line(merge: Json) -> str:
     commit = merge["commit"] and f"{merge['commit'][:12]} {merge['verdict'] or 'not reviewed'}"
     into = f" into {merge['target']}" if merge["target"] else ""
-    parts = merge["state"], merge["branch"] + into, commit, merge["trouble"]
+    pull = merge["pull_request"] or {}
+    owed = pull.get("owed") and "waiting to be pushed"
+    parts = merge["state"], merge["branch"] + into, commit, pull.get("url"), owed, merge["trouble"]
     return f"{merge['id']} {', '.join(filter(None, parts))}"
 
 
@@ -363,13 +365,18 @@ def merge(arguments: Namespace) -> int:
     note("Checking. Ctrl-C stops the wait and not the merge; a paused bot's merge waits.")
     while (now := client.get(path("merge-requests", seen["id"])))["chore"] in ("check", "land"):
         time.sleep(POLL_SECONDS)
+    pull = now["pull_request"] or {}
+    is_sound = now["state"] == "open" and not now["trouble"]
+    is_with_forge = is_sound and now["commit"] in (pull.get("owed"), pull.get("pushed"))
     if arguments.json:
         print_json(now)
+    elif is_with_forge:
+        print(f"{now['id']} passed, and goes to {pull['url'] or 'a new pull request'}.")
     elif now["state"] == "merged":
         print(f"{now['id']} is merged as {now['merge_commit'][:12]}.")
     else:
         note(f"{now['id']} was not merged: {now['trouble'] or now['state']}")
-    return 0 if now["state"] == "merged" else 1
+    return 0 if now["state"] == "merged" or is_with_forge else 1
 
 
 @command(WORK, flag("--despite-check", "start even if the check fails on the target"), *CHANGE)

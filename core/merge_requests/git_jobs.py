@@ -10,6 +10,7 @@ from ..assignments.rows import ASSIGNMENTS
 from ..bots.pausing import why_paused
 from ..errors import Refusal
 from ..flows import rules as flows
+from ..forges.facts import PushCleared
 from ..kernel import ids
 from ..kernel.record import Effect, Record
 from ..kernel.vocabulary import HOST
@@ -159,9 +160,13 @@ class Rejected(GitJobResult, frozen=True):
 
 
 class Returned(GitJobResult, frozen=True):
+    # The branch that the work was merged with, which is usually the target.
+    branch: str = ""
+
     def settle(self, world: World, merge: MergeRequest) -> None:
         seq = _emit(world, merge, facts.CloneUpdated(merge.id))
-        now = f"Your files now hold your work merged with {merge.target}, any conflict marked."
+        other = self.branch or merge.target
+        now = f"Your files now hold your work merged with {other}, any conflict marked."
         _send_back(world, merge, f"{world.text(merge.trouble)}\n\n{now}", seq)
 
 
@@ -177,7 +182,13 @@ class CheckPassed(GitJobResult, frozen=True):
             if isinstance(refusal, Unapproved) and merge.asked_by.bot:
                 await_approval(world, refusal, merge.asked_by)
         else:
-            _emit(world, merge, facts.MergeCleared(merge.id, self.onto, self.merge_commit))
+            _emit(world, merge, self._clearance(world, merge))
+
+    def _clearance(self, world: World, merge: MergeRequest) -> facts.MergeFact:
+        profile = world.setup.home.profiles.get(merge.bot)
+        if profile and profile.tickets.forge:
+            return PushCleared(merge.id, profile.tickets.forge.repository)
+        return facts.MergeCleared(merge.id, self.onto, self.merge_commit)
 
 
 class Overtaken(GitJobResult, frozen=True):

@@ -61,6 +61,12 @@ class Merge(TicketOperation, frozen=True):
         return show_merge_request(world, world.need(MERGE_REQUESTS, merge.id))
 
 
+def stop_work(world: World, merge: MergeRequest, by: str, cause: int) -> None:
+    for id in filter(None, (merge.assignment, merge.reviewer)):
+        if (assignment := world.need(ASSIGNMENTS, id)).in_turn or assignment.unread:
+            stop_assignment(world, assignment, by, cause)
+
+
 class Abandon(TicketOperation, frozen=True):
     """Stop the work and remove its clone. The branch keeps what was submitted."""
 
@@ -71,7 +77,5 @@ class Abandon(TicketOperation, frozen=True):
         if merge.chore == "land":
             raise Refusal("conflict", f"{ids.public(MERGE_REQUEST, merge.id)} is being merged")
         seq = world.emit(MergeAbandoned(merge.id, self.by.name))
-        for id in filter(None, (merge.assignment, merge.reviewer)):
-            if (assignment := world.need(ASSIGNMENTS, id)).in_turn or assignment.unread:
-                stop_assignment(world, assignment, self.by.name, seq)
+        stop_work(world, merge, self.by.name, seq)
         return show_merge_request(world, world.need(MERGE_REQUESTS, merge.id))

@@ -5,6 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from ..flows.views import LISTED
+from ..forges.rows import PULL_REQUESTS
 from ..kernel import ids
 from ..kernel.reader import Reader
 from ..kernel.times import moment
@@ -45,6 +46,19 @@ def _show_review(reader: Reader, merge: MergeRequest, review: Review) -> ReviewV
     )
 
 
+class PullRequestView(Struct, frozen=True):
+    # Null until it is open on the forge.
+    url: str | None
+    # The commit that was last pushed, and the one that waits to be.
+    pushed: str | None
+    owed: str | None
+
+
+def _show_pull_request(reader: Reader, id: int) -> PullRequestView | None:
+    row = reader.get(PULL_REQUESTS, id)
+    return PullRequestView(row.page or None, row.pushed or None, row.owed or None) if row else None
+
+
 class MergeRequestView(Struct, frozen=True):
     id: str
     bot: str
@@ -69,6 +83,8 @@ class MergeRequestView(Struct, frozen=True):
     created_at: datetime
     # Whether it waits for a person, since set-up or the check failed on the target.
     start_held: bool = False
+    # Null unless its merge is left to a forge.
+    pull_request: PullRequestView | None = None
 
 
 def show_merge_request(reader: Reader, row: MergeRequest) -> MergeRequestView:
@@ -93,6 +109,7 @@ def show_merge_request(reader: Reader, row: MergeRequest) -> MergeRequestView:
         trouble=reader.text(row.trouble) or None if row.trouble else None,
         clone=folder_of(row.assignment, "work") if row.has_clone else None,
         created_at=moment(row.created_at),
+        pull_request=_show_pull_request(reader, row.id),
         start_held=row.is_start_held,
     )
 

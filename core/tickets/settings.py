@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from ..flows.settings import WorkRole
+from ..forges.settings import Forge
 from ..kernel.vocabulary import DM
 from ..settings.section import Name, Section
 from ..settings.tools import HostName
@@ -55,6 +56,7 @@ class Tickets(Section, frozen=True):
     target: str = ""
     # A shell command that must pass on the merged tree.
     check: str = ""
+    forge: Forge | None = None
     # What installs the project's dependencies. A string is the command alone.
     setup: str | ProjectSetup = ""
 

@@ -7,6 +7,7 @@ from msgspec import Struct, json
 from msgspec.structs import asdict
 
 from ..assignments.rows import ASSIGNMENTS, SLOT_WISHES, reports_index
+from ..forges.rows import PULL_REQUESTS
 from ..kernel import ids
 from ..kernel.reader import FORGOTTEN, Reader
 from ..kernel.times import moment
@@ -158,6 +159,10 @@ def _is_under_way(reader: Reader, row: Delegation) -> bool:
 
 def _is_busy(reader: Reader, assignment: int) -> bool:
     merge = merge_request_of(reader, assignment)
+    pull = reader.get(PULL_REQUESTS, merge.id) if merge else None
+    # What happens next on the forge wakes the bot, unless newer work has yet to get there.
+    if merge and pull and not pull.has_ended and merge.commit in (pull.owed, pull.pushed):
+        return True
     if reader.need(ASSIGNMENTS, assignment).in_turn or (merge and merge.chore):
         return True
     recent = reader.scan(reports_index(assignment), limit=RECENT_REPORTS, newest_first=True)

@@ -9,6 +9,8 @@ from aiohttp import web
 from msgspec import Struct
 
 from ...core.errors import Mistake, Refusal
+from ...core.forges.pulls import ForgeLookOwed
+from ...core.forges.settings import HOOK
 from ...core.kernel.caller import Caller
 from ...core.kernel.vocabulary import Wake
 from ...core.settings.profile import Hook
@@ -55,9 +57,28 @@ class Receiver:
             await self._read(request, body)
             if "webhook-challenge" in request.headers:
                 return self._answer_challenge(request)
+            if hook := self._forge_hook(request):
+                return await self._hasten_look(hook, request, bytes(body))
             return json_response(await self._admit(request, bytes(body)))
         finally:
             self._held_bytes -= len(body)
+
+    def _forge_hook(self, request: web.Request) -> Hook | None:
+        profile = self._site.home.profiles.get(request.match_info["bot"])
+        forge = profile.tickets.forge if profile and request.match_info["name"] == HOOK else None
+        # Gitea signs as GitHub does.
+        return Hook("github", forge.secret_env) if forge and forge.secret_env else None
+
+    async def _hasten_look(self, hook: Hook, request: web.Request, body: bytes) -> web.Response:
+        """Only the look reads the news, so a delivery that is lost or repeated changes nothing."""
+        bot = request.match_info["bot"]
+        try:
+            await asyncio.to_thread(check_proof, hook, request.headers, body)
+        except Mistake as mistake:
+            self._log(bot, HOOK, mistake)
+            raise _unproved() from None
+        self._site.event_bus.publish(ForgeLookOwed(bot))
+        return web.Response(status=202)
 
     def _answer_challenge(self, request: web.Request) -> web.Response:
         """A sender asks whether this address has its secret. That is no delivery."""

@@ -13,6 +13,7 @@ from wakeful.tools.kits import Kits
 HOMES = 24
 BOTS = "ada", "bob"
 CONVERSATIONS = "dm", "dm", "dm", "chat:1", "chat:2"
+REPOSITORY = "https://forge.example/acme/shop"
 TOPICS = "ci.failed", "ci.passed", "ci.passed", "log.line", "metric", "other"
 
 _folder = TemporaryDirectory(prefix="wakeful-simulation-")
@@ -63,6 +64,13 @@ def _for_tickets(profile, random, bots):
     profile["budget"]["tokens_per_day"] *= 10
 
 
+def _for_forges(profile, random, bots):
+    _for_tickets(profile, random, bots)
+    forge = {"type": "gitea", "url": REPOSITORY, "token_env": "FORGE_TOKEN", "authors": ["Alice"]}
+    if random.random() < 0.9:
+        profile["tickets"]["forge"] = forge
+
+
 def _for_reach(profile, random, bots):
     chat = {"type": "telegram", "token_env": "CHAT_TOKEN", "owners": ["1"], "chats": ["2"]}
     profile["channels"] = {"chat": chat | {"split_at": 2000, "give_up_seconds": 600}}
@@ -88,7 +96,12 @@ def _for_watches(profile, random, bots):
     ][: random.randint(1, 2)]
 
 
-ADDITIONS = {"tickets": _for_tickets, "reach": _for_reach, "watches": _for_watches}
+ADDITIONS = {
+    "tickets": _for_tickets,
+    "forges": _for_forges,
+    "reach": _for_reach,
+    "watches": _for_watches,
+}
 
 
 @cache

@@ -16,6 +16,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from simulation import homes
 from simulation.alerts import check_alerts
 from simulation.checks import Checks
+from simulation.forges import Forges
 from simulation.ledger import DAY_SECONDS, check
 from simulation.messaging import Reach
 from simulation.mishaps import Mishaps
@@ -39,7 +40,7 @@ from wakeful.core.turns.effects import AskModel, Cancel, RunTool
 from wakeful.store.memory import MemoryDisk
 
 # A seed has one subject beside the main job, so that it gets far into that.
-SUBJECTS = Subject, Tickets, Reach, Watching
+SUBJECTS = Subject, Tickets, Reach, Watching, Forges
 STEPS = 300
 MAX_CALM_STEPS = 5000
 

@@ -1,6 +1,7 @@
 """The Host's git work, as shell scripts. Values reach them only as variables of the environment.
 
-Each is safe to run again after it was killed at any line.
+Each is safe to run again after it was killed at any line. `$heads` is where the repository has the
+target: among its own branches, or among those that were fetched from a forge.
 """
 
 OVERTAKEN = 3
@@ -13,14 +14,14 @@ if [ -z "$target" ]; then
     target=${target#refs/heads/}
 fi
 echo "$target"
-git show-ref -s --verify "refs/heads/$target" || fail "the branch $target has no commit"
+git show-ref -s --verify "$heads/$target" || fail "the branch $target has no commit"
 """
 
 # This runs in an empty folder, so the config and hooks there are the Host's own.
 CHECK_OUT = """
 git init -q --template=
 git fetch -q --no-tags --update-shallow "$repository" \\
-    "$commit" "refs/heads/$target:refs/remotes/origin/$target"
+    "$commit" "$heads/$target:refs/remotes/origin/$target"
 git checkout -q -B "$branch" "$commit"
 """
 
@@ -102,13 +103,13 @@ git merge-base --is-ancestor "$onto" "$commit" || echo "$onto" > "$theirs/MERGE_
 # This runs in the repository, with a pack as its input.
 RECEIVE = """
 git index-pack --stdin --strict > /dev/null
-git rev-list --quiet --objects "$commit" --not "refs/heads/$target" --
+git rev-list --quiet --objects "$commit" --not "$heads/$target" --
 """
 
 # This runs in the repository, and prints where the commit left the target, then the diff from
 # there.
 PROPOSE = """
-base=$(git merge-base "refs/heads/$target" "$commit") || fail "it shares no history with $target"
+base=$(git merge-base "$heads/$target" "$commit") || fail "it shares no history with $target"
 rm -f ".git/refs/heads/$branch.lock"
 git branch -q -f --no-track "$branch" "$commit"
 echo "$base"

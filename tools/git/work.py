@@ -4,8 +4,10 @@ import asyncio
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from ...core.errors import Refusal
+from ...core.forges.rows import forge_branch
 from ...core.merge_requests import git_jobs
 from ...core.merge_requests.reviews import SubmittedCommit
 from ...core.merge_requests.rows import MergeRequest, folder_of, review_folder
@@ -13,7 +15,7 @@ from ...core.settings.home import Home
 from ..base import Workplace
 from ..sandbox import runner as sandbox
 from ..sandbox.process import ProcessResult
-from . import scripts
+from . import remote, scripts
 from .environment import CheckOut, Environment, SetupFailed, how_it_failed
 from .folders import remove_tree
 
@@ -45,6 +47,8 @@ _ENV = {
     **{f"GIT_CONFIG_KEY_{number}": key for number, key in enumerate(_CONFIG)},
     **{f"GIT_CONFIG_VALUE_{number}": value for number, value in enumerate(_CONFIG.values())},
 }
+# One job at a time moves the branches that a repository has from its forge.
+_FETCHING: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
 
 
 class GitFailed(Refusal):
@@ -64,6 +68,7 @@ class GitWork:
         self._values = {
             "repository": str(self._repository),
             "branch": merge.branch,
+            "heads": remote.FORGE_HEADS if self._profile.tickets.forge else "refs/heads",
             "target": merge.target or self._profile.tickets.target,
             "commit": merge.commit,
             "base": merge.base,
@@ -101,6 +106,8 @@ class GitWork:
 
     async def _make_clone(self) -> git_jobs.GitJobResult:
         self._repository.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if why := await self._fetch_from_forge():
+            return git_jobs.Unfit(why)
         target, base = (await self._git(self._repository, scripts.FIND_TARGET)).split()
         self._values |= {"target": target, "base": base}
         await self._check_out(self._clone, base)
@@ -132,6 +139,10 @@ class GitWork:
     async def _check(self) -> git_jobs.GitJobResult:
         if (commit := await self._commit("Keep work done after the review")) != self._merge.commit:
             return git_jobs.Outgrown(commit)
+        if why := await self._fetch_from_forge():
+            return git_jobs.Failed(why)
+        if await self._has_foreign_commits():
+            return git_jobs.Rejected("someone else pushed to its branch on the forge.")
         onto, merged, conflicts = await self._try_merge()
         if conflicts:
             names = ", ".join(conflicts)[:QUOTED_CHARACTERS]
@@ -160,21 +171,53 @@ class GitWork:
         return git_jobs.Landed()
 
     async def _return(self) -> git_jobs.GitJobResult:
+        if await self._has_foreign_commits():
+            self._values["target"] = forge_branch(self._merge)
         onto, merged, _ = await self._try_merge()
         values = {"trial": str(self._trial), "onto": onto, "merge": merged}
         await self._run(self._clone, scripts.TAKE_MERGE, values, shown=[self._trial])
-        return git_jobs.Returned()
+        return git_jobs.Returned(self._values["target"])
 
     async def _remove(self) -> git_jobs.GitJobResult:
         await asyncio.to_thread(remove_tree, self._clone.parent)
         return git_jobs.Removed()
+
+    async def _fetch_from_forge(self) -> str:
+        """While the forge is down, work goes on from the last fetch. If there was none, says so."""
+        if not (forge := self._profile.tickets.forge):
+            return ""
+        if not self._values["target"]:
+            found = await self._git(self._repository, scripts.FIND_TARGET, heads="refs/heads")
+            self._values["target"] = found.split()[0]
+        folder, branch = self._clone.with_name("fetched"), forge_branch(self._merge)
+        await asyncio.to_thread(remove_tree, folder)
+        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.mkdir()
+        async with _FETCHING.setdefault(self._repository, asyncio.Lock()):
+            try:
+                await remote.fetch(forge, self._repository, folder, self._values["target"], branch)
+            except Refusal as refusal:
+                try:
+                    await self._git(self._repository, scripts.FIND_TARGET)
+                except GitFailed:
+                    return f"So far nothing could be fetched from {forge.repository}: {refusal}"
+                return ""
+            values = {"fetched": str(folder), "branch": branch}
+            await self._run(self._repository, remote.KEEP_FETCHED, values, shown=[folder])
+        return ""
+
+    async def _has_foreign_commits(self) -> bool:
+        if not self._profile.tickets.forge:
+            return False
+        branch = forge_branch(self._merge)
+        return bool(await self._git(self._repository, remote.FIND_FOREIGN, branch=branch))
 
     async def _commit(self, message: str) -> str:
         return (await self._git(self._clone, scripts.COMMIT, message=message)).strip()
 
     async def _try_merge(self) -> tuple[str, str, list[str]]:
         await self._check_out(self._trial, self._merge.commit)
-        message = f"Merge {self._merge.branch} into {self._merge.target}"
+        message = f"Merge {self._merge.branch} into {self._values['target']}"
         printed = await self._git(self._trial, scripts.TRY_MERGE, message=message)
         onto, merged, *conflicts = printed.splitlines()
         return onto, merged, conflicts

@@ -1,0 +1,1 @@
+"""Pull requests and issues on a forge, which is GitHub or Gitea."""

@@ -1,0 +1,1 @@
+"""Talks to GitHub and Gitea: opens pull requests, and reads what became of them."""
