@@ -1,12 +1,12 @@
 """What a person can do about a Turn that failed, or that waits for its provider."""
 
 from ..errors import Refusal
-from ..kernel import ids
 from ..kernel.operation import Operation
 from ..kernel.reader import Reader
 from ..kernel.world import World
 from ..model_calls.endpoints import endpoints_of
-from ..sources.rules import Counted, Repair, RepairSource
+from ..sources.facts import SourcesDismissed, SourcesRetried
+from ..sources.rules import Counted, Repair
 from ..sources.tables import SOURCES
 from .rows import Turn
 from .tables import TURNS
@@ -28,11 +28,14 @@ class RepairTurn(Operation, frozen=True):
     repair: Repair
 
     def carry_out(self, world: World) -> Counted:
-        broken = left_broken(world, world.find(TURNS, self.id))
+        turn = world.find(TURNS, self.id)
+        if self.repair == "retry":
+            world.profile(turn.bot)
+        broken = tuple(left_broken(world, turn))
         if not broken:
             raise Refusal("conflict", f"no Source of {self.id} needs repair")
-        for id in broken:
-            RepairSource(ids.public(ids.SOURCE, id), self.repair, by=self.by).carry_out(world)
+        repaired = SourcesRetried if self.repair == "retry" else SourcesDismissed
+        world.emit(repaired(broken, self.by.name), cause=broken[0])
         return Counted(len(broken))
 
 
