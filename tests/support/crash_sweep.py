@@ -14,12 +14,15 @@ import faulthandler
 import logging
 import os
 import pickle
+import shutil
 import signal
 import traceback
 import warnings
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 
 import uvloop
@@ -92,7 +95,7 @@ def sweep(folder, job):
     for number in count(1):
         for moment in ("before", "after"):
             home = _home(folder / f"{moment}-{number}", job)
-            if _live(home, job, (moment, number)):
+            if _live(home, job, partial(die_at, moment, number)):
                 assert number > 2, "the Host's commits are not seen"
                 return expected
             where = f"after a death {moment} commit {number}, in {home}"
@@ -101,14 +104,79 @@ def sweep(folder, job):
             assert asks <= expected_asks + job.calls_at_once, f"{where}, {asks} model calls"
 
 
+def sweep_from_copies(folder, job):
+    """`sweep` for a long job whose whole state is in its home, in under half the time.
+
+    One run leaves a copy of the home as each death would, so no life repeats the way there.
+    """
+    home, copies = _home(folder / "home", job), folder / "copies"
+    fresh = shutil.copytree(home, folder / "fresh", symlinks=True)
+    copies.mkdir()
+    expected, expected_asks = _finish(home, job, partial(_copy_at_each_commit, home, copies))
+    deaths = sorted(copies.iterdir())
+    assert len(deaths) > 2, "the Host's commits are not seen"
+    for copy in deaths:
+        number, moment = copy.name.split("-")
+        # Every life is at the same path, since a home's files may name it.
+        home.rename(folder / f"ended-{copy.name}")
+        if copy.is_dir():
+            copy.rename(home)
+        else:
+            shutil.copytree(fresh, home, symlinks=True)
+            _live(home, job, partial(die_at, "before" if moment == "0" else "after", int(number)))
+        where = f"after a death {'before' if moment == '0' else 'after'} commit {number}, in {home}"
+        end, asks = _finish(home, job)
+        assert end == expected, f"{where}, the end is\n{end}\nand not\n{expected}"
+        assert asks <= expected_asks + job.calls_at_once, f"{where}, {asks} model calls"
+    return expected
+
+
+def _copy_at_each_commit(home, copies):
+    """Where other work was changing the home, it leaves a file: that death has to be played."""
+    append, numbers, last = Store.append, count(1), {}
+
+    def keep(name):
+        state, copy = _files_at_rest(home), copies / name
+        with suppress(OSError):
+            # Closing the journal's lock file would give up this process's locks on it.
+            shutil.copytree(home, copy, symlinks=True, ignore=shutil.ignore_patterns("lock.mdb"))
+        if not state or state != _files_at_rest(home):
+            shutil.rmtree(copy, ignore_errors=True)
+            copy.touch()
+            state = None
+        elif name.endswith("-0") and state == last.get("state"):
+            # The death after the last commit leaves these same files, and a shorter trace.
+            shutil.rmtree(last["copy"])
+        last.update(state=state, copy=copy)
+
+    def appending(store, commit):
+        number = next(numbers)
+        keep(f"{number:04}-0")
+        append(store, commit)
+        keep(f"{number:04}-1")
+
+    Store.append = appending
+
+
+def _files_at_rest(home):
+    """The size and time of each file, or None if a program is running or a file has just gone."""
+    with suppress(ChildProcessError):
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        return None
+    with suppress(OSError):
+        paths = (it for it in home.rglob("*") if it.name not in ("trace", "log"))
+        return {it: ((status := it.lstat()).st_size, status.st_mtime_ns) for it in paths}
+    return None
+
+
 def _home(path, job):
     job.prepare(write_home(path, job.settings, **job.bots))
     return path
 
 
-def _finish(home, job):
+def _finish(home, job, on_birth=None):
     """One more life, to the end. Gives that, and the model calls of all lives."""
-    assert _live(home, job, None), f"the Host in {home} died by itself"
+    assert _live(home, job, on_birth), f"the Host in {home} died by itself"
     assert not isinstance(found := verify(journal_folder(home)), Finding), (home, found)
     lines = [line.split("\t") for line in (home / "trace").read_text().splitlines()]
     answers = Counter(key for key, _ in {tuple(it[1:]) for it in lines if it[0] == "answer"})
@@ -121,27 +189,27 @@ def _trace(home, *words):
         print(*words, sep="\t", file=trace)
 
 
-def _live(home, job, death):
+def _live(home, job, on_birth):
     """False if it died."""
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         child = os.fork()
     if not child:
-        _be_the_host(home, job, death)
+        _be_the_host(home, job, on_birth)
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     log = (home / "log").read_text()
     assert status in (0, -signal.SIGKILL) and "Traceback" not in log, f"{home}: {status}\n{log}"
     return status == 0
 
 
-def _be_the_host(home, job, death):
+def _be_the_host(home, job, on_birth):
     status = 1
     log = (home / "log").open("a", buffering=1)
     try:
         logging.basicConfig(stream=log, force=True)
         faulthandler.register(signal.SIGALRM, log, chain=True)
         signal.alarm(LIFE_SECONDS)
-        if death:
-            die_at(*death)
+        if on_birth:
+            on_birth()
         (home / "end").write_bytes(pickle.dumps(uvloop.run(_play(home, job))))
         status = 0
     except BaseException:
