@@ -34,6 +34,7 @@ from ...core.turns.rows import Turn, transcript_of
 from ...core.turns.tables import TURNS
 from ...core.turns.tool_calls import own_tool
 from .attachments import files_at_hand
+from .replies import Reply, plan_reply
 
 LISTED = 30
 INSPECTED_ENTRIES = 10
@@ -49,9 +50,6 @@ AFTER_REPLYING = (
     " result in full."
 )
 
-Reply = Annotated[
-    str, Meta(description="What to tell the person. It is sent, and ends your Turn, if this works.")
-]
 DelegationId = Annotated[str, Meta(description="Only for work on a ticket.")]
 
 
@@ -91,10 +89,7 @@ def create_assignment(world: World, turn: Turn, given: CreateAssignmentArguments
 
 def _plan_reply(world: World, turn: Turn, reply: str) -> dict[str, str]:
     """Gives what the call's result must say of it."""
-    if not reply.strip():
-        return {}
-    planned_endings.plan(world, turn, reply.strip())
-    return {"next": AFTER_REPLYING}
+    return {"next": AFTER_REPLYING} if plan_reply(world, turn, reply) else {}
 
 
 @cache

@@ -36,6 +36,7 @@ from ...core.turns.tool_calls import own_tool
 from ..base import OutsideTool, TurnWorkplace
 from ..git.work import GitWork
 from .assignments import AssignmentArguments, DelegationId, adopt, visible
+from .replies import Reply, plan_reply
 from .ticket_results import by_profile, made
 
 
@@ -115,6 +116,7 @@ def show_merge_request(world: World, turn: Turn, given: ShowMergeRequestArgument
 class MergeWish(AssignmentArguments):
     commit: Annotated[str, Meta(description="The approved commit.")]
     delegation_id: DelegationId = ""
+    reply: Reply = ""
 
 
 @by_profile(MergeWish)
@@ -123,15 +125,15 @@ def merge(world: World, turn: Turn, given: MergeWish) -> object:
     row = _merge_request(world, turn, given.assignment_id)
     adopt(world, turn, row.assignment, pass_fence(world, turn, given.delegation_id, row.assignment))
     asked = Merge(ids.public(MERGE_REQUEST, row.id), given.commit, by=Caller.of(turn))
+    plan_reply(world, turn, given.reply)
     return made(world, asked)
 
 
 def tools(home: Home, bot: str) -> Iterable[Tool]:
     own = [home.flows[name] for name in home.profiles[bot].tickets.flows]
-    has_reviews = any(flow.clone for flow in own)
 
     def in_reviews(tool: Tool, *roles: Role) -> Tool:
-        return replace(tool, roles=frozenset(roles if has_reviews else ()))
+        return replace(tool, roles=frozenset(roles if home.has_reviews(bot) else ()))
 
     yield replace(move_flow, roles=frozenset(flow.role for flow in own))
     yield in_reviews(give_verdict, "reviewer")

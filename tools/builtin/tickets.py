@@ -14,17 +14,20 @@ from ...core.kernel.caller import Caller
 from ...core.kernel.operation import perform
 from ...core.kernel.world import World
 from ...core.settings.home import Home
+from ...core.settings.setup import permission_for
 from ...core.tickets import cases, delegations
 from ...core.tickets.access import delegation_for, distrust, sees_all, ticket_for
 from ...core.tickets.rows import TAGS, TAGS_INDEX, TICKETS
 from ...core.tickets.search import TicketFilter, find_tickets
 from ...core.tickets.tags import CreateTag, tag_named
+from ...core.tickets.views import show_ticket as ticket_view
 from ...core.tickets.vocabulary import TAG, CaseState, Reason, Relation, Status
 from ...core.tool import Tool
 from ...core.turns.rows import Turn
 from ...core.turns.tool_calls import own_tool
 from . import flows
 from . import ticket_results as results
+from .replies import Reply, plan_reply
 from .ticket_results import by_profile, made
 
 LISTED = 20
@@ -49,6 +52,7 @@ class UpdateDelegationArguments(SeenDelegation):
     progress: str = ""
     next_action: str = ""
     result: str = ""
+    reply: Reply = ""
 
 
 @own_tool(UpdateDelegationArguments)
@@ -65,6 +69,7 @@ def update_delegation(world: World, turn: Turn, given: UpdateDelegationArguments
         result=given.result,
         by=Caller.of(turn),
     )
+    plan_reply(world, turn, given.reply)
     return made(world, operation)
 
 
@@ -196,6 +201,7 @@ class Handover(OfTicket):
     person: str = ""
     expected_delegation_id: Annotated[str, Meta(description="The current one, if any.")] = ""
     supersede: Annotated[bool, Meta(description="Replace one that is not done.")] = False
+    reply: Reply = ""
 
 
 def _delegates(home: Home, bot: str) -> list[str]:
@@ -209,6 +215,7 @@ def delegate_ticket(world: World, turn: Turn, given: Handover) -> object:
     ticket_for(world, turn, given.ticket_id)
     if given.bot and given.bot not in (bots := _delegates(world.setup.home, turn.bot)):
         raise Refusal("forbidden", f"the bots that you may delegate to are: {bots[:50]}")
+    plan_reply(world, turn, given.reply)
     operation = delegations.Delegate(
         given.ticket_id,
         bot=given.bot,
@@ -220,17 +227,33 @@ def delegate_ticket(world: World, turn: Turn, given: Handover) -> object:
     return made(world, operation)
 
 
-class Reply(SeenDelegation):
+class CreateAndDelegate(CreateTicketArguments):
+    delegate_to: Annotated[str, Meta(description="A bot to delegate it to at once.")] = ""
+    reply: Reply = ""
+
+
+def _create_and_delegate(world: World, turn: Turn, given: CreateAndDelegate) -> object:
+    """These are two operations, each with its own Fact. If either is refused, neither is made."""
+    ticket = perform(world, cases.CreateTicket(given.title, given.body, by=Caller.of(turn)))
+    if given.delegate_to:
+        delegate_ticket.act(world, turn, Handover(ticket.id, bot=given.delegate_to))
+    plan_reply(world, turn, given.reply)
+    return results.standing(ticket_view(world, world.find(TICKETS, ticket.id)))
+
+
+class Answer(SeenDelegation):
     text: str
+    reply: Reply = ""
 
 
-@by_profile(Reply, exempt=True)
-def answer_delegation(world: World, turn: Turn, given: Reply) -> object:
+@by_profile(Answer, exempt=True)
+def answer_delegation(world: World, turn: Turn, given: Answer) -> object:
     """Answer a delegate's question, or tell it more. It wakes the delegate."""
     delegation_for(world, turn, given.delegation_id)
     operation = delegations.AnswerDelegation(
         given.delegation_id, given.text, given.expected_version, by=Caller.of(turn)
     )
+    plan_reply(world, turn, given.reply)
     return made(world, operation)
 
 
@@ -247,6 +270,7 @@ def release_delegation(world: World, turn: Turn, given: SeenDelegation) -> objec
 class Close(SeenTicket):
     reason: Reason
     explanation: str
+    reply: Reply = ""
 
 
 @by_profile(Close)
@@ -256,6 +280,7 @@ def close_ticket(world: World, turn: Turn, given: Close) -> object:
     operation = cases.CloseTicket(
         given.ticket_id, given.reason, given.explanation, given.expected_version, by=Caller.of(turn)
     )
+    plan_reply(world, turn, given.reply)
     return made(world, operation)
 
 
@@ -268,10 +293,17 @@ def reopen_ticket(world: World, turn: Turn, given: SeenTicket) -> object:
 
 
 def tools(home: Home, bot: str) -> Iterable[Tool]:
-    yield from (update_delegation, show_ticket, query_tickets, create_ticket, edit_ticket)
+    yield from (update_delegation, show_ticket, query_tickets, _creating(home, bot), edit_ticket)
     yield from (comment_on_ticket, tag_ticket, relate_tickets, _naming_delegates(home, bot))
     yield from (answer_delegation, release_delegation, close_ticket, reopen_ticket)
     yield from flows.tools(home, bot)
+
+
+def _creating(home: Home, bot: str) -> Tool:
+    """A bot that may delegate can do so in the call that opens the ticket."""
+    if permission_for(home.profiles[bot], delegate_ticket) != "allow":
+        return create_ticket
+    return replace(create_ticket, arguments=CreateAndDelegate, act=_create_and_delegate)
 
 
 def _naming_delegates(home: Home, bot: str) -> Tool:

@@ -25,18 +25,20 @@ def _orchestrator(ask):
     held = {"delegation_id": _latest(ask, r"dlg_\d+")}
     if "delegated it to you" in ask.news:
         task = {"title": "Greet", "instructions": "Greet the world.", "flow": "coder-review"}
-        return call("create_assignment", **task, **held)
+        return call("create_assignment", **task, **held, reply="started")
     if 'status="merged"' in ask.news:
-        return call("update_delegation", **held, expected_version=1, status="done", result="Merged")
+        done = {"status": "done", "result": "Merged", "reply": "merged"}
+        return call("update_delegation", **held, expected_version=1, **done)
     if "HANDED OFF" in ask.news or "can go ahead" in ask.news:
         coder = _latest(ask, r'assignment_id="(asg_\d+)"')
-        return call("merge", assignment_id=coder, commit=_latest(ask, r"OFF (\w+)"), **held)
+        commit = _latest(ask, r"OFF (\w+)")
+        return call("merge", assignment_id=coder, commit=commit, **held, reply="asked")
     return say("noted")
 
 
 def _coder(ask):
     if "`hand-off`" in ask.news:
-        return report("completed", "HANDED OFF " + _latest(ask, r"verdict on (\w+)"))
+        return report("completed", "HANDED OFF " + _latest(ask, r"verdict on (\w+)"), final=True)
     if _last_call(ask) == "report_to_orchestrator":
         return say("handed off")
     if ask.news or "outcome unknown" in str(ask.results):
@@ -46,9 +48,7 @@ def _coder(ask):
 
 
 def _reviewer(ask):
-    if not ask.results:
-        return call("show_merge_request")
-    if "+echo hello, wrold" in ask.results[0]["text"]:
+    if "+echo hello, wrold" in ask.news:
         return call("give_verdict", verdict="changes_requested", findings="A word is misspelt.")
     return call("give_verdict", verdict="approved", findings="It greets the world.")
 
