@@ -2,11 +2,13 @@
 
 from typing import Literal
 
+from ..channels.settings import place_of
 from ..kernel import ids
 from ..kernel.world import Change, World
 from ..outbox.rows import DELIVERIES, Delivery, outbox_index
+from .facts import AlertTold
 from .rows import Alert
-from .rules import clear_alert, ensure_alert, raise_alert
+from .rules import clear_alert, ensure_alert, open_alert, raise_alert
 
 UNDELIVERED = "undelivered/"
 CHANNEL = "channel/"
@@ -14,19 +16,26 @@ UNHEARD = "unheard/"
 MCP = "mcp/"
 
 
-def _undelivered_text(delivery: Delivery, ended: list[int]) -> str:
+def _undelivered_text(delivery: Delivery, ended: list[int], note: str = "") -> str:
     listed = " ".join(ids.public(DELIVERIES.prefix, id) for id in ended)
     outcome = "did not reach" if delivery.state == "failed" else "may or may not have reached"
     return (
-        f"{ids.public(ids.MESSAGE, delivery.message)} {outcome} {delivery.conversation}.\n\n"
+        f"{ids.public(ids.MESSAGE, delivery.message)} {outcome} {delivery.conversation}.\n\n{note}"
         f"`wakeful outbox retry {listed}` sends it again, and `wakeful outbox dismiss {listed}`"
         " leaves it. `wakeful outbox list` shows any others."
     )
 
 
+def _is_channel_down(world: World, delivery: Delivery) -> bool:
+    """While it is, its own Alert speaks for the messages that it loses."""
+    cause = f"{CHANNEL}{delivery.bot}/{place_of(delivery.conversation)[0]}"
+    return open_alert(world, cause) is not None and _is_configured(world, cause)
+
+
 def raise_undelivered(world: World, delivery: Delivery, ended: list[int]) -> None:
-    text = _undelivered_text(delivery, ended)
-    raise_alert(world, UNDELIVERED + delivery.bot, text, delivery.bot, delivery.reason)
+    if not _is_channel_down(world, delivery):
+        text = _undelivered_text(delivery, ended)
+        raise_alert(world, UNDELIVERED + delivery.bot, text, delivery.bot, delivery.reason)
 
 
 def _undelivered(world: World, bot: str) -> list[int]:
@@ -44,10 +53,28 @@ def find_undelivered(world: World) -> None:
     if not _undelivered(world, ""):
         return
     for bot in world.setup.home.profiles:
-        for id in _undelivered(world, bot):
-            delivery = world.need(DELIVERIES, id)
-            text = _undelivered_text(delivery, [id])
-            ensure_alert(world, UNDELIVERED + bot, text, bot, delivery.reason)
+        _ensure_undelivered(world, bot)
+
+
+def _ensure_undelivered(world: World, bot: str, note: str = "") -> None:
+    for state in ("failed", "unknown"):
+        for id in world.walk(outbox_index(state, bot)):
+            if not _is_channel_down(world, delivery := world.need(DELIVERIES, id)):
+                text = _undelivered_text(delivery, [id], note)
+                ensure_alert(world, UNDELIVERED + bot, text, bot, delivery.reason)
+                return
+
+
+def _end_channel_outage(world: World, alert: Alert, name: str) -> None:
+    """If messages were given up meanwhile, one message says both that and that it works again."""
+    clear_alert(world, alert.cause)
+    if open_alert(world, UNDELIVERED + alert.bot):
+        return
+    note = f"The channel `{name}` works again, but was down for too long. "
+    _ensure_undelivered(world, alert.bot, note)
+    undelivered = open_alert(world, UNDELIVERED + alert.bot)
+    if undelivered and undelivered.told != "open" and alert.told == "open":
+        world.emit(AlertTold(alert.id, "cleared"))
 
 
 def _is_configured(world: World, cause: str) -> bool:
@@ -72,6 +99,8 @@ class NoteConnection(Change, frozen=True):
     def decide(self, world: World) -> None:
         cause = f"{self.kind}/{self.bot}/{self.name}"
         if not self.is_down:
+            if self.kind == "channel" and (alert := open_alert(world, cause)):
+                _end_channel_outage(world, alert, self.name)
             clear_alert(world, cause)
         elif _is_configured(world, cause):
             what, key = ("MCP server", "mcp") if self.kind == "mcp" else ("channel", "channels")

@@ -5,6 +5,7 @@ from ..budgets.rules import BUDGET, has_room
 from ..kernel.record import Record
 from ..kernel.world import World
 from ..lifecycle.rows import host_row
+from ..model_calls.endpoints import endpoints_of
 from ..schedules.rows import SCHEDULES, Scheduled
 from ..sources.facts import SourceAdmitted, SourcesRetried
 from ..sources.tables import SOURCES, sources_index
@@ -12,7 +13,7 @@ from ..turns.rows import Turn
 from ..turns.tables import TURNS
 from .failed_work import endpoint_name
 from .rows import Alert
-from .rules import ensure_alert, open_alert, raise_alert
+from .rules import ensure_alert, open_alert, open_alerts, raise_alert
 
 OUTAGE = "outage/"
 CREDIT = "credit/"
@@ -47,14 +48,19 @@ def raise_hold(world: World, turn: Turn, is_spent: bool, is_new: bool) -> str:
     return cause
 
 
-def hold_lasts(world: World, alert: Alert) -> bool:
-    """A Turn that a reload gave another model keeps it open until that model has been tried."""
+def _held(world: World) -> list[Turn]:
+    """One Turn for each bot and role that waits for a provider."""
     held = {
         (turn.bot, turn.role): turn
         for turn in world.live(TURNS)
         if turn.hold == "provider" and turn.bot in world.setup.home.profiles
     }
-    names = {endpoint_name(world, _first_model(world, turn)) for turn in held.values()}
+    return list(held.values())
+
+
+def hold_lasts(world: World, alert: Alert) -> bool:
+    """A Turn that a reload gave another model keeps it open until that model has been tried."""
+    names = {endpoint_name(world, _first_model(world, turn)) for turn in _held(world)}
     return alert.cause.partition("/")[2] in names or any(
         not (open_alert(world, OUTAGE + name) or open_alert(world, CREDIT + name)) for name in names
     )
@@ -128,3 +134,8 @@ def after_retry(world: World, record: Record, retried: SourcesRetried) -> None:
 def find_held_work(world: World) -> None:
     for bot in sorted({*world.agenda.by_bot, *(row.id for row in world.live(BOTS))}):
         _look_at(world, bot)
+    # A hold's Alert clears while its bot is gone, and the Turn is still held when the bot is back.
+    if not (open_alerts(world, OUTAGE) or open_alerts(world, CREDIT)):
+        for turn in _held(world):
+            failure = next(iter(endpoints_of(world, turn).values())).failure
+            raise_hold(world, turn, bool(failure and failure.trouble == "spent"), is_new=False)

@@ -195,6 +195,17 @@ def test_a_renamed_bots_work_is_told_in_another_bots_dm_and_can_be_reached(tmp_p
         rig.do(DismissPending("x" * 5000, by=THE_OWNER))
 
 
+def test_a_turn_that_is_still_held_when_its_bot_is_back_has_an_alert(tmp_path):
+    rig = Rig(tmp_path, ada=NOW)
+    rig.event()
+    rig.trouble("busy", retry_after_seconds=9000)
+    (tmp_path / "bots" / "ada.yaml").unlink()
+    rig.configure(eve={})
+    assert open_causes(rig) == ["gone"]
+    rig.configure(ada=NOW)
+    assert open_causes(rig) == ["outage"]
+
+
 def test_a_channel_that_leaves_the_profile_takes_its_alert_with_it(tmp_path):
     rig = Rig(tmp_path, ada=CHAT)
     down = NoteConnection("channel", "ada", "telegram", True, "no connection")

@@ -4,6 +4,7 @@ import random
 import pytest
 from support.rig import Rig
 
+from wakeful.core.alerts.connections import NoteConnection
 from wakeful.core.approvals.rules import DecideApproval
 from wakeful.core.bots.pausing import SetPause
 from wakeful.core.errors import Refusal
@@ -12,7 +13,14 @@ from wakeful.core.kernel.world import Change
 from wakeful.core.lifecycle.rules import Drain
 from wakeful.core.outbox.content import BRIEF
 from wakeful.core.outbox.rows import DELIVERIES
-from wakeful.core.outbox.rules import Attempt, Due, OpenChannel, RecordAttempt, RepairDelivery
+from wakeful.core.outbox.rules import (
+    Attempt,
+    Due,
+    GiveUp,
+    OpenChannel,
+    RecordAttempt,
+    RepairDelivery,
+)
 from wakeful.core.outbox.splitting import spans, units_in
 from wakeful.core.outbox.views import show_delivery
 from wakeful.models.scripted import call
@@ -130,6 +138,21 @@ def test_a_refusal_that_lasts_past_its_bound_fails(rig):
         attempt(rig, "passing", "no connection")
         rig.wait(30)
     assert (outbox(rig)[0].state, outbox(rig)[0].tries) == ("failed", 5)
+
+
+def test_a_channel_that_is_down_past_the_bound_costs_two_messages(rig):
+    rig.configure(ada=profile(give_up_seconds=100))
+    rig.do(NoteConnection("channel", "ada", "telegram", True))
+    reply(rig)
+    rig.wait(101)
+    rig.do(GiveUp("ada", "telegram", "no connection"))
+    rig.restart()
+    assert outbox(rig)[1].state == "failed" and len(rig.alerts(state="open")) == 1
+    rig.do(NoteConnection("channel", "ada", "telegram", False))
+    rig.wait(3600)
+    down, back = rig.said("system")
+    assert "is down" in down and "works again" in back and "wakeful outbox retry" in back
+    assert [it.cause for it in rig.alerts(state="open")] == ["undelivered/ada"]
 
 
 def test_a_failed_part_takes_the_rest_with_it_and_failing_news_of_that_is_not_told(rig):
