@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ..clock.reading import corrected
+from ..clock.reading import corrected, reprieved
 from ..kernel import ids
 from ..kernel.reader import Reader
 from ..kernel.row import Row
@@ -64,7 +64,8 @@ class Grant(Row, frozen=True):
 
 
 def expiry_of(reader: Reader, approval: Approval) -> float:
-    return corrected(reader, approval.id, approval.expires_at)
+    at = corrected(reader, approval.id, approval.expires_at)
+    return reprieved(reader, approval.id, at) if approval.state == "pending" else at
 
 
 def approvals_index(state: ApprovalState) -> str:

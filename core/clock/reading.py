@@ -2,8 +2,12 @@
 
 from ..kernel.reader import Reader
 from ..kernel.record import Record
+from ..kernel.times import DAY_SECONDS
 from .facts import ClockJumped
 from .rows import JUMPS_INDEX, clock_row
+
+# A start this long after the last Fact is more likely a wrong date than a stop.
+UNLIKELY_GAP_SECONDS = 30 * DAY_SECONDS
 
 
 def corrected(reader: Reader, seq: int, at: float) -> float:
@@ -12,6 +16,15 @@ def corrected(reader: Reader, seq: int, at: float) -> float:
     A wait thus keeps its length however the clock is set meanwhile.
     """
     return at if clock_row(reader).seq <= seq else Jumps(reader, seq).corrected(seq, at)
+
+
+def reprieved(reader: Reader, seq: int, at: float) -> float:
+    """A deadline that an unlikely gap has passed waits a day, for the date to be put right."""
+    gaps = (it for it in clock_row(reader).recent if it.seconds > UNLIKELY_GAP_SECONDS)
+    for gap in gaps:
+        if gap.seq > seq and at <= gap.doubted_until - DAY_SECONDS:
+            at = gap.doubted_until
+    return at
 
 
 def trusted_now(reader: Reader, now: float) -> tuple[float, float | None]:

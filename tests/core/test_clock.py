@@ -119,6 +119,21 @@ def test_an_approval_and_a_backoff_keep_their_lengths(tmp_path, error):
     assert rig.approvals()[0].state == "expired"
 
 
+@pytest.mark.parametrize("is_put_right", [True, False])
+def test_an_approval_outlasts_a_start_far_ahead_by_a_day(tmp_path, is_put_right):
+    rig = Rig(tmp_path, ada={"tools": {"shell": "ask"}})
+    rig.answer(call("shell", command="ls"), rig.delegate())
+    rig.restart(after_seconds=YEAR)
+    run_for(rig, 23 * HOUR)
+    assert rig.approvals()[0].state == "pending"
+    if is_put_right:
+        rig.set_clock(-YEAR)
+        run_for(rig, 6 * DAY)
+        assert rig.approvals()[0].state == "pending"
+    run_for(rig, HOUR)
+    assert rig.approvals()[0].state == "expired"
+
+
 @pytest.mark.parametrize("error", [YEAR, -YEAR])
 def test_retention_erases_neither_early_nor_late(tmp_path, jump, error):
     rig = Rig(tmp_path, ada={"retention_days": 30})

@@ -74,6 +74,8 @@ class Approval:
     bot: str
     state: str = "pending"
     uses: int = 0
+    # The time that it was given by each start far ahead.
+    spared: dict = field(default_factory=dict)
 
 
 class Reader:
@@ -163,10 +165,15 @@ class Ledger(Reader):
     def _clock_jumped(self, fact, record):
         if not fact.was_set:
             self.gaps[record.seq] = fact.seconds
+            for approval in self.approvals.values():
+                if fact.seconds > 30 * DAY_SECONDS and approval.expires_at <= record.at:
+                    approval.spared[record.seq] = record.at + DAY_SECONDS - approval.expires_at
+                    approval.expires_at = record.at + DAY_SECONDS
             return
         gap = self.gaps.pop(fact.undoes, 0)
         for id, approval in self.approvals.items():
             approval.expires_at += fact.seconds + (gap if id < fact.undoes else 0)
+            approval.expires_at -= approval.spared.pop(fact.undoes, 0)
 
     def _budget_day_set_back(self, fact, record):
         today = record.at // DAY_SECONDS
