@@ -35,6 +35,7 @@ class ForgettingAdvanced(Fact, frozen=True, tag="forgetting_advanced"):
     transcripts: tuple[str, ...]
     erased: int
     is_done: bool
+    index: str = ""
 
     def apply(self, state: State, seq: int, at: float) -> None:
         fields = asdict(self)

@@ -127,12 +127,24 @@ def _transcripts(reader: Reader, bot: str, conversation: str) -> list[str]:
     return [transcript_of(bot, conversation, id) for id in (0, *assignments)]
 
 
+def erase_listed(world: World, bot: str, conversation: str, index: str, by: str) -> None:
+    """Erases the copies that an index lists, in several passes if they are many."""
+    job = _advance(world, Forgetting(0, bot, conversation, by, through=world.seq, index=index))
+    if not job.is_done:
+        _record(world, job)
+
+
+def _is_over(world: World, job: Forgetting) -> bool:
+    """The answer also waits for the listed copies that its erasures may have led to."""
+    return job.is_done and not any(it.index for it in world.live(FORGETTINGS))
+
+
 class StillForgetting(Later, frozen=True):
     forgetting: int
 
     def outcome(self, world: World) -> Forgotten | Refusal | None:
         job = world.need(FORGETTINGS, self.forgetting)
-        if job.is_done:
+        if _is_over(world, job):
             return Forgotten(job.erased, NOTE)
         if world.draining:
             return Refusal("unavailable", "the Host is stopping; it forgets the rest at its start")
@@ -145,7 +157,9 @@ class Forget(Operation, frozen=True):
 
     def begin(self, world: World, job: Forgetting) -> Forgotten | StillForgetting:
         job = _advance(world, job)
-        return Forgotten(job.erased, NOTE) if job.is_done else StillForgetting(_record(world, job))
+        if _is_over(world, job):
+            return Forgotten(job.erased, NOTE)
+        return StillForgetting(_record(world, job))
 
     def recall(self, world: World, kept: Record) -> object:
         answer = super().recall(world, kept)
@@ -213,22 +227,34 @@ def _record(world: World, job: Forgetting) -> int:
         transcripts=job.transcripts,
         erased=job.erased,
         is_done=job.is_done,
+        index=job.index,
     )
     return world.emit(advanced, cause=job.id)
 
 
 def _advance(world: World, job: Forgetting) -> Forgetting:
+    if job.index:
+        records, is_done = _next_records(world, job, RECORDS_AT_ONCE)
+        erase(world, records, (), job.by)
+        return replace(job, after=records[-1].seq if records else job.after, is_done=is_done)
     return _erase_copies(world, job) if job.source else _erase_conversation(world, job)
 
 
-def _next_records(world: World, job: Forgetting, limit: int) -> tuple[list[Record], bool]:
-    """The next of what was written in the Conversation, and whether that is the last."""
+def _next_seqs(world: World, job: Forgetting, limit: int) -> Iterable[int]:
+    if job.index:
+        return world.scan(job.index, job.after, limit)
     here, after = (job.bot, job.conversation), job.after
     seqs = set(world.scan(text_index(*here), after, limit))
     if not job.source:
         seqs.update(world.scan(originals_index(*here), after, limit))
     for find in world.registry.other_texts:
         seqs.update(seq for seq in find(world, *here) if seq > after)
+    return seqs
+
+
+def _next_records(world: World, job: Forgetting, limit: int) -> tuple[list[Record], bool]:
+    """The next of what was written in the Conversation, and whether that is the last."""
+    seqs = _next_seqs(world, job, limit)
     wanted = sorted(seq for seq in seqs if job.source or seq <= job.through)
     records, characters = list[Record](), 0
     for seq in wanted[:limit]:

@@ -34,6 +34,8 @@ class Forgetting(Row, frozen=True):
     is_done: bool = False
     # Its last pass.
     seq: int = 0
+    # If set, it erases what this index lists up to `through`, and nothing else.
+    index: str = ""
 
 
 FORGETTINGS = Table("forgetting", Forgetting, live=lambda row: not row.is_done)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ..alerts.rules import clear_alert
 from ..approvals.facts import ApprovalSettled
 from ..erasure.facts import TextErased
-from ..erasure.forgetting import erase
+from ..erasure.forgetting import erase, erase_listed
 from ..errors import Refusal
 from ..kernel import ids
 from ..kernel.operation import Operation
@@ -130,8 +130,11 @@ def follow_erasure(world: World, record: Record, fact: TextErased) -> None:
     since = world.walk(CHANGES_INDEX, min(erased) - 1)
     changes = [seq for seq in takewhile(lambda it: it <= last, since) if seq in erased]
     for id in sorted({world.record(seq).cause for seq in changes}):
-        snapshots = world.walk(snapshots_index(world.need(WATCHES, id)))
-        erase(world, map(world.record, snapshots), (), fact.by)
+        row = world.need(WATCHES, id)
+        # The newest go first, since the next difference would quote them.
+        sharing = [it for it in (row, *world.live(WATCHES)) if it.memory == row.memory]
+        erase(world, [world.record(it.snapshot) for it in sharing if it.snapshot], (), fact.by)
+        erase_listed(world, row.plan.bot, row.plan.conversation, snapshots_index(row), fact.by)
 
 
 def sync_with_profiles(world: World) -> None:

@@ -6,6 +6,7 @@ from support.rig import Rig
 from wakeful.core.alerts.rules import open_alerts
 from wakeful.core.approvals.rules import DecideApproval
 from wakeful.core.bots.pausing import SetPause
+from wakeful.core.erasure import forgetting
 from wakeful.core.erasure.forgetting import ForgetConversation, ForgetSource
 from wakeful.core.errors import Mistake
 from wakeful.core.kernel.caller import THE_OWNER
@@ -149,6 +150,22 @@ def test_forgetting_a_change_erases_the_snapshots_and_the_watch_goes_on(tmp_path
     assert not kept(rig, "a private word")
     look(rig, "public", after=900)
     assert len(rig.sources()) == 2
+
+
+def test_many_snapshots_are_erased_in_passes_and_the_answer_waits_for_them(tmp_path, monkeypatch):
+    monkeypatch.setattr(forgetting, "RECORDS_AT_ONCE", 6)
+    rig = Rig(tmp_path, ada={"watches": [PAGE]})
+    look(rig, "the first")
+    for number in range(20):
+        look(rig, f"page {number}", after=900)
+        rig.answer("Noted.")
+    later = rig.do(ForgetSource(rig.sources()[-1].id, by=THE_OWNER))
+    assert "watch_looked" in kept(rig, "page 10") and not kept(rig, "page 19")
+    rig.restart()
+    while not later.outcome(rig.engine.world):
+        rig.wait(1)
+    assert "watch_looked" not in kept(rig, "page")
+    assert max(len(it.fact.seqs) for it in rig.disk.facts if it.type == "text_erased") <= 6
 
 
 def test_forgetting_a_conversation_ends_the_watches_set_in_it(tmp_path):
