@@ -1,4 +1,4 @@
-"""The soak: many seeds of the simulation, many kills under load, and a full disk."""
+"""The soak: many seeds of the simulation, many kills under load, a full disk, and a year."""
 
 import sys
 import tempfile
@@ -10,7 +10,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from simulation import run as simulation
-from soak import full_disk, kills
+from soak import full_disk, kills, year
 
 
 def facts_of(seed):
@@ -35,6 +35,7 @@ def main():
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=10_000)
     parser.add_argument("--kills", type=int, default=200)
+    parser.add_argument("--no-year", action="store_true")
     given = parser.parse_args()
     if given.seeds:
         show("Simulation", simulate, given.seeds)
@@ -43,6 +44,8 @@ def main():
             if given.kills:
                 show("Kills under load", kills.soak, Path(scratch, "kills"), given.kills, 0)
             show("A full disk", full_disk.soak, Path(scratch, "disk"))
+            if not given.no_year:
+                show("A year left alone", year.soak, Path(scratch, "year"))
         except BaseException as error:
             kept = Path(scratch).rename(f"{scratch}-failed")
             error.add_note(f"The homes and their logs are in {kept}.")

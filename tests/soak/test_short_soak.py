@@ -1,4 +1,4 @@
-from soak import full_disk, kills
+from soak import full_disk, kills, year
 from support import system_programs
 
 
@@ -12,3 +12,9 @@ def test_a_full_disk_refuses_sources_takes_no_step_and_goes_on_when_there_is_roo
     if not full_disk.is_possible():
         system_programs.lacking("user namespaces")
     assert full_disk.soak(tmp_path)["refused"] == 6
+
+
+def test_in_two_days_of_the_year_each_outage_costs_two_messages(tmp_path):
+    figures = year.soak(tmp_path, year.FEW_DAYS)
+    assert (figures["outages"], figures["messages about them"]) == (2, 4)
+    assert figures["texts forgotten, and gone in a day"] == 1
