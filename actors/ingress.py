@@ -10,6 +10,7 @@ from ..core.erasure.forgetting import ForgetConversation, ForgetSource
 from ..core.errors import Refusal
 from ..core.kernel.operation import Operation
 from ..core.kernel.world import Change
+from ..core.people.rules import RemovePerson, RevokeToken
 from ..core.settings.host import Door as Limits
 from ..core.sources.rules import Admit
 from ..core.turns.stopping import StopAssignment, StopTurn
@@ -18,7 +19,15 @@ from .event_bus import EventBus
 from .messages import Append, Classify, Decide, Reply, Submission
 
 # A full disk does not refuse these, since room is kept for them (rule 26).
-URGENT = (SetPause, StopAssignment, StopTurn, ForgetSource, ForgetConversation)
+URGENT = (
+    SetPause,
+    StopAssignment,
+    StopTurn,
+    ForgetSource,
+    ForgetConversation,
+    RevokeToken,
+    RemovePerson,
+)
 
 
 class Ingress:

@@ -17,6 +17,7 @@ KINDS = {
     "mr": ("merge-requests", "a merge request"),
     "dlg": ("delegations", "a Delegation"),
     "alr": ("alerts", "an Alert"),
+    "tok": ("tokens", "a token"),
     "out": ("outbox", "an outbox entry"),
 }
 

@@ -23,7 +23,7 @@ LISTING = (
     flag("--all", "show all"),
     JSON,
 )
-CONVERSATION = argument("--conversation", default="dm", metavar="NAME", help="default: dm")
+CONVERSATION = argument("--conversation", metavar="NAME", help="default: your own, such as dm")
 
 
 def print_list(

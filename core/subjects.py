@@ -15,6 +15,7 @@ from .kernel.subject import register
 from .lifecycle import subject as lifecycle
 from .merge_requests import subject as merge_requests
 from .outbox import subject as outbox
+from .people import subject as people
 from .policy import subject as policy
 from .proposals import subject as proposals
 from .schedules import subject as schedules
@@ -44,6 +45,7 @@ REGISTRY = register(
     clock.SUBJECT,
     flows.SUBJECT,
     lifecycle.SUBJECT,
+    people.SUBJECT,
     policy.SUBJECT,
     sources.SUBJECT,
     transcripts.SUBJECT,

@@ -1,8 +1,7 @@
-"""What every HTTP request passes: the checks of its Host, Origin and token, and how errors look."""
+"""What every HTTP request passes: the checks of its Host and Origin, and how errors look."""
 
 import logging
 from functools import lru_cache
-from hmac import compare_digest
 from ipaddress import ip_address
 from typing import Any
 
@@ -13,7 +12,6 @@ from yarl import URL
 
 from ..core.engine import explain
 from ..core.errors import Code, Damage, Refusal
-from ..core.kernel.caller import THE_OWNER, Caller
 from .site import Site
 
 log = logging.getLogger(__name__)
@@ -103,17 +101,6 @@ def _is_ours(host: str, listen: str, public_url: str | None) -> bool:
         return bool(name and (name in names or ip_address(name)))
     except ValueError:
         return False
-
-
-def check_token(site: Site, request: web.Request) -> Caller:
-    """Say who holds the request's token, or else refuse the request."""
-    scheme, _, given = request.headers.get("Authorization", "").partition(" ")
-    if scheme.lower() != "bearer" or not compare_digest(
-        given.encode(errors="replace"), site.token.encode()
-    ):
-        message = "send `Authorization: Bearer TOKEN`, with WAKEFUL_TOKEN or else data/token"
-        raise Refusal("unauthorized", message)
-    return THE_OWNER
 
 
 async def read_body(

@@ -6,11 +6,13 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, get_args
 
 from aiohttp import web
+from msgspec.structs import replace
 
 from ..actors.loop_lag import LoopLag
 from ..core.kernel.vocabulary import Hold
+from ..core.people.rights import Rights
+from .access import admit_to
 from .api.status import Status, get_status
-from .guard import check_token
 from .site import SITE, Site
 
 if TYPE_CHECKING:
@@ -44,16 +46,23 @@ def mount(app: web.Application) -> None:
 
 async def _metrics(request: web.Request) -> web.Response:
     site = request.app[SITE]
-    check_token(site, request)
-    body = await asyncio.to_thread(_render, site)
+    rights = admit_to(site, request, "/metrics")
+    body = await asyncio.to_thread(_render, site, rights)
     return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE})
 
 
-def _render(site: Site) -> bytes:
+def _render(site: Site, rights: Rights) -> bytes:
     from prometheus_client import PROCESS_COLLECTOR, generate_latest
 
     with site.disk.snapshot() as reader:
         status = get_status(site, reader)
+    # The Host's own figures stay, and those of bots that the token is not given are left out.
+    status = replace(
+        status,
+        bots=[it for it in status.bots if rights.has_bot(it.name)],
+        alerts=[it for it in status.alerts if not it.bot or rights.has_bot(it.bot)],
+        refused=[it for it in status.refused if rights.has_bot(it.bot)],
+    )
     return generate_latest(_Collector(status, site.actors.lag)) + generate_latest(PROCESS_COLLECTOR)
 
 

@@ -8,20 +8,28 @@ from msgspec import DecodeError, Struct, field, json
 
 from ..core.errors import Refusal
 from ..core.kernel.times import DAY_SECONDS
+from ..core.people.rights import rights_through
 from ..tools import atomic_files
 from .site import Site
 
 LINK_SECONDS = 600
 BROWSER_SECONDS = 30 * DAY_SECONDS
+# For each person or token, so that no one's sign-ins push out another's.
 MAX_KEPT = 200
+
+
+class _SignIn(Struct):
+    ends: float
+    # The people and tokens that it rests on, for `rights_through`.
+    holders: list[int]
 
 
 class _Kept(Struct):
     # Browsers do not keep cookies apart by port, so each home's cookie has a name of its own.
     cookie: str = field(default_factory=lambda: f"wakeful_{secrets.token_hex(4)}")
-    # When each link and each browser's sign-in expires, by the digest of its secret.
-    links: dict[str, float] = {}
-    browsers: dict[str, float] = {}
+    # Each link and each browser's sign-in, by the digest of its secret.
+    links: dict[str, _SignIn] = {}
+    browsers: dict[str, _SignIn] = {}
 
 
 class SignIns:
@@ -29,6 +37,7 @@ class SignIns:
 
     def __init__(self, site: Site) -> None:
         self._token = site.token.encode()
+        self._disk = site.disk
         self._now = site.actors.now()
         self._path = site.home.data / "console" / "sign-ins.json"
         self._kept = _Kept()
@@ -40,19 +49,30 @@ class SignIns:
     def cookie_name(self) -> str:
         return self._kept.cookie
 
-    def new_link(self) -> str:
-        return self._issue(self._kept.links, "link", LINK_SECONDS)
+    def new_link(self, holders: list[int]) -> str:
+        return self._issue(self._kept.links, "link", LINK_SECONDS, holders)
 
     def has_link(self, code: str) -> bool:
-        return self._kept.links.get(self._digest(f"link/{code}"), 0) > self._now
+        return bool(self._holders(self._kept.links, f"link/{code}"))
 
     def spend_link(self, code: str) -> str:
         """Use up a link, and give the secret for the browser's cookie."""
-        del self._kept.links[self._digest(f"link/{code}")]
-        return self._issue(self._kept.browsers, "browser", BROWSER_SECONDS)
+        link = self._kept.links.pop(self._digest(f"link/{code}"))
+        return self._issue(self._kept.browsers, "browser", BROWSER_SECONDS, link.holders)
 
-    def has_browser(self, secret: str) -> bool:
-        return self._kept.browsers.get(self._digest(f"browser/{secret}"), 0) > self._now
+    def holders_of(self, secret: str) -> list[int]:
+        """Whom that browser is signed in as. It is empty if the browser is not signed in."""
+        return self._holders(self._kept.browsers, f"browser/{secret}")
+
+    def _holders(self, kept: dict[str, _SignIn], secret: str) -> list[int]:
+        found = kept.get(self._digest(secret))
+        if found is None or found.ends <= self._now:
+            return []
+        try:
+            rights_through(self._disk, found.holders, self._now)
+        except Refusal:
+            return []
+        return found.holders
 
     def sign_out(self, secret: str) -> None:
         self._kept.browsers.pop(self._digest(f"browser/{secret}"), None)
@@ -66,11 +86,13 @@ class SignIns:
         """Give the secret part of the only path to which that browser sends its cookie."""
         return self._digest(f"path/{secret}")[:24]
 
-    def _issue(self, ends: dict[str, float], kind: str, seconds: float) -> str:
+    def _issue(
+        self, kept: dict[str, _SignIn], kind: str, seconds: float, holders: list[int]
+    ) -> str:
         secret = secrets.token_hex(20)
-        ends[self._digest(f"{kind}/{secret}")] = self._now + seconds
-        for oldest in list(ends)[:-MAX_KEPT]:
-            del ends[oldest]
+        kept[self._digest(f"{kind}/{secret}")] = _SignIn(self._now + seconds, holders)
+        for oldest in [key for key, it in kept.items() if it.holders == holders][:-MAX_KEPT]:
+            del kept[oldest]
         self._save()
         return secret
 

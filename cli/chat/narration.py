@@ -56,6 +56,9 @@ class Narrator:
         self._spoke: set[str] = set()
         self._failure_shown: set[str] = set()
 
+    def listen_in(self, conversation: str) -> None:
+        self._conversations = {conversation}
+
     def sent(self, source: Json) -> Iterator[NarratedLine]:
         """Explain anything that will delay the reply to a message that the person has just sent."""
         self._own_sources.add(source["id"])

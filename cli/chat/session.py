@@ -52,6 +52,7 @@ class ChatSession:
         self._approvals: list[str] = []
         self._waits: list[Wait] = []
         self._turn = ""
+        self._conversation = "dm"
         self.draft = ""
         self.is_lost = False
         self.failed = False
@@ -72,7 +73,11 @@ class ChatSession:
         events = follow(self._client, self._bot)
         next(events)
         self._say(self._narrator.bot_status())
-        for approval in self._client.items(path("approvals"), state="pending"):
+        me = self._client.get(path("me"))
+        self._conversation = me["conversation"]
+        self._narrator.listen_in(self._conversation)
+        decides = "approvals" in me["rights"]
+        for approval in self._client.items(path("approvals"), state="pending") if decides else ():
             if approval["bot"] == self._bot:
                 self._approvals.append(approval["id"])
                 self._show(asking(approval))
@@ -122,13 +127,13 @@ class ChatSession:
         self._finish_waits()
 
     def _track(self, event: Json) -> None:
-        if (message := event.get("message")) and message["conversation"] == "dm":
+        if (message := event.get("message")) and message["conversation"] == self._conversation:
             self._last_file = "".join(message["file_ids"][-1:]) or self._last_file
         match event:
-            case {"type": "draft", "conversation": "dm"}:
+            case {"type": "draft", "conversation": self._conversation}:
                 self._turn = event["turn_id"]
                 self.draft = ("" if event["starts"] else self.draft) + event["text"]
-            case {"type": "turn_started", "turn": {"conversation": "dm", "assignment_id": None}}:
+            case {"type": "turn_started", "turn": {"conversation": self._conversation, "assignment_id": None}}:
                 self._turn = event["turn"]["id"]
             case {"type": "turn_ended", "turn": turn} if turn["id"] == self._turn:
                 self._turn = self.draft = ""
@@ -222,7 +227,7 @@ class ChatSession:
 
     def _stop(self) -> None:
         recent = self._client.get(path("bots", self._bot, "turns"), newest_first=True)["items"]
-        live = [it for it in recent if it["conversation"] == "dm" and not it["ended_at"]]
+        live = [it for it in recent if it["conversation"] == self._conversation and not it["ended_at"]]
         if not live:
             raise Mistake(f"{self._bot} has no Turn under way here")
         self._client.post(path("turns", live[0]["id"], "stop"))

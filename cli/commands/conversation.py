@@ -22,12 +22,12 @@ def _print_names(found: list[Json]) -> None:
     print(safe("\n".join(it["name"] for it in found)) or "No Conversations.")
 
 
-@command(BOT, argument("name", metavar="NAME", nargs="?", default="dm", help="default: dm"))
+@command(BOT, argument("name", metavar="NAME", nargs="?", help="default: your own, such as dm"))
 def reset(arguments: Namespace) -> None:
     """Start a Conversation's transcript afresh. Its history stays readable."""
     client = Client(arguments.home)
     where = path("bots", client.bot(arguments.bot), "conversations", "reset")
-    done = client.post(where, conversation=arguments.name)
+    done = client.post(where, conversation=arguments.name or client.get(path("me"))["conversation"])
     print(safe(f"{done['bot']}'s next Turn in {done['conversation']} starts afresh."))
 
 

@@ -4,14 +4,14 @@ import sys
 from argparse import Namespace
 
 from ..client import Client, path
-from ..command import JSON, command
+from ..command import JSON, argument, command
 from ..output import print_json
 
 
-@command(JSON)
+@command(argument("name", metavar="NAME", nargs="?", help="a person; default: yourself"), JSON)
 def login(given: Namespace) -> None:
     """Print a URL that signs one browser in to the console. It works once."""
-    answer = Client(given.home).post(path("login"))
+    answer = Client(given.home).post(path("login"), name=given.name)
     if given.json:
         print_json(answer)
         return

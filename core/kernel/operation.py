@@ -70,6 +70,9 @@ def perform(world: World, operation: Operation, key: str = "") -> Any:
     """Carry out an operation and give its answer. Every way in ends here, the model's tools too."""
     if type(operation) not in world.registry.operations:
         raise TypeError(f"no subject lists {type(operation).__name__} in its `operations`")
+    if operation.by.holder:
+        for authorize in world.registry.authorize:
+            authorize(world, operation)
     return _once(world, operation, key) if key else operation.carry_out(world)
 
 

@@ -25,6 +25,8 @@ class Subject:
     under_way: Callable[[World], bool] | None = None
     # Records to erase with a Conversation that its index of texts does not list.
     other_texts: TextFinder | None = None
+    # Refuses an operation that is beyond the rights of the person or the token that asks for it.
+    authorize: Callable[[World, Operation], None] | None = None
 
 
 def register(*subjects: Subject) -> Registry:
@@ -42,4 +44,5 @@ def register(*subjects: Subject) -> Registry:
         on_configure=[it.on_configure for it in subjects if it.on_configure],
         under_way=[it.under_way for it in subjects if it.under_way],
         other_texts=[it.other_texts for it in subjects if it.other_texts],
+        authorize=[it.authorize for it in subjects if it.authorize],
     )

@@ -23,4 +23,7 @@ ApprovalState = Literal["pending", "allowed", "denied", "expired", "cancelled"]
 DM = "dm"
 OWNER = "owner"
 HOST = "host"
+# The starts of the name of a person's own Conversation, and of a token that has scopes.
+PERSON_PREFIX = "person:"
+TOKEN_PREFIX = "token:"
 ITS_ORCHESTRATOR = "orchestrator"

@@ -41,6 +41,7 @@ class Registry:
     on_configure: list[Callable[["World"], None]]
     under_way: list[Callable[["World"], bool]]
     other_texts: list[TextFinder]
+    authorize: list[Callable[["World", Any], None]]
 
 
 class Failing(Struct):

@@ -25,6 +25,7 @@ from ..kernel.vocabulary import HOST
 from ..kernel.world import Change, World
 from ..lifecycle.rows import host_row
 from ..sources.rules import Repair
+from ..people.identities import with_people
 from .addressing import addresses, why_closed
 from .content import Outgoing, is_decided, is_forgotten, message_in, outgoing_of, parts_of
 from .facts import (
@@ -53,7 +54,7 @@ def queue(world: World, record: Record, message: MessageSent) -> None:
     profile = world.setup.home.profiles.get(message.bot)
     if profile is None:
         return
-    for to, form in list(addresses(world, profile, record, message)):
+    for to, form in list(addresses(world, with_people(world, message.bot, profile), record, message)):
         name = place_of(to)[0]
         channel = profile.channels.get(name)
         units = channel.part_units(name) if channel else OTHER_PART_UNITS
@@ -86,7 +87,7 @@ def serve_delivery(world: World, id: int) -> float | None:
     if _is_void(world, delivery):
         world.emit(DeliveryDismissed(id, HOST), cause=id)
         return None
-    if why := why_closed(world.setup.home.profiles.get(delivery.bot), delivery.conversation):
+    if why := _why_closed(world, delivery):
         _end(world, delivery, "failed", why)
         return None
     if _is_held(world, delivery):
@@ -144,6 +145,11 @@ def _live_on(world: World, bot: str, channel: str) -> list[Delivery]:
     return [it for it in rows if (it.bot, place_of(it.conversation)[0]) == (bot, channel)]
 
 
+def _why_closed(world: World, delivery: Delivery) -> str:
+    profile = world.setup.home.profiles.get(delivery.bot)
+    return why_closed(profile and with_people(world, delivery.bot, profile), delivery.conversation)
+
+
 class Attempt(Change, frozen=True):
     """The answer is None if the Delivery is no longer due."""
 
@@ -159,7 +165,7 @@ class Attempt(Change, frozen=True):
             or _is_held(world, delivery)
             or _first_in_lane(world, delivery) != delivery.id
             or _is_void(world, delivery)
-            or why_closed(world.profile(delivery.bot), delivery.conversation)
+            or _why_closed(world, delivery)
         ):
             world.touch(DELIVERIES, delivery.id)
             return None

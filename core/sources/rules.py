@@ -94,13 +94,15 @@ class Admit(Operation, frozen=True):
 
     @classmethod
     def message(cls, bot: str, text: str, files: tuple[File, ...] = (), *, by: Caller) -> "Admit":
-        """A message from the caller, in `dm`."""
-        return cls(Origin(bot, DM, "message", "human", by.name), text, files, by=by)
+        """A message from the caller, in their own Conversation."""
+        origin = Origin(bot, by.own_conversation, "message", "human", by.name, trusted=by.trusted)
+        return cls(origin, text, files, by=by)
 
     @classmethod
     def event(cls, bot: str, topic: str, text: str, *, by: Caller) -> "Admit":
         """An outside event that the caller reports, in `dm`."""
-        return cls(Origin(bot, DM, "event", "external", by.name, topic), text, by=by)
+        origin = Origin(bot, DM, "event", "external", by.name, topic, trusted=by.trusted)
+        return cls(origin, text, by=by)
 
     def prepared(self, policy: tuple[Rule, ...], now: float) -> "Admit":
         """Does the work that grows with a Source's size. For a large one, call it in a thread."""

@@ -4,7 +4,7 @@ from fnmatch import fnmatchcase
 
 from ..errors import Refusal
 from ..kernel import ids
-from ..kernel.vocabulary import DM
+from ..kernel.vocabulary import DM, PERSON_PREFIX
 from ..kernel.world import World
 from ..transcripts.facts import TurnDistrusted
 from ..turns.rows import Turn
@@ -14,10 +14,14 @@ from .vocabulary import DELEGATION, TICKET, ticket_in
 
 
 def sees_all(world: World, turn: Turn, to_change: bool = False) -> bool:
-    """Whether the Turn reaches every ticket. An untrusted one can only read them, in `dm`."""
+    """Whether the Turn reaches every ticket. An untrusted one can at most read them.
+
+    Every person may read tickets, so a person's own Conversation counts as `dm` does.
+    """
     patterns = world.profile(turn.bot).tickets.see_all_in
-    is_listed = any(fnmatchcase(turn.conversation, pattern) for pattern in patterns)
-    return is_listed and (turn.trusted or (turn.conversation == DM and not to_change))
+    names = {turn.conversation, DM if turn.conversation.startswith(PERSON_PREFIX) else ""} - {""}
+    is_listed = any(fnmatchcase(name, pattern) for name in names for pattern in patterns)
+    return is_listed and (turn.trusted or (DM in names and not to_change))
 
 
 def _is_its_own(world: World, turn: Turn, ticket: Ticket) -> bool:

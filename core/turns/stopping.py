@@ -8,8 +8,9 @@ from ..assignments.views import AssignmentView, show_assignment
 from ..conversations.facts import MessageSent
 from ..erasure.rows import ERASURES_INDEX
 from ..errors import Refusal
+from ..kernel.caller import is_direct
 from ..kernel.operation import Operation
-from ..kernel.vocabulary import DM, ITS_ORCHESTRATOR
+from ..kernel.vocabulary import ITS_ORCHESTRATOR
 from ..kernel.world import Change, World
 from . import endings
 from .rows import Turn
@@ -84,7 +85,7 @@ class RecordStoppedDraft(Change, frozen=True):
 
     def decide(self, world: World) -> None:
         turn = world.need(TURNS, self.turn)
-        if turn.state != "stopped" or not turn.for_person or turn.conversation != DM:
+        if turn.state != "stopped" or not turn.for_person or not is_direct(turn.conversation):
             return
         # The draft could bring back a text that was forgotten meanwhile.
         if not world.scan(ERASURES_INDEX, turn.id, limit=1):

@@ -8,6 +8,7 @@ from ...core.bots.pausing import SetPause
 from ...core.bots.views import BotView, show_bot
 from ...core.errors import Mistake, Refusal
 from ...core.kernel.reader import Disk
+from ...core.people.rights import Rights
 from ...core.turns.rows import Turn
 from ...core.turns.tables import TURNS
 from ..site import Site
@@ -26,9 +27,9 @@ def bot_views(site: Site, reader: Disk, names: list[str]) -> list[BotView]:
 
 
 @ROUTES.get("/v1/bots")
-def list_bots(site: Site, reader: Disk, query: ByName) -> Page[BotView]:
+def list_bots(site: Site, reader: Disk, rights: Rights, query: ByName) -> Page[BotView]:
     """List the bots, by name."""
-    names = sorted(name for name in site.home.profiles if name > query.after)
+    names = sorted(it for it in site.home.profiles if it > query.after and rights.has_bot(it))
     items = bot_views(site, reader, names[: query.limit])
     return Page(items, items[-1].name if len(names) > query.limit else None)
 

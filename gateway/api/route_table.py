@@ -10,6 +10,7 @@ from . import (
     login,
     merge_requests,
     outbox,
+    people,
     schedules,
     sources,
     status,
@@ -36,5 +37,6 @@ ROUTES = (
     *status.ROUTES,
     *upkeep.ROUTES,
     *inspector.ROUTES,
+    *people.ROUTES,
     *login.ROUTES,
 )

@@ -2,13 +2,16 @@
 
 Most POST routes only put an Operation at a path, with `Routes.operation`. Any other route has a
 handler, whose annotations give its validation and its OpenAPI entry. A handler takes any of `site`,
-`reader` (one moment of the journal), `by` (the Caller), `query`, `body`, and the names in its path.
+`reader` (one moment of the journal), `by` (the Caller), `rights` (in a read), `query`, `body`,
+and the names in its path. A route is an owner's alone until `gateway/access.py` opens it.
 A handler for POST either returns an Operation, whose answer is the response, or is a coroutine.
+A coroutine that submits an Operation itself takes the idempotency `key` too.
 """
 
 import asyncio
 import re
 from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from inspect import iscoroutinefunction
@@ -20,10 +23,18 @@ from msgspec import NODEFAULT, Meta, Struct, json, structs
 from msgspec.structs import replace
 
 from ...core.errors import Refusal
+from ...core.kernel import ids
 from ...core.kernel.caller import Caller
 from ...core.kernel.operation import Operation
 from ...core.kernel.reader import PAGE, Reader
-from ..guard import check_token, json_response, read_body
+from ...core.kernel.vocabulary import DM
+from ...core.people.changes import check_change, needed_for
+from ...core.people.reads import may_read_file, shown
+from ...core.people.rights import Needed, Rights, rights_of
+from ...core.people.rules import RecordRequest
+from ...core.sources.files import File, Label
+from ..access import OPEN_ROUTES, identify, needed_for_route
+from ..guard import json_response, read_body
 from ..site import Site
 
 T = TypeVar("T")
@@ -81,37 +92,117 @@ class Route:
     has_form: bool = False
 
     async def serve(self, site: Site, request: web.Request) -> web.Response:
-        hints, by = self.hints, check_token(site, request)
+        hints, rights = self.hints, identify(site, request)
         given: dict[str, Any] = {**request.match_info}
+        if rights.caller.holder:
+            self._check_entry(rights, given)
         if "query" in hints:
-            given["query"] = parse_query(request, hints["query"])
+            given["query"] = _in_own_conversation(request, rights, hints["query"])
         if "body" in hints:
             given["body"] = await _read_body(site, request, hints["body"])
         if self.method == "POST":
-            return json_response(await self.submit(site, by, given, _key(request)))
+            return json_response(await self.submit(site, rights.caller, given, _key(request)))
         if self.in_thread:
-            return json_response(await asyncio.to_thread(self._read, site, by, given))
-        return json_response(self._read(site, by, given))
+            return json_response(await asyncio.to_thread(self._read, site, rights, given))
+        return json_response(self._read(site, rights, given))
+
+    def is_open_to(self, rights: Rights) -> bool:
+        return any(map(rights.has, self._needed()))
+
+    def _needed(self) -> tuple[Needed, ...]:
+        kind = self.hints["return"]
+        is_operation = isinstance(kind, type) and issubclass(kind, Operation)
+        if is_operation and f"{self.method} {self.path}" not in OPEN_ROUTES:
+            return needed_for(kind)
+        return needed_for_route(self.method, self.path)
+
+    def _check_entry(self, rights: Rights, given: dict[str, Any]) -> None:
+        rights.require(*self._needed())
+        if "bot" in given:
+            rights.require_bot(given["bot"])
 
     def submit(self, site: Site, by: Caller, given: dict[str, Any], key: str) -> Awaitable[Any]:
         """Carry out a POST, from the API or from a form. Each caller has keys of their own."""
-        made = self._call(site, by, given)
-        if self.is_async:
-            return cast(Awaitable[Any], made)
-        return site.ingress.submit(made, key and f"{by.name}/{key}")
+        if by.holder:
+            # The mark keeps a person's name from standing for a channel or a webhook.
+            return self._submit_within(site, by, given, key and f"@{by.name}/{key}")
+        key = key and f"{by.name}/{key}"
+        made = self._call(site, by, given, key)
+        return cast(Awaitable[Any], made) if self.is_async else site.ingress.submit(made, key)
 
-    def _read(self, site: Site, by: Caller, given: dict[str, Any]) -> object:
-        if "reader" not in self.hints:
-            return self._call(site, by, given)
+    async def _submit_within(
+        self, site: Site, by: Caller, given: dict[str, Any], key: str
+    ) -> object:
+        """`submit`, for a person or an issued token."""
+        # A request's body may have taken long to come, and `perform` does not check a coroutine.
         with site.disk.snapshot() as reader:
-            return self._call(site, by, given | {"reader": reader})
+            rights = rights_of(reader, by.holder, site.actors.now())
+            self._check_entry(rights, given)
+            made = self._call(site, rights.caller, given, key)
+            if not self.is_async:
+                # A request that will be refused must not use up a bot's allowance of events.
+                check_change(reader, rights, made)
+        if self.is_async:
+            answer = await made
+            if "key" not in self.hints:
+                # The change has been made, so a full disk must not make it look refused.
+                with suppress(Refusal):
+                    await site.ingress.submit(RecordRequest(self.name, by=rights.caller))
+            return answer
+        try:
+            answer = await site.ingress.submit(made, key)
+        except Refusal as refusal:
+            refusal.current = shown(rights, refusal.current)
+            raise
+        if isinstance(answer, dict) and not rights.is_owner:
+            # An answer that an idempotency key gives again has lost its type.
+            answer = msgspec.convert(answer, get_type_hints(made.carry_out)["return"])
+        return shown(rights, answer)
 
-    def _call(self, site: Site, by: Caller, given: dict[str, Any]) -> Any:
-        if "site" in self.hints:
+    def _read(self, site: Site, rights: Rights, given: dict[str, Any]) -> object:
+        by = rights.caller
+        if "rights" in self.hints:
+            given["rights"] = rights
+        if "reader" not in self.hints:
+            return _within(site.disk, rights, self._call(site, by, given), given)
+        with site.disk.snapshot() as reader:
+            answer = self._call(site, by, given | {"reader": reader})
+            return _within(reader, rights, answer, given)
+
+    def _call(self, site: Site, by: Caller, given: dict[str, Any], key: str = "") -> Any:
+        hints = self.hints
+        if "site" in hints:
             given["site"] = site
-        if "by" in self.hints:
+        if "by" in hints:
             given["by"] = by
+        if "key" in hints:
+            given["key"] = key
         return self.handler(**given)
+
+
+def _in_own_conversation(request: web.Request, rights: Rights, kind: type[Struct]) -> Struct:
+    """Parse a query. Where it would mean `dm` by default, it means the caller's Conversation."""
+    query = parse_query(request, kind)
+    if not (rights.caller.holder and (named := getattr(query, "conversation", None)) is not None):
+        return query
+    if named == DM and "conversation" not in request.query:
+        return replace(query, conversation=rights.caller.own_conversation)
+    rights.require_own(request.match_info.get("bot", ""), named)
+    return query
+
+
+def _within(reader: Reader, rights: Rights, answer: object, given: dict[str, Any]) -> object:
+    """What the caller may see of a read's answer. A list leaves out what they may not."""
+    if rights.is_owner:
+        return answer
+    if isinstance(answer, Page):
+        return Page([it for item in answer.items if (it := shown(rights, item))], answer.next)
+    if isinstance(answer, File | Label):
+        if may_read_file(reader, rights, ids.parse(ids.FILE, given["id"])):
+            return answer
+    elif visible := shown(rights, answer):
+        return visible
+    raise rights.lack("`owner`", "read what is not their own")
 
 
 async def _read_body(site: Site, request: web.Request, kind: type[Struct]) -> Struct:

@@ -30,7 +30,7 @@ class NewMessage(Body, frozen=True):
 
 @ROUTES.post("/v1/bots/{bot}/messages", form=True)
 def send_message(by: Caller, bot: str, body: NewMessage) -> Admit:
-    """Send the bot a message in `dm`."""
+    """Send the bot a message in your own Conversation, which for the Host's token is `dm`."""
     return Admit.message(bot, body.text, body.files, by=by)
 
 

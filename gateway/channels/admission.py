@@ -22,6 +22,8 @@ from ...core.kernel.vocabulary import DM
 from ...core.kernel.world import Change
 from ...core.outbox.content import buttons_of, text_of
 from ...core.outbox.rows import DELIVERIES, reached_index
+from ...core.people.identities import person_of, with_people
+from ...core.people.rights import rights_of_person
 from ...core.sources.facts import SourceAdmitted
 from ...core.sources.files import read_label
 from ...core.sources.rows import Origin
@@ -58,7 +60,13 @@ class HostPort:
         profile = self._site.home.profiles.get(self._bot)
         if profile is None or self._name not in profile.channels:
             raise Trouble("passing", "the channel has left the profile")
-        return profile.channels[self._name]
+        return with_people(self._site.disk, self._bot, profile).channels[self._name]
+
+    def _caller(self, sender: str) -> Caller:
+        """A sender who is tied to a person acts under that person's name and rights."""
+        identity = conversation_of(self._name, sender)
+        person = person_of(self._site.disk, identity)
+        return rights_of_person(person, person.id).caller if person else Caller(identity)
 
     async def admit(self, *messages: Incoming) -> None:
         # Messages that arrive together are committed together, so that one Turn sees them all.
@@ -96,7 +104,9 @@ class HostPort:
             return True
         if message.chat != message.sender and message.chat not in settings.groups:
             self._refuse("chats", message.chat, message.chat_name)
-        elif message.sender in settings.people or message.chat in settings.open_chats:
+        elif message.sender in settings.people or (
+            message.chat in settings.open_chats and not self._caller(message.sender).holder
+        ):
             return True
         else:
             self._refuse("senders", message.sender, message.sender_name)
@@ -115,7 +125,7 @@ class HostPort:
         # The Host's words are for owners alone, so a command in a group is answered in private.
         answer_in = "" if message.chat == message.sender else owner
         text = whole(message.text)
-        command = AnswerChatCommand(self._bot, where, text, answer_in, by=Caller(owner))
+        command = AnswerChatCommand(self._bot, where, text, answer_in, by=self._caller(message.sender))
         try:
             await self._ask(command, self._key_of(message))
         except Refusal as refusal:
@@ -151,7 +161,7 @@ class HostPort:
             conversation_of(self._name, message.chat, message.thread),
             "message",
             "human",
-            sender,
+            self._caller(message.sender).name,
             addressed=_is_addressed(message),
             trusted=self.settings.trusts(message.sender) and not message.forwarded,
         )
@@ -209,7 +219,7 @@ class HostPort:
             return Pressed("Only an owner or an approver can decide this.", False)
         if press.decision == "always" and press.sender not in self.settings.owners:
             return Pressed("Only an owner can allow something always.", False)
-        id, by = press.buttons.partition("@")[0], Caller(conversation_of(self._name, press.sender))
+        id, by = press.buttons.partition("@")[0], self._caller(press.sender)
         try:
             approval = self._site.disk.find(APPROVALS, id)
             is_ours = approval.bot == self._bot and buttons_of(approval) == press.buttons

@@ -7,10 +7,11 @@ from aiohttp import web
 from msgspec import Struct
 
 from ...core.errors import Refusal
-from ...core.kernel.caller import THE_OWNER, Caller
+from ...core.kernel.caller import Caller
 from ...core.kernel.record import Effect
+from ...core.people.rights import Rights, rights_through
+from ..access import identify
 from ..api import events
-from ..guard import check_token
 from ..sign_ins import BROWSER_SECONDS, SignIns
 from ..site import SITE, Reloaded
 from .responses import Links, plain_page, see_other
@@ -23,9 +24,15 @@ class SignedOut(Effect, frozen=True):
 
 
 class Visitor(Struct, frozen=True):
-    caller: Caller
+    rights: Rights
+    # The people and tokens that its rights rest on.
+    holders: list[int]
     # What this browser's forms must carry. It is empty if the request brought the token instead.
     proof: str
+
+    @property
+    def caller(self) -> Caller:
+        return self.rights.caller
 
 
 def admit(request: web.Request) -> Visitor:
@@ -33,12 +40,18 @@ def admit(request: web.Request) -> Visitor:
     site = request.app[SITE]
     sign_ins = SignIns(site)
     secret = request.cookies.get(sign_ins.cookie_name, "")
-    if sign_ins.has_browser(secret):
-        return Visitor(THE_OWNER, sign_ins.proof(secret))
     try:
-        return Visitor(check_token(site, request), "")
+        if holders := sign_ins.holders_of(secret):
+            rights, proof = (
+                rights_through(site.disk, holders, site.actors.now()),
+                sign_ins.proof(secret),
+            )
+        else:
+            rights, proof = identify(site, request), ""
     except Refusal:
         raise Refusal("unauthorized", "This browser is not signed in.") from None
+    rights.require("owner")
+    return Visitor(rights, holders or [rights.caller.holder], proof)
 
 
 def check_proof(expected: str, given: str) -> None:
@@ -95,11 +108,11 @@ async def follow(request: web.Request) -> web.StreamResponse:
 
     A reload may write no Fact, and a page that has to connect again renews itself.
     """
-    proof, event_bus = admit(request).proof, request.app[SITE].event_bus
+    visitor, event_bus = admit(request), request.app[SITE].event_bus
 
     def end(news: SignedOut | Reloaded) -> None:
-        if request.transport and (isinstance(news, Reloaded) or news.proof == proof):
+        if request.transport and (isinstance(news, Reloaded) or news.proof == visitor.proof):
             request.transport.close()
 
     with event_bus.listening(SignedOut, end), event_bus.listening(Reloaded, end):
-        return await events.stream(request)
+        return await events.stream(request, visitor.holders)

@@ -108,9 +108,16 @@ def _arguments(site: Site, route: Route, form: Form) -> dict[str, Any]:
     return given
 
 
+def _is_a_list(kind: inspect.Type) -> bool:
+    if isinstance(kind, inspect.UnionType):
+        return any(map(_is_a_list, kind.types))
+    if isinstance(kind, inspect.Metadata):
+        return _is_a_list(kind.type)
+    return isinstance(kind, inspect.CollectionType)
+
+
 def _value(form: Form, field: inspect.Field) -> object:
-    kind = field.type.type if isinstance(field.type, inspect.Metadata) else field.type
-    if isinstance(kind, inspect.CollectionType):
+    if _is_a_list(field.type):
         return form.all(field.encode_name)
     # A form has no null. An empty id names nothing, but an empty text is a text.
     return form.one(field.encode_name) or (None if field.encode_name.endswith("_id") else "")

@@ -10,30 +10,30 @@ NO_TOKEN = {"Authorization": None}
 
 def sign_ins(path, now, token="token"):
     home, actors = SimpleNamespace(data=path), SimpleNamespace(now=lambda: now)
-    return SignIns(SimpleNamespace(token=token, home=home, actors=actors))
+    return SignIns(SimpleNamespace(token=token, home=home, actors=actors, disk=None))
 
 
 def test_a_link_and_a_sign_in_expire(tmp_path):
-    code = sign_ins(tmp_path, 0).new_link()
+    code = sign_ins(tmp_path, 0).new_link([0])
     assert not sign_ins(tmp_path, LINK_SECONDS).has_link(code)
     assert sign_ins(tmp_path, LINK_SECONDS - 1).has_link(code)
     secret = sign_ins(tmp_path, 0).spend_link(code)
-    assert sign_ins(tmp_path, BROWSER_SECONDS - 1).has_browser(secret)
-    assert not sign_ins(tmp_path, BROWSER_SECONDS).has_browser(secret)
+    assert sign_ins(tmp_path, BROWSER_SECONDS - 1).holders_of(secret)
+    assert not sign_ins(tmp_path, BROWSER_SECONDS).holders_of(secret)
 
 
 def test_the_file_holds_no_secret_and_a_new_token_signs_everyone_out(tmp_path):
-    unspent, code = sign_ins(tmp_path, 0).new_link(), sign_ins(tmp_path, 0).new_link()
+    unspent, code = sign_ins(tmp_path, 0).new_link([0]), sign_ins(tmp_path, 0).new_link([0])
     secret = sign_ins(tmp_path, 0).spend_link(code)
     kept = (tmp_path / "console/sign-ins.json").read_text()
     assert unspent not in kept and secret not in kept
-    assert not sign_ins(tmp_path, 0).has_browser(unspent)
-    assert not sign_ins(tmp_path, 0, "another").has_browser(secret)
+    assert not sign_ins(tmp_path, 0).holders_of(unspent)
+    assert not sign_ins(tmp_path, 0, "another").holders_of(secret)
 
 
 def test_two_homes_use_two_cookies(tmp_path):
     for name in "ab":
-        sign_ins(tmp_path / name, 0).new_link()
+        sign_ins(tmp_path / name, 0).new_link([0])
     assert sign_ins(tmp_path / "a", 0).cookie_name != sign_ins(tmp_path / "b", 0).cookie_name
 
 

@@ -1,0 +1,1 @@
+"""People, their tokens, and what each may change and read."""
