@@ -133,7 +133,10 @@ class ChatSession:
             case {"type": "draft", "conversation": self._conversation}:
                 self._turn = event["turn_id"]
                 self.draft = ("" if event["starts"] else self.draft) + event["text"]
-            case {"type": "turn_started", "turn": {"conversation": self._conversation, "assignment_id": None}}:
+            case {
+                "type": "turn_started",
+                "turn": {"conversation": self._conversation, "assignment_id": None},
+            }:
                 self._turn = event["turn"]["id"]
             case {"type": "turn_ended", "turn": turn} if turn["id"] == self._turn:
                 self._turn = self.draft = ""
@@ -227,7 +230,9 @@ class ChatSession:
 
     def _stop(self) -> None:
         recent = self._client.get(path("bots", self._bot, "turns"), newest_first=True)["items"]
-        live = [it for it in recent if it["conversation"] == self._conversation and not it["ended_at"]]
+        live = [
+            it for it in recent if it["conversation"] == self._conversation and not it["ended_at"]
+        ]
         if not live:
             raise Mistake(f"{self._bot} has no Turn under way here")
         self._client.post(path("turns", live[0]["id"], "stop"))

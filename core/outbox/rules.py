@@ -24,8 +24,8 @@ from ..kernel.record import Effect, Record
 from ..kernel.vocabulary import HOST
 from ..kernel.world import Change, World
 from ..lifecycle.rows import host_row
-from ..sources.rules import Repair
 from ..people.identities import with_people
+from ..sources.rules import Repair
 from .addressing import addresses, why_closed
 from .content import Outgoing, is_decided, is_forgotten, message_in, outgoing_of, parts_of
 from .facts import (
@@ -54,7 +54,9 @@ def queue(world: World, record: Record, message: MessageSent) -> None:
     profile = world.setup.home.profiles.get(message.bot)
     if profile is None:
         return
-    for to, form in list(addresses(world, with_people(world, message.bot, profile), record, message)):
+    for to, form in list(
+        addresses(world, with_people(world, message.bot, profile), record, message)
+    ):
         name = place_of(to)[0]
         channel = profile.channels.get(name)
         units = channel.part_units(name) if channel else OTHER_PART_UNITS

@@ -125,7 +125,9 @@ class HostPort:
         # The Host's words are for owners alone, so a command in a group is answered in private.
         answer_in = "" if message.chat == message.sender else owner
         text = whole(message.text)
-        command = AnswerChatCommand(self._bot, where, text, answer_in, by=self._caller(message.sender))
+        command = AnswerChatCommand(
+            self._bot, where, text, answer_in, by=self._caller(message.sender)
+        )
         try:
             await self._ask(command, self._key_of(message))
         except Refusal as refusal:

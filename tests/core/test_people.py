@@ -35,7 +35,7 @@ def refused(rig, operation):
 def test_an_operation_is_an_owners_until_it_is_opened(rig):
     sam = add(rig, "sam", "approver")
     for kind in REGISTRY.operations - set(OPEN):
-        blank = {it: None for it in kind.__struct_fields__} | {"by": sam}
+        blank = dict.fromkeys(kind.__struct_fields__) | {"by": sam}
         assert "the right `owner` is missing for sam" in str(refused(rig, kind(**blank)))
 
 
@@ -54,7 +54,8 @@ def test_each_person_has_a_conversation_that_no_other_prompt_holds(rig):
 
 
 @pytest.mark.parametrize(
-    ("role", "trusted", "runs"), [("member", False, False), ("member", True, True), ("owner", False, True)]
+    ("role", "trusted", "runs"),
+    [("member", False, False), ("member", True, True), ("owner", False, True)],
 )
 def test_a_members_text_is_an_outsiders_unless_they_are_trusted(tmp_path, role, trusted, runs):
     rig = Rig(tmp_path, ada={"tools": {"shell": "allow"}})

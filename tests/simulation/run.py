@@ -23,6 +23,7 @@ from simulation.mishaps import Mishaps
 from simulation.model import Model
 from simulation.people import People
 from simulation.subject import Subject
+from simulation.team import Team
 from simulation.tickets import Tickets
 from simulation.watches import Watching
 from support.rig import NOON
@@ -40,7 +41,7 @@ from wakeful.core.turns.effects import AskModel, Cancel, RunTool
 from wakeful.store.memory import MemoryDisk
 
 # A seed has one subject beside the main job, so that it gets far into that.
-SUBJECTS = Subject, Tickets, Reach, Watching, Forges
+SUBJECTS = Subject, Tickets, Reach, Watching, Forges, Team
 STEPS = 300
 MAX_CALM_STEPS = 5000
 

@@ -42,7 +42,9 @@ class Team(Subject):
         by = Caller(person.name, trusted=random.random() < 0.3, holder=holder)
         if isinstance(change, Admit):
             return Admit.message(change.origin.bot, change.text, by=by)
-        return rules.RecordRequest("login", by=by) if random.random() < 0.1 else replace(change, by=by)
+        return (
+            rules.RecordRequest("login", by=by) if random.random() < 0.1 else replace(change, by=by)
+        )
 
 
 class TeamLedger(Reader):
