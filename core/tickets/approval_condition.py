@@ -60,8 +60,9 @@ def await_approval(world: World, refusal: Unapproved, by: Caller) -> None:
 
 def commits_to_approve(reader: Reader, ticket: Ticket, named: str | None) -> tuple[str, ...]:
     """The commit that the person names, or else was asked about, or else all that are submitted."""
-    if ticket.waiter and ticket.awaited_commit and not named:
-        return (ticket.awaited_commit,)
+    if ticket.waiter and not named:
+        # A person who was asked only about closing has approved no commit.
+        return (ticket.awaited_commit,) if ticket.awaited_commit else ()
     merges = (merge_request_of(reader, id) for id in reader.walk(work_index(ticket.id)))
     submitted = [it for it in merges if it and it.state == "open" and it.commit]
     commits = tuple(it.commit for it in submitted if not named or it.is_at(named))

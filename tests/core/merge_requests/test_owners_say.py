@@ -68,6 +68,15 @@ def test_an_approval_does_not_reach_a_commit_that_came_after_the_question(tmp_pa
     assert "approval" in shop.ask_merge()["error"]
 
 
+def test_approving_a_close_approves_no_merge(tmp_path):
+    shop = Workshop(tmp_path, tools={"close_ticket": "allow"}).approved()
+    set_condition(shop, "required")
+    closure = {"ticket_id": shop.ticket.id, "reason": "obsolete", "explanation": "gone"}
+    assert "approval" in shop.use("close_ticket", **closure, expected_version=2)["error"]
+    set_condition(shop, "met")
+    assert "approval" in shop.ask_merge()["error"]
+
+
 @pytest.mark.parametrize("role", ["worker", "coder"])
 def test_work_outside_the_flow_reads_the_repository_and_cannot_change_it(tmp_path, role):
     needs_sandbox()
