@@ -104,6 +104,11 @@ def sweep(folder, job):
             assert asks <= expected_asks + job.calls_at_once, f"{where}, {asks} model calls"
 
 
+def run_once(home, job):
+    """Plays a job with no death, so that a sweep can start from the home that it leaves."""
+    return _finish(_home(home, job), job)[0]
+
+
 def sweep_from_copies(folder, job):
     """`sweep` for a long job whose whole state is in its home, in under half the time.
 

@@ -39,7 +39,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.end_headers()
             self.wfile.write(data)
 
-    do_POST = do_PATCH = do_GET
+    do_POST = do_PUT = do_PATCH = do_GET
 
     def _answer(self, url, body):
         server, is_git = self.server, url.path.startswith(_GIT)
@@ -141,6 +141,11 @@ class GitHub(ThreadingHTTPServer):
                 return 200, [self._shown(it) for it in mine if it["state"] in wanted]
             case "POST", "pulls":
                 return self._open(body)
+            case "PUT", "pulls", number, "merge":
+                if self.pulls[int(number)]["state"] != "open":
+                    return 405, {"message": "Pull Request is not mergeable"}
+                self.merge(int(number))
+                return 200, {"merged": True}
             case "GET" | "PATCH", "pulls", number:
                 self.pulls[int(number)] |= body
                 return 200, self._shown(self.pulls[int(number)])
