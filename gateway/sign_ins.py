@@ -53,7 +53,7 @@ class SignIns:
         return self._issue(self._kept.links, "link", LINK_SECONDS, holders)
 
     def has_link(self, code: str) -> bool:
-        return bool(self._holders(self._kept.links, f"link/{code}"))
+        return bool(self._holders(self._kept.links, f"link/{code}", LINK_SECONDS))
 
     def spend_link(self, code: str) -> str:
         """Use up a link, and give the secret for the browser's cookie."""
@@ -62,11 +62,12 @@ class SignIns:
 
     def holders_of(self, secret: str) -> list[int]:
         """Whom that browser is signed in as. It is empty if the browser is not signed in."""
-        return self._holders(self._kept.browsers, f"browser/{secret}")
+        return self._holders(self._kept.browsers, f"browser/{secret}", BROWSER_SECONDS)
 
-    def _holders(self, kept: dict[str, _SignIn], secret: str) -> list[int]:
+    def _holders(self, kept: dict[str, _SignIn], secret: str, seconds: float) -> list[int]:
         found = kept.get(self._digest(secret))
-        if found is None or found.ends <= self._now:
+        # One that was made while the clock ran ahead must not last until that date comes.
+        if found is None or not 0 < found.ends - self._now <= 2 * seconds:
             return []
         try:
             rights_through(self._disk, found.holders, self._now)

@@ -22,6 +22,17 @@ def test_a_link_and_a_sign_in_expire(tmp_path):
     assert not sign_ins(tmp_path, BROWSER_SECONDS).holders_of(secret)
 
 
+def test_a_wrong_clock_neither_lengthens_a_sign_in_nor_ends_one_for_good(tmp_path):
+    year = 365 * 86400
+    before = sign_ins(tmp_path, 0).new_link([0])
+    before = sign_ins(tmp_path, 0).spend_link(before)
+    code, spent = (sign_ins(tmp_path, year).new_link([0]) for _ in range(2))
+    during = sign_ins(tmp_path, year).spend_link(spent)
+    put_right = sign_ins(tmp_path, 60)
+    assert put_right.holders_of(before)
+    assert not put_right.has_link(code) and not put_right.holders_of(during)
+
+
 def test_the_file_holds_no_secret_and_a_new_token_signs_everyone_out(tmp_path):
     unspent, code = sign_ins(tmp_path, 0).new_link([0]), sign_ins(tmp_path, 0).new_link([0])
     secret = sign_ins(tmp_path, 0).spend_link(code)
