@@ -11,6 +11,7 @@ from ..sources.facts import SourceAdmitted, SourcesRetried
 from ..sources.tables import SOURCES, sources_index
 from ..turns.rows import Turn
 from ..turns.tables import TURNS
+from ..watches.rows import WATCHES, Watched
 from .failed_work import endpoint_name
 from .rows import Alert
 from .rules import ensure_alert, open_alert, open_alerts, raise_alert
@@ -91,10 +92,11 @@ def _is_stranded(world: World, bot: str) -> bool:
         or world.scan(sources_index(bot, "needs_repair"), limit=1)
         or any(turn.bot == bot for turn in world.live(TURNS))
         or any(it.plan.bot == bot and _was_set_by_bot(it) for it in world.live(SCHEDULES))
+        or any(it.plan.bot == bot and _was_set_by_bot(it) for it in world.live(WATCHES))
     )
 
 
-def _was_set_by_bot(row: Scheduled) -> bool:
+def _was_set_by_bot(row: Scheduled | Watched) -> bool:
     return row.state == "active" and not row.plan.name
 
 
@@ -116,9 +118,10 @@ def _look_at(world: World, bot: str) -> None:
         text = (
             f"{bot} still has work, but bots/{bot}.yaml is gone.\n\n"
             f"To let the work go on, put the file back and run `wakeful reload`. To end it, see"
-            f" `wakeful turns {bot}`, `wakeful assignments {bot}` and `wakeful schedule list"
-            f" {bot}`, and stop or cancel what is live. Then `wakeful inbox {bot}` shows its"
-            f" Sources, and `wakeful dismiss --all --pending {bot}` drops them."
+            f" `wakeful turns {bot}`, `wakeful assignments {bot}`, `wakeful schedule list {bot}`"
+            " and `wakeful watches list`, and stop or cancel what is live. Then"
+            f" `wakeful inbox {bot}` shows its Sources, and"
+            f" `wakeful dismiss --all --pending {bot}` drops them."
         )
         ensure_alert(world, GONE + bot, text, bot)
 

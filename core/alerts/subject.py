@@ -7,6 +7,7 @@ from ..schedules.facts import ScheduleEnded
 from ..sources.facts import ChainStopped, SourceAdmitted, SourcesDismissed, SourcesRetried
 from ..transcripts.facts import HarvestShown, SourcesRead
 from ..turns.facts import TurnContinued, TurnEnded, TurnHeld
+from ..watches.facts import WatchEnded
 from .causes import find_causes, look_again, serve_alert
 from .facts import AlertCleared, AlertOpened, AlertRepeated, AlertTold
 from .failed_assignments import clear_after_success
@@ -17,6 +18,7 @@ from .rows import ALERTS
 MOVES_OF_WORK = (
     *(HarvestShown, SourcesRead, TurnHeld, TurnContinued, TurnEnded, AssignmentStopped),
     *(SourcesDismissed, ChainStopped, ScheduleEnded, DeliveryEnded, DeliveryDismissed),
+    WatchEnded,
 )
 
 SUBJECT = Subject(

@@ -7,6 +7,7 @@ from wakeful.core.outbox.rows import DELIVERIES
 from wakeful.core.schedules.rows import SCHEDULES
 from wakeful.core.sources.tables import SOURCES
 from wakeful.core.turns.tables import TURNS
+from wakeful.core.watches.rows import WATCHES
 
 TOLD = "whatever is stuck has an open Alert"
 
@@ -18,7 +19,7 @@ class Standing:
         self.checks, self.home, self.now = checks, home, now
         rows = checks.disk.rows
         self.turns, self.deliveries = rows[TURNS], rows[DELIVERIES].values()
-        self.schedules = rows[SCHEDULES].values()
+        self.timed = [*rows[SCHEDULES].values(), *rows[WATCHES].values()]
         self.live = [it for it in self.turns.values() if it.is_live]
         self.sources = [
             it for it in rows[SOURCES].values() if it.state not in ("handled", "dismissed")
@@ -52,7 +53,7 @@ class Standing:
             self.backlog(bot)
             or self.of(bot, "needs_repair")
             or any(it.bot == bot for it in self.live)
-            or any(it.plan.bot == bot and it.state == "active" for it in self.schedules)
+            or any(it.plan.bot == bot and it.state == "active" for it in self.timed)
         )
 
     def is_held(self):

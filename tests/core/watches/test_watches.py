@@ -168,6 +168,18 @@ def test_many_snapshots_are_erased_in_passes_and_the_answer_waits_for_them(tmp_p
     assert max(len(it.fact.seqs) for it in rig.disk.facts if it.type == "text_erased") <= 6
 
 
+def test_a_watch_whose_bot_is_gone_has_an_alert_until_it_is_cancelled(tmp_path):
+    rig = Rig(tmp_path)
+    rig.send()
+    id = rig.use("set_watch", text="Tell me.", folder="in")["watch_id"]
+    rig.answer()
+    (tmp_path / "bots" / "ada.yaml").unlink()
+    rig.configure(eve={})
+    assert [it.cause for it in rig.alerts(state="open")] == ["gone/ada"]
+    rig.do(CancelWatch(id, by=THE_OWNER))
+    assert not rig.alerts(state="open")
+
+
 def test_forgetting_a_conversation_ends_the_watches_set_in_it(tmp_path):
     rig = Rig(tmp_path)
     rig.send()
