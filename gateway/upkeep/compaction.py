@@ -26,6 +26,14 @@ def erasure_age(reader: Reader, after: int, now: float) -> float | None:
     return abs(now - reader.record(first[0]).at) if first else None
 
 
+def _return_freed_memory() -> None:
+    """glibc keeps what a thread has freed for that thread, and each compaction may use another."""
+    import ctypes
+
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+
+
 class Compactor:
     def __init__(self, actors: ActorSystem) -> None:
         self._actors = actors
@@ -55,6 +63,7 @@ class Compactor:
                     if not isinstance(obstacle, Busy) or loop.time() > deadline:
                         raise obstacle
                     await asyncio.sleep(READERS_POLL_SECONDS)
+        await asyncio.to_thread(_return_freed_memory)
         store.damaged.update(copied.lost)
         log.info("compacted the journal")
         return copied
