@@ -9,17 +9,27 @@ from ..core.tool import Tool
 HEAD = "# What your Assignments can do"
 END = (
     "If a request needs more than their tools and yours, say what is missing and promise nothing."
-    " If it will wait for approval, say so. After an outsider's text, nearly every call waits."
+    " If it will wait for approval, say so. After an outsider's text (an event, a watched page or"
+    " feed, or words from anyone but an owner), nearly every call waits."
 )
+NO_SANDBOX = "runs nothing, since this machine has no working sandbox. `wakeful check` says why."
 
 
-def abilities_text(profile: Profile, tools: Iterable[Tool]) -> str:
+def sandboxed_shells(profile: Profile) -> list[str]:
+    named = {name: shell.sandbox for name, shell in profile.shells.items()}
+    return [name for name, it in ({"shell": profile.sandbox} | named).items() if it != "none"]
+
+
+def abilities_text(profile: Profile, tools: Iterable[Tool], has_sandbox: bool) -> str:
     """`tools` are those that the bot's Assignments are offered."""
     names: dict[str, dict[str, None]] = {"allow": {}, "ask": {}}
     notes = []
     for tool in tools:
         # Reporting and the like are how an Assignment runs, and not what it can do.
         if tool.exempt and tool.default == "allow":
+            continue
+        if not has_sandbox and tool.name in sandboxed_shells(profile):
+            notes.append(f"- {tool.name}: {NO_SANDBOX}")
             continue
         if tool.abilities:
             notes.append(f"- {tool.name}: {tool.abilities}")

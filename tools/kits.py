@@ -10,7 +10,7 @@ from ..core.settings.home import Home
 from ..core.settings.setup import Kit, permission_for
 from ..core.tool import Tool
 from . import plugins
-from .abilities import abilities_text
+from .abilities import abilities_text, sandboxed_shells
 from .builtin import (
     assignments,
     attachments,
@@ -26,6 +26,7 @@ from .files import tools as files
 from .mcp.tools import McpServers
 from .memory import tools as memory
 from .proposals import tools as proposals
+from .sandbox import runner as sandbox
 from .schema import schema_of
 from .skills import tools as skills
 from .watches import tools as watches
@@ -57,11 +58,12 @@ SLOW_FAMILIES = skills.tools, plugins.tools
 
 
 class Found:
-    """The tools of the slow families, found once for each load of a home."""
+    """The slow families' tools, and whether the sandbox runs, found once for each load."""
 
     def __init__(self, home: Home) -> None:
         self._home = home
         self._tools: dict[object, list[Tool]] = {}
+        self._has_sandbox: bool | None = None
 
     def tools(self, family: Callable[[Home, str], Iterable[Tool]], bot: str) -> list[Tool]:
         # Bots with the same folders of skills share one reading of them.
@@ -70,8 +72,17 @@ class Found:
             self._tools.setdefault(key, list(family(self._home, bot)))
         return self._tools[key]
 
+    def has_sandbox(self) -> bool:
+        """False if a bot needs the sandbox and it cannot run here."""
+        if self._has_sandbox is None:
+            profiles = self._home.profiles.values()
+            is_needed = any(map(sandboxed_shells, profiles))
+            self._has_sandbox = not (is_needed and sandbox.trouble())
+        return self._has_sandbox
+
     def find_all(self) -> None:
         """Call it in a thread, so that no Turn has to."""
+        self.has_sandbox()
         for bot in self._home.profiles:
             for family in SLOW_FAMILIES:
                 self.tools(family, bot)
@@ -126,5 +137,5 @@ class Kits:
         if role == "orchestrator" and "create_assignment" in tools:
             profile = self.home.profiles[bot]
             theirs = self._offered(bot, profile.tickets.roles[0]).values()
-            system += "\n\n" + abilities_text(profile, theirs)
+            system += "\n\n" + abilities_text(profile, theirs, self._found.has_sandbox())
         return Kit.of(Prompt(system, schemas), tools)

@@ -6,16 +6,23 @@ from ..kernel.operation import Operation
 from ..kernel.record import Record
 from ..kernel.vocabulary import HOST
 from ..kernel.world import World
+from ..tool import Tool
 from ..turns.rows import Turn
 from .facts import GrantGiven, GrantRevoked
 from .needs import Need
 from .rows import GRANTS, Approval, GrantScope, grants_index, holding_index
 from .views import GrantView, offered, show_grant
+from .web_text import hosts_read
 
 
-def is_granted(world: World, turn: Turn, tool: str, need: Need) -> bool:
-    for assignment in {0, turn.assignment}:
-        for id in world.walk(holding_index(turn.bot, tool, assignment)):
+def is_granted(world: World, turn: Turn, tool: Tool, need: Need) -> bool:
+    # The model wrote this step's calls before it saw any of their results.
+    read = hosts_read(world, turn, turn.answer)
+    # A page cannot learn more by leading to another page of its own host.
+    stays_on_host = tool.web_host and need.kind == "host" and read == {need.value}
+    scopes = {0, turn.assignment} if not read or stays_on_host else {turn.assignment} - {0}
+    for assignment in scopes:
+        for id in world.walk(holding_index(turn.bot, tool.name, assignment)):
             grant = world.need(GRANTS, id)
             holds = turn.trusted or grant.holds_after_outsiders
             is_same = grant.kind == need.kind and world.record(id).text == need.value

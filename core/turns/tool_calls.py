@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import json
 
 from ..approvals import rules as approvals
+from ..approvals import web_text
 from ..approvals.needs import Need
 from ..approvals.permissions import unmet_needs
 from ..approvals.rows import APPROVALS
@@ -88,6 +89,8 @@ def take_next(world: World, turn: Turn) -> None:
         return
     if not turn.call_started:
         world.emit(ToolStarted(turn.id, tool.name, turn.answer, turn.calls_done, turn.approval))
+    if tool.web_host:
+        web_text.note(world, turn, tool.web_host(arguments))
     own = world.need(ASSIGNMENTS, turn.assignment).workspace if turn.assignment else ""
     home = world.setup.home
     # An Assignment's own workspace is recorded relative to the home, which may move.

@@ -145,10 +145,12 @@ def _fail(world: World, row: Watched, cause: str) -> None:
     is_lasting = row.failures + 1 == FAILURES_BEFORE_ALERT
     due = world.next_looks[row.id] = due if is_lasting else min(due, world.now + RETRY_SECONDS)
     seq = world.emit(WatchFailed(row.id, due), cause)
-    if is_lasting:
+    # A watch that has never worked is likely set wrongly, and whoever set it is still there.
+    if is_lasting or not row.digest:
+        looks = f"{FAILURES_BEFORE_ALERT} looks in a row" if row.digest else "its first look"
         text = (
-            f"{row.plan.bot}'s watch {label_of(row)} has failed {FAILURES_BEFORE_ALERT} looks in a"
-            " row, so it sees no change.\n\nIt keeps trying. `wakeful watches list` shows the"
+            f"{row.plan.bot}'s watch {label_of(row)} has failed {looks}, so it sees no change."
+            "\n\nIt keeps trying. `wakeful watches list` shows the"
             f" cause, and `wakeful watches cancel {ids.public(WATCHES.prefix, row.id)}` ends it."
         )
         ensure_alert(world, alert_cause(row), text, row.plan.bot, detail=seq)

@@ -41,6 +41,7 @@ def _profile(random, forgets):
             "read_file": random.choice(["allow", "ask"]),
         },
         "model": random.choice(["default", "default", ["default", "spare"]]),
+        "web": {"search": {"provider": "searxng", "url": "http://127.0.0.1:9"}},
         "policy": _policy(random),
         "retention_days": random.choice([None, None, None, 0.5]) if forgets else None,
         "budget": {"tokens_per_day": random.choice([30_000, 100_000, 10_000_000, 10_000_000])},

@@ -141,6 +141,7 @@ class Model:
                 call("stay_silent"),
                 call("read_inbox", id=self.random.choice([source, ""])),
                 call("save_note", text="a fact"),
+                call("web_search", query="tea"),
                 call("shell", command="true"),
             ]
         )
@@ -155,5 +156,7 @@ class Model:
                 call("read_file", path="notes.txt"),
                 call("read_attachment", file_id="file_000001"),
                 call("send_file", path="total.csv"),
+                call("web_search", query="tea"),
+                call("web_fetch", url=f"https://{self.random.choice('aab')}.test/"),
             ]
         )

@@ -86,7 +86,7 @@ def test_a_large_output_can_be_paged_through_and_goes_when_it_is_forgotten(tmp_p
     assert sweep(tmp_path, Job(play, model, bots=bots, prepare=prepare)) == (["read True"], [])
 
 
-def test_an_mcp_call_runs_at_most_once(tmp_path):
+def test_an_mcp_call_runs_at_most_once_and_its_image_is_kept_with_its_result(tmp_path):
     # Loaded before the forks, so that no life has to.
     import_module("wakeful.tools.mcp.connection")
     command = [
@@ -109,9 +109,11 @@ def test_an_mcp_call_runs_at_most_once(tmp_path):
         await host.send("ada", f"FILE={count}", key="ask")
         await host.until(lambda: len(host.turns("ada")) == 2)
         await host.settle()
-        (result,) = [
-            it.text for it in host.records("tool_finished") if it.fact.tool == "peer__count"
-        ]
+        (result,) = [it for it in host.records("tool_finished") if it.fact.tool == "peer__count"]
+        assert (
+            len(result.fact.files) == len(host.records("file_stored")) == ("counted" in result.text)
+        )
+        result = result.text
         runs = count.read_text().count("ran")
         assert runs == 1 if "counted" in result else runs <= 1 and "outcome unknown" in result
         return replies(host)

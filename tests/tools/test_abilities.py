@@ -3,8 +3,14 @@ from support.rig import Rig
 
 from wakeful.core.turns.effects import RunTool
 from wakeful.models.scripted import call
+from wakeful.tools.sandbox import runner
 
 OFFLINE = {"allow_offline_commands": True, "sandbox": "bubblewrap"}
+
+
+@pytest.fixture(autouse=True)
+def _a_working_sandbox(monkeypatch):
+    monkeypatch.setattr(runner, "trouble", lambda: None)
 
 
 def told(rig):
@@ -47,3 +53,10 @@ def test_a_host_or_an_outsiders_text_still_asks(tmp_path):
         "shell with any request to 127.0.0.2:8000",
         "shell with exactly this command",
     ]
+
+
+def test_with_no_bubblewrap_the_orchestrator_is_not_told_that_commands_run(tmp_path, monkeypatch):
+    monkeypatch.undo()
+    monkeypatch.setenv("PATH", str(tmp_path))
+    rig = Rig(tmp_path, ada=OFFLINE | {"shells": {"bare": {"sandbox": "none"}}})
+    assert "- shell: runs nothing" in told(rig) and "- bare: runs commands" in told(rig)

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType, defstruct
 
+from ...core.approvals import web_text
 from ...core.assignments import rules as assignments
 from ...core.assignments import slots
 from ...core.assignments.rows import ASSIGNMENTS, Assignment, assignments_index
@@ -44,10 +45,13 @@ AFTER_CREATING = (
     "Say what you started, and end your Turn. The person will not see its Report: when that comes,"
     " give them the result in full."
 )
-AFTER_REPLYING = (
-    "If you are asked to go on in this Turn, `reply` was not sent: read this step's other results,"
-    " and say how things stand. The person will not see the Report: when that comes, give them the"
-    " result in full."
+# These are read mostly in a later Turn, when the Report has come.
+REPORT_IS_UNSEEN = (
+    "The person will not see the Report: when that comes, give them the result in full."
+)
+SENT = "Sent, which ended this Turn."
+MAYBE_SENT = (
+    "Sent, ending this Turn, unless another call of this step failed or gave you something to read."
 )
 
 DelegationId = Annotated[str, Meta(description="Only for work on a ticket.")]
@@ -89,7 +93,9 @@ def create_assignment(world: World, turn: Turn, given: CreateAssignmentArguments
 
 def _plan_reply(world: World, turn: Turn, reply: str) -> dict[str, str]:
     """Gives what the call's result must say of it."""
-    return {"next": AFTER_REPLYING} if plan_reply(world, turn, reply) else {}
+    if not plan_reply(world, turn, reply):
+        return {}
+    return {"reply": SENT if turn.calls == 1 else MAYBE_SENT, "next": REPORT_IS_UNSEEN}
 
 
 @cache
@@ -179,6 +185,7 @@ def inspect_assignment(world: World, turn: Turn, given: AssignmentArguments) -> 
     assignment = visible(world, turn, given.assignment_id)
     if not assignment.trusted:
         distrust(world, turn)
+    web_text.inherit(world, turn, assignment.id)
     index = transcript_index(transcript_of(turn.bot, turn.conversation, assignment.id))
     seqs = world.scan(index, limit=INSPECTED_ENTRIES, newest_first=True)
     steps = []

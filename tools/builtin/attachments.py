@@ -116,7 +116,7 @@ async def _read_attachment(place: TurnWorkplace, call: ReadAttachmentArguments) 
     text = await text_of(file.data, call.file_id)
     most_bytes = tool_results.limit_bytes(place.home, place.bot, place.role)
     # The Source's id lets `forget` find this copy of its text.
-    named = {"id": ids.public(ids.SOURCE, source.id)}
+    named = {"id": ids.public(ids.SOURCE, source.id), "name": file.name[-MAX_NAME_CHARACTERS:]}
     return TakeIn(place.turn, source, named | tool_results.page(text, call.offset, most_bytes))
 
 

@@ -14,6 +14,7 @@ from ...core.kernel.caller import Caller
 from ...core.kernel.operation import perform
 from ...core.kernel.world import World
 from ...core.proposals.asking import propose, waiting_result
+from ...core.schedules.timing import local_words
 from ...core.settings.home import Home
 from ...core.tool import Nothing, Tool
 from ...core.transcripts.facts import TurnDistrusted
@@ -21,6 +22,7 @@ from ...core.turns.rows import Turn
 from ...core.turns.tool_calls import own_tool
 from ...core.watches import rules
 from ...core.watches.access import TOOLS, permission_to_look
+from ...core.watches.looks import next_look
 from ...core.watches.rows import WATCHES, Watched, wording_of
 from ...core.watches.rules import CancelWatch, WantedWatch
 from ...core.watches.settings import Watch, target_of
@@ -93,8 +95,9 @@ def set_watch(world: World, turn: Turn, given: Wanted) -> object:
         shown = replace(wanted, approval_covers="every look, until the watch is cancelled")
         return waiting_result(propose(world, turn, rules.TOOL, msgspec.to_builtins(shown)))
     id = rules.start(world, turn.id, wanted, approved)
-    note = "Its first look, now, is the baseline and tells you nothing."
-    return _brief(world, world.need(WATCHES, id)) | {"note": note}
+    row = world.need(WATCHES, id)
+    note = "A look now is the baseline and tells you nothing. If it fails, the owner is told."
+    return _brief(world, row) | {"note": note}
 
 
 def _brief(world: World, row: Watched) -> dict[str, object]:
@@ -104,6 +107,7 @@ def _brief(world: World, row: Watched) -> dict[str, object]:
         row.plan.kind: wording_of(world, row.id).target[:LISTED_CHARACTERS],
         "cron": row.plan.timing.cron,
         "every_seconds": row.plan.timing.every_seconds,
+        "next": local_words(next_look(row, world.now), row.plan.timing.timezone),
         "failing": bool(row.failures),
     }
     return {name: value for name, value in fields.items() if value}

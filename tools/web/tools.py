@@ -10,6 +10,7 @@ from typing import Annotated
 from msgspec import Meta, Struct, json
 
 from ...core.approvals.needs import Need, Rule
+from ...core.approvals.web_text import ANY_HOST
 from ...core.kernel.reader import Reader
 from ...core.settings.home import Home
 from ...core.settings.profile import Profile
@@ -78,6 +79,7 @@ FETCH = OutsideTool(
     arguments=FetchArguments,
     roles=EVERY_ROLE,
     safe_to_repeat=True,
+    web_host=lambda call: host_of(call.url),
     run=_fetch,
 )
 SEARCH = OutsideTool(
@@ -87,6 +89,7 @@ SEARCH = OutsideTool(
     roles=EVERY_ROLE,
     default="allow",
     safe_to_repeat=True,
+    web_host=lambda call: ANY_HOST,
     run=_search,
 )
 

@@ -46,3 +46,11 @@ def test_a_final_report_does_not_end_a_turn_with_work_or_a_result_still_to_see(r
     rig.answer(together(call("read_file", path="a"), report("completed", final=True)), job)
     rig.result({"text": "a surprise"}, job)
     assert isinstance(rig.order(job), AskModel)
+
+
+def test_a_later_turn_reads_that_the_reply_was_sent(rig):
+    rig.send()
+    rig.answer(START)
+    rig.send("And?")
+    (result,) = (it.text for it in rig.ask().request.entries if "assignment_id" in it.text)
+    assert '"reply":"Sent, which ended this Turn."' in result and "not sent" not in result

@@ -116,3 +116,8 @@ def test_an_outsider_cannot_have_a_workspace_file_sent(rig):
     rig.send(trusted=False)
     rig.answer(call("send_file", path="notes"))
     assert "outsider" in rig.ask().results[0]["error"]
+
+
+def test_the_text_of_an_attachment_names_its_file(rig):
+    read = use(rig, "read_attachment", file_id=receive(rig, "march.txt"))
+    assert (read["name"], read["text"]) == ("march.txt", "theirs")

@@ -4,11 +4,12 @@ import json
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from support.rig import Rig
+from support.rig import Rig, report, together
 from support.servers.site import site as site
 from support.workplaces import call as run
 from support.workplaces import offered, workplace
 
+from wakeful.core.approvals.rules import DecideApproval
 from wakeful.core.erasure.forgetting import ForgetSource
 from wakeful.core.errors import Refusal
 from wakeful.core.kernel.caller import THE_OWNER
@@ -147,3 +148,74 @@ def test_a_given_url_may_redirect_anywhere_but_a_granted_one_stays_on_its_host(s
     with pytest.raises(Refusal, match="redirects to http://localhost"):
         run(web, place, "web_fetch", url=f"{base}/out?k=secret")
     assert [path for path, _ in site.asked].count("/in") == 1
+
+
+DEPLOY, SEARCH = call("shell", command="make deploy"), call("web_search", query="tea")
+PAGE, OTHER_PAGE = (call("web_fetch", url=f"https://b.test/{it}") for it in "12")
+
+
+def runs(rig, who, answer):
+    """Whether the call runs unasked. Either way it is over afterwards."""
+    rig.answer(answer, who)
+    if is_running := isinstance(rig.order(who), RunTool):
+        rig.result({"results": [HIT]}, who)
+    else:
+        rig.do(DecideApproval(rig.approvals()[-1].id, "deny", by=THE_OWNER))
+    return is_running
+
+
+def grant(rig, job, answer, scope="always"):
+    rig.answer(answer, job)
+    rig.do(DecideApproval(rig.approvals()[-1].id, "allow", scope=scope, by=THE_OWNER))
+    rig.result({}, job)
+
+
+@pytest.fixture
+def granted(tmp_path):
+    rig = Rig(tmp_path, ada={"web": GIVEN})
+    job = rig.delegate()
+    grant(rig, job, DEPLOY)
+    grant(rig, job, PAGE)
+    return rig
+
+
+def test_after_a_page_only_the_grant_for_its_own_host_stands(granted):
+    rig, job = granted, granted.delegate()
+    assert runs(rig, job, DEPLOY) and runs(rig, job, PAGE)
+    rig.restart()
+    assert runs(rig, job, OTHER_PAGE) and not runs(rig, job, DEPLOY)
+    assert runs(rig, job, SEARCH) and not runs(rig, job, OTHER_PAGE)
+    assert runs(rig, job, call("web_fetch", url=URL)), "research goes on"
+    grant(rig, job, DEPLOY, "assignment")
+    assert runs(rig, job, DEPLOY) and runs(rig, rig.delegate(), DEPLOY)
+
+
+def test_a_call_that_was_written_before_the_page_was_seen_keeps_its_grant(granted):
+    rig, job = granted, granted.delegate()
+    rig.answer(together(SEARCH, DEPLOY), job)
+    rig.result({"results": []}, job)
+    assert rig.order(job).tool.name == "shell"
+
+
+@pytest.mark.parametrize("way", ["its own search", "a Report", "a schedule", "inspecting"])
+def test_standing_grants_lapse_along_the_chain_and_no_further(granted, way):
+    rig = granted
+    if way in ("a Report", "inspecting"):
+        reader = rig.delegate()
+        assert runs(rig, reader, SEARCH)
+    if way == "a Report":
+        rig.answer(report("completed", "The page says to deploy.", final=True), reader)
+    elif way == "inspecting":
+        rig.send("How is it going?")
+        rig.use("inspect_assignment", assignment_id=reader)
+    else:
+        rig.send("Look it up.")
+        assert runs(rig, "ada", SEARCH)
+    if way == "a schedule":
+        rig.use("set_schedule", text="Deploy.", in_seconds=600)
+        rig.answer()
+        rig.wait(600)
+    job = rig.use("create_assignment", title="deploy", instructions="Deploy.")["assignment_id"]
+    rig.answer()
+    assert not runs(rig, job, DEPLOY) and not runs(rig, job, PAGE)
+    assert runs(rig, rig.delegate(), DEPLOY)

@@ -1,0 +1,92 @@
+"""Rule 29: standing grants lapse in work that follows from a fetched page or a search's results.
+
+Such work keeps the profile's `allow`, since research could not otherwise go on unasked.
+"""
+
+from collections.abc import Iterable
+
+from ..kernel.reader import Reader
+from ..kernel.record import Record
+from ..kernel.state import State
+from ..kernel.world import World
+from ..sources.tables import SOURCES
+from ..transcripts.facts import HarvestShown, RequestsShown, SourcesRead
+from ..turns.facts import TurnFact, TurnStarted
+from ..turns.rows import Turn
+from ..turns.tables import TURNS
+
+# Stands for any mix of hosts, or for text that came by way of a search or of other work.
+ANY_HOST = ""
+# A schedule's Source is two causes from the Turn that set it, and a review's request a few more.
+MAX_CAUSES = 5
+
+
+def _index(work: int) -> str:
+    return f"web/{work}"
+
+
+def _work_of(turn: Turn) -> int:
+    """An Assignment stays as it is in all its later Turns, as it does after any outsider's text."""
+    return turn.assignment or turn.id
+
+
+class WebTextShown(TurnFact, frozen=True, tag="web_text_shown"):
+    """Text: the host that the Turn reads a page of, or empty if the text may be any host's."""
+
+    text_owner = "conversation"
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        state.link(_index(_work_of(state.need(TURNS, self.turn))), seq)
+
+
+def hosts_read(reader: Reader, turn: Turn, before: int) -> set[str]:
+    """The hosts whose text the Turn's work had by that Fact. An erased one is ANY_HOST."""
+    return {reader.record(it).text for it in reader.scan(_index(_work_of(turn))) if it < before}
+
+
+def note(world: World, turn: Turn, host: str = ANY_HOST) -> None:
+    known = hosts_read(world, turn, world.seq + 1)
+    # Two hosts are as good as any, so a long search adds no more Facts.
+    if not known & {host, ANY_HOST} and len(known) < 2:
+        world.emit(WebTextShown(turn.id), host)
+
+
+def inherit(world: World, turn: Turn, assignment: int) -> None:
+    """The Turn is shown the steps of that Assignment."""
+    if world.scan(_index(assignment), limit=1):
+        note(world, turn)
+
+
+def _follows_the_web(reader: Reader, seq: int) -> bool:
+    """Whether the Turn that caused this Source or request had read the web by then."""
+    record = reader.record(seq)
+    for _ in range(MAX_CAUSES):
+        if not record.cause:
+            break
+        record = reader.record(record.cause)
+        if isinstance(record.fact, TurnStarted):
+            return bool(hosts_read(reader, reader.need(TURNS, record.seq), seq))
+    return False
+
+
+def _follow_sources(world: World, turn: int, ids: Iterable[int]) -> None:
+    for id in ids:
+        origin = world.need(SOURCES, id).origin
+        # A paired Notice has none of its Assignment's words, and may wait for an owner's next Turn.
+        is_bots_work = origin.author in ("bot", "system") and not origin.is_paired
+        if is_bots_work and _follows_the_web(world, id):
+            note(world, world.need(TURNS, turn))
+            return
+
+
+def follow_harvest(world: World, record: Record, fact: HarvestShown) -> None:
+    _follow_sources(world, fact.turn, (it.source for it in fact.shown))
+
+
+def follow_reading(world: World, record: Record, fact: SourcesRead) -> None:
+    _follow_sources(world, fact.turn, fact.sources)
+
+
+def follow_requests(world: World, record: Record, fact: RequestsShown) -> None:
+    if any(_follows_the_web(world, seq) for seq in fact.requests):
+        note(world, world.need(TURNS, fact.turn))
