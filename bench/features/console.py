@@ -36,6 +36,8 @@ def _write(story: Story, sources: int) -> dict[str, str]:
         "conversation": "/bots/ada",
         "handled Source": f"/sources/{handled.id}",
         "pending Source": f"/sources/{pending.id}",
+        "search": "/bots/ada?q=absent",
+        "usage": "/usage?days=366",
         "tickets": "/tickets",
         "ticket": f"/tickets/{ticket.id}",
     }

@@ -1,5 +1,6 @@
 """One folder of Markdown notes, and the line edits that change them."""
 
+import hashlib
 import re
 import threading
 import unicodedata
@@ -55,6 +56,35 @@ def save(folder: Path, name: str, text: str, replaces: str) -> Saved:
     try:
         with _writing:
             return _edit(_path(folder, name), new, old)
+    except (OSError, ValueError) as error:
+        raise Refusal("unavailable", f"the note was not saved: {atomic_files.why(error)}") from None
+
+
+def version_of(text: str) -> str:
+    """What a person's edit names, so that it cannot undo a change that they have not seen."""
+    return hashlib.sha256(text.strip().encode()).hexdigest()[:16] if text.strip() else ""
+
+
+def rewrite(folder: Path, name: str, text: str, expected_version: str) -> Path:
+    """A person's edit, which replaces the whole note. An empty text deletes it."""
+    data = "\n".join([*_lines(text), ""]).encode(errors="replace")
+    if len(data) > _MAX_READ_BYTES:
+        raise Refusal("too_large", f"a note is read up to {_MAX_READ_BYTES:,} bytes")
+    try:
+        with _writing:
+            path = _path(folder, name)
+            old = atomic_files.read_text(path, _MAX_READ_BYTES) if path.exists() else ""
+            if old.strip() == data.decode().strip():
+                return path
+            if version_of(old) != expected_version:
+                if not expected_version:
+                    raise Refusal("conflict", f"there is already a note named {name_of(path)}")
+                raise Refusal("stale", "the note has changed; read it again, then edit it")
+            if data.strip():
+                atomic_files.replace(path.resolve(), data)
+            else:
+                atomic_files.remove(path)
+            return path
     except (OSError, ValueError) as error:
         raise Refusal("unavailable", f"the note was not saved: {atomic_files.why(error)}") from None
 

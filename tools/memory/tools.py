@@ -50,12 +50,12 @@ def folder(home: Home, bot: str, conversation: str) -> Path:
     return home.path / "memory" / bot / "conversations" / name
 
 
-def _shared_folder(home: Home, bot: str) -> Path:
+def shared_folder(home: Home, bot: str) -> Path:
     return home.path / "memory" / bot / "shared"
 
 
 def has_memory(home: Home, bot: str) -> bool:
-    return _shared_folder(home, bot).parent.exists()
+    return shared_folder(home, bot).parent.exists()
 
 
 def recall(home: Home, bot: str, conversation: str, limit_bytes: int) -> str:
@@ -70,7 +70,7 @@ def recall(home: Home, bot: str, conversation: str, limit_bytes: int) -> str:
 def _visible(home: Home, bot: str, conversation: str, named: str | None = None) -> list[_Note]:
     """Return the notes that the Conversation may read, or only those whose name or title is
     `named`."""
-    places = ((folder(home, bot, conversation), False), (_shared_folder(home, bot), True))
+    places = ((folder(home, bot, conversation), False), (shared_folder(home, bot), True))
     unread = (
         (_Note(notes.name_of(path), shared, ""), path)
         for place, shared in places
@@ -122,7 +122,7 @@ async def _save_note(place: Workplace, call: SaveNoteArguments) -> object:
 
 
 async def _save_shared_note(place: Workplace, call: SaveNoteArguments) -> object:
-    shared = _shared_folder(place.home, place.bot)
+    shared = shared_folder(place.home, place.bot)
     return await asyncio.to_thread(
         notes.save, shared, name=call.note, text=call.text, replaces=call.replaces
     )

@@ -47,14 +47,15 @@ export function composer(form, post) {
     let failure = null;
     while (queue.length && !failure) {
       show();
-      const [{ text, key, files, hasFiles }] = queue;
+      const [{ text, key, files, hasFiles, root }] = queue;
       const fields = new FormData(form);
       fields.set("text", text);
       fields.set("_key", key);
       fields.delete("files");
       for (const file of files) fields.append("files", file);
-      const isWhole = files.length || !hasFiles;
-      failure = isWhole ? await post(fields) : { isFinal: true, why: "This may not have been sent. If it is not above, attach its files again." };
+      // Files do not outlast the page, and another sign-in may be another person.
+      const isWhole = (files.length || !hasFiles) && root === address.root;
+      failure = isWhole ? await post(fields) : { isFinal: true, why: "This may not have been sent. If it is not above, send it again with any files." };
       if (!failure) queue.shift();
     }
     isSending = false;
@@ -66,7 +67,7 @@ export function composer(form, post) {
   return () => {
     const [text, files] = [box.value, [...chooser.files]];
     if (!text.trim() && !files.length) return;
-    queue.push({ text, files, hasFiles: files.length > 0, key: crypto.getRandomValues(new Uint32Array(4)).join("-") });
+    queue.push({ text, files, hasFiles: files.length > 0, root: address.root, key: crypto.getRandomValues(new Uint32Array(4)).join("-") });
     [box.value, chooser.value] = ["", ""];
     delete form.dataset.keep;
     typed.forget(form);

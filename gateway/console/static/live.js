@@ -186,7 +186,7 @@ async function send(form, submitter) {
     .map((it) => [it, response.ok && !it.defaultValue ? it.value.replace(fields.get(it.name), "") : it.value]);
   form.reset();
   if (response.ok && !ahead.length) form.closest("details.action")?.removeAttribute("open");
-  if (response.ok && card) settle(card, submitter);
+  if (response.ok && card && !fresh.getElementById(card.id)) settle(card, submitter);
   showAnswer(response, fresh);
   for (const [area, text] of ahead) area.value = text;
   typed.keep(form);

@@ -14,8 +14,8 @@ export function shield(button, answered) {
   answered.then(lift, lift);
 }
 
-// The card that a button settles, if the button says what it will have done.
-export const cardOf = (button) => (button?.dataset.did ? button.closest(".card[id], li[id]") : null);
+// The card that a button settles, if the button says what it will have done. A step's cards stay together.
+export const cardOf = (button) => button?.dataset.did && (button.closest(".step") ?? button.closest(".card[id], li[id]"));
 
 export function settle(card, button) {
   const { height } = card.getBoundingClientRect();

@@ -121,7 +121,7 @@ def test_a_ticket_is_worked_by_clicking_and_a_stale_edit_keeps_what_was_typed(br
     press(page, "Delegate")
     page.get_by_label("Your answer").fill("410")
     press(page, "Answer")
-    expect(page.locator("#question")).to_have_count(0)
+    expect(page.locator("#question")).to_contain_text("Answered.")
     unfold("Close the case")
     page.get_by_label("Explanation").fill("They are gone.")
     press(page, "Close")

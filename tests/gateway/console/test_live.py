@@ -1,7 +1,5 @@
 """Live updates in Chromium: drafts, load, hidden tabs, and a TLS proxy in between."""
 
-import json
-import queue
 import socket
 import subprocess
 import time
@@ -12,6 +10,7 @@ from support import system_programs
 from support.browser import press, sign_in
 from support.daemon import free_port, until
 from support.scenarios.busy_day import POLICY
+from support.streaming import streamed
 
 NGINX = """
 daemon off;
@@ -60,31 +59,6 @@ def proxy(daemon, tmp_path):
             process.kill()
 
 
-def streamed(model):
-    """Gives a queue of the pieces that the model sends. None ends its answer."""
-    pieces = queue.Queue()
-
-    class Handler(model.RequestHandlerClass):
-        def do_POST(self):
-            self.rfile.read(int(self.headers["Content-Length"]))
-            self.send_response(200)
-            self.send_header("Content-Type", "text/event-stream")
-            self.send_header("Connection", "close")
-            self.end_headers()
-            for piece in iter(pieces.get, None):
-                self.emit({"delta": {"content": piece}})
-            self.emit({"delta": {}, "finish_reason": "stop"})
-            self.wfile.write(b"data: [DONE]\n\n")
-
-        def emit(self, choice):
-            self.wfile.write(
-                f"data: {json.dumps({'choices': [{'index': 0} | choice]})}\n\n".encode()
-            )
-
-    model.RequestHandlerClass = Handler
-    return pieces
-
-
 def test_a_reply_streams_as_markdown_through_a_tls_proxy(browser, daemon, model, proxy):
     pieces = streamed(model)
     daemon.configure({"public_url": proxy})
@@ -120,7 +94,7 @@ def test_updates_disturb_nothing_come_seldom_and_stop_in_a_hidden_tab(browser, d
         daemon.turns_ended(n + 1)
     page = sign_in(browser, daemon)
     page.goto("/bots/ada")
-    page.locator("summary").click()
+    page.locator(".history > summary").click()
     page.wait_for_url("**open=*")
     box, reading = page.get_by_role("textbox", name="Message"), page.get_by_text("message 8").first
     box.fill("half a thought")
@@ -139,7 +113,7 @@ def test_updates_disturb_nothing_come_seldom_and_stop_in_a_hidden_tab(browser, d
     expect(box).to_be_focused()
     assert box.evaluate("it => it.value.slice(it.selectionStart, it.selectionEnd)") == "lf a"
     assert reading.bounding_box()["y"] == pytest.approx(place, abs=2)
-    expect(page.locator("details")).to_have_attribute("open", "")
+    expect(page.locator("details.history")).to_have_attribute("open", "")
 
     page.evaluate(HIDE, True)
     page.evaluate("fetch('/healthz').then(() => null)")

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from wakeful.gateway.console.pages.merge_requests import lines_of
 from wakeful.gateway.console.templating import short
-from wakeful.gateway.console.text import exact, fields, markdown
+from wakeful.gateway.console.text import exact, fields, markdown, sentence
 
 PIECES = [
     *("<script>", "<img src=x onerror=a>", "![", "[", "](", ")", "<", ">", '"', "`", "```", "\n"),
@@ -34,6 +34,24 @@ def test_raw_html_is_text_and_an_image_is_a_link():
 @pytest.mark.parametrize("mark", ["> ", "- ", "[", "*"])
 def test_deeply_nested_text_is_not_lost(mark, depth):
     assert "needle" in markdown(mark * depth + "needle")
+
+
+@pytest.mark.parametrize(
+    ("said", "shown"),
+    [
+        ("/tmp/home is full", "/tmp/home is full"),
+        ("tkt_000001 is already open", "tkt_000001 is already open"),
+        ("ada is paused", "ada is paused"),
+        ("the `<b>` is wrong", "The <code>&lt;b&gt;</code> is wrong"),
+    ],
+)
+def test_the_hosts_words_get_a_capital_unless_they_start_with_a_name(said, shown):
+    assert sentence(said) == shown
+
+
+def test_a_huge_paragraph_stays_text_and_the_rest_is_rendered():
+    shown = markdown("<i>*a* " * 6000 + "\n\n**end**")
+    assert "<i>" not in shown and "<em>" not in shown and "<strong>end</strong>" in shown
 
 
 def test_arguments_hide_nothing():
