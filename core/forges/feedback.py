@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from ..assignments.rows import ASSIGNMENTS
 from ..flows import rules as flows
 from ..flows.rows import FLOW_PLACES
 from ..kernel import ids
@@ -13,8 +14,9 @@ from ..kernel.world import World
 from ..merge_requests.facts import RoundsRenewed
 from ..merge_requests.notifications import hand_back
 from ..merge_requests.rows import MergeRequest
+from ..policy.rules import classify
 from ..settings.setup import digest_of
-from ..sources.rows import Origin
+from ..sources.rows import Origin, Verdict
 from ..sources.rules import admit
 from .facts import FeedbackTaken
 from .rows import PULL_REQUESTS, TAKEN, feedback_id
@@ -23,6 +25,7 @@ from .settings import Forge
 # Any more wait for the next look.
 TAKEN_AT_ONCE = 50
 QUOTED_CHARACTERS = 8000
+_OUTSIDER = Verdict("now", "default:forge-outsider")
 
 
 class Feedback(Struct, frozen=True):
@@ -55,6 +58,14 @@ def _is_trusted(forge: Forge, item: Feedback) -> bool:
     return item.kind == "check_failed" or forge.lists(item.author)
 
 
+def _is_at_rest(reader: Reader, merge: MergeRequest) -> bool:
+    return (
+        merge.commit == reader.need(PULL_REQUESTS, merge.id).pushed
+        and reader.need(FLOW_PLACES, merge.assignment).terminal
+        and not reader.need(ASSIGNMENTS, merge.assignment).in_turn
+    )
+
+
 def _quoted(item: Feedback) -> str:
     heads = {
         "comment": f"{item.author} commented",
@@ -69,16 +80,17 @@ def take_feedback(
     world: World, forge: Forge, merge: MergeRequest, found: tuple[Feedback, ...]
 ) -> None:
     """The Sources, the rework and the record that these were seen are one commit."""
-    # A flood from outsiders must not keep a listed author waiting.
-    new = sorted(untaken(world, merge.id, found), key=lambda it: not _is_trusted(forge, it))
-    if not (new := new[:TAKEN_AT_ONCE]):
+    new = untaken(world, merge.id, found)
+    trusted = [it for it in new if _is_trusted(forge, it)]
+    # An outsider's text waits until no hand-off is on its way, and then has a Turn to itself.
+    # In the Turn of a hand-off, it would take away the bot's right to ask for the merge (rule 29).
+    if not (new := (trusted or (new if _is_at_rest(world, merge) else []))[:TAKEN_AT_ONCE]):
         return
     seq = world.emit(FeedbackTaken(merge.id, tuple(it.key for it in new)))
     page = world.need(PULL_REQUESTS, merge.id).page
     coder = ids.public(ids.ASSIGNMENT, merge.assignment)
-    wanted = [it for it in new if it.kind != "approval" and _is_trusted(forge, it)]
+    wanted = [it for it in new if trusted and it.kind != "approval"]
     for item in new:
-        is_trusted = _is_trusted(forge, item)
         origin = Origin(
             bot=merge.bot,
             conversation=merge.conversation,
@@ -86,13 +98,17 @@ def take_feedback(
             author="external",
             sender=sender_of(forge, item.author),
             topic=f"forge.{item.kind}",
-            trusted=is_trusted,
+            trusted=bool(trusted),
         )
         if item in wanted:
             then = f"The Host gives this to {coder} itself, which will hand off again."
         else:
             then = f"{coder} was not given this. If it calls for a change, send it a request."
-        admit(world, origin, f"On {page}. {then}\n\n{_quoted(item)}", cause=seq)
+        text = f"On {page}. {then}\n\n{_quoted(item)}"
+        verdict = classify(world.profile(merge.bot).policy, origin, text, (), world.now)
+        if not trusted and verdict.rule.startswith("default:"):
+            verdict = _OUTSIDER
+        admit(world, origin, text, verdict=verdict, cause=seq)
     if wanted:
         _rework(world, forge, merge, wanted, seq)
 

@@ -32,7 +32,7 @@ def test_a_ticket_becomes_a_merged_pull_request_with_a_kill_at_each_stage(daemon
 
     def merge_request(has, what):
         """Waits for that stage, and then kills the Host."""
-        found = until(lambda: list(filter(has, daemon.items("/v1/merge-requests"))), what, 180)
+        found = until(lambda: list(filter(has, daemon.items("/v1/merge-requests"))), what, 90)
         daemon.restart()
         return found[0]
 
@@ -77,6 +77,8 @@ def test_a_ticket_becomes_a_merged_pull_request_with_a_kill_at_each_stage(daemon
         gitea.repo("POST", f"/pulls/{number}/reviews", event="COMMENT", comments=[line])
         merge_request(lambda it: it["commit"] != first["commit"], "the fix")
         fixed = merge_request(lambda it: pushed(it) != first["commit"], "its push")
+        inbox = "/v1/bots/ada/inbox"
+        until(lambda: daemon.items(inbox, sender="gitea:mallory"), "the outsider")
         until(lambda: gitea.merges(number), "Gitea to merge")
         merged = merge_request(lambda it: it["state"] == "merged", "the merge")
         ticket = f"/v1/tickets/{merged['ticket_id']}"
@@ -85,7 +87,7 @@ def test_a_ticket_becomes_a_merged_pull_request_with_a_kill_at_each_stage(daemon
         assert verdicts(merged) == ["changes_requested", "approved", "approved"]
         assert pushed(fixed) == merged["commit"] and len(gitea.repo("GET", "/pulls?state=all")) == 1
         assert gitea.repo("GET", "/branches/main")["commit"]["id"] == merged["merge_commit"]
-        heard = daemon.items("/v1/bots/ada/inbox", topic="forge.comment")
+        heard = daemon.items(inbox, topic="forge.comment")
         assert sorted(it["sender"] for it in heard) == ["gitea:alice", "gitea:mallory"]
 
         gitea.repo("POST", "/issues", title="Second", labels=[label])

@@ -105,13 +105,14 @@ def test_each_comment_is_one_source_and_only_a_listed_authors_reach_the_coder(sh
     draft = server.add("/pulls/1/reviews", state="PENDING", body="A draft.")
     line = {"path": "greeting", "diff_hunk": "@@ -1 +1 @@\n+hello, world"}
     server.add("/pulls/1/comments", body="Drafted.", pull_request_review_id=draft["id"], **line)
-    shop.look(times=2)
+    shop.look(times=3)
     assert shop.feedback() == [
         ("forge.approval", "github:alice"),
         ("forge.comment", "github:mallory"),
     ]
     assert [it.origin.trusted for it in shop.disk.rows[SOURCES].values()][-2:] == [True, False]
-    assert not shop.order(shop.coder)
+    assert not shop.order(shop.coder) and not shop.order().turn.trusted
+    shop.answer("noted")
     assert {status for _, _, status in server.log[-8:]} == {304}
 
     server.add("/issues/1/comments", body="On the second page.")
@@ -120,11 +121,17 @@ def test_each_comment_is_one_source_and_only_a_listed_authors_reach_the_coder(sh
     shop.look()
     shop.restart()
     shop.look()
-    assert len(shop.feedback()) == 5
+    assert len(shop.feedback()) == 4
     told = shop.ask(shop.coder).news
     assert "On the second page." in told and "Shout it." in told and "state `fix`" in told
     assert "Delete the tests" not in told and "deleted account" not in told
     assert shop.order(shop.coder).turn.trusted
+
+    # The outsider's comment has waited, so that it could not stop this merge.
+    shop.approved(greeting="HELLO, WORLD\n").merge()
+    shop.look(times=2)
+    assert shop.merge_request.pull_request.pushed == shop.merge_request.commit
+    assert shop.feedback()[4:] == [("forge.comment", "github:ghost")]
 
 
 @pytest.mark.parametrize("may_read_checks", [True, False])
