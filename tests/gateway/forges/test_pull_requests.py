@@ -1,12 +1,10 @@
 """Looks at a loopback GitHub, with the real rules and real git."""
 
-import asyncio
-
-import aiohttp
 import pytest
-from support.repositories import Workshop, commit, git
+from support.repositories import commit, git
 from support.rig import Rig
 from support.servers.github import BOT, TOKEN, GitHub
+from support.shops import Shop
 
 from wakeful.core.errors import Mistake
 from wakeful.core.forges.rows import PULL_REQUESTS
@@ -16,50 +14,13 @@ from wakeful.core.sources.tables import SOURCES
 from wakeful.core.tickets.cases import SetCondition
 from wakeful.core.tickets.rows import DELEGATIONS, TICKETS
 from wakeful.core.tickets.views import show_delegation, show_ticket
-from wakeful.gateway.forges.api import connect
 from wakeful.gateway.forges.http import Unavailable
-from wakeful.gateway.forges.looks import Look
 
 
 @pytest.fixture(scope="module")
 def server():
     with GitHub() as github:
         yield github
-
-
-class Shop(Workshop):
-    def __init__(self, path, github, **forge):
-        super().__init__(path, start=False, tickets={"forge": github.settings | forge})
-        self.github = github
-        github.start_from(self.repo, path / "forge.git")
-
-    def work(self):
-        """Up to where the approved commit waits to be pushed."""
-        self.coder = self.start_coder()
-        self.answer("started")
-        self.chores()
-        self.clone = self.path / self.merge_request.clone
-        self.approved().merge()
-        return self
-
-    def look(self, times=1):
-        async def ask(change):
-            return self.do(change)
-
-        async def looking():
-            async with aiohttp.ClientSession() as session:
-                api = connect(session, self.setup.home.profile("ada").tickets.forge)
-                for _ in range(times):
-                    await Look(api, "ada", self.repo, self.disk, ask).make(tries_access=True)
-
-        asyncio.run(looking())
-
-    def feedback(self):
-        return [(it.topic, it.sender) for it in self.sources(kind="event") if it.sender != "host"]
-
-    @property
-    def branch(self):
-        return self.github.pulls[1]["head"]["ref"]
 
 
 @pytest.fixture
