@@ -12,6 +12,7 @@ from ..core.transcripts.transcript import Transcript
 from ..core.turns.effects import AskModel, Cancel, RunTool
 from ..core.turns.outcomes import Outcome, RecordNotes, RecordTrouble
 from ..core.turns.rows import Turn
+from ..tools.memory import repository
 from ..tools.memory.tools import has_memory, recall
 from .base import LoopActor, Ref
 from .call_executor import CallExecutor, outcome_of_fault
@@ -42,7 +43,15 @@ class Runner(LoopActor):
         if not has_memory(order.home, turn.bot):
             return None
         tokens = window_tokens(order.home, turn.bot, turn.role) // NOTES_WINDOW_SHARE
-        return lambda: recall(order.home, turn.bot, turn.conversation, tokens * BYTES_PER_TOKEN)
+        room_bytes = tokens * BYTES_PER_TOKEN
+
+        def read() -> str:
+            is_coder = turn.role == "coder"
+            learnt = repository.recall(order.home, turn.bot, room_bytes // 2) if is_coder else ""
+            own = recall(order.home, turn.bot, turn.conversation, room_bytes - len(learnt.encode()))
+            return "\n\n".join(filter(None, (own, learnt)))
+
+        return read
 
     def on_receive(self, message: AskModel | RunTool | Cancel) -> None:
         match message:

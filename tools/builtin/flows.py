@@ -35,6 +35,7 @@ from ...core.turns.rows import Turn
 from ...core.turns.tool_calls import own_tool
 from ..base import OutsideTool, TurnWorkplace
 from ..git.work import GitWork
+from ..memory.repository import save_repository_note
 from .assignments import AssignmentArguments, DelegationId, adopt, visible
 from .replies import Reply, plan_reply
 from .ticket_results import by_profile, made
@@ -136,6 +137,7 @@ def tools(home: Home, bot: str) -> Iterable[Tool]:
         return replace(tool, roles=frozenset(roles if home.has_reviews(bot) else ()))
 
     yield replace(move_flow, roles=frozenset(flow.role for flow in own))
+    yield in_reviews(save_repository_note, "coder")
     yield in_reviews(give_verdict, "reviewer")
     yield in_reviews(show_merge_request, "orchestrator", "coder", "reviewer")
     yield in_reviews(merge, "orchestrator")
