@@ -101,7 +101,8 @@ def _check_target(reader: Reader, rights: Rights, operation: Operation) -> None:
 
 def _check_decision(reader: Reader, rights: Rights, decision: DecideApproval) -> None:
     approval = reader.find(APPROVALS, decision.id)
-    rights.require_bot(approval.bot)
+    if not rights.has_bot(approval.bot):
+        raise rights.lack("to this approval's bot")
     # What outlasts the work at hand is an owner's to give.
     if decision.scope == "always":
         rights.require("owner", to="allow something always")

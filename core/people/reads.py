@@ -16,7 +16,7 @@ from ..outbox.content import BRIEF
 from ..sources.facts import FileStored, SourceAdmitted
 from ..sources.files import MAX_FILES, RECORDS_PER_FILE
 from ..sources.views import SourceView
-from ..tickets.views import DelegationView, TagView, TicketEventView, TicketView
+from ..tickets.views import DelegationView, RelationView, TagView, TicketEventView, TicketView
 from ..tickets.vocabulary import ticket_in
 from ..turns.views import TurnView
 from .rights import Rights
@@ -73,7 +73,7 @@ def _may_see(rights: Rights, view: object) -> bool:
             return rights.owns(view.bot, view.conversation)
         case ApprovalView():
             return rights.has("approvals") and rights.has_bot(view.bot)
-        case TicketView() | DelegationView() | TicketEventView() | TagView():
+        case TicketView() | DelegationView() | TicketEventView() | TagView() | RelationView():
             return rights.has("read_tickets")
     return False
 

@@ -24,11 +24,17 @@ class Login(Struct, frozen=True):
     expires_in_seconds: int
 
 
-@ROUTES.post("/v1/login", form=True)
+@ROUTES.post("/v1/login")
 async def login(site: Site, by: Caller, body: Who) -> Login:
     """Make a URL that signs one browser in to the console. Only an owner can name another."""
     link = SignIns(site).new_link(_holders(site, by, body.name or by.name))
     return Login(f"{site.public_url}/login/{link}", LINK_SECONDS)
+
+
+@ROUTES.post("/v1/people/{name}/login", form=True)
+async def sign_in_person(site: Site, by: Caller, name: str) -> Login:
+    """Make a URL that signs one browser in as that person."""
+    return await login(site, by, Who(find_person(site.disk, name).name))
 
 
 def _holders(site: Site, by: Caller, name: str) -> list[int]:

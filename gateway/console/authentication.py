@@ -50,7 +50,6 @@ def admit(request: web.Request) -> Visitor:
             rights, proof = identify(site, request), ""
     except Refusal:
         raise Refusal("unauthorized", "This browser is not signed in.") from None
-    rights.require("owner")
     return Visitor(rights, holders or [rights.caller.holder], proof)
 
 

@@ -18,6 +18,8 @@ from ...core.kernel import ids
 from ...core.kernel.reader import Disk
 from ...core.kernel.times import moment
 from ...core.lifecycle.rows import host_row
+from ...core.people.reads import shown
+from ...core.people.rights import Rights
 from ...core.sources.files import Label
 from ...core.sources.known_bots import check_known
 from ...core.turns.retrying import left_broken
@@ -27,7 +29,7 @@ from ..api.bots import bot_views
 from ..api.sources import get_file_label
 from ..site import Site
 from .drafts import Drafts
-from .forms import Form
+from .forms import ACTIONS, Form
 from .limits import Limit, nearest_limit
 from .responses import Links, query_string
 
@@ -59,6 +61,13 @@ class PageContext:
     proof: str
     form: Form
     refusal: Refusal | None
+    rights: Rights
+    # The answer to a form, if it holds a secret that is shown this once.
+    answer: object = None
+
+    def may(self, action: str) -> bool:
+        """Whether to offer a form."""
+        return action not in ACTIONS or ACTIONS[action].is_open_to(self.rights)
 
     def file_label(self, id: str) -> Label:
         return get_file_label(self.reader, id)
@@ -66,7 +75,7 @@ class PageContext:
     @cached_property
     def bots(self) -> list[BotView]:
         views = bot_views(self.site, self.reader, sorted(self.site.home.profiles))
-        return [self._as_now(it) for it in views]
+        return [it for view in views if (it := shown(self.rights, self._as_now(view)))]
 
     @cached_property
     def live_turns(self) -> list[Turn]:

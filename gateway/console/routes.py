@@ -4,12 +4,15 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from ...core.errors import Refusal
+from ...core.kernel import ids
+from ...core.people.reads import may_read_file
 from ..api.sources import get_file
 from ..guard import STATUS
 from ..site import SITE
@@ -23,7 +26,9 @@ from .pages import (
     details,
     merge_requests,
     needs_you,
+    people,
     schedules,
+    team,
     tickets,
     timeline,
     usage,
@@ -52,10 +57,13 @@ PAGES = {
     **merge_requests.PAGES.by_path,
     **schedules.PAGES.by_path,
     **watches.PAGES.by_path,
+    **people.PAGES.by_path,
 }
 # What these forms add shows at the newest end of a list, so the page goes there.
 ADDING = ("send_message", "comment_on_ticket")
 PLACES_IN_A_LIST = ("before", "at", "q")
+# The answers to these forms hold a secret, so their page is shown at once, with no redirect.
+SHOWN_ONCE = {"issue_token": "/tokens", "sign_in_person": "/people"}
 STATIC = Path(__file__).with_name("static")
 
 
@@ -67,9 +75,9 @@ def mount(app: web.Application) -> None:
     router.add_post("/login/{code}", _explaining(authentication.open_link))
     # A script with a token uses the plain paths, and a signed-in browser uses its own.
     for root in "", BROWSER_PATH:
-        for path, show in PAGES.items():
-            router.add_get(root + path, _explaining(partial(_page, show)))
-            router.add_post(root + path, _explaining(partial(_page, show)))
+        for path in PAGES:
+            router.add_get(root + path, _explaining(partial(_page, path)))
+            router.add_post(root + path, _explaining(partial(_page, path)))
         router.add_get(root + "/events", authentication.follow, allow_head=False)
         router.add_get(root + "/files/{id}", _explaining(_file))
         router.add_get(root + r"/static/{name:[a-z]+\.(?:css|js|svg)}", _static)
@@ -89,24 +97,32 @@ def _explaining(handler: Handler) -> Callable[[web.Request], Awaitable[web.Strea
     return serve
 
 
-async def _page(show: Show, request: web.Request) -> web.Response:
-    visitor, form, refusal = authentication.admit(request), Form({}), None
+async def _page(path: str, request: web.Request) -> web.Response:
+    visitor, form, refusal, answer = authentication.admit(request), Form({}), None, None
+    show = _page_for(visitor, path)
     if request.method == "POST":
         form = await read_form(request)
+        # The form may have taken long to come, and the visitor's rights have changed meanwhile.
+        visitor = authentication.admit(request)
+        show = _page_for(visitor, path)
         try:
-            return await _act(request, visitor, form)
+            authentication.check_proof(visitor.proof, form.one("_proof"))
+            if form.one("_do") == "sign_out":
+                return authentication.sign_out(request, visitor.proof)
+            answer = await submit(request.app[SITE], visitor.caller, form)
+            if SHOWN_ONCE.get(form.one("_do")) != path:
+                return _onward(request, form, answer)
         except Refusal as refused:
             refusal = refused
-    text = await asyncio.to_thread(_render, show, request, visitor.proof, form, refusal)
+    text = await asyncio.to_thread(_render, show, request, visitor, form, refusal, answer)
     return html(text, STATUS[refusal.code] if refusal else 200)
 
 
-async def _act(request: web.Request, visitor: authentication.Visitor, form: Form) -> web.Response:
-    site = request.app[SITE]
-    authentication.check_proof(visitor.proof, form.one("_proof"))
-    if form.one("_do") == "sign_out":
-        return authentication.sign_out(request, visitor.proof)
-    answer = await submit(site, visitor.caller, form)
+def _page_for(visitor: authentication.Visitor, path: str) -> Show:
+    return PAGES[path] if visitor.rights.is_owner else team.page_for(visitor.rights, path)
+
+
+def _onward(request: web.Request, form: Form, answer: Any) -> web.Response:
     if form.one("_do") == "create_ticket":
         return see_other(Links(request).to("tickets", answer.id))
     dropped = PLACES_IN_A_LIST if form.one("_do") in ADDING else ()
@@ -117,7 +133,12 @@ async def _act(request: web.Request, visitor: authentication.Visitor, form: Form
 
 
 def _render(
-    show: Show, request: web.Request, proof: str, form: Form, refusal: Refusal | None
+    show: Show,
+    request: web.Request,
+    visitor: authentication.Visitor,
+    form: Form,
+    refusal: Refusal | None,
+    answer: object,
 ) -> str:
     site, links = request.app[SITE], Links(request)
     names = {name: it for name, it in request.match_info.items() if name != "path_key"}
@@ -129,19 +150,26 @@ def _render(
             links=links,
             path=path_of(request),
             query=dict(request.query),
-            proof=proof,
+            proof=visitor.proof,
             form=form,
             refusal=refusal,
+            rights=visitor.rights,
+            answer=answer,
         )
         screen = show(context, **names)
         shared = {"context": context, "links": links, "url": links.to}
-        return render(screen.template, needs=needs_you.Needs(context), **shared, **screen.values)
+        needs = needs_you.Needs if visitor.rights.is_owner else team.TeamNeeds
+        return render(screen.template, needs=needs(context), **shared, **screen.values)
 
 
 async def _file(request: web.Request) -> web.Response:
     """Send a file as a download, never as a page, since an outsider may have made it."""
-    authentication.admit(request)
-    file = get_file(request.app[SITE].disk, request.match_info["id"])
+    rights, id = authentication.admit(request).rights, request.match_info["id"]
+    rights.require("messages")
+    with request.app[SITE].disk.snapshot() as reader:
+        if not may_read_file(reader, rights, ids.parse(ids.FILE, id)):
+            raise rights.lack("`owner`", "read what is not their own")
+        file = get_file(reader, id)
     name = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(file.name[:200], '')}"}
     return web.Response(
         body=file.data, content_type="application/octet-stream", headers=HEADERS | name

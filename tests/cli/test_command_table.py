@@ -58,6 +58,7 @@ COMMAND_OF = {
     "POST /people": "person add",
     "POST /people/{name}": "person change",
     "POST /people/{name}/remove": "person remove",
+    "POST /people/{name}/login": "login",
     "GET /tokens": "token list",
     "GET /tokens/{id}": "token list",
     "POST /tokens": "token create",

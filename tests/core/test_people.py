@@ -81,7 +81,7 @@ def test_an_approver_decides_by_name_and_only_an_owner_allows_always(rig):
     asked = rig.approvals()[0].id
     assert "always" in str(refused(rig, DecideApproval(asked, "allow", scope="always", by=kim)))
     lee = add(rig, "lee", "approver", bots=())
-    assert "the bot `ada`" in str(refused(rig, DecideApproval(asked, "allow", by=lee)))
+    assert "approval's bot" in str(refused(rig, DecideApproval(asked, "allow", by=lee)))
     assert rig.do(DecideApproval(asked, "allow", by=kim)).decided_by == "kim"
 
 

@@ -55,7 +55,11 @@ class Names(Struct, frozen=True):
 def names_of(context: PageContext, bot: str, chosen: str) -> Names:
     reader, after = context.reader, context.query.get("names", "")
     names = conversation_names(reader, bot, after, CONVERSATIONS_SHOWN + 1)
-    offered = DM, *sorted({chosen, *names[:CONVERSATIONS_SHOWN]})
+    offered = (
+        context.rights.caller.own_conversation,
+        DM,
+        *sorted({chosen, *names[:CONVERSATIONS_SHOWN]}),
+    )
     more = names[-2] if len(names) > CONVERSATIONS_SHOWN else ""
     return Names({it: _label(reader, it) for it in offered}, more)
 
@@ -111,7 +115,8 @@ def _search(context: PageContext, index: str, words: list[str]) -> Found:
 
 @PAGES.at("/bots/{bot}")
 def conversation(context: PageContext, bot: str) -> Screen:
-    shown, name = context.bot(bot), context.query.get("conversation") or DM
+    shown = context.bot(bot)
+    name = context.query.get("conversation") or context.rights.caller.own_conversation
     index, words = messages_index(bot, name), context.query.get("q", "").split()[:MAX_WORDS]
     window, is_newest = (IdPage([], 0), False) if words else _window(context, index)
     messages = [show_message(context.reader.record(seq)) for seq in reversed(window.ids)]
