@@ -30,6 +30,8 @@ Rule = Callable[[World], object]
 # A change that nobody has asked for again in this time no longer counts as failing.
 QUIET_SECONDS = 60
 MAX_IDLE_ROUNDS = 8
+# A bot's first Turn builds its prompt, so more bots than this start theirs in the next commit.
+BOTS_AT_ONCE = 32
 
 
 class Engine:
@@ -92,7 +94,7 @@ class Engine:
                 agenda.changed_bots[str(due[1])] = None
             elif isinstance(due, tuple):
                 world.touch(*due)
-        has_seen_alert = False
+        has_seen_alert, woken = False, 0
         rounds: dict[tuple[str, int], int] = {}
         # Turns start last, so that they harvest all that this commit admits.
         while True:
@@ -106,8 +108,12 @@ class Engine:
             elif agenda.changed_bots:
                 bots, agenda.changed_bots = agenda.changed_bots, {}
                 for bot in bots:
-                    if not (world.failing and self._goes_in_circles(bot, rounds)):
+                    if woken >= BOTS_AT_ONCE and not self._is_backing_off((BOTS, bot)):
+                        self.timers.set((BOTS, bot), now)
+                    elif not (world.failing and self._goes_in_circles(bot, rounds)):
+                        before = world.seq
                         self._serve(serve_bot, BOTS, bot)
+                        woken += world.seq > before
             elif world.changed_endpoints:
                 endpoint = world.changed_endpoints.popitem()[0]
                 self._run(endpoint, "a model's queue", partial(serve_endpoint, endpoint=endpoint))

@@ -5,9 +5,10 @@ import threading
 
 import aiohttp
 from support.hosting import in_loop
-from support.rig import write_home
+from support.rig import Rig, write_home
 
 from wakeful.actors import event_bus, loop_lag
+from wakeful.core import engine
 from wakeful.core.erasure.forgetting import Erased
 from wakeful.core.faults import LASTING_FAILURES
 from wakeful.core.kernel.caller import THE_OWNER
@@ -87,3 +88,14 @@ async def test_a_reload_reads_the_skills_once_and_not_on_the_loop(tmp_path, monk
         for bot in ("ada", "bob"):
             site.actors.setup.kit(bot, "orchestrator")
     assert len(threads) == 1 and threads != [threading.current_thread()]
+
+
+def test_many_bots_that_wake_together_start_over_several_commits(tmp_path, monkeypatch):
+    monkeypatch.setattr(engine, "BOTS_AT_ONCE", 2)
+    bots = [f"bot{number}" for number in range(5)]
+    rig = Rig(tmp_path, **{bot: {} for bot in bots})
+    for bot in bots:
+        rig.engine.decide(Admit.message(bot, "hi", by=THE_OWNER), rig.now)
+    for started in (2, 4, 5):
+        rig.wait(0)
+        assert [it.turn.bot for it in rig.orders.values()] == bots[:started]
