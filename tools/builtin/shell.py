@@ -86,10 +86,11 @@ def _missing(shell: Shell) -> str:
 
 def _tool(home: Home, bot: str, name: str, shell: Shell, allows_all: bool = False) -> Tool:
     profile = home.profiles[bot]
+    # With no sandbox to keep a Flow's repository read-only, a person has to.
+    is_unguarded = shell.sandbox == "none" and home.has_reviews(bot)
 
     def needs(reader: Reader, turn: Turn, call: ShellArguments) -> Iterator[Need]:
-        # With no sandbox to keep a Flow's repository read-only, a person has to.
-        if shell.sandbox == "none" and home.has_reviews(bot):
+        if is_unguarded:
             has_clone = reader.need(ASSIGNMENT_ROWS, turn.assignment).workspace
             if not (has_clone or allow_rules.covers(shell.allow_commands, call.command)):
                 return iter([Need("command", call.command, "ask")])
@@ -105,6 +106,7 @@ def _tool(home: Home, bot: str, name: str, shell: Shell, allows_all: bool = Fals
         run=partial(_run, shell),
     )
     is_free = allows_all or permission_for(profile, tool) == "allow"
+    is_free = is_free and not is_unguarded
     return replace(tool, abilities=_abilities(shell, is_free))
 
 
