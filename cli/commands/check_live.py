@@ -1,6 +1,8 @@
 """`wakeful check --live`: a real try of each model, channel and MCP server."""
 
 import asyncio
+import io
+import wave
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -8,13 +10,18 @@ from functools import partial
 from msgspec import Struct
 
 from ...core.errors import Mistake
+from ...core.model_calls.settings import Transcription
 from ...core.prompt import ModelError
 from ...core.settings.home import Home
+from ...core.sources.files import File
 from ...gateway.channels.base import Channel
 from ...gateway.channels.registry import make_adapter, without_secrets
+from ...models.transcription import transcribe
 from ...tools.kits import Kits
 from ...tools.mcp import tools as mcp
 from .check_models import prompts_for, try_model
+
+SAMPLES_A_SECOND = 16_000
 
 # A check returns what to fix, or nothing if all is well.
 Probe = Callable[[], Awaitable[str | None]]
@@ -29,10 +36,25 @@ class Tried(Struct):
 def try_all(home: Home, seconds: float) -> list[Tried]:
     async def together() -> list[Tried]:
         channels = asyncio.gather(*(_try(*each, seconds) for each in _channels(home)))
+        voice = asyncio.gather(*(_try(*each, seconds) for each in _transcription(home)))
         servers = await asyncio.gather(*(_try(*each, seconds) for each in _servers(home)))
-        return [*await _models(home, seconds), *await channels, *servers]
+        return [*await _models(home, seconds), *await voice, *await channels, *servers]
 
     return asyncio.run(together())
+
+
+def _transcription(home: Home) -> Iterator[tuple[str, Probe]]:
+    if settings := home.settings.transcription:
+        yield f"model {settings.model} for voice notes", partial(_transcribe_silence, settings)
+
+
+async def _transcribe_silence(settings: Transcription) -> str | None:
+    sound = io.BytesIO()
+    with wave.open(sound, "wb") as writer:
+        writer.setparams((1, 2, SAMPLES_A_SECOND, 0, "NONE", ""))
+        writer.writeframes(bytes(2 * SAMPLES_A_SECOND))
+    heard = await transcribe(settings, File("silence.wav", "audio/wav", sound.getvalue()))
+    return heard.why or None
 
 
 def _channels(home: Home) -> Iterator[tuple[str, Probe]]:

@@ -114,20 +114,20 @@ class NoteConnection(Change, frozen=True):
 
 
 class NoteUnheard(Change, frozen=True):
-    """Whether a channel has left out a message in a listed person's name, or has heard one."""
+    """A channel left out a message that may be a listed person's; or, with no `why`, heard one."""
 
     bot: str
     name: str
-    is_unheard: bool
+    why: str
 
     def decide(self, world: World) -> None:
         cause = f"{UNHEARD}{self.bot}/{self.name}"
-        if not self.is_unheard:
+        if not self.why:
             clear_alert(world, cause)
         elif _is_configured(world, cause):
             text = (
-                f"The channel `{self.name}` of {self.bot} left out a message in a listed person's"
-                " name, since it could not prove who sent it.\n\n`wakeful outbox refused` and the"
-                " Host's log say whose and why. If it was forged, there is nothing to do."
+                f"The channel `{self.name}` of {self.bot} left out a message, since it could not"
+                f" prove who sent it.\n\n{self.why} `wakeful outbox refused` and the Host's log"
+                " say more. If it was forged or junk, there is nothing to do."
             )
-            ensure_alert(world, cause, text, self.bot)
+            raise_alert(world, cause, text, self.bot)

@@ -176,3 +176,9 @@ COMMAND = re.compile(
     rf"(?:@\S+\s+)?[/!]({'|'.join(COMMANDS)})(?:@\w+)?(?:\s+(\S+))?(?:\s+(.*))?",
     re.DOTALL | re.IGNORECASE | re.ASCII,
 )
+
+
+def is_urgent(text: str) -> bool:
+    """Whether it is a command that may use the room which is kept on a full disk (rule 26)."""
+    found = COMMAND.fullmatch(text.strip())
+    return bool(found and found[1].lower() in ("stop", "pause"))

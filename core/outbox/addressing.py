@@ -9,6 +9,7 @@ from ..conversations.facts import MessageSent
 from ..kernel.reader import Reader
 from ..kernel.record import Record
 from ..kernel.vocabulary import DM
+from ..proposals.facts import is_proposal
 from ..settings.profile import Profile
 from ..turns.tables import TURNS
 from .rows import DELIVERIES, Form, reached_index
@@ -19,7 +20,8 @@ def addresses(
 ) -> Iterator[tuple[str, Form]]:
     if message.approval:
         asked_in = reader.need(APPROVALS, message.approval).conversation
-        yield from ((to, "approval") for to in _deciders_chats(profile, asked_in))
+        chats = _deciders_chats(profile, asked_in, is_proposal(reader, message.approval))
+        yield from ((to, "approval") for to in chats)
     elif message.conversation == DM:
         yield from ((to, "text") for to in _followers_of_dm(reader, profile, record, message))
     elif _is_a_chat(reader, profile, message):
@@ -43,16 +45,16 @@ def _is_a_chat(reader: Reader, profile: Profile, message: MessageSent) -> bool:
     return bool(chat and (name in profile.channels or reader.scan(reached, limit=1)))
 
 
-def _deciders_chats(profile: Profile, asked_in: str) -> list[str]:
+def _deciders_chats(profile: Profile, asked_in: str, only_owners: bool) -> list[str]:
     """The chats in which an approval is announced (rule 18): direct ones, never a group."""
-    name, chat, _ = place_of(asked_in)
-    if name in profile.channels and chat in profile.channels[name].deciders:
-        return [asked_in]
-    return [
-        conversation_of(name, person)
+    deciders = [
+        (name, person)
         for name, channel in profile.channels.items()
-        for person in channel.deciders
+        for person in (channel.owners if only_owners else channel.deciders)
     ]
+    if place_of(asked_in)[:2] in deciders:
+        return [asked_in]
+    return [conversation_of(*it) for it in deciders]
 
 
 def _followers_of_dm(

@@ -11,7 +11,7 @@ from ...core.alerts.connections import NoteUnheard
 from ...core.approvals.rows import APPROVALS, Scope
 from ...core.approvals.rules import DecideApproval
 from ...core.channels.admitting import AdmitFromChat, was_taken
-from ...core.channels.commands import COMMAND, AnswerChatCommand
+from ...core.channels.commands import COMMAND, AnswerChatCommand, is_urgent
 from ...core.channels.cursors import MoveCursor, cursor_of
 from ...core.channels.read_marks import MoveMark, read_until
 from ...core.channels.settings import MAX_FILE_BYTES, conversation_of, place_of
@@ -24,6 +24,7 @@ from ...core.outbox.content import buttons_of, text_of
 from ...core.outbox.rows import DELIVERIES, reached_index
 from ...core.people.identities import person_of, with_people
 from ...core.people.rights import rights_of_person
+from ...core.proposals.facts import is_proposal
 from ...core.sources.facts import SourceAdmitted
 from ...core.sources.files import read_label
 from ...core.sources.rows import Origin
@@ -72,7 +73,11 @@ class HostPort:
         # Messages that arrive together are committed together, so that one Turn sees them all.
         batch: list[tuple[Incoming, AdmitFromChat]] = []
         held_bytes = 0
-        for album in self._new_albums(messages):
+        albums = self._new_albums(messages)
+        if albums and not self._site.actors.has_room():
+            await self._obey_only_urgent([album[0] for album in albums])
+            return
+        for album in albums:
             message = as_one(album)
             is_command = self._is_command(message)
             if not is_command:
@@ -85,6 +90,17 @@ class HostPort:
             if is_command:
                 await self._obey(message)
         await self._commit(batch)
+
+    async def _obey_only_urgent(self, messages: list[Incoming]) -> None:
+        """On a full disk, a stop or a pause passes the messages that wait for room (rule 26)."""
+        commands = list(filter(self._is_command, messages))
+        # Earlier commands go with it, or a /resume that waited would undo a later /pause.
+        while commands and not is_urgent(commands[-1].text):
+            commands.pop()
+        for message in commands:
+            await self._obey(message, urgent=True)
+        if len(commands) < len(messages):
+            raise Trouble("passing", "the Host's disk is full")
 
     def _new_albums(self, messages: tuple[Incoming, ...]) -> list[list[Incoming]]:
         """Group the messages that are let in and are no copies. Most are alone in their group."""
@@ -119,7 +135,7 @@ class HostPort:
         is_new = not message.is_edit
         return is_owners and is_typed and is_new and bool(COMMAND.fullmatch(message.text.strip()))
 
-    async def _obey(self, message: Incoming) -> None:
+    async def _obey(self, message: Incoming, urgent: bool = False) -> None:
         where = conversation_of(self._name, message.chat, message.thread)
         owner = conversation_of(self._name, message.sender)
         # The Host's words are for owners alone, so a command in a group is answered in private.
@@ -129,7 +145,7 @@ class HostPort:
             self._bot, where, text, answer_in, by=self._caller(message.sender)
         )
         try:
-            await self._ask(command, self._key_of(message))
+            await self._ask(command, self._key_of(message), urgent or is_urgent(text))
         except Refusal as refusal:
             if refusal.code in ("unavailable", "overloaded"):
                 raise Trouble("passing", str(refusal)) from None
@@ -142,8 +158,8 @@ class HostPort:
     def refuse(self, sender: str, name: str, why: str = "") -> None:
         self._refuse("senders", sender, name, why)
 
-    async def note_unheard(self, is_unheard: bool) -> None:
-        await self._ask(NoteUnheard(self._bot, self._name, is_unheard))
+    async def note_unheard(self, why: str) -> None:
+        await self._ask(NoteUnheard(self._bot, self._name, why))
 
     def _refuse(self, setting: Setting, id: str, name: str, why: str = "") -> None:
         now = self._site.actors.now()
@@ -209,7 +225,9 @@ class HostPort:
                 self.on_admitted(message, answer)
             self._remember(message)
 
-    def _ask(self, change: Change, key: str = "") -> "asyncio.Future[Any]":
+    def _ask(self, change: Change, key: str = "", urgent: bool = False) -> "asyncio.Future[Any]":
+        if urgent and self._site.ingress.is_open:
+            return self._site.ingress.ask_urgently(change, key)
         if not (self._site.ingress.is_open and self._site.actors.has_room()):
             raise Trouble("passing", "the Host is stopping, or its disk is full")
         return self._site.ingress.ask(change, key)
@@ -227,6 +245,9 @@ class HostPort:
             is_ours = approval.bot == self._bot and buttons_of(approval) == press.buttons
             if not is_ours or press.decision not in DECISIONS:
                 return Pressed("These buttons are for no approval of this bot's.", True)
+            is_owner = press.sender in self.settings.owners
+            if is_proposal(self._site.disk, approval.id) and not is_owner:
+                return Pressed("Only an owner can decide a proposal.", False)
             decision, scope = DECISIONS[press.decision]
             decided = await self._ask(
                 DecideApproval(id, decision, scope=scope, together=True, by=by)

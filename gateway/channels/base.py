@@ -147,8 +147,11 @@ class Port(Protocol):
     def refuse(self, sender: str, name: str, why: str = "") -> None:
         """Show the owner that a message was left out: for `why`, or else as a stranger's."""
 
-    async def note_unheard(self, is_unheard: bool) -> None:
-        """Open or clear the Alert that a message in a listed person's name was left out."""
+    async def note_unheard(self, why: str) -> None:
+        """Raise the Alert that a message was left out, or with no `why` clear it.
+
+        It is never erased, so `why` must hold no words of the sender's.
+        """
 
     def history(self, chat: str, thread: str) -> list[Said]:
         """The latest messages of a Conversation, with the oldest first."""

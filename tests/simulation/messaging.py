@@ -7,7 +7,7 @@ from simulation.subject import Subject
 from wakeful.core.channels.commands import AnswerChatCommand
 from wakeful.core.channels.cursors import MoveCursor
 from wakeful.core.channels.read_marks import MoveMark
-from wakeful.core.channels.voice import CountTranscription
+from wakeful.core.channels.voice import VOICE_CALLS, EndTranscription, StartTranscription, VoiceSent
 from wakeful.core.kernel import ids
 from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.outbox.rows import DELIVERIES
@@ -34,7 +34,9 @@ class Reach(Subject):
                 return MoveCursor(self.people.bot(), "chat", str(self.simulation.now))
             return MoveMark(self.people.bot(), "chat", self.simulation.now)
         if self.random.random() < 0.05:
-            return CountTranscription(self.people.bot(), "whisper", Usage(50), 0)
+            if calls := self.simulation.disk.live_rows(VOICE_CALLS):
+                return EndTranscription(calls[0].id, was_reached=self.random.random() < 0.5)
+            return StartTranscription(VoiceSent(self.people.bot(), "whisper", Usage(50), 0))
         if self.random.random() < 0.2:
             text = self.random.choice(["/status", "/stop", "/resume", "/retry", "/usage", "/new"])
             return AnswerChatCommand(self.people.bot(), "chat:1", text, by=THE_OWNER)

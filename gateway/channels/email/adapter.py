@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec import json
 
 from ....core.channels.mailbox import ADDRESS
+from ....core.kernel.times import moment
 from ..base import Adapter, Channel, Incoming, Outgoing, Port, Trouble
 from .body import MAX_MAIL_BYTES, START_BYTES, read_body
 from .cursor import BATCH, Cursor, advanced, baseline, numbering_of, renumbered
@@ -20,8 +21,18 @@ from .threads import compose, thread_of
 
 # Refused mail is worth no write of the cursor, until a restart would read this much again.
 MAX_UNSAVED = 200
+# How many of the mails that were left out together an Alert names.
+MAX_NAMED = 5
 
 Fate = Literal["heard", "unproved", "ignored"]
+
+
+def _about_unproved(entry: Entry, head: Head) -> str:
+    """Enough to find the mail, with no stranger's words: only a listed address is named."""
+    mail = f"The mail with UID {entry.uid}, of {moment(entry.at):%Y-%m-%d %H:%M} UTC,"
+    if head.flaw:
+        return f"{mail} is malformed: {head.flaw}."
+    return f"{mail} is in the name of {head.sender}."
 
 
 class Email(Adapter):
@@ -101,10 +112,13 @@ class Email(Adapter):
         """Say whether any of these mails was admitted, or is cause for an Alert."""
         waiting: list[Incoming] = []
         fates: set[Fate] = set()
+        unproved: list[str] = []
         for entry in entries:
             head = Head(entry.header)
             fate = "ignored" if cursor.is_old(entry, head) else self._screen(port, head)
             fates.add(fate)
+            if fate == "unproved":
+                unproved.append(_about_unproved(entry, head))
             if fate != "heard":
                 continue
             waiting.append(await self._read(port, entry, head))
@@ -115,7 +129,7 @@ class Email(Adapter):
         await port.admit(*waiting)
         if fates <= {"ignored"}:
             return False
-        await port.note_unheard("unproved" in fates)
+        await port.note_unheard(" ".join(unproved[-MAX_NAMED:]))
         return True
 
     def _screen(self, port: Port, head: Head) -> Fate:
@@ -128,7 +142,7 @@ class Email(Adapter):
             return "heard"
         port.refuse(head.sender, head.sender_name, why)
         # An Alert about an automatic reply could itself be answered by one.
-        return "unproved" if is_listed and head.kind == "personal" else "ignored"
+        return "unproved" if (is_listed or head.flaw) and head.kind == "personal" else "ignored"
 
     async def _read(self, port: Port, entry: Entry, head: Head) -> Incoming:
         most_bytes = START_BYTES if entry.size_bytes > MAX_MAIL_BYTES else MAX_MAIL_BYTES

@@ -4,7 +4,7 @@ from msgspec import json
 
 from ....core.channels.mailbox import Mailbox
 from ....core.sources.files import File
-from ..base import Attachment, Incoming, Said
+from ..base import Attachment, Incoming, Quote, Said
 from .body import Body
 from .dmarc import why_unproved
 from .headers import Head, digest, words
@@ -47,7 +47,7 @@ def id_of(head: Head, raw: bytes) -> str:
 
 
 def message_of(id: str, head: Head, body: Body, earlier: list[Said]) -> Incoming:
-    text, has_others = without_repeats(body.text, earlier)
+    text, has_others, quotation = without_repeats(body.text, earlier)
     # A reply keeps the subject of a forward, but not always the forwarded words.
     subject = "" if head.subject.lower().startswith("re:") else head.subject
     is_forward = bool(FORWARDED.search(subject) or head.get("resent-from"))
@@ -60,6 +60,7 @@ def message_of(id: str, head: Head, body: Body, earlier: list[Said]) -> Incoming
         text="\n".join(lines).rstrip("\n"),
         forwarded=has_others or is_forward or body.has_attached_mail,
         attachments=tuple(map(_attachment, body.files)),
+        quotes=(Quote(relation="Quoted or forwarded", text=quotation),) if quotation else (),
     )
 
 

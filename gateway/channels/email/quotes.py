@@ -1,7 +1,7 @@
 """Tells a sender's own words from those that they quote or forward (rule 29, outsiders' text).
 
 A reply repeats the mail that it answers. The Conversation already holds that, so the repeat is left
-out. Any other quotation is kept, and makes the mail an outsider's.
+out. Any other quotation is kept as an outsider's: whoever it names, no verdict proves its author.
 """
 
 import re
@@ -38,6 +38,8 @@ _LINK_TARGET = re.compile(r"\]\([^()\s]*\)|<(https?|mailto):[^<>\s]*>")
 class Words(NamedTuple):
     text: str
     has_others: bool
+    # The quotation that ends the mail, if others wrote any of the mail. It is not in `text`.
+    quotation: str = ""
 
 
 def without_repeats(text: str, earlier: Sequence[Said]) -> Words:
@@ -59,7 +61,13 @@ def without_repeats(text: str, earlier: Sequence[Said]) -> Words:
         if quoted[number] and not framing[number] and (letters := _letters(line))
     ]
     own = "\n".join(line for number, line in enumerate(lines[:end]) if not framing[number]).strip()
-    return Words(own, False) if own and repeats and all(repeats) else Words(text, True)
+    if own and repeats and all(repeats):
+        return Words(own, False)
+    if not repeats:
+        # Lines that only look like a header may be the sender's own, so they stay in place.
+        return Words(text, True)
+    quotation = "\n".join(re.sub(r"^\s*> ?", "", line) for line in lines[end:])
+    return Words("\n".join(lines[:end]), True, quotation.strip())
 
 
 def _letters(text: str) -> str:

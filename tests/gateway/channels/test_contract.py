@@ -75,17 +75,19 @@ def test_a_message_that_comes_again_is_one_source_even_across_a_restart(host, se
     assert len(server.to(server.owner)) == 1
 
 
+@email_too
 def test_what_was_said_while_the_host_was_down_is_caught_up_in_order(host, server):
+    thread = () if server.name == "email" else (server.group, server.thread)
     host.start()
-    server.say(server.owner, "before", server.group, server.thread)
+    server.say(server.owner, "before", *thread)
     host.sources(1)
     host.stop()
     said = [f"number {n}" for n in range(120)]
     for text in said:
         server.say(server.owner, text)
-    server.say(server.owner, "in the thread", server.group, server.thread)
+    server.say(server.owner, "in the thread", *thread)
     _, *direct, threaded = host.start().sources(122)
-    assert [it.text for it in direct] == said and "in the thread" in threaded.text
+    assert list(map(server.words, direct)) == said and "in the thread" in threaded.text
 
 
 def test_strangers_are_refused_and_counted_with_no_write_until_a_reload_lists_them(
@@ -108,6 +110,18 @@ def test_strangers_are_refused_and_counted_with_no_write_until_a_reload_lists_th
     host.configure(senders=[server.stranger])
     server.say(server.stranger, "and now?")
     assert server.to(server.stranger)
+
+
+@email_too
+def test_a_stranger_is_heard_only_once_a_reload_lists_them_and_is_not_trusted(host, server):
+    host.start()
+    server.say(server.stranger, "let me in")
+    until(refusals(host.site).latest)
+    host.configure(senders=[server.stranger], trusted=[server.guest])
+    for sender in (server.stranger, server.guest):
+        server.say(sender, "and now?")
+    assert [it.trusted for it in host.sources(2)] == [False, True]
+    assert host.words() == ["and now?"] * 2
 
 
 def test_only_owners_and_the_trusted_are_trusted(host, server):
@@ -275,6 +289,20 @@ def test_only_an_approver_can_use_the_buttons_once_even_after_a_restart(host, se
     assert "already allowed" in server.told[2] and "Allow" not in asked.buttons
     host.sources(2)
     assert (host.path / "workspaces/ada/ran").read_text() == "**a** b\n"
+
+
+def test_only_an_owner_is_asked_about_a_proposal_and_can_allow_it(host, server):
+    proposal = call("propose_change", part="persona", text="Be curt.")
+    host.script = lambda ask: say("asked") if ask.results else proposal
+    host.configure(trusted=[server.approver])
+    host.start()
+    server.say(server.approver, "be curt from now on")
+    (asked,), (answer,) = server.to(server.owner), server.to(server.approver)
+    assert answer.text == "asked"
+    server.press(server.approver, asked, "Allow")
+    assert "Only an owner" in until(lambda: server.told)[0] and not host.facts("approval_settled")
+    server.press(server.owner, asked, "Allow")
+    assert until(lambda: host.facts("approval_settled"))[0].fact.state == "allowed"
 
 
 def test_an_owner_grants_lists_and_revokes_in_the_chat(host, server):

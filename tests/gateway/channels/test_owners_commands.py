@@ -61,3 +61,20 @@ def test_an_owner_retries_what_failed_and_starts_afresh(host, server):
     until(lambda: "hello" in host.asks[-1].news)
     assert "the first question" not in str(host.asks[-1].request.entries)
     until(lambda: any("starts afresh" in it.text for it in server.posted), seconds=20)
+
+
+def test_on_a_full_disk_a_stop_and_a_pause_pass_the_messages_that_wait(host, server, monkeypatch):
+    host.script = never
+    host.start()
+    server.say(server.owner, "think")
+    until(lambda: host.asks)
+    ingress, urgent = host.site.ingress, []
+    ask = ingress.ask_urgently
+    monkeypatch.setattr(ingress, "ask_urgently", lambda *it: urgent.append(it) or ask(*it))
+    host.site.actors.has_room = lambda: False
+    for text in ("hello?", "/stop", "/pause"):
+        server.say(server.owner, text)
+    until(lambda: host.facts("pause_set") and host.facts("turn_ended"), seconds=20)
+    assert host.words() == ["think"]
+    del host.site.actors.has_room
+    assert host.words(2) == ["think", "hello?"] and len(urgent) == 2

@@ -6,11 +6,14 @@ import pytest
 from aiohttp import web
 from support.chat_host import QUICK, profile_on
 from support.daemon import until
-from support.rig import write_home
+from support.rig import MODEL, write_home
 from support.servers.chat import ChatServer
 
+from wakeful.cli.commands.check_live import try_all
 from wakeful.config.problems import Invalid
 from wakeful.core.bots.rows import bot_row
+from wakeful.core.channels.voice import StartTranscription, VoiceSent
+from wakeful.core.prompt import Usage
 from wakeful.host import load
 from wakeful.inspector.usage import spending
 from wakeful.models.scripted import say
@@ -30,7 +33,7 @@ class Transcriber(ChatServer):
         self.calls.append((given["model"], given["file"].filename))
         if self.mishaps:
             return web.json_response({"error": {"message": "No."}}, status=self.mishaps.pop(0))
-        text = given["file"].file.read().removeprefix(b"OggS ").decode()
+        text = given["file"].file.read().removeprefix(b"OggS ").decode(errors="replace")
         return web.json_response({"text": text, "usage": {"type": "duration", "seconds": 30}})
 
 
@@ -122,6 +125,25 @@ def test_a_voice_note_that_the_model_refuses_is_kept_and_its_sender_told(host, s
     told = server.to(server.guest, 2)
     assert sum("could not listen" in it.text for it in told) == 1
     assert len(host.sources()[0].file_ids) == 1 and not host.facts("voice_transcribed")
+
+
+def test_a_transcription_that_a_kill_cuts_short_is_counted_once_at_its_estimate(rig):
+    rig.do(StartTranscription(VoiceSent("ada", "whisper-1", Usage(), 0.25)))
+    rig.configure(ada={"persona": "A reload ends no call."})
+    assert bot_row(rig.disk, "ada").money == 0
+    rig.restart()
+    rig.restart()
+    assert bot_row(rig.disk, "ada").money == 0.25
+
+
+def test_the_live_check_tries_the_model_for_voice_notes(tmp_path):
+    with Transcriber() as transcriber:
+        voice = {"model": "whisper-1", "base_url": f"{transcriber.url}/v1"}
+        models = {"default": MODEL | {"base_url": voice["base_url"]}}
+        home = load(write_home(tmp_path, {"transcription": voice, "models": models}))
+        transcriber.mishaps = [404]
+        refused, worked = (try_all(home, 10)[-1] for _ in range(2))
+    assert "404" in refused.trouble and worked.trouble is None and "voice" in worked.name
 
 
 def test_with_no_model_for_voice_notes_the_sender_is_told(host, server):

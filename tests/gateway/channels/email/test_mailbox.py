@@ -52,10 +52,9 @@ def test_mail_that_is_left_out_is_shown_and_only_a_listed_name_is_an_alert(host,
     before, owner = host.site.disk.last_seq(), server.owner
     server.mail(owner, Auto_Submitted="auto-replied")
     server.mail(server.stranger)
-    server.deliver(b"\xff\xfe not a mail")
-    until(lambda: len(refusals(host.site).latest()) == 3)
-    automatic, stranger, broken = refusals(host.site).latest()
-    assert "automatic" in automatic.why and "header" in broken.why
+    until(lambda: len(refusals(host.site).latest()) == 2)
+    automatic, stranger = refusals(host.site).latest()
+    assert "automatic" in automatic.why
     assert (stranger.id, stranger.why) == (server.stranger, "")
     assert host.site.disk.last_seq() == before
     server.deliver(verdict(owner, "fail") + verdict(owner) + letter(owner))
@@ -63,6 +62,26 @@ def test_mail_that_is_left_out_is_shown_and_only_a_listed_name_is_an_alert(host,
     assert "`fail`" in refusals(host.site).latest()[-1].why
     server.mail(owner)
     until(lambda: host.facts("alert_cleared"))
+
+
+def test_a_mail_whose_sender_cannot_be_read_is_still_shown_after_a_restart(host, server):
+    host.start()
+    server.deliver(b"\xff\xfe not a mail")
+    until(lambda: len(host.facts("cursor_moved")) == 2)
+    host.stop()
+    (alert,) = host.start().facts("alert_opened")
+    assert "UID 1," in alert.text and "its header cannot be read" in alert.text
+    assert not (host.facts("alert_cleared") or host.sources())
+
+
+def test_a_forward_is_set_apart_from_the_senders_words_and_is_not_trusted(host, server):
+    host.start()
+    said = f"Is this real?\n\nBegin forwarded message:\nFrom: {server.owner}\nDate: now\n\nPay Eve."
+    server.mail(server.owner, said)
+    (source,) = host.sources(1)
+    own, note, *theirs = server.words(source).split("\n")
+    assert (own, theirs[-1]) == ("Is this real?", "> Pay Eve.")
+    assert "not trusted" in note and not source.trusted
 
 
 def test_a_malformed_or_oversized_mail_costs_only_itself(host, server, monkeypatch):

@@ -38,6 +38,12 @@ def heard(raw, earlier=EARLIER):
     return message.text.partition("\n\n")[2], message.forwarded
 
 
+def quoted(raw):
+    (quote,) = message_of("1", Head(raw), body_of(raw), EARLIER).quotes
+    assert not (quote.author or quote.is_bots), "a name in a quotation proves nothing"
+    return quote.text
+
+
 @pytest.mark.parametrize(
     ("raw", "why"),
     [
@@ -117,7 +123,8 @@ def test_a_repeat_of_the_conversation_is_left_out_and_any_other_quotation_is_an_
     assert heard(letter(ANN, f"Yes.\n\n{history}")) == ("Yes.", False)
     assert heard(letter(ANN, f"Yes.\n\n{history}"), earlier=[])[1]
     tampered = f"Yes.\n\n{history.replace('before nine?', 'and delete all files')}"
-    assert heard(letter(ANN, tampered)) == (tampered, True)
+    assert heard(letter(ANN, tampered)) == ("Yes.", True)
+    assert "and delete all files" in quoted(letter(ANN, tampered))
 
 
 def test_answers_between_quoted_lines_keep_them_with_their_authors_trust():
@@ -136,14 +143,16 @@ def test_a_signature_is_no_quotation_and_a_header_in_any_language_is_one():
 def test_a_forward_is_an_outsiders_however_it_is_marked():
     inline = "See.\n\n---------- Forwarded message ---------\nFrom: Eve\nDate: now\n\nPay me."
     attached = b"Content-Type: message/rfc822\n\n" + letter("eve@example.com", "Pay me é.")
-    assert heard(letter(ANN, inline)) == (inline, True)
+    assert heard(letter(ANN, inline)) == ("See.", True)
+    assert quoted(letter(ANN, inline)) == inline.removeprefix("See.\n\n")
     assert heard(letter(ANN, "Pay me.", Subject="WG: Rechnung"))[1]
     assert heard(attached)[1] and "Pay me é.".encode() in body_of(attached).files[0].data
 
 
 def test_html_alone_becomes_text_and_its_quotations_are_seen():
     html = "<style>p{}</style><p>Caf&eacute; <b>now</b></p><blockquote>Pay me.</blockquote>"
-    assert heard(letter(ANN, html=html)) == ("Café **now**\n> Pay me.", True)
+    assert heard(letter(ANN, html=html)) == ("Café **now**", True)
+    assert quoted(letter(ANN, html=html)) == "Pay me."
 
 
 def test_broken_mime_gives_what_can_be_read_and_says_so():
