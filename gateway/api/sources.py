@@ -128,4 +128,4 @@ ROUTES.operation(
     summary="Dismiss each of the bot's Sources that needs repair.",
     fixed={"repair": "dismiss"},
 )
-ROUTES.operation("/v1/bots/{bot}/inbox/dismiss-pending", DismissPending)
+ROUTES.operation("/v1/bots/{bot}/inbox/dismiss-pending", DismissPending, form=True)

@@ -93,6 +93,12 @@ def labelled(account: str) -> str:
     return _FIELD.sub(lambda it: f"**{_LABELS[it[1]]}:** ", account)
 
 
+def before_ending(message: str) -> str:
+    """Leave off a last paragraph that the page's own line and buttons stand for."""
+    rest, _, last = message.rpartition("\n\n")
+    return rest if rest and (last == "[Stopped here.]" or "`wakeful retry" in last) else message
+
+
 TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
     autoescape=True,
@@ -101,6 +107,6 @@ TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_OWN = when, words, badge, tone, section, mentions, counted, short, money, period, labelled
-_TEXT = text.markdown, text.sentence, text.exact, text.fields
+_OWN = when, words, badge, tone, section, mentions, counted, short, money, period
+_TEXT = labelled, before_ending, text.markdown, text.sentence, text.exact, text.fields
 TEMPLATES.filters |= {it.__name__: it for it in (*_OWN, *_TEXT)}

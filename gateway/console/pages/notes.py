@@ -1,6 +1,5 @@
 """The page of a bot's notes."""
 
-from ....core.kernel.vocabulary import DM
 from ....core.settings.setup import digest_of
 from ...api.notes import note_paths, show_note
 from ..page_context import PageContext, Pages, Screen
@@ -13,7 +12,10 @@ SHOWN = 20
 
 @PAGES.at("/bots/{bot}/notes")
 def notes(context: PageContext, bot: str) -> Screen:
-    shown, name = context.bot(bot), context.query.get("conversation") or DM
+    shown, name = (
+        context.bot(bot),
+        context.query.get("conversation") or context.rights.caller.own_conversation,
+    )
     paths, start = note_paths(context.site, bot, name), context.cursor("skip")
     return Screen(
         "notes.html",

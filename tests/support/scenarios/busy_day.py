@@ -133,8 +133,10 @@ def code_review(daemon, repo):
 
 def screens(bot):
     """Those that an empty home has too."""
-    tabs = "inbox", "assignments", "timeline", "transcript", "schedules"
+    tabs = "inbox", "assignments", "timeline", "transcript", "notes", "schedules"
     return {tab: f"/bots/{bot}/{tab}" for tab in tabs} | {
+        "search": f"/bots/{bot}?q=build",
+        "tags": "/tags",
         "usage": "/usage",
         "merges": "/merge-requests",
         "needs": "/",
