@@ -15,6 +15,8 @@ from .views import headline_of, text_of
 # How long an Alert must stay clear before the owner is told so, by how often they have been told
 # that before. A cause that comes and goes thus ends up costing one reminder a day.
 SETTLING_SECONDS = (0, 900, 4 * 3600, DAY_SECONDS)
+# All bots share these causes, and the first bot to meet one may have no chat.
+OF_MODELS = ("outage/", "credit/", "refused/")
 
 
 def tell_if_due(world: World, alert: Alert) -> float | None:
@@ -82,11 +84,11 @@ def _lead(alert: Alert) -> str:
 def _speaker(world: World, alert: Alert) -> str | None:
     """The bot in whose `dm` it is told: its own, or else the one most likely to reach an owner."""
     profiles = world.setup.home.profiles
-    if alert.bot in profiles:
+    if alert.bot in profiles and not alert.cause.startswith(OF_MODELS):
         return alert.bot
 
-    def rank(bot: str) -> tuple[bool, bool, str]:
+    def rank(bot: str) -> tuple[bool, bool, bool, str]:
         has_chat = any(it.owners and it.forward_dm for it in profiles[bot].channels.values())
-        return not has_chat, bool(why_paused(world, bot)), bot
+        return not has_chat, bot != alert.bot, bool(why_paused(world, bot)), bot
 
     return min(profiles, key=rank, default=None)

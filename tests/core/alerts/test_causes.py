@@ -206,6 +206,15 @@ def test_a_turn_that_is_still_held_when_its_bot_is_back_has_an_alert(tmp_path):
     assert open_causes(rig) == ["outage"]
 
 
+def test_an_outage_reaches_the_owners_chat_though_a_bot_with_none_meets_it_first(tmp_path):
+    rig = Rig(tmp_path, ada=CHAT, ci=NOW)
+    rig.event(bot="ci", conversation="builds")
+    rig.trouble("busy", who="ci", retry_after_seconds=9000)
+    rig.wait(9000)
+    rig.answer("Green.", "ci")
+    assert [it.partition(":")[0] for it in sent_to(rig, "telegram:1")] == ["Alert", "Cleared"]
+
+
 def test_a_channel_that_leaves_the_profile_takes_its_alert_with_it(tmp_path):
     rig = Rig(tmp_path, ada=CHAT)
     down = NoteConnection("channel", "ada", "telegram", True, "no connection")
