@@ -72,9 +72,9 @@ def _follows_the_web(reader: Reader, seq: int) -> bool:
 def _follow_sources(world: World, turn: int, ids: Iterable[int]) -> None:
     for id in ids:
         origin = world.need(SOURCES, id).origin
-        # A paired Notice has none of its Assignment's words, and may wait for an owner's next Turn.
-        is_bots_work = origin.author in ("bot", "system") and not origin.is_paired
-        if is_bots_work and _follows_the_web(world, id):
+        # A paired Notice and a proposal's outcome hold no model's words, and wait for any Turn.
+        is_hosts_news = origin.is_paired or origin.kind == "event"
+        if origin.author in ("bot", "system") and not is_hosts_news and _follows_the_web(world, id):
             note(world, world.need(TURNS, turn))
             return
 

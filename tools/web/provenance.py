@@ -21,6 +21,8 @@ RECENT_MESSAGES = 1000
 RECENT_ENTRIES = 200
 RECENT_ASSIGNMENTS = 5
 _URL = re.compile(r"https?://[^\s<>\"`]+", re.IGNORECASE)
+# A run of quoted lines, with the line in which a channel says whose they are, if there is one.
+_QUOTATION = re.compile(r"^(?P<whose>\[.*\]\n)?(?:[ \t]*>.*\n?)+", re.MULTILINE)
 _PUNCTUATION = ".,;:!?'*_)]}»”’。"  # noqa: RUF001
 
 
@@ -49,9 +51,23 @@ def came_from_owner(reader: Reader, turn: Turn, url: str) -> bool:
         is_owners = (
             isinstance(fact, SourceAdmitted) and fact.origin.is_person and fact.origin.trusted
         )
-        if is_owners and is_written_in(record.text, url):
+        if (
+            is_owners
+            and is_written_in(record.text, url)
+            and is_written_in(_peoples(record.text), url)
+        ):
             return True
     return False
+
+
+def _peoples(text: str) -> str:
+    """Without what may be the bot's own words, which come back in a reply to its message."""
+
+    def kept(quotation: re.Match[str]) -> str:
+        whose = quotation["whose"] or ""
+        return quotation[0] if ", by " in whose and not whose.endswith(", by you]\n") else ""
+
+    return _QUOTATION.sub(kept, text)
 
 
 def came_from_search(reader: Reader, turn: Turn, url: str) -> bool:

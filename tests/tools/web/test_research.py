@@ -1,5 +1,6 @@
 """Searching, and which URLs need no approval. Each service is played on loopback."""
 
+import asyncio
 import json
 from urllib.parse import parse_qs, urlsplit
 
@@ -14,6 +15,8 @@ from wakeful.core.erasure.forgetting import ForgetSource
 from wakeful.core.errors import Refusal
 from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.turns.effects import RunTool
+from wakeful.gateway.channels.base import Channel, Incoming, Quote
+from wakeful.gateway.channels.composing import Composition
 from wakeful.models.scripted import call
 from wakeful.tools.base import TurnWorkplace
 from wakeful.tools.web import tools as web
@@ -114,6 +117,25 @@ def test_an_owners_url_reaches_an_assignment_across_a_restart_and_a_composed_one
     rig.restart()
     assert not asks(rig, worker, URL)
     assert asks(rig, worker, f"{URL}&k=secret") and len(rig.approvals()) == 1
+
+
+@pytest.mark.parametrize("is_bots", [True, False])
+def test_a_reply_to_the_bots_message_does_not_make_its_url_the_owners(tmp_path, is_bots):
+    rig, source = Rig(tmp_path, ada={"web": GIVEN}), Composition(Channel(owners=("1",)), None)
+    quote = Quote(relation="In reply to a message", text=f"See\n{URL}", author="1", is_bots=is_bots)
+    reply = Incoming(id="1", chat="1", sender="1", text="Go on.", quotes=(quote,))
+    asyncio.run(source.add(reply, needs_opening=False))
+    rig.send(source.text)
+    rig.answer()
+    assert asks(rig, rig.delegate(), URL) == is_bots
+
+
+def test_nor_does_an_answer_between_the_lines_of_its_mail(tmp_path):
+    rig = Rig(tmp_path, ada={"web": GIVEN})
+    rig.send(f"> Shall I read {URL}?\nNo, https://b.test/")
+    rig.answer()
+    job = rig.delegate()
+    assert not asks(rig, job, "https://b.test/") and asks(rig, job, URL)
 
 
 def test_a_results_address_needs_no_approval_but_one_in_its_snippet_does(tmp_path):
