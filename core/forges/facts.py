@@ -39,6 +39,8 @@ class PushFailed(MergeFact, frozen=True, tag="push_failed"):
 class CommitPushed(MergeFact, frozen=True, tag="commit_pushed"):
     """The commit is on the forge, in the pull request with this number."""
 
+    is_history = True
+
     commit: str
     number: int
     page: str

@@ -89,6 +89,7 @@ def take_feedback(
     seq = world.emit(FeedbackTaken(merge.id, tuple(it.key for it in new)))
     page = world.need(PULL_REQUESTS, merge.id).page
     coder = ids.public(ids.ASSIGNMENT, merge.assignment)
+    is_work_trusted = world.need(ASSIGNMENTS, merge.assignment).trusted
     wanted = [it for it in new if trusted and it.kind != "approval"]
     for item in new:
         origin = Origin(
@@ -98,7 +99,8 @@ def take_feedback(
             author="external",
             sender=sender_of(forge, item.author),
             topic=f"forge.{item.kind}",
-            trusted=bool(trusted),
+            # A check's output is as trusted as the code that it ran.
+            trusted=bool(trusted) and (item.kind != "check_failed" or is_work_trusted),
         )
         if item in wanted:
             then = f"The Host gives this to {coder} itself, which will hand off again."

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from ..forges.facts import CommitPushed
 from ..kernel import ids
 from ..kernel.reader import Reader
 from ..kernel.vocabulary import HOST
@@ -43,6 +44,8 @@ def line_of(reader: Reader, seq: int, fact: facts.MergeFact) -> Line:
             )
         case facts.MergeFailed():
             return Line(f"did not merge {fact.commit[:12]} of {name}", text)
+        case CommitPushed():
+            return Line(f"pushed {fact.commit[:12]} of {name} to {fact.page}")
         case facts.MergeLanded():
             return Line(f"merged {name} into {merge.target} as {merge.merge_commit[:12]}")
         case facts.MergeAbandoned():

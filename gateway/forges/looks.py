@@ -51,11 +51,15 @@ class Look:
 
     async def _follow(self, row: PullRequest) -> None:
         """One pull request's trouble holds up no other."""
-        place = row.id, self._repository
+        place, merge = (row.id, self._repository), self._disk.need(MERGE_REQUESTS, row.id)
         try:
-            await self._bring_in_step(row, self._disk.need(MERGE_REQUESTS, row.id))
+            await self._bring_in_step(row, merge)
         except Refused as refusal:
-            await self._ask(RecordRefusal(*place, str(refusal)))
+            # Abandoning the work is the way out when its pull request has been deleted.
+            if refusal.status == 404 and merge.state != "open":
+                await self._ask(RecordPull(*place, None))
+            else:
+                await self._ask(RecordRefusal(*place, str(refusal)))
         except remote.RemoteFailed as failure:
             await self._ask(RecordRefusal(*place, str(failure), failure.has_diverged))
 

@@ -215,7 +215,7 @@ class Checks:
     def _slots_held(self):
         turns = self.ledger.live.values()
         working = sum(bool(turn.assignment) and not turn.hold for turn in turns)
-        return working + len(self.ledger.awaiting_clones)
+        return working + len(self.ledger.awaiting_clones.keys() - self.ledger.held_starts)
 
     def _running(self):
         return Counter(t.bot for t in self.ledger.live.values() if not (t.assignment or t.hold))

@@ -102,6 +102,8 @@ class Ledger(Reader):
         self.paused, self.handled, self.texts, self.untrusted = set(), set(), set(), set()
         self.stopped_by, self.started_calls, self.owed_notices = {}, {}, {}
         self.refused_a_slot, self.awaiting_clones = set(), {}
+        # Those of `awaiting_clones` that wait for a person, and so hold no slot.
+        self.held_starts = set()
 
     def end_of_commit(self):
         missing = {turn: owed for turn, owed in self.owed_notices.items() if owed}
@@ -258,6 +260,12 @@ class Ledger(Reader):
 
     def _merge_request_opened(self, fact, record):
         self.awaiting_clones[record.seq] = fact.assignment
+
+    def _start_held(self, fact, record):
+        self.held_starts.add(fact.merge_request)
+
+    def _start_asked(self, fact, record):
+        self.held_starts.remove(fact.merge_request)
 
     def _clone_made(self, fact, record):
         del self.awaiting_clones[fact.merge_request]

@@ -91,6 +91,9 @@ class GitWork:
     async def submit(self, message: str) -> SubmittedCommit:
         """Commit the clone's files, bring that to the repository, and check it out for review."""
         commit = await self._commit(message)
+        # The profile may have gained its forge since the clone was made.
+        if not await self._has_target() and (why := await self._fetch_from_forge()):
+            raise Refusal("unavailable", why)
         await self._transfer_commits(self._clone, commit, self._merge.base)
         printed = await self._git(self._repository, scripts.PROPOSE, commit=commit)
         base, _, diff = printed.partition("\n")
@@ -197,14 +200,21 @@ class GitWork:
             try:
                 await remote.fetch(forge, self._repository, folder, self._values["target"], branch)
             except Refusal as refusal:
-                try:
-                    await self._git(self._repository, scripts.FIND_TARGET)
-                except GitFailed:
-                    return f"So far nothing could be fetched from {forge.repository}: {refusal}"
-                return ""
+                if await self._has_target():
+                    return ""
+                return f"So far nothing could be fetched from {forge.repository}: {refusal}"
             values = {"fetched": str(folder), "branch": branch}
             await self._run(self._repository, remote.KEEP_FETCHED, values, shown=[folder])
         return ""
+
+    async def _has_target(self) -> bool:
+        """False only if the target has yet to be fetched from a forge."""
+        try:
+            if self._profile.tickets.forge:
+                await self._git(self._repository, scripts.FIND_TARGET)
+        except GitFailed:
+            return False
+        return True
 
     async def _has_foreign_commits(self) -> bool:
         if not self._profile.tickets.forge:

@@ -12,8 +12,8 @@ from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.merge_requests.merging import Abandon
 from wakeful.core.sources.tables import SOURCES
 from wakeful.core.tickets.cases import SetCondition
-from wakeful.core.tickets.rows import DELEGATIONS, TICKETS
-from wakeful.core.tickets.views import show_delegation, show_ticket
+from wakeful.core.tickets.rows import DELEGATIONS, TICKETS, history_index
+from wakeful.core.tickets.views import show_delegation, show_event, show_ticket
 from wakeful.gateway.forges.http import Unavailable
 
 
@@ -39,6 +39,8 @@ def test_only_the_approved_commit_is_pushed_and_the_forge_decides_the_merge(shop
     assert "private" not in git(server.bare, "ls-tree", shop.branch)
     assert shop.said("system")[-1].endswith(f"{server.site}/acme/shop/pull/1")
     (delegation,) = shop.disk.rows[DELEGATIONS].values()
+    last = shop.disk.scan(history_index(delegation.ticket))[-1]
+    assert show_event(shop.disk, delegation.ticket, last).summary.startswith("pushed ")
     assert merge.state == "open" and not shop.order()
     assert not show_delegation(shop.disk, delegation).stalled
 
@@ -173,8 +175,26 @@ def test_a_close_on_one_side_ends_the_other(shop, server, where):
     assert not shop.disk.live_rows(PULL_REQUESTS)
 
 
-def test_a_pull_request_whose_forge_left_the_profile_is_an_alert(shop):
-    shop.work().configure(ada={"extends": "coder", "workspace": str(shop.repo)})
+def test_a_deleted_pull_request_is_an_alert_until_the_work_is_abandoned(shop, server):
+    shop.work().look()
+    server.pulls.clear()
+    shop.look()
+    assert shop.alerts(state="open") and "404" in shop.merge_request.trouble
+    shop.do(Abandon(shop.merge_request.id, by=THE_OWNER))
+    shop.look()
+    assert not shop.alerts(state="open") and not shop.disk.live_rows(PULL_REQUESTS)
+
+
+def test_a_forge_may_join_the_profile_in_mid_work_and_its_leaving_is_an_alert(shop, server):
+    local = {"extends": "coder", "workspace": str(shop.repo)}
+    shop.configure(ada=local)
+    shop.coder = shop.start_coder()
+    shop.answer("started")
+    shop.chores()
+    shop.configure(ada=local | {"tickets": {"forge": server.settings}})
+    shop.approved().merge()
+    assert shop.merge_request.pull_request.owed
+    shop.configure(ada=local)
     assert "no longer names" in shop.alerts(state="open")[0].text
     shop.do(Abandon(shop.merge_request.id, by=THE_OWNER))
     assert not shop.alerts(state="open") and not shop.disk.live_rows(PULL_REQUESTS)

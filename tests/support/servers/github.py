@@ -146,7 +146,7 @@ class GitHub(ThreadingHTTPServer):
                     return 405, {"message": "Pull Request is not mergeable"}
                 self.merge(int(number))
                 return 200, {"merged": True}
-            case "GET" | "PATCH", "pulls", number:
+            case "GET" | "PATCH", "pulls", number if int(number) in self.pulls:
                 self.pulls[int(number)] |= body
                 return 200, self._shown(self.pulls[int(number)])
             case "GET", "commits", _, "check-runs" if not self.may_read_checks:
@@ -154,7 +154,7 @@ class GitHub(ThreadingHTTPServer):
             case "GET", "issues":
                 issues = reversed(self.lists.get(path, []))
                 return 200, [it for it in issues if {"name": query["labels"]} in it["labels"]]
-            case "GET", "issues" | "pulls" | "commits" | "actions", *_:
+            case "GET", "issues" | "pulls" | "commits" | "actions", *_ if not path[-1].isdigit():
                 return 200, self.lists.get(path, [])
         return 404, {"message": "Not Found"}
 
