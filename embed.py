@@ -225,6 +225,7 @@ async def rehearse(
     """Run a copy of a home's settings on a scripted model and a fresh journal.
 
     Nothing in the home changes. Each bot gets an empty workspace, and no channel or MCP server.
+    The script plays an outside agent too, as it would a model.
     """
     real, clock = Path(home).expanduser(), Clock(start.timestamp() if start else time.time())
     loaded = load(real)
@@ -242,7 +243,11 @@ async def rehearse(
             )
             for bot, it in loaded.profiles.items()
         }
-        settings = replace(loaded.settings, hooks_listen=None)
+        models = {
+            name: replace(it, provider="openai", agent=None) if it.agent else it
+            for name, it in loaded.settings.models.items()
+        }
+        settings = replace(loaded.settings, hooks_listen=None, models=models)
         copy = replace(loaded, path=path, settings=settings, profiles=profiles)
         model = ErrorKeepingModel(script)
         host = Host(copy, connect=lambda _: model, now=lambda: clock.now)

@@ -13,7 +13,10 @@ import asyncio
 import json
 import os
 import re
+import signal
+import socket
 import sys
+import threading
 from pathlib import Path
 from uuid import uuid4
 
@@ -115,5 +118,29 @@ class Agent:
         await self.tell(acp.update_tool_call(id, status="completed", content=content))
 
 
+def fork_for_each_caller(listener):
+    """Returns in a fork that has a caller's files and variables, and that dies with the caller."""
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    while True:
+        caller, _ = listener.accept()
+        sent, fds, *_ = socket.recv_fds(caller, 1 << 16, 3)
+        if sent and not os.fork():
+            break
+        caller.close()
+        for fd in fds:
+            os.close(fd)
+    folder, variables = json.loads(sent)
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(variables)
+    for number, fd in enumerate(fds):
+        os.dup2(fd, number)
+        os.close(fd)
+    threading.Thread(target=lambda: caller.recv(1) or os._exit(0), daemon=True).start()
+
+
 if __name__ == "__main__":
+    if "--fork" in sys.argv:
+        fork_for_each_caller(socket.socket(fileno=os.dup(0)))
     asyncio.run(acp.run_agent(Agent()))
+    os._exit(0)
