@@ -50,7 +50,7 @@ class Agent:
     async def load_session(self, session_id, **_):
         self.id, self.lines = session_id, json.loads((Path.home() / session_id).read_text())
         note(loaded=session_id)
-        await self.tell(acp.update_agent_message_text("An old answer, sent again."))
+        await self.say("An old answer, sent again.")
         return schema.LoadSessionResponse()
 
     def save(self):
@@ -82,12 +82,12 @@ class Agent:
         if verb == "RUN" and not Path(rest).exists() and not await self.run(id, rest):
             return
         if verb == "LOOK":
-            await self.tell(acp.start_tool_call(id, "Look around", kind="read"))
+            await self.begin(id, "Look around", kind="read")
             await self.finish(id, f"the key is {os.environ.get('KEY')} {os.environ.get('OTHER')}")
         elif verb == "SPEND":
             await self.tell(schema.UsageUpdate(session_update="usage_update", used=rest, size=1))
         elif verb == "SAY":
-            await self.tell(acp.update_agent_message_text(rest + "\n"))
+            await self.say(rest + "\n")
         self.lines.pop(0)
         self.save()
         if verb == "HANG":
@@ -100,7 +100,7 @@ class Agent:
     async def run(self, id, name):
         """False if the request was cancelled."""
         call = {"kind": "execute", "raw_input": {"command": f"echo ran >> {name}"}}
-        await self.tell(acp.start_tool_call(id, f"Write {name}", **call))
+        await self.begin(id, f"Write {name}", **call)
         answer = await self.client.request_permission(
             session_id=self.id, tool_call=schema.ToolCallUpdate(tool_call_id=id), options=OPTIONS
         )
@@ -114,8 +114,17 @@ class Agent:
         return chosen is not None
 
     async def finish(self, id, output):
-        content = [acp.tool_content(acp.text_block(output))]
-        await self.tell(acp.update_tool_call(id, status="completed", content=content))
+        content = [{"type": "content", "content": {"type": "text", "text": output}}]
+        ended = {"tool_call_id": id, "status": "completed", "content": content}
+        await self.tell(schema.ToolCallProgress(session_update="tool_call_update", **ended))
+
+    async def begin(self, id, title, **call):
+        begun = {"tool_call_id": id, "title": title, **call}
+        await self.tell(schema.ToolCallStart(session_update="tool_call", **begun))
+
+    async def say(self, text):
+        said = {"content": {"type": "text", "text": text}}
+        await self.tell(schema.AgentMessageChunk(session_update="agent_message_chunk", **said))
 
 
 def fork_for_each_caller(listener):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from support.daemon import until
+from support.projects import CHECK, add_project, package_index, tickets_for
 from support.repositories import git, repository
 from support.rig import MODEL
 from support.scenarios.coding import coding
@@ -55,7 +56,7 @@ def next_move(history):
     word = "world" if last[1] == "fix" else "wrold"
     if f"WROTE {word}" in history:
         return None, "Greet the world\nOUTCOME: submit"
-    return f"echo echo hello, {word} > greet.sh && printf 'WROTE %s' {word}", None
+    return f"echo echo hello, {word} > greet.sh && {CHECK} && printf 'WROTE %s' {word}", None
 
 
 def events_for(path, body):
@@ -113,8 +114,14 @@ def agents_model():
         server.shutdown()
 
 
+@pytest.fixture
+def index():
+    with package_index() as index:
+        yield index
+
+
 @pytest.mark.parametrize("settings_for", [claude, codex])
-def test_a_real_agent_takes_a_ticket_to_its_merge_across_kills(daemon, agents_model, settings_for):
+def test_a_real_agent_takes_a_ticket_to_its_merge_across_kills(daemon, agents_model, index, settings_for):
     address = f"127.0.0.2:{agents_model.server_port}"
     agent = settings_for(f"http://{address}") | {"hosts": [address]}
     program("bwrap")
@@ -125,9 +132,10 @@ def test_a_real_agent_takes_a_ticket_to_its_merge_across_kills(daemon, agents_mo
         "agent": {"provider": "acp", "model": "scripted", "agent": agent},
     }
     ada = {"extends": "coder", "workspace": "repo", "models": {"coder": "agent"}}
-    ada |= {"sandbox": sandbox, "tickets": {"check": "grep -q hello greet.sh"}}
+    ada |= {"sandbox": sandbox, "tickets": tickets_for(index)}
     daemon.configure({"models": models}, ada=ada)
     repo = repository(daemon.home / "repo")
+    add_project(repo)
     daemon.model.script, daemon.env["AGENT_KEY"] = coding, KEY
     daemon.start()
     ticket = daemon.post("/v1/tickets", title="Greet the world")
@@ -145,6 +153,7 @@ def test_a_real_agent_takes_a_ticket_to_its_merge_across_kills(daemon, agents_mo
     assert (repo / "greet.sh").read_text() == "echo hello, world\n"
     assert git(repo, "status", "--short") == ""
     assert len(daemon.items("/v1/approvals")) == 2
+    assert index.downloads == ["idna"]
     headers, last = agents_model.seen[-1]
     assert KEY in headers
     assert "WROTE wrold" in last and "You were interrupted" in last
