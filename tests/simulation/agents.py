@@ -1,22 +1,14 @@
 """Workers that are outside agents: their steps, their requests, and processes that are gone."""
 
-from collections import Counter
-
-from simulation.ledger import check
+from simulation.ledger import Reader
 from simulation.subject import Subject
 
 from wakeful.core.agents import answers
 from wakeful.core.agents.tools import NOT_DELIVERED, Action, FinishedAction, PermissionTool
-from wakeful.core.approvals.rows import APPROVALS
 
 
 class Agents(Subject):
     name = "agents"
-
-    def __init__(self, simulation):
-        super().__init__(simulation)
-        # By Turn and call: the allowed calls that did not reach their agent.
-        self.undelivered = Counter()
 
     def call(self, turn):
         if not turn.assignment:
@@ -32,16 +24,26 @@ class Agents(Subject):
         )
 
     def result(self, order):
-        if not isinstance(order.tool, PermissionTool):
-            return None
-        turn, disk = order.turn, self.simulation.disk
-        call = turn.id, order.arguments.title
-        if turn.approval:
-            check(disk.need(APPROVALS, turn.approval).state == "allowed", "it was allowed", call)
-        elif not any(it.type == "grant_given" for it in disk.facts):
-            check(self.undelivered[call] > 0, "an agent's approval is used once", call)
-            self.undelivered[call] -= 1
-        if self.random.random() < 0.5:
-            self.undelivered[call] += 1
-            return NOT_DELIVERED
-        return {"status": "completed", "output": "ok"}
+        if isinstance(order.tool, PermissionTool):
+            return self.random.choice([NOT_DELIVERED, {"status": "completed", "output": "ok"}])
+
+
+class KeptApprovals(Reader):
+    """The allowed calls that did not reach their agent, and may run once more unasked."""
+
+    def __init__(self, ledger):
+        self.ledger, self.kept = ledger, set()
+
+    def _key(self, turn, answer, index):
+        call = self.ledger.answers[answer][index]
+        return turn, call["name"], call["arguments"]
+
+    def _tool_finished(self, fact, record):
+        if fact.tool.startswith("agent_"):
+            key = self._key(fact.turn, fact.answer, fact.call)
+            self.kept.discard(key)
+            if NOT_DELIVERED["not_run"] in record.text:
+                self.kept.add(key)
+
+    def cover(self, turn, call):
+        return self._key(turn, *call) in self.kept

@@ -73,9 +73,10 @@ class Agent:
             self.save()
         while self.lines and not self.cancelled.is_set():
             await self.do(*self.lines[0])
-        usage = schema.Usage(input_tokens=700, output_tokens=70, total_tokens=770)
+        usage = {"inputTokens": 700, "outputTokens": 70, "totalTokens": 770}
         stop_reason = "cancelled" if self.cancelled.is_set() else "end_turn"
-        return acp.PromptResponse(stop_reason=stop_reason, usage=usage)
+        # The SDK's own response has no `usage`, which real agents send.
+        return {"stopReason": stop_reason, "usage": usage}
 
     async def do(self, verb, rest):
         id = uuid4().hex
@@ -109,7 +110,7 @@ class Agent:
             with open(name, "a") as file:
                 print("ran", file=file)
             await self.finish(id, "written")
-        elif chosen is None:
+        else:
             await self.cancelled.wait()
         return chosen is not None
 

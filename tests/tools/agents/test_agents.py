@@ -104,7 +104,7 @@ async def test_in_the_sandbox_its_steps_are_recorded_and_it_has_only_its_own_sec
 @in_loop
 async def test_a_denial_reaches_it_with_its_reason(tmp_path, command):
     async with hosting(tmp_path, with_agent(command)) as host:
-        await host.start("RUN made", "HANG", "SAY I may not.", "SAY OUTCOME: blocked")
+        await host.start("RUN made", "SAY I may not.", "SAY OUTCOME: blocked")
         await host.decide("deny", "not that file")
         assert host.log("answer") == ["reject_once"]
         assert "denied by owner: not that file" in host.log("prompt")[-1]
@@ -244,7 +244,12 @@ def test_a_link_in_its_home_is_not_written_through(tmp_path):
         ("Did it.", "end_turn", ["submit"], ("submit", "Did it.")),
         ("Did it.\n**OUTCOME: `two`**", "end_turn", ["one", "two"], ("two", "Did it.")),
         ("No key.\noutcome: Blocked.", "end_turn", ["submit"], ("blocked", "No key.")),
-        ("OUTCOME: failed\nis a quote", "end_turn", [], ("completed", "OUTCOME: failed\nis a quote")),
+        (
+            "OUTCOME: failed\nis a quote",
+            "end_turn",
+            [],
+            ("completed", "OUTCOME: failed\nis a quote"),
+        ),
         ("", "refusal", ["submit"], ("failed", "The agent stopped early (refusal).")),
     ],
 )

@@ -121,7 +121,9 @@ def index():
 
 
 @pytest.mark.parametrize("settings_for", [claude, codex])
-def test_a_real_agent_takes_a_ticket_to_its_merge_across_kills(daemon, agents_model, index, settings_for):
+def test_a_real_agent_takes_a_ticket_to_its_merge_across_kills(
+    daemon, agents_model, index, settings_for
+):
     address = f"127.0.0.2:{agents_model.server_port}"
     agent = settings_for(f"http://{address}") | {"hosts": [address]}
     program("bwrap")
