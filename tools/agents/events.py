@@ -13,6 +13,8 @@ from ...core.prompt import Trouble
 from .meter import Meter
 
 MAX_TEXT_CHARACTERS = 100_000
+# A shorter key, such as a local server's `x`, would be found in ordinary words.
+SHORTEST_SECRET = 8
 # Codex puts these in a call's input. They differ each time, so no grant would ever fit again.
 _PASSING_KEYS = "call_id", "turn_id", "process_id", "started_at_ms", "approval_id"
 
@@ -64,7 +66,7 @@ class Events:
         self.is_prompting = False
         self.is_interrupted = False
         self._meter = meter
-        self._secrets = [secret for secret in secrets if secret]
+        self._secrets = [secret for secret in secrets if len(secret) >= SHORTEST_SECRET]
         self._output_characters = output_characters
         self._text = ""
         self._calls: dict[str, dict[str, Any]] = {}
@@ -79,7 +81,8 @@ class Events:
     def blanked(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, "[secret]")
-        return text
+        # A JavaScript agent that cuts a text may leave half of a character, which cannot be stored.
+        return text.encode(errors="replace").decode()
 
     def end_prompt(self, stop_reason: str) -> None:
         self.add(Ended(self._take_text(), stop_reason, self.is_interrupted))
@@ -100,7 +103,7 @@ class Events:
                 call = self._merge(id, update)
                 if call.get("status") in ("completed", "failed") and id not in self._settled:
                     self._settled.add(id)
-                    self.add(Done(self._take_text(), id, self._finished(call)))
+                    self.add(Done(self._take_text(), id, self._finished(self._calls.pop(id))))
             case {"sessionUpdate": "usage_update", "used": int(tokens)}:
                 self._meter.note_context(tokens)
                 match update.get("cost"):

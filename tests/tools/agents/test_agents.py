@@ -25,6 +25,7 @@ from wakeful.core.turns.tables import TURNS
 from wakeful.embed import Clock, ErrorKeepingModel, rehearse
 from wakeful.host import Host, load
 from wakeful.models.scripted import say
+from wakeful.tools.agents.events import Events
 from wakeful.tools.agents.folders import AgentFolder, Saved
 from wakeful.tools.agents.meter import Meter, ReportedUsage
 
@@ -257,6 +258,14 @@ def test_its_last_line_chooses_a_report_or_a_transition(text, stop_reason, trans
     given = json.decode(answers.closing(text, "id", stop_reason, transitions).calls[0].arguments)
     keys = ("status", "summary") if "status" in given else ("transition", "note")
     assert tuple(given[key] for key in keys) == expected
+
+
+def test_half_a_character_and_a_short_key_do_not_spoil_a_step():
+    events = Events(Meter(0), ["x", "a-long-secret"], 100)
+    events.is_prompting = True
+    call = {"toolCallId": "1", "status": "completed", "rawOutput": "fix a-long-secret \ud83d"}
+    events.on_update({"sessionUpdate": "tool_call", **call})
+    assert events.waiting[0].action.output == "fix [secret] ?"
 
 
 def test_its_totals_add_only_what_its_steps_were_not_charged():
