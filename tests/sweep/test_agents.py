@@ -1,5 +1,7 @@
 """An outside agent's steps, with a death before and after each commit."""
 
+import importlib
+
 from support.agents import delegating, quick_agent, task, with_agent
 from support.crash_sweep import Job, sweep
 
@@ -26,6 +28,8 @@ async def play(host):
 
 
 def test_an_agents_job_ends_the_same_wherever_the_host_dies(tmp_path, tmp_path_factory):
+    # Each life is a fork of this process, and would otherwise import the SDK anew.
+    importlib.import_module("wakeful.tools.agents.session")
     with quick_agent(tmp_path_factory.mktemp("agent")) as command:
         bots = {"ada": {"models": {"worker": "agent"}}}
         assert sweep(tmp_path, Job(play, delegating, with_agent(command), bots)) == {
