@@ -35,7 +35,7 @@ class Job:
     pass_fds: Sequence[int] = ()
     reaper_options: Sequence[str] = ()
     # If set, this is the program's standard input and output, and only its errors are kept.
-    stdio: socket.socket | None = None
+    stdio: tuple[socket.socket, socket.socket] | None = None
 
 
 @dataclass(frozen=True)
@@ -120,8 +120,8 @@ def _start(job: Job, lifeline: socket.socket) -> subprocess.Popen[bytes]:
             return subprocess.Popen(
                 [*reaper, *job.reaper_options, "--", *job.argv],
                 bufsize=0,
-                stdin=job.stdio.fileno() if job.stdio else stdin,
-                stdout=job.stdio.fileno() if job.stdio else subprocess.PIPE,
+                stdin=job.stdio[0].fileno() if job.stdio else stdin,
+                stdout=job.stdio[1].fileno() if job.stdio else subprocess.PIPE,
                 stderr=subprocess.PIPE if errors_apart else subprocess.STDOUT,
                 cwd=job.cwd,
                 env=job.env,

@@ -56,7 +56,7 @@ async def run(
     max_stdout_bytes: int | None = None,
     timeout_seconds: float | None = None,
     hosts: Sequence[str] | None = None,
-    stdio: socket.socket | None = None,
+    stdio: tuple[socket.socket, socket.socket] | None = None,
     refused: dict[str, bool] | None = None,
     lasting_home: Path | None = None,
 ) -> ProcessResult:
@@ -148,9 +148,12 @@ async def start(
     Its input is then closed, and it has a moment to exit before it is killed.
     """
     refused: dict[str, bool] = {}
-    ours, theirs = socket.socketpair()
-    with theirs:
-        reader, writer = await asyncio.open_connection(sock=ours, limit=max_line_bytes)
+    # One socket for both ways would not do: asyncio closes an output that becomes readable.
+    (to_it, its_input), (from_it, its_output) = socket.socketpair(), socket.socketpair()
+    with its_input, its_output, ExitStack() as ours:
+        _, writer = await asyncio.open_connection(sock=to_it)
+        reader, unused = await asyncio.open_connection(sock=from_it, limit=max_line_bytes)
+        ours.callback(unused.close)
         ended = asyncio.create_task(
             run(
                 place,
@@ -160,12 +163,13 @@ async def start(
                 credentials=credentials,
                 timeout_seconds=math.inf,
                 hosts=(),
-                stdio=theirs,
+                stdio=(its_input, its_output),
                 refused=refused,
                 lasting_home=lasting_home,
             )
         )
-        ended.add_done_callback(lambda _: theirs.close())
+        ended.add_done_callback(lambda _: its_input.close())
+        ended.add_done_callback(lambda _: its_output.close())
         try:
             with closing(writer):
                 yield Started(reader, writer, ended, refused)
