@@ -3,6 +3,7 @@
 from collections import Counter
 
 from msgspec import json
+from simulation.agents import KeptApprovals
 from simulation.grants import Grants
 from simulation.ledger import DAY_SECONDS, Ledger, check
 from simulation.people import names_in
@@ -31,6 +32,7 @@ class Checks:
     def __init__(self, disk):
         self.disk, self.ledger = disk, Ledger()
         self.grants = Grants(self.ledger)
+        self.kept_approvals = KeptApprovals(self.ledger)
         self.replay = State(MemoryDisk(), REGISTRY.tables.values())
         # What the disk was at when its rows were last checked, so that a check is not repeated.
         self.checked = self.rested = None
@@ -71,6 +73,7 @@ class Checks:
         slots_before, voices_before = self._slots_held(), self._running()
         ledger.read(commit)
         self.grants.read(commit)
+        self.kept_approvals.read(commit)
         for record in commit.records:
             self.replay.apply(decode_record(record.seq, encode_record(record)))
             self._note_forgetting(record)
@@ -117,6 +120,7 @@ class Checks:
             (it.call, it.state) == (call, "allowed") for it in self.ledger.approvals.values()
         )
         is_free = is_free or self.grants.cover(turn, name)
+        is_free = is_free or self.kept_approvals.cover(order.turn.id, call)
         check(permission != "deny" and (is_free or is_approved), "a call has its permission", call)
 
     def tool_runs(self, order):

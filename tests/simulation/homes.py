@@ -97,7 +97,12 @@ def _for_watches(profile, random, bots):
     ][: random.randint(1, 2)]
 
 
+def _for_agents(profile, random, bots):
+    profile["models"] = {"worker": "agent"}
+
+
 ADDITIONS = {
+    "agents": _for_agents,
     "tickets": _for_tickets,
     "forges": _for_forges,
     "reach": _for_reach,
@@ -120,6 +125,8 @@ def setup(number, bots, forgets, subject):
         "retry": {"tries_before_hold": random.choice([1, 2, 4])},
         "door": {"max_pending": random.choice([6, 100_000, 100_000])},
     }
+    if subject == "agents":
+        settings["models"]["agent"] = {"provider": "acp", "model": "a", "agent": {"command": ["a"]}}
     profiles = {bot: _profile(random, forgets) for bot in bots}
     for profile in profiles.values() if subject else ():
         ADDITIONS[subject](profile, random, bots)

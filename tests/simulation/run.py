@@ -14,6 +14,7 @@ from wakeful.core.kernel.caller import THE_OWNER
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from simulation import homes
+from simulation.agents import Agents
 from simulation.alerts import check_alerts
 from simulation.checks import Checks
 from simulation.forges import Forges
@@ -41,7 +42,7 @@ from wakeful.core.turns.effects import AskModel, Cancel, RunTool
 from wakeful.store.memory import MemoryDisk
 
 # A seed has one subject beside the main job, so that it gets far into that.
-SUBJECTS = Subject, Tickets, Reach, Watching, Forges, Team
+SUBJECTS = Subject, Tickets, Reach, Watching, Forges, Team, Agents
 STEPS = 300
 MAX_CALM_STEPS = 5000
 
