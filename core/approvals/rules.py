@@ -17,10 +17,14 @@ from ..turns.tables import TURNS
 from . import grants
 from .facts import ApprovalAsked, ApprovalSettled, GrantOffered
 from .needs import Need
-from .rows import APPROVALS, Approval, Scope, expiry_of
+from .rows import APPROVALS, Approval, Scope, expiry_of, holding_index
 from .views import ApprovalView, asked_together, offered, show_approval
+from .web_text import hosts_read
 
 ANNOUNCED_CHARACTERS = 2000
+GRANTS_LAPSED = (
+    "This work follows an outsider's text, such as a web page, so standing grants do not cover it."
+)
 
 
 class Question(Struct, frozen=True):
@@ -44,6 +48,9 @@ def ask(world: World, turn: Turn, questions: list[Question]) -> None:
             world.emit(GrantOffered(seq, turn.trusted), json.encode(it.grantable).decode(), seq)
     wait(world, world.need(TURNS, turn.id))
     text = _announcement(world, asked_together(world, world.need(APPROVALS, first)))
+    has_grants = any(world.scan(holding_index(turn.bot, it.tool, 0), limit=1) for it in questions)
+    if has_grants and (not turn.trusted or hosts_read(world, turn, turn.answer)):
+        text += f"\n\n{GRANTS_LAPSED}"
     world.emit(MessageSent(turn.bot, DM, "system", turn.id, approval=first), text, first)
 
 

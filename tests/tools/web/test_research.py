@@ -206,6 +206,8 @@ def test_after_a_page_only_the_grant_for_its_own_host_stands(granted):
     assert runs(rig, job, DEPLOY) and runs(rig, job, PAGE)
     rig.restart()
     assert runs(rig, job, OTHER_PAGE) and not runs(rig, job, DEPLOY)
+    first, *_, last = rig.said("system")
+    assert "standing grants do not cover it" in last and "standing" not in first
     assert runs(rig, job, SEARCH) and not runs(rig, job, OTHER_PAGE)
     assert runs(rig, job, call("web_fetch", url=URL)), "research goes on"
     grant(rig, job, DEPLOY, "assignment")
