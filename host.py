@@ -3,8 +3,10 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from functools import partial
+from socket import socket
 
 from .actors.system import ActorSystem
 from .core.alerts.connections import NoteConnection
@@ -26,6 +28,7 @@ from .models.base import Model
 from .models.connect import connect as connect_to_provider
 from .models.pool import Connect
 from .models.window import Windows
+from .store.copy_mark import refuse_a_copy
 from .store.journal import Store, journal_folder
 from .store.lock import owning
 from .tools.builtin.outputs import remove_forgotten
@@ -34,8 +37,10 @@ from .tools.mcp.tools import McpServers
 
 log = logging.getLogger(__name__)
 
+Service = Callable[[Site], AbstractAsyncContextManager[object]]
+
 # These services run beside the actors, from when those have started until they stop.
-SERVICES: tuple[Callable[[Site], AbstractAsyncContextManager[object]], ...] = (
+SERVICES: tuple[Service, ...] = (
     activity_log.running,
     channels.running,
     webhooks.running,
@@ -73,52 +78,106 @@ class Host:
             listener = parts.enter_context(bind(home.settings.listen, "listen")) if listen else None
             address = home.settings.hooks_listen
             for_hooks = parts.enter_context(bind(address, "hooks_listen")) if address else None
+            if home.settings.journal:
+                yield await self._join(parts, listener, for_hooks, paused)
+                return
+            refuse_a_copy(journal_folder(home.path))
             store = parts.enter_context(Store(journal_folder(home.path), writable=True))
             parts.push_async_callback(self._mcp.close)
             self._mcp.configure(home)
             actors = ActorSystem(store, self._kits(), self._connected, self._now)
-            url = url_of(listener) if listener else ""
-            site = Site(
-                actors,
-                token=token_for(home.data),
-                reload=self.reload,
-                url=url,
-                hooks_listener=for_hooks,
-            )
-            await parts.enter_async_context(actors.running())
-            self._actors = actors
-            remove_forgotten(home.path, store)
-            parts.enter_context(
-                actors.event_bus.listening(Erased, lambda _: remove_forgotten(home.path, store))
-            )
-            await actors.begin(paused)
-            self._mcp.report_health()
-            for service in SERVICES:
-                await parts.enter_async_context(service(site))
-            if listener:
-                try:
-                    advertise(home.data, site.url)
-                except OSError:
-                    # Commands must find a Host that starts on a full disk.
-                    with actors.reserve.lent():
-                        advertise(home.data, site.url)
-                await parts.enter_async_context(serving(make_app(site), listener))
+            site = self._site(actors, token_for(home.data), listener, for_hooks)
+            await self._start_work(parts, site, SERVICES, paused)
+            await self._listen(parts, site, listener)
             parts.push_async_callback(actors.finish)
             # The Host is ready without this, and a Turn that comes first finds its own tools.
             asyncio.get_running_loop().run_in_executor(None, self._found.find_all)
             yield site
 
+    def _site(
+        self, actors: ActorSystem, token: str, listener: socket | None, for_hooks: socket | None
+    ) -> Site:
+        url = url_of(listener) if listener else ""
+        return Site(actors, token=token, reload=self.reload, url=url, hooks_listener=for_hooks)
+
+    async def _start_work(
+        self, parts: AsyncExitStack, site: Site, services: Iterable[Service], paused: bool
+    ) -> None:
+        actors, path = site.actors, self._home.path
+        await parts.enter_async_context(actors.running())
+        self._actors = actors
+        remove_forgotten(path, actors.store)
+        parts.enter_context(
+            actors.event_bus.listening(Erased, lambda _: remove_forgotten(path, actors.store))
+        )
+        await actors.begin(paused)
+        self._mcp.report_health()
+        for service in services:
+            await parts.enter_async_context(service(site))
+
+    async def _listen(self, parts: AsyncExitStack, site: Site, listener: socket | None) -> None:
+        if listener:
+            try:
+                advertise(self._home.data, site.url)
+            except OSError:
+                # Commands must find a Host that starts on a full disk.
+                with site.actors.reserve.lent():
+                    advertise(self._home.data, site.url)
+            await parts.enter_async_context(serving(make_app(site), listener))
+
+    async def _join(
+        self, parts: AsyncExitStack, listener: socket | None, for_hooks: socket | None, paused: bool
+    ) -> Site:
+        """With the journal in PostgreSQL the Host listens all along, and works while it leads."""
+        from .actors.replicated import ReplicatedActors
+        from .gateway.cluster import joining, relay
+        from .gateway.cluster import upkeep as standby_upkeep
+        from .gateway.cluster.member import Member
+
+        journal, store, token = parts.enter_context(joining.opened(self._home))
+        self._actors = actors = ReplicatedActors(store, self._kits(), self._connected, self._now)
+        parts.callback(lambda: actors.lag.stop())
+        site = self._site(actors, token, listener, for_hooks)
+        actors.remove_erased_files()
+
+        @asynccontextmanager
+        async def leading() -> AsyncIterator[None]:
+            async with AsyncExitStack() as work:
+                self._mcp = McpServers(self._reconfigure, self._note_server)
+                work.push_async_callback(self._mcp.close)
+                self._mcp.configure(self._home)
+                actors.setup = self._kits()
+                services = (it for it in SERVICES if it is not webhooks.running)
+                await self._start_work(work, site, services, paused)
+                yield
+
+        candidate = partial(joining.candidate, site, journal, listener)
+        member = Member(actors, journal, candidate, leading, partial(standby_upkeep.running, site))
+        site.cluster = relay.Relay(member, await parts.enter_async_context(relay.new_session()))
+        await parts.enter_async_context(member.running())
+        if paused and site.role == "standby":
+            log.warning("--paused is ignored, since another Host leads; use `wakeful pause`")
+        paused = False
+        await parts.enter_async_context(webhooks.running(site))
+        await self._listen(parts, site, listener)
+        # It hands over while it still listens, so that the requests which it holds are passed on.
+        parts.push_async_callback(member.leave)
+        asyncio.get_running_loop().run_in_executor(None, self._found.find_all)
+        return site
+
     async def reload(self) -> None:
         async with self._reloading:
             assert self._actors
             home = await asyncio.to_thread(load, self._home.path)
-            for setting in ("listen", "hooks_listen"):
+            for setting in ("listen", "hooks_listen", "journal"):
                 if getattr(home.settings, setting) != getattr(self._home.settings, setting):
                     raise Mistake(f"`{setting}` has changed, which takes a restart of the Host.")
             found = Found(home)
             await asyncio.to_thread(found.find_all)
             self._home, self._found = home, found
-            self._mcp.configure(home)
+            # A standby runs no MCP server.
+            if self._actors.ingress.is_open:
+                self._mcp.configure(home)
             self._windows.ask_again()
             await self._actors.unless_stuck(self._actors.configure(self._kits()))
             self._actors.event_bus.publish(Reloaded())

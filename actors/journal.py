@@ -6,7 +6,7 @@ from math import inf
 from typing import assert_never
 
 from ..core.kernel.record import Commit
-from ..store.journal import DiskFull, Store
+from ..store.journal import Deposed, DiskFull, Store
 from ..store.recent import Recent
 from ..store.reserve import Reserve
 from .base import OnDeath, ThreadActor
@@ -90,6 +90,8 @@ class JournalActor(ThreadActor):
             is_urgent = progress.is_stuck and ingress.has_urgent()
             try:
                 self._append(commit, is_urgent)
+            except Deposed:
+                return False
             except DiskFull as full:
                 if not progress.is_stuck:
                     log.error("the journal cannot be written, so all work waits: %s", full)

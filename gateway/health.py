@@ -21,7 +21,10 @@ PING_TIMEOUT_SECONDS = 10
 
 def trouble(site: Site) -> str:
     """Why the Host cannot record now, or nothing."""
-    if not site.ingress.is_open:
+    if site.cluster:
+        if (why := site.cluster.trouble()) or site.role == "standby":
+            return why
+    elif not site.ingress.is_open:
         return "the Host is stopping"
     if site.actors.progress.is_hung():
         return "the Host's disk does not answer"

@@ -62,10 +62,13 @@ async def serving(
     )
     await runner.setup()
     server: Any = runner.server
-    server.request_handler = partial(guard, app[SITE], server.request_handler)
+    site, handler = app[SITE], server.request_handler
+    if site.cluster:
+        handler = partial(site.cluster.serve, site, listener is site.hooks_listener, handler)
+    server.request_handler = partial(guard, site, handler)
     try:
         await web.SockSite(runner, listener, backlog=BACKLOG).start()
         yield
     finally:
-        app[SITE].event_bus.publish(Closing())
+        site.event_bus.publish(Closing())
         await runner.cleanup()

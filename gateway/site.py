@@ -4,8 +4,10 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property
 from socket import socket
+from typing import Literal, Protocol
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 
 from ..actors.event_bus import EventBus
 from ..actors.ingress import Ingress
@@ -26,6 +28,27 @@ class Closing(Effect, frozen=True):
     """Published on the EventBus when the Host stops serving, so that open streams end."""
 
 
+Role = Literal["leader", "standby"]
+
+
+class Cluster(Protocol):
+    """The Hosts that share a journal in PostgreSQL, as one of them sees them."""
+
+    @property
+    def role(self) -> Role: ...
+
+    def trouble(self) -> str:
+        """Why this Host can neither record a change nor pass one on, or nothing."""
+
+    async def hand_over(self) -> str:
+        """Have a standby lead, and give its URL."""
+
+    async def serve(
+        self, site: "Site", for_hooks: bool, handler: Handler, request: web.Request
+    ) -> web.StreamResponse:
+        """Answer a request with `handler`, or have the leader answer it."""
+
+
 @dataclass
 class Site:
     actors: ActorSystem
@@ -36,6 +59,12 @@ class Site:
     url: str = ""
     # Bound to `hooks_listen`, if that is set.
     hooks_listener: socket | None = None
+    # None unless the journal is in PostgreSQL.
+    cluster: Cluster | None = None
+
+    @property
+    def role(self) -> Role:
+        return self.cluster.role if self.cluster else "leader"
 
     @property
     def home(self) -> Home:

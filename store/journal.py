@@ -40,6 +40,10 @@ class DiskFull(Exception):
     """Nothing of the commit was written, and it can be tried again."""
 
 
+class Deposed(Exception):
+    """This Host no longer leads. The next leader reads whether the commit was written."""
+
+
 def journal_folder(home: Path) -> Path:
     return home / "data" / "journal"
 

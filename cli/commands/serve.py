@@ -66,7 +66,7 @@ async def _serve(home: Home, paused: bool, formatter: Formatter) -> None:
         log.info("serving %s at %s", home.path, site.url)
         systemd.tell("READY=1")
         # A full disk is no hang: a restart would not mend it, and the Host can still be read.
-        systemd.feed_watchdog(site.actors.progress.is_hung)
+        systemd.feed_watchdog(lambda: site.actors.progress.is_hung())
         with site.event_bus.listening(Reloaded, lambda _: formatter.configure(site.home)):
             while await signals.get() == signal.SIGHUP:
                 try:

@@ -6,6 +6,7 @@ from msgspec import Meta
 
 from ..budgets.settings import HostBudget
 from ..model_calls.settings import ModelSettings, Retry, Transcription
+from .journal import JournalSettings
 from .section import Count, Name, Seconds, Section, Url
 from .upkeep import Backups, DiskLimits, Ping
 
@@ -44,6 +45,7 @@ class Settings(Section, frozen=True):
     models: dict[Name, ModelSettings] = {}
     transcription: Transcription | None = None
     budget: HostBudget = HostBudget()
+    journal: JournalSettings | None = None
     retry: Retry = Retry()
     door: Door = Door()
     disk: DiskLimits = DiskLimits()

@@ -21,7 +21,7 @@ from ...core.sources.tables import sources_index
 from ...core.turns.rows import Turn
 from ...core.turns.tables import TURNS
 from ..channels.refusals import Refused, refusals
-from ..site import Site
+from ..site import Role, Site
 from .bots import bot_views
 from .routing import Routes
 
@@ -54,6 +54,7 @@ class RefusedCount(Struct, frozen=True):
 class Status(Struct, frozen=True):
     pid: int
     version: str
+    role: Role
     started_at: datetime
     uptime_seconds: float
     paused: bool
@@ -96,6 +97,7 @@ def get_status(site: Site, reader: Disk) -> Status:
     return Status(
         pid=os.getpid(),
         version=__version__,
+        role=site.role,
         started_at=moment(site.actors.started_at),
         uptime_seconds=round(max(site.actors.now() - site.actors.started_at, 0), 3),
         paused=host.paused,

@@ -1,4 +1,6 @@
-"""Routes for the home's disk and the journal's file."""
+"""Routes for the home's disk, the journal's file, and which Host leads."""
+
+from msgspec import Struct
 
 from ...core.errors import Mistake, Refusal
 from ..site import Site
@@ -22,3 +24,17 @@ async def compact_journal(site: Site) -> Copied:
         return await site.compactor.compact()
     except (Mistake, OSError) as mistake:
         raise Refusal("unavailable", f"the journal was not compacted: {mistake}") from None
+
+
+class HandedOver(Struct, frozen=True):
+    leader_url: str
+
+
+@ROUTES.post("/v1/handover")
+async def hand_over(site: Site) -> HandedOver:
+    """Have a standby lead in place of the leader. It answers once that one leads."""
+    if site.cluster is None:
+        raise Refusal(
+            "conflict", "there is no standby, since the journal is not in PostgreSQL"
+        )
+    return HandedOver(await site.cluster.hand_over())

@@ -1,0 +1,1 @@
+"""Several Hosts for one home: which of them leads, and passing requests to that one."""

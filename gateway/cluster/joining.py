@@ -1,0 +1,82 @@
+"""What a Host settles before it joins the others of its home: the log, the token, its address."""
+
+import os
+import secrets
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+
+from yarl import URL
+
+from ...core.errors import Mistake
+from ...core.settings.home import Home
+from ...store.journal import journal_folder
+from ...store.postgres.blobs import Blobs
+from ...store.postgres.database import Database
+from ...store.postgres.local_copy import LocalCopy
+from ...store.postgres.log import Candidate, Log
+from ...tools import atomic_files
+from ..server import url_of
+from ..site import Site
+from ..token import token_for
+
+
+@contextmanager
+def opened(home: Home) -> Iterator[tuple[Log, LocalCopy, str]]:
+    """Gives the log, this Host's copy of it and the token, or says why they do not go together."""
+    assert home.settings.journal
+    with Database(home.settings.journal) as database:
+        log = Log(database, secrets.token_hex(8))
+        with LocalCopy(journal_folder(home.path)) as store:
+            standing = log.standing()
+            if not store.last_seq() and standing.bots and not set(standing.bots) & {*home.profiles}:
+                raise Mistake(
+                    f"{log.title} is another home's, whose bots are {', '.join(standing.bots[:5])}."
+                    " Give this home a `journal.name` of its own."
+                )
+            store.check_against(log, standing)
+            token = _shared_token(home, log)
+            is_led = standing.leader and not standing.is_vacant
+            if is_led and standing.token_digest != token_digest(token):
+                raise Mistake(
+                    f"the Host that leads {log.title} has another token. Give all the Hosts of a"
+                    " home the same WAKEFUL_TOKEN, or none; give another home its own"
+                    " `journal.name`."
+                )
+            yield log, store, token
+            store.checkpoint()
+
+
+def _shared_token(home: Home, log: Log) -> str:
+    """WAKEFUL_TOKEN is never stored. Without it, the first Host's token becomes that of all."""
+    token = token_for(home.data)
+    if os.environ.get("WAKEFUL_TOKEN", "").strip():
+        return token
+    shared = Blobs(log.database, log.home).keep_first("token", token.encode())
+    if shared != token.encode():
+        atomic_files.replace(home.data / "token", shared)
+    return shared.decode()
+
+
+def token_digest(token: str) -> str:
+    return sha256(f"wakeful/hosts/{token}".encode()).hexdigest()
+
+
+def candidate(site: Site, log: Log, listener: socket.socket | None) -> Candidate:
+    given = log.database.settings.peer_url
+    hooks_url = _peer_url(site.hooks_listener, log)
+    if given and hooks_url:
+        hooks_url = str(URL(hooks_url).with_host(URL(given).host or ""))
+    url = given or _peer_url(listener, log)
+    return Candidate(url, hooks_url, token_digest(site.token), sorted(site.home.profiles))
+
+
+def _peer_url(listener: socket.socket | None, log: Log) -> str:
+    """A Host that listens on every address gives the one by which it reaches the database."""
+    if listener is None:
+        return ""
+    host, port = listener.getsockname()[:2]
+    if host not in ("0.0.0.0", "::") or not (ours := log.database.own_address()):
+        return url_of(listener)
+    return f"http://[{ours}]:{port}" if ":" in ours else f"http://{ours}:{port}"
