@@ -57,7 +57,7 @@ def test_no_request_fails_in_a_handover_or_when_the_leader_stops(pair):
 
     def send(host):
         while not done.is_set():
-            body = {"text": "passing", "topic": "t", "wake": "silent"}
+            body = {"text": "passing", "topic": "t"}
             statuses.append(host.request("POST", "/v1/bots/ada/events", body)[0])
 
     senders = [threading.Thread(target=send, args=(it,)) for it in pair]
