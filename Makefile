@@ -31,7 +31,7 @@ soak: .venv/.package .venv/.dev
 # Pins the newest versions that pyproject.toml allows.
 lock:
 	$(PYTHON) -m venv --clear build/lock
-	build/lock/bin/pip --quiet install ".[agents,dev,email,slack,telegram]"
+	build/lock/bin/pip --quiet install ".[agents,dev,email,postgres,slack,telegram]"
 	build/lock/bin/pip freeze --all --exclude pip --exclude wakeful > requirements.lock
 
 $(BIN)/python:

@@ -36,6 +36,7 @@ COMMANDS = {
     "pause": ("commands.actions:pause", "Hold the work of a bot, or of the Host."),
     "resume": ("commands.actions:resume", "Let a bot, an Assignment or the Host go on."),
     "reload": ("commands.actions:reload", "Put edited YAML into force."),
+    "handover": ("commands.handover:handover", "Have a standby lead in place of the leader."),
     "conversation": (
         "commands.conversation:CONVERSATION",
         "List Conversations, or start one afresh.",
@@ -51,7 +52,7 @@ COMMANDS = {
     "mcp": ("commands.mcp:MCP", "Sign a bot in to an MCP server, or out."),
     "policy": ("commands.policy:POLICY", "Ask which rule takes a Source."),
     "usage": ("commands.usage:usage", "Show tokens and money by bot, day, Assignment or rule."),
-    "journal": ("journal.command:JOURNAL", "Inspect, verify or mend the journal."),
+    "journal": ("journal.command:JOURNAL", "Inspect, verify, mend or move the journal."),
     "backup": ("commands.backup:backup", "Copy the home, beside a live Host."),
     "restore": ("commands.backup:restore", "Make a home from a backup."),
     "service": ("commands.service:service", "Print a systemd unit."),

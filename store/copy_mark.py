@@ -8,8 +8,12 @@ from .draft_file import sync
 MARK_FILE = "in-postgres"
 
 
+def is_a_copy(folder: Path) -> bool:
+    return (folder / MARK_FILE).exists()
+
+
 def mark_as_copy(folder: Path) -> None:
-    if not (folder / MARK_FILE).exists():
+    if not is_a_copy(folder):
         (folder / MARK_FILE).touch(mode=0o600)
         sync(folder)
 
@@ -20,7 +24,7 @@ def mark_as_own(folder: Path) -> None:
 
 
 def refuse_a_copy(folder: Path) -> None:
-    if (folder / MARK_FILE).exists():
+    if is_a_copy(folder):
         raise Mistake(
             "this home's journal is in PostgreSQL, and wakeful.yaml has no `journal`. Put that"
             " back, and run `wakeful journal move local` before you remove it. If the database"

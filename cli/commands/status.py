@@ -55,6 +55,7 @@ def _summary(found: Json) -> dict[str, object]:
     refused = sum(it["count"] for it in found["refused"])
     return {
         "Host": f"pid {found['pid']}, version {found['version']}, up {uptime}",
+        "Role": found.get("role"),
         "Paused": "yes; `wakeful resume` lets work go on" if found["paused"] else None,
         "Disk": "FULL; all work waits until there is room" if found["disk_full"] else None,
         "Room": _room(found["disk"]),

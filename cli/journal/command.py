@@ -3,6 +3,7 @@
 from ..command import Group
 from .log import log
 from .maintenance import compact, rebuild, repair, verify
+from .move import move
 from .overview import export, state, stats
 from .whatif import whatif
 from .why import prompt, show, why
@@ -20,4 +21,5 @@ JOURNAL: Group = {
     "repair": repair,
     "rebuild": rebuild,
     "compact": compact,
+    "move": move,
 }

@@ -7,7 +7,7 @@ from ..command import argument, command
 from ..progress import progress
 
 
-@command(argument("to", "where the journal of record is to be", choices=("postgres", "local")))
+@command(argument("to", choices=("postgres", "local"), help="where the journal is to be"))
 def move(arguments: Namespace) -> None:
     """Take the journal into PostgreSQL, or back, with every Host of the home stopped."""
     from ...config.home import load_home

@@ -34,7 +34,5 @@ class HandedOver(Struct, frozen=True):
 async def hand_over(site: Site) -> HandedOver:
     """Have a standby lead in place of the leader. It answers once that one leads."""
     if site.cluster is None:
-        raise Refusal(
-            "conflict", "there is no standby, since the journal is not in PostgreSQL"
-        )
+        raise Refusal("conflict", "there is no standby, since the journal is not in PostgreSQL")
     return HandedOver(await site.cluster.hand_over())

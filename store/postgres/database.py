@@ -51,9 +51,7 @@ class Database:
         self.settings = settings
         self.title = f"the database in {settings.postgres_env}"
         if not (url := os.environ.get(settings.postgres_env, "").strip()):
-            raise Mistake(
-                f"{settings.postgres_env} is not set; it holds the journal's URL"
-            )
+            raise Mistake(f"{settings.postgres_env} is not set; it holds the journal's URL")
         try:
             self._parameters: dict[str, Any] = DEFAULTS | conninfo_to_dict(url)
         except psycopg.Error:

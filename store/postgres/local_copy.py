@@ -54,13 +54,19 @@ class LocalCopy(Store):
         return commit
 
     def check_against(self, log: Log, standing: Standing) -> None:
-        """Refuses a log of which this is no copy. A Fact's time tells one history from another."""
-        ours, name = self.last_seq(), log.database.settings.name
         if standing.moved_out:
             raise Mistake(
                 f"{log.title} has been moved out of it. On the Host that took it, remove `journal`"
                 " from wakeful.yaml, or bring it back with `wakeful journal move postgres`."
             )
+        self.check_history(log, standing)
+
+    def has_all_of(self, log: Log, standing: Standing) -> bool:
+        return standing.last_seq <= self.last_seq() and self._agrees(log, standing.last_seq)
+
+    def check_history(self, log: Log, standing: Standing) -> None:
+        """Refuses a log of which this is no copy. A Fact's time tells one history from another."""
+        ours, name = self.last_seq(), log.database.settings.name
         if ours and not standing.last_seq:
             raise Mistake(
                 f"this home has a journal of {ours:,} Facts, and {log.title} is empty."

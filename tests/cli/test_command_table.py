@@ -30,6 +30,7 @@ COMMAND_OF = {
     "POST /bots/{bot}/resume": "resume",
     "POST /pause": "pause",
     "POST /resume": "resume",
+    "POST /handover": "handover",
     "POST /reload": "reload",
     "GET /sources/{id}": "show",
     "POST /sources/{id}/retry": "retry",

@@ -118,9 +118,8 @@ def new_peer(tmp_path, model, postgres):
     for peer in made:
         peer.kill()
     for peer in made:
-        assert not peer.log.exists() or "Traceback" not in peer.log.read_text(), (
-            peer.log.read_text()
-        )
+        log = peer.log.read_text() if peer.log.exists() else ""
+        assert "Traceback" not in log, log
 
 
 @pytest.fixture
