@@ -1,12 +1,10 @@
-"""A Conversation: its messages, how its Turns ended, and a search of what was said."""
-
-import re
-from itertools import islice
+"""A Conversation: its messages, how its Turns ended, and the Inbox beside it."""
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
-from ....core.conversations.rows import conversation_names, messages_index
-from ....core.conversations.views import MessageView, show_message
+from ....core.conversations.rows import conversation_names
+from ....core.conversations.views import MessageView
 from ....core.kernel import ids
 from ....core.kernel.reader import Disk
 from ....core.kernel.vocabulary import DM
@@ -17,32 +15,15 @@ from ....core.tickets.vocabulary import ticket_in
 from ....core.turns.rows import transcript_of
 from ....core.turns.tables import TURNS
 from ....core.turns.views import TurnView, show_turn
-from ..page_context import IdPage, PageContext, Pages, Screen
+from ..page_context import PageContext, Pages, Screen
 from .bots import under_way
 from .inbox import inbox_of
+from .messages import messages_of
 from .transcript import writing_in
 
 PAGES = Pages()
 
-MESSAGES_SHOWN = 30
 CONVERSATIONS_SHOWN = 30
-# A message that a link leads to is shown with this many after it.
-FOLLOWING = 5
-# One page of a search reads at most this many messages, and offers to go further back.
-SEARCHED = 10_000
-MAX_WORDS = 20
-AROUND_CHARACTERS = 120
-
-
-class Hit(Struct, frozen=True):
-    message: MessageView
-    # The text around the first word. Every second piece is a match.
-    pieces: list[str]
-
-
-class Found(Struct, frozen=True):
-    hits: list[Hit]
-    older: int
 
 
 class Names(Struct, frozen=True):
@@ -69,17 +50,6 @@ def _label(reader: Disk, conversation: str) -> str:
     return title_and_body(reader, ticket)[0] if ticket else conversation
 
 
-def _window(context: PageContext, index: str) -> tuple[IdPage, bool]:
-    """The messages to show, and whether they are the newest."""
-    reader, at, before = context.reader, context.query.get("at", ""), context.cursor("before")
-    if at and not before:
-        seq = ids.parse(ids.MESSAGE if at.startswith(ids.MESSAGE) else ids.SOURCE, at)
-        before = sum(reader.scan(index, seq, FOLLOWING + 1)[FOLLOWING:])
-    seqs = reader.scan(index, before, MESSAGES_SHOWN + 1, newest_first=True)
-    older = seqs[-2] if len(seqs) > MESSAGES_SHOWN else 0
-    return IdPage(seqs[:MESSAGES_SHOWN], older), not before
-
-
 def _endings(context: PageContext, messages: list[MessageView]) -> dict[str, TurnView]:
     """Each Turn that failed or was stopped, by the id of the last message that belongs to it."""
     reader, last = context.reader, {}
@@ -96,40 +66,18 @@ def _endings(context: PageContext, messages: list[MessageView]) -> dict[str, Tur
     }
 
 
-def _search(context: PageContext, index: str, words: list[str]) -> Found:
-    reader, hits = context.reader, []
-    patterns = [re.compile(re.escape(it), re.IGNORECASE) for it in words]
-    any_word = re.compile(f"({'|'.join(map(re.escape, words))})", re.IGNORECASE)
-    seqs = reader.walk(index, context.cursor("before"), newest_first=True)
-    for count, seq in enumerate(islice(seqs, SEARCHED), 1):
-        record = reader.record(seq)
-        text = record.text
-        if all(it.search(text) for it in patterns) and (first := any_word.search(text)):
-            start, end = max(first.start() - AROUND_CHARACTERS, 0), first.end() + AROUND_CHARACTERS
-            around = "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
-            hits.append(Hit(show_message(record), any_word.split(around)))
-        if len(hits) == MESSAGES_SHOWN or count == SEARCHED:
-            return Found(hits, seq if next(seqs, 0) else 0)
-    return Found(hits, 0)
-
-
 @PAGES.at("/bots/{bot}")
 def conversation(context: PageContext, bot: str) -> Screen:
     shown = context.bot(bot)
     name = context.query.get("conversation") or context.rights.caller.own_conversation
-    index, words = messages_index(bot, name), context.query.get("q", "").split()[:MAX_WORDS]
-    window, is_newest = (IdPage([], 0), False) if words else _window(context, index)
-    messages = [show_message(context.reader.record(seq)) for seq in reversed(window.ids)]
+    said = messages_of(context, bot, name)
     return Screen(
         "conversation.html",
         bot=shown,
         name=name,
         names=names_of(context, bot, name),
-        found=_search(context, index, words) if words else None,
-        messages=messages,
-        endings=_endings(context, messages),
-        older=window.older,
-        is_newest=is_newest,
+        **asdict(said),
+        endings=_endings(context, said.messages),
         writing=writing_in(context, transcript_of(bot, name)),
         inbox=inbox_of(context, bot),
         under_way=under_way(context, bot),

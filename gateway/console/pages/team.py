@@ -6,12 +6,12 @@ They are apart from the owner's pages, so that nothing which is added to those s
 from collections.abc import Callable
 from functools import cached_property
 
+from msgspec.structs import asdict
+
 from ....core.approvals.rows import APPROVALS
 from ....core.approvals.views import asked_together, show_approval
 from ....core.assignments.rows import ASSIGNMENTS
 from ....core.assignments.views import show_assignment
-from ....core.conversations.rows import messages_index
-from ....core.conversations.views import show_message
 from ....core.kernel.reader import Disk
 from ....core.lifecycle.rows import host_row
 from ....core.people.reads import shown
@@ -21,10 +21,9 @@ from ....core.turns.tables import TURNS
 from ....core.turns.views import show_turn
 from ..page_context import PageContext, Screen, Show
 from . import tickets
+from .messages import messages_of
 from .needs_you import COUNTED, SHOWN, Asked
 from .transcript import Live
-
-MESSAGES_SHOWN = 30
 
 
 class TeamNeeds:
@@ -79,14 +78,12 @@ def _conversation(context: PageContext, bot: str) -> Screen:
     name = context.query.get("conversation") or rights.caller.own_conversation
     rights.require_own(bot, name)
     context.site.profile(bot)
-    window = context.window([messages_index(bot, name)], MESSAGES_SHOWN)
     live = [it for it in context.live_turns if (it.bot, it.conversation) == (bot, name)]
     work = [reader.need(ASSIGNMENTS, it.assignment) for it in live if it.assignment]
     return Screen(
         "team_conversation.html",
         name=bot,
-        messages=[show_message(reader.record(seq)) for seq in reversed(window.ids)],
-        older=window.older,
+        **asdict(messages_of(context, bot, name)),
         writing=[_live(context, it) for it in live if it.transcript == transcript_of(bot, name)],
         under_way=[show_assignment(reader, it) for it in work],
     )

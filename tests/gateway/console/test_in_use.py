@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 from support.browser import DESKTOP, PHONE, press, sign_in
 from support.daemon import Daemon, ModelServer, until
+from support.plain_browser import Visitor
 from support.repositories import repository
 from support.rig import MODEL, report
 from support.scenarios import busy_day
@@ -26,7 +27,7 @@ BOTS = {
     "slow": {"model": "streamed"},
     "poor": {"model": "priced", "budget": {"money_per_day": 0.01}},
     "ticks": {"schedules": [{"name": "tick", "every_seconds": 1, "text": "Tick."}]},
-} | {name: {} for name in ("ada", "types", "works", "gone")}
+} | {name: {} for name in ("ada", "types", "works", "gone", "team")}
 
 
 def answer(ask):
@@ -228,6 +229,16 @@ def test_old_messages_are_counted_and_found_and_what_is_sent_from_there_shows(pa
     page.get_by_label("Add a comment").fill("the latest word")
     press(page, "Comment")
     expect(page.locator("#history li", has_text="the latest word")).to_be_in_viewport()
+
+
+def test_a_member_finds_their_own_words_and_not_the_hosts_account_of_a_fault(host):
+    host.post("/v1/people", name="sam", role="member", bots=["team"])
+    sam = Visitor(host, host.post("/v1/login", name="sam")["url"])
+    sam.submit("/bots/team", "send_message-team", text="the roadmap")
+    host.turns_ended(1, "team")
+    assert [it.text for it in sam.read("/bots/team?q=ROAD").select("#hits mark")] == ["road"]
+    assert b"<mark>" in host.request("GET", "/bots/team?conversation=person:sam&q=refused")[1]
+    assert not sam.read("/bots/team?q=refused").select("#hits li")
 
 
 def test_a_wide_table_and_a_long_reply_are_readable_and_whole(page, host):
