@@ -17,6 +17,7 @@ from wakeful.core.sources.files import File
 from wakeful.core.sources.rows import Origin
 from wakeful.core.sources.rules import Admit, DismissPending, RepairInbox, RepairSource
 from wakeful.core.sources.tables import SOURCES
+from wakeful.core.turns.retrying import RepairTurn, TryTurnNow
 from wakeful.core.turns.stopping import ResumeAssignment, StopAssignment, StopTurn
 from wakeful.core.turns.tables import TURNS
 
@@ -100,6 +101,10 @@ class People:
             return DismissPending(*self.place(), by=THE_OWNER)
         if self.random.random() < 0.4:
             return RepairInbox(self.bot(), repair, by=THE_OWNER)
+        if self.random.random() < 0.3:
+            return RepairTurn(self.id(TURNS, lambda it: it.state == "failed"), repair, by=THE_OWNER)
+        if self.random.random() < 0.3:
+            return TryTurnNow(self.id(TURNS, lambda it: it.hold == "provider"), by=THE_OWNER)
         return RepairSource(
             self.id(SOURCES, lambda it: it.state == "needs_repair"), repair, by=THE_OWNER
         )

@@ -231,7 +231,7 @@ def test_old_messages_are_counted_and_found_and_what_is_sent_from_there_shows(pa
     expect(page.locator("#history li", has_text="the latest word")).to_be_in_viewport()
 
 
-def test_a_member_finds_their_own_words_and_not_the_hosts_account_of_a_fault(host):
+def test_a_member_finds_their_own_words_and_not_the_hosts_account_of_a_fault(page, host):
     host.post("/v1/people", name="sam", role="member", bots=["team"])
     sam = Visitor(host, host.post("/v1/login", name="sam")["url"])
     sam.submit("/bots/team", "send_message-team", text="the roadmap")
