@@ -12,7 +12,7 @@ from functools import partial
 
 from support.daemon import Daemon
 
-from .features import console, tickets
+from .features import console, people, tickets
 from .history import BOTS, build, middle_turn
 from .measure import MeasureError, once_ms, resident_mib, typical_ms
 from .scratch import command, scratch_daemon
@@ -77,7 +77,20 @@ def console_pages(divisor: int) -> Figures:
             yield f"{name}, ms", _in_turns(*samples)
 
 
-PARTS = {"journal": journal, "tickets": ticket_pages, "console": console_pages}
+def members_pages(divisor: int) -> Figures:
+    """100,000 Sources of others against 100."""
+    with people.serving(100) as (_, small), people.serving(100_000 // divisor) as (_, large):
+        for name in small:
+            samples = (partial(typical_ms, reads[name]) for reads in (small, large))
+            yield f"{name}, ms", _in_turns(*samples)
+
+
+PARTS = {
+    "journal": journal,
+    "tickets": ticket_pages,
+    "console": console_pages,
+    "people": members_pages,
+}
 
 
 def main() -> None:

@@ -18,7 +18,7 @@ SOURCES_PER_TURN = 5
 SECONDS_PER_TURN = 600
 
 
-def _write(story: Story, sources: int) -> dict[str, str]:
+def write_history(story: Story, sources: int) -> dict[str, str]:
     """Half of the Sources are handled, and half are pending. Gives the pages, by name."""
     for _ in range(sources // 2 // SOURCES_PER_TURN):
         for _ in range(SOURCES_PER_TURN - 1):
@@ -49,7 +49,7 @@ def serving(sources: int) -> Iterator[tuple[Visitor, dict[str, str]]]:
     with scratch_daemon() as daemon:
         began = time.time() - sources // 2 // SOURCES_PER_TURN * SECONDS_PER_TURN
         with writing(daemon.home, began) as story:
-            pages = _write(story, sources)
+            pages = write_history(story, sources)
         daemon.configure(**BOTS)
         visitor = Visitor(daemon.start("--paused"))
         for path in pages.values():

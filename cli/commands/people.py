@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 
+from ...core.errors import Mistake
 from ..api_paths import path_of
 from ..client import Client, Json, path
 from ..command import JSON, Group, argument, command, flag, positive
@@ -127,6 +128,8 @@ def list_tokens(arguments: Namespace) -> None:
 )
 def create(arguments: Namespace) -> None:
     """Issue a token, and print it. It is shown this once."""
+    if unknown := [it for it in arguments.scopes or () if it not in SCOPES]:
+        raise Mistake(f"there is no scope {unknown[0]!r}; the scopes are {', '.join(SCOPES)}")
     body = _given(
         person=arguments.person,
         scopes=arguments.scopes,

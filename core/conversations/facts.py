@@ -17,6 +17,7 @@ class MessageSent(Fact, frozen=True, tag="message_sent"):
 
     `about` names another Conversation whose text it quotes, and with which it is erased.
     `answers_sender` marks the Host's own answer to a chat message, which no pause holds back.
+    `is_news` marks words of the Host's that tell of work, and hold no account of a fault.
     """
 
     text_owner = "conversation"
@@ -31,6 +32,7 @@ class MessageSent(Fact, frozen=True, tag="message_sent"):
     alert: int = 0
     about: str = ""
     answers_sender: bool = False
+    is_news: bool = False
 
     def apply(self, state: State, seq: int, at: float) -> None:
         state.link(messages_index(self.bot, self.conversation), seq)

@@ -25,6 +25,8 @@ class MessageView(Struct, frozen=True):
     at: datetime
     turn_id: str | None = None
     approval_id: str | None = None
+    # The Host's words may name servers and paths, so others than an owner get a stand-in.
+    for_owners: bool = False
 
 
 def show_message(record: Record) -> MessageView:
@@ -56,4 +58,5 @@ def show_message(record: Record) -> MessageView:
         at=at,
         turn_id=ids.optional(ids.TURN, fact.turn),
         approval_id=ids.optional(ids.APPROVAL, fact.approval),
+        for_owners=fact.author == "system" and not fact.is_news,
     )

@@ -53,7 +53,7 @@ def shown(rights: Rights, view: V) -> V | None:
     """The view as this caller may see it, or None if they may not."""
     if rights.is_owner:
         return view
-    return cast(V, _without_faults(view)) if _may_see(rights, view) else None
+    return cast(V, _without_owners_parts(view)) if _may_see(rights, view) else None
 
 
 def _may_see(rights: Rights, view: object) -> bool:
@@ -84,7 +84,7 @@ def _wrote(rights: Rights, source: SourceView) -> bool:
     return is_theirs and rights.has("messages") and rights.has_bot(source.bot)
 
 
-def _without_faults(view: object) -> object:
+def _without_owners_parts(view: object) -> object:
     match view:
         case TurnView(state="stopped"):
             return view
@@ -92,8 +92,10 @@ def _without_faults(view: object) -> object:
             return replace(view, text=WITHHELD)
         case BotView(state="held") | TurnView(reason=str()):
             return replace(view, reason=WITHHELD)
-        case MessageView(author="system"):
+        case MessageView(for_owners=True):
             return replace(view, text=BRIEF, file_ids=[])
+        case ApprovalView():
+            return replace(view, offers={k: v for k, v in view.offers.items() if k != "always"})
         case DelegationView(failure=str()):
             return replace(view, failure=WITHHELD)
         case TicketView(delegation=DelegationView(failure=str()) as held):

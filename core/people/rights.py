@@ -12,6 +12,8 @@ from ..kernel.vocabulary import TOKEN_PREFIX
 from .rows import EVERY_BOT, PEOPLE, RIGHTS_OF, TOKENS, Person, PersonRole, Right, state_of
 
 Needed = Right | Literal["owner"]
+# These scopes are of no use without another, so each includes it.
+_INCLUDED: dict[Right, Right] = {"tickets": "read_tickets", "messages": "states"}
 
 
 class Rights(Struct, frozen=True):
@@ -69,8 +71,9 @@ def rights_of(reader: Reader, holder: int, now: float) -> Rights:
     if token and (state := state_of(reader, token, now)) != "active":
         raise Refusal("unauthorized", f"the token `{token.name}` is {state}")
     if token and not token.person:
-        held = frozenset(token.scopes)
-        held |= {"read_tickets"} if "tickets" in held else set()
+        held = frozenset(
+            (*token.scopes, *(_INCLUDED[it] for it in token.scopes if it in _INCLUDED))
+        )
         caller = Caller(TOKEN_PREFIX + token.name, trusted=token.trusted, holder=holder)
         return Rights(caller, None, held, token.bots)
     person = reader.get(PEOPLE, token.person if token else holder)

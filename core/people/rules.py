@@ -46,9 +46,11 @@ def find_person(reader: Reader, name: str) -> Person:
 
 
 def _bots(world: World, given: tuple[str, ...], before: tuple[str, ...] = ()) -> tuple[str, ...]:
-    if "*" in given:
-        return EVERY_BOT
     names = sorted(set(given) - {""})
+    if "*" in names:
+        if len(names) > 1:
+            raise Refusal("invalid", "choose either every bot (`*`) or some bots, and not both")
+        return EVERY_BOT
     for name in names:
         if name not in before:
             world.profile(name)

@@ -42,4 +42,4 @@ def wake_delegate(
 
 
 def tell_people(world: World, bot: str, text: str, cause: int, conversation: str = DM) -> None:
-    world.emit(MessageSent(bot, conversation, "system"), text, cause)
+    world.emit(MessageSent(bot, conversation, "system", is_news=True), text, cause)

@@ -8,7 +8,6 @@ from ..alerts.failed_work import raise_failure
 from ..assignments.rules import origin_in, start_if_owed
 from ..budgets.counting import count_interrupted
 from ..conversations.facts import MessageSent
-from ..conversations.rules import announce
 from ..kernel import ids
 from ..kernel.vocabulary import HOST, ITS_ORCHESTRATOR, NoticeStatus
 from ..kernel.world import World
@@ -54,7 +53,8 @@ def succeed(world: World, turn: Turn, text: str = "") -> None:
     elif turn.reported_progress:
         id = ids.public(ids.ASSIGNMENT, turn.assignment)
         said = f"{id} ended its Turn without reporting an outcome. Its last words:\n\n{text}"
-        announce(world, turn.bot, turn.conversation, said, turn.id)
+        sent = MessageSent(turn.bot, turn.conversation, "system", turn.id, is_news=True)
+        world.emit(sent, said, turn.id)
     else:
         _notice(world, turn, "unreported", text or "The Turn ended with no Report and no text.")
     start_if_owed(world, turn.assignment)

@@ -1,14 +1,18 @@
 """Rules 36 and 37 in the core. tests/gateway/test_rights.py tries every way in."""
 
 import pytest
-from support.rig import Rig
+from support.rig import Rig, report
 
 from wakeful.core.approvals.rules import DecideApproval
+from wakeful.core.conversations.rows import messages_index
+from wakeful.core.conversations.views import show_message
 from wakeful.core.errors import Refusal
 from wakeful.core.kernel.caller import THE_OWNER, Caller
+from wakeful.core.outbox.content import BRIEF
 from wakeful.core.outbox.rows import DELIVERIES
 from wakeful.core.people.changes import OPEN
 from wakeful.core.people.identities import with_people
+from wakeful.core.people.reads import shown
 from wakeful.core.people.rights import rights_of
 from wakeful.core.people.rows import TOKENS, person_named
 from wakeful.core.people.rules import AddPerson, ChangePerson, IssueToken, RemovePerson
@@ -43,6 +47,25 @@ def test_an_operation_is_an_owners_until_it_is_opened(rig):
 def test_a_name_cannot_pass_for_another(rig, name):
     add(rig, "sam")
     assert refused(rig, AddPerson(name, "member", by=THE_OWNER)).code in ("conflict", "invalid")
+
+
+def test_every_bot_and_some_bots_cannot_both_be_meant(rig):
+    assert refused(rig, AddPerson("sam", "member", ("*", "ada"), by=THE_OWNER)).code == "invalid"
+
+
+def test_a_member_reads_the_hosts_news_and_not_its_account_of_a_fault(rig):
+    sam = add(rig, "sam")
+    rig.do(Admit.message("ada", "do it", by=sam))
+    id = rig.use("create_assignment", title="job", instructions="Do it.")["assignment_id"]
+    rig.trouble("lasting", message="http://10.0.0.7 said no")
+    rig.answer(report("progress"), id)
+    for _ in range(2):
+        rig.answer("It is half done.", id)
+    rights, index = rights_of(rig.disk, sam.holder, rig.now), messages_index("ada", "person:sam")
+    _, fault, news = (
+        shown(rights, show_message(rig.disk.record(it))) for it in rig.disk.walk(index)
+    )
+    assert fault.text == BRIEF and news.text.endswith("It is half done.")
 
 
 def test_each_person_has_a_conversation_that_no_other_prompt_holds(rig):
