@@ -78,6 +78,8 @@ class Host:
             listener = parts.enter_context(bind(home.settings.listen, "listen")) if listen else None
             address = home.settings.hooks_listen
             for_hooks = parts.enter_context(bind(address, "hooks_listen")) if address else None
+            # A Turn that is owed starts at once, and would otherwise read these on the loop.
+            await asyncio.to_thread(self._found.find_all)
             if home.settings.journal:
                 yield await self._join(parts, listener, for_hooks, paused)
                 return
@@ -90,8 +92,6 @@ class Host:
             await self._start_work(parts, site, SERVICES, paused)
             await self._listen(parts, site, listener)
             parts.push_async_callback(actors.finish)
-            # The Host is ready without this, and a Turn that comes first finds its own tools.
-            asyncio.get_running_loop().run_in_executor(None, self._found.find_all)
             yield site
 
     def _site(
@@ -162,7 +162,6 @@ class Host:
         await self._listen(parts, site, listener)
         # It hands over while it still listens, so that the requests which it holds are passed on.
         parts.push_async_callback(member.leave)
-        asyncio.get_running_loop().run_in_executor(None, self._found.find_all)
         return site
 
     async def reload(self) -> None:

@@ -75,19 +75,18 @@ async def test_large_events_are_written_one_at_a_time_and_the_lag_is_a_metric(
 
 
 @in_loop
-async def test_a_reload_reads_the_skills_once_and_not_on_the_loop(tmp_path, monkeypatch):
+async def test_a_start_and_a_reload_read_the_skills_once_and_not_on_the_loop(tmp_path, monkeypatch):
     host, threads, find = Host(load(write_home(tmp_path, ada={}, bob={}))), [], skills.find
+    monkeypatch.setattr(
+        skills, "find", lambda *given: threads.append(threading.current_thread()) or find(*given)
+    )
     async with host.running(listen=False) as site:
-        await host.reload()
-        monkeypatch.setattr(
-            skills,
-            "find",
-            lambda *given: threads.append(threading.current_thread()) or find(*given),
-        )
+        assert len(threads) == 1
+        site.actors.setup.kit("ada", "orchestrator")
         await host.reload()
         for bot in ("ada", "bob"):
             site.actors.setup.kit(bot, "orchestrator")
-    assert len(threads) == 1 and threads != [threading.current_thread()]
+    assert len(threads) == 2 and threading.current_thread() not in threads
 
 
 def test_many_bots_that_wake_together_start_over_several_commits(tmp_path, monkeypatch):
