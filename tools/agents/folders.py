@@ -15,7 +15,7 @@ from ...core.kernel.reader import Reader
 from ...core.merge_requests.rows import merge_request_of
 from ...core.turns.rows import transcript_of
 from .. import atomic_files
-from ..git.work import remove_tree
+from ..git.folders import remove_tree
 from ..safe_open import folder_at
 
 FOLDER = "agents"
