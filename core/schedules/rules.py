@@ -104,8 +104,9 @@ def cancel(world: World, row: Scheduled, by: str, cause: int = 0) -> None:
     ended = world.emit(ScheduleEnded(row.id, "cancelled", by), cause=cause or row.id)
     for turn in sorted({it.turn for it in waiting if it.state == "observed"}):
         endings.stop(world, world.need(TURNS, turn), by)
-    if waiting:
-        world.emit(SourcesDismissed(tuple(it.id for it in waiting), by), cause=ended)
+    # The end of a firing's Turn has already dismissed those that failed before it.
+    if left := tuple(it.id for it in waiting if world.need(SOURCES, it.id).state != "dismissed"):
+        world.emit(SourcesDismissed(left, by), cause=ended)
 
 
 def _waiting_firings(world: World, row: Scheduled) -> list[Source]:

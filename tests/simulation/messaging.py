@@ -7,7 +7,7 @@ from simulation.subject import Subject
 from wakeful.core.channels.commands import AnswerChatCommand
 from wakeful.core.channels.cursors import MoveCursor
 from wakeful.core.channels.read_marks import MoveMark
-from wakeful.core.channels.voice import VOICE_CALLS, EndTranscription, StartTranscription, VoiceSent
+from wakeful.core.channels.voice import EndTranscription, StartTranscription, VoiceSent
 from wakeful.core.kernel import ids
 from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.outbox.rows import DELIVERIES
@@ -34,8 +34,6 @@ class Reach(Subject):
                 return MoveCursor(self.people.bot(), "chat", str(self.simulation.now))
             return MoveMark(self.people.bot(), "chat", self.simulation.now)
         if self.random.random() < 0.05:
-            if calls := self.simulation.disk.live_rows(VOICE_CALLS):
-                return EndTranscription(calls[0].id, was_reached=self.random.random() < 0.5)
             return StartTranscription(VoiceSent(self.people.bot(), "whisper", Usage(50), 0))
         if self.random.random() < 0.2:
             text = self.random.choice(["/status", "/stop", "/resume", "/retry", "/usage", "/new"])
@@ -66,6 +64,9 @@ class Reach(Subject):
 
     def answered(self, change, answer):
         """An Outgoing is handed to the service, which may take it whatever it then answers."""
+        if isinstance(change, StartTranscription):
+            ending = EndTranscription(answer, was_reached=self.random.random() < 0.5)
+            self.simulation.pending_work["voice", answer] = ending
         if isinstance(change, Attempt) and answer is not None:
             id, may_have = change.delivery, self.ledger.may_have_arrived
             check(self.drops_copies or id not in may_have, "no message is sent twice", id)

@@ -157,4 +157,4 @@ def test_a_reload_that_raises_the_budget_lets_a_held_turn_go_on_once(tmp_path):
         return sorted(text[:11] for text in replies(host)), len(host.records("prompt_changed"))
 
     job = Job(play, model, bots={"ada": {"budget": {"tokens_per_day": 100}}})
-    assert sweep(tmp_path, job) == (["ada is held", "done", "working"], 1)
+    assert sweep(tmp_path, job) == (["Alert: ada ", "Cleared: ad", "done", "working"], 1)

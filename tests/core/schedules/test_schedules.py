@@ -244,3 +244,15 @@ def test_a_range_of_weekdays_may_pass_sunday(days, weekdays):
     check_cron(line := f"0 9 * * {days}")
     times = [Timing("UTC", line).after(0, NOON + day * DAY) for day in range(7)]
     assert {datetime.fromtimestamp(at, UTC).isoweekday() for at in times} == weekdays
+
+
+def test_cancelling_dismisses_a_failed_firing_and_a_held_one_together(tmp_path):
+    poll = {"name": "poll", "every_seconds": 600, "text": "Look."}
+    rig = Rig(tmp_path, ada={"schedules": [poll]})
+    rig.wait(600)
+    rig.trouble("lasting")
+    rig.wait(600)
+    rig.trouble("spent")
+    (id,) = rig.disk.rows[SCHEDULES]
+    rig.do(CancelSchedule(f"{SCHEDULES.prefix}_{id:06}", by=THE_OWNER))
+    assert [it.state for it in rig.sources()] == ["dismissed"] * 2
