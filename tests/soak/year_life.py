@@ -132,6 +132,8 @@ class Life:
             await self.build()
         if hour in OWNER_HOURS:
             await self.attend()
+            # Other work ends first, so that no kill comes before the message is admitted.
+            await self.host.settle()
             text = f"question:{self.hour} {FILLER * 3}"
             said = Incoming(id=str(self.hour), chat=OWNER_ID, sender=OWNER_ID, text=text)
             self.phone.waiting.append(said)
