@@ -37,6 +37,12 @@ def catch_up(file: Path, journal: Disk) -> None:
     sync(file)
 
 
+def checkpoint(file: Path) -> None:
+    """Does the part of `catch_up` that takes memory, so that a child process can spare the Host."""
+    with drafting(file, keep=True) as draft:
+        _checkpoint(draft)
+
+
 def _checkpoint(draft: DraftFile) -> None:
     tail = caught_up(Snapshot(draft.txn, draft.trees), None)
     if tail.seq > tail.checkpoint:

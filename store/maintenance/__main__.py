@@ -12,7 +12,9 @@ import sys
 from pathlib import Path
 
 from ...core.errors import Mistake
+from ..environment import DATA_FILE
 from ..journal import journal_folder
+from ..replacement import checkpoint
 from .backup import backup
 from .rewrite import Rewritten, copy
 
@@ -29,6 +31,7 @@ def main(job: str, home: str, target: str, parent: str) -> None:
     try:
         if job == "copy":
             made = copy(journal_folder(Path(home)), Path(target))
+            checkpoint(Path(target) / DATA_FILE)
         else:
             manifest = backup(Path(home), Path(target))
             made = Rewritten(manifest.facts, manifest.lost)
