@@ -10,6 +10,10 @@ from wakeful.core.forges.feedback import Feedback
 from wakeful.core.forges.issues import LabelledIssue, TakeIssue
 from wakeful.core.forges.pulls import BeginPush, ForgeLookOwed, Pull, RecordPull, RecordRefusal
 from wakeful.core.forges.rows import PULL_REQUESTS
+from wakeful.core.kernel import ids
+from wakeful.core.kernel.caller import THE_OWNER
+from wakeful.core.merge_requests.merging import Merge
+from wakeful.core.merge_requests.rows import MERGE_REQUESTS, verdict_on
 
 FEEDBACK = (
     Feedback("comment/1", "comment", "alice", "Rename it."),
@@ -30,11 +34,18 @@ class Forges(Tickets):
         random, row = self.random, self.people.row(PULL_REQUESTS)
         if row and random.random() < 0.6:
             return self._look(row)
-        if random.random() < 0.1:
+        # Few runs get as far as an approval, so one that does is taken on to its push.
+        merge = self.people.row(MERGE_REQUESTS, self._is_approved)
+        if merge and not row and self._is_approved(merge):
+            return Merge(ids.public(MERGE_REQUESTS.prefix, merge.id), merge.commit, by=THE_OWNER)
+        if random.random() < 0.05:
             author = random.choice(["alice", "alice", "mallory"])
             issue = LabelledIssue(random.randrange(3), author, "a title", "a body")
             return TakeIssue(random.choice(BOTS), REPOSITORY, issue)
         return super().change()
+
+    def _is_approved(self, merge):
+        return merge.state == "open" and verdict_on(self.simulation.disk, merge) == "approved"
 
     def _look(self, row):
         """The forge may say anything, and say it twice, also of a pull request that has ended."""
