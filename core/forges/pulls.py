@@ -32,8 +32,8 @@ from .rows import PULL_REQUESTS, PullRequest
 from .settings import Forge
 
 _DOWN, _STUCK, _MOVED = "forge/", "pull-request/", "forge-moved/"
-# A push asks nothing of the Orchestrator, so it reads of it in its next Turn.
-_PUSHED = Verdict("passive", "default:pushed")
+# A new pull request asks nothing of the Orchestrator, which reads of it in its next Turn.
+_OPENED = Verdict("passive", "default:forge-opened")
 
 
 class ForgeLookOwed(Effect, frozen=True):
@@ -216,13 +216,12 @@ def _record_push(
     world: World, row: PullRequest, merge: MergeRequest, pull: Pull, commit: str
 ) -> None:
     seq = world.emit(CommitPushed(merge.id, commit, pull.number, pull.page))
-    if merge.state != "open":
+    if merge.state != "open" or row.number:
         return
-    if not row.number:
-        tell_people(world, merge.bot, f"{_name(merge.id)} is ready for review: {pull.page}", seq)
-    origin = Origin(merge.bot, merge.conversation, "event", "system", HOST, "forge.pushed")
-    text = f"{_name(merge.id)} is at {commit[:12]} in {pull.page}, where people decide its merge."
-    admit(world, origin, text, verdict=_PUSHED, cause=seq)
+    tell_people(world, merge.bot, f"{_name(merge.id)} is ready for review: {pull.page}", seq)
+    origin = Origin(merge.bot, merge.conversation, "event", "system", HOST, "forge.opened")
+    text = f"{_name(merge.id)} is now the pull request {pull.page}, where people decide its merge."
+    admit(world, origin, text, verdict=_OPENED, cause=seq)
 
 
 def _end(world: World, merge: MergeRequest, pull: Pull) -> None:
