@@ -5,6 +5,7 @@ from ..kernel.operation import Operation
 from ..kernel.reader import Reader
 from ..kernel.world import World
 from ..model_calls.endpoints import endpoints_of
+from ..people.facts import RequestMade
 from ..sources.facts import SourcesDismissed, SourcesRetried
 from ..sources.rules import Counted, Repair
 from ..sources.tables import SOURCES
@@ -55,5 +56,6 @@ class TryTurnNow(Operation, frozen=True):
             endpoint.until = endpoint.not_before = 0
             # It goes ahead of those in the queue, who then wait for the outcome of its call.
             endpoint.invited = turn.id
+        world.emit(RequestMade("try_turn_now", self.by.name), cause=turn.id)
         world.touch(TURNS, turn.id)
         return show_turn(world, turn)
