@@ -19,7 +19,7 @@ def main() -> None:
         daemon.configure(**busy_day.BOTS)
         try:
             busy_day.morning(daemon.start())
-            size = {"viewport": {"width": 1280, "height": 800}, "device_scale_factor": 2}
+            size = {"viewport": {"width": 1280, "height": 856}, "device_scale_factor": 2}
             page = sign_in(browser, daemon, locale="en-GB", **size)
             page.goto("/bots/ada")
             page.screenshot(path=Path(__file__).with_name("console.png"))

@@ -9,6 +9,9 @@ from dataclasses import dataclass, field
 
 DAY_SECONDS = 86400
 
+# The people whom the simulation may add. Any of them may be made an owner.
+NAMES = "sam", "kim", "lee"
+
 
 class Broken(AssertionError):
     pass
@@ -242,7 +245,7 @@ class Ledger(Reader):
 
     def _request_sent(self, fact, record):
         was_a_person = self.stopped_by.pop(fact.assignment, "") == "owner"
-        is_allowed = not was_a_person or fact.sender == "owner"
+        is_allowed = not was_a_person or fact.sender in ("owner", *NAMES)
         check(is_allowed, "what a person stopped, only a person starts", record)
         self.unread[fact.assignment].append(record.seq)
         if record.cause in self.live and not self.live[record.cause].trusted:

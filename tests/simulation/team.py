@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 from simulation.homes import BOTS
-from simulation.ledger import Reader, check
+from simulation.ledger import NAMES, Reader, check
 from simulation.subject import Subject
 
 from wakeful.core.kernel.caller import THE_OWNER, Caller
@@ -11,7 +11,6 @@ from wakeful.core.people import rules
 from wakeful.core.people.rows import PEOPLE, TOKENS
 from wakeful.core.sources.rules import Admit
 
-NAMES = "sam", "kim", "lee"
 ROLES = "owner", "approver", "member", "viewer"
 
 
