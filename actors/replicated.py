@@ -81,6 +81,7 @@ class ReplicatedActors(ActorSystem):
     async def running(self) -> AsyncIterator[None]:
         self.ingress = LeasedIngress(self, self.store.lease)
         self.progress = Progress(self.store)
+        self.started_after_seq = self.progress.seq
         self._executor = CallExecutor(
             self.ingress, self.event_bus, self.store, Pool(self._connect), self.now
         )

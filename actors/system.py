@@ -84,10 +84,10 @@ class ActorSystem:
         ingress.policy = PolicyActor.start(self._died, ingress.inbox, self.setup.home, now)
         self.lag = LoopLag()
         agents, home = self._executor.agents, self.setup.home.path
-        self.event_bus.listen(Erased, lambda _: agents.remove_stale(home))
         agents.remove_stale(home)
         try:
-            yield
+            with self.event_bus.listening(Erased, lambda _: agents.remove_stale(home)):
+                yield
         finally:
             self.lag.stop()
             ingress.is_open = False

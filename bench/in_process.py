@@ -10,7 +10,9 @@ from uuid import uuid4
 
 import lmdb
 import uvloop
+from msgspec.structs import replace
 
+from wakeful.core.settings.journal import JournalSettings
 from wakeful.embed import Embedded
 from wakeful.host import Host, load
 
@@ -22,10 +24,13 @@ WAITING_ASSIGNMENTS = 1000
 
 @asynccontextmanager
 async def hosting(
-    bots: int, model: job.Instant, profile: dict | None = None
+    bots: int, model: job.Instant, profile: dict | None = None, in_postgres: bool = False
 ) -> AsyncIterator[Embedded]:
     with measure.disk_folder() as folder:
         home = load(job.write_home(folder, bots, profile))
+        if in_postgres:
+            journal = JournalSettings("JOURNAL_URL", name=uuid4().hex)
+            home = replace(home, settings=replace(home.settings, journal=journal))
         async with Host(home, connect=lambda _: model).running(listen=False) as site:
             yield Embedded(site)
 
@@ -94,8 +99,8 @@ async def wake_ms_in_flood(seconds: float, flooded: str) -> float:
                 sender.cancel()
 
 
-async def round_trips(bots: int, seconds: float) -> float:
-    async with hosting(bots, job.Instant()) as host:
+async def round_trips(bots: int, seconds: float, in_postgres: bool = False) -> float:
+    async with hosting(bots, job.Instant(), in_postgres=in_postgres) as host:
 
         async def trip(number: int) -> None:
             bot = f"bot{number}"
@@ -119,5 +124,8 @@ WORKS = {
     "round_trips_32": lambda seconds: round_trips(32, seconds),
 }
 
+# These need a database in JOURNAL_URL, which `bench.same_postgres` starts.
+WITH_POSTGRES = {"round_trips_32_postgres": lambda seconds: round_trips(32, seconds, True)}
+
 if __name__ == "__main__":
-    print(uvloop.run(WORKS[sys.argv[1]](float(sys.argv[2]))))
+    print(uvloop.run((WORKS | WITH_POSTGRES)[sys.argv[1]](float(sys.argv[2]))))

@@ -183,6 +183,13 @@ class Member:
         self._news = asyncio.Event()
 
     async def _ask(self, work: Callable[[], T], seconds: float = ANSWER_SECONDS) -> T:
+        """A connection may have died while it was idle, so a new one gets a second try."""
+        if self._log.database.is_connected:
+            with suppress(Away):
+                return await self._ask_once(work, seconds)
+        return await self._ask_once(work, seconds)
+
+    async def _ask_once(self, work: Callable[[], T], seconds: float) -> T:
         loop = asyncio.get_running_loop()
         watchdog = loop.call_later(seconds, self._log.database.cut)
         try:

@@ -60,6 +60,11 @@ class Database:
                 f"{settings.postgres_env} is not a PostgreSQL URL, such as"
                 " postgresql://USER:PASSWORD@HOST/DATABASE"
             ) from None
+        # That would leave the end of a password in the host's name, which errors quote.
+        if "://" in url and url.partition("?")[0].count("@") > 1:
+            raise Mistake(
+                f"{settings.postgres_env} has more than one @; write one in the password as %40"
+            )
         self._connection: Connection | None = None
 
     def __enter__(self) -> Self:
@@ -107,11 +112,7 @@ class Database:
             raise kind(f"{self.title} cannot be used: {self._words(error)}") from None
 
     def _words(self, error: psycopg.Error) -> str:
-        words = " ".join((error.diag.message_primary or str(error)).partition("\n")[0].split())
-        # An unescaped `@` leaves the end of a password in the host's name.
-        if "@" in str(self._parameters.get("host")).lstrip("@"):
-            return "its URL has more than one @; write the one in the password as %40"
-        return words
+        return " ".join((error.diag.message_primary or str(error)).partition("\n")[0].split())
 
     def own_address(self) -> str:
         """The IP address by which this machine reaches the database, if it uses one."""

@@ -5,7 +5,11 @@ import json
 import signal
 import threading
 
-from support.daemon import TOKEN, until
+from support.daemon import TOKEN, free_port, script, until
+from support.postgres import run_sql
+
+from wakeful.models.scripted import call, say
+from wakeful.store.lock import opened, try_lock
 
 
 def hand_over(host):
@@ -106,3 +110,59 @@ def test_senders_get_503_while_the_database_is_away_and_work_goes_on_after(pair,
     pair[1].send("after")
     pair[0].turns_ended(2)
     assert pair[0].said("human") == ["before", "after"]
+
+
+def test_erasure_reaches_a_host_that_was_away_and_its_compaction(pair):
+    first, second = pair
+    source = second.send("the secret is swordfish")
+    second.turns_ended(1)
+    second.kill()
+    first.post(f"/v1/sources/{source['id']}/forget")
+    assert "swordfish" not in str(second.start().said("human"))
+    assert second.cli("journal", "compact").returncode == 0
+    assert b"swordfish" not in (second.home / "data" / "journal" / "data.mdb").read_bytes()
+    # It still follows, in the new file, and knows an issued token and its end as the leader does.
+    token = first.post("/v1/tokens", name="watcher", scopes=["metrics"])
+    theirs = {"Authorization": f"Bearer {token['token']}"}
+    assert second.request("GET", "/metrics", None, theirs)[0] == 200
+    assert second.request("POST", "/v1/handover", None, theirs)[0] == 403
+    first.post(f"/v1/tokens/{token['id']}/revoke")
+    assert second.request("GET", "/metrics", None, theirs)[0] == 401
+
+
+def test_a_deposed_leader_ends_its_command_and_the_next_does_not_repeat_it(new_peer, model):
+    model.script = script(
+        call("shell", command="echo ran >> runs; flock held sleep 600"), say("done")
+    )
+    host = new_peer()
+    host.configure(ada={"tools": {"shell": "allow"}})
+    host.start().send("DELEGATE")
+    workspace = host.home / "workspaces" / "ada"
+
+    def is_running():
+        with opened(workspace / "held") as descriptor:
+            return not try_lock(descriptor)
+
+    until(lambda: (workspace / "held").exists() and is_running())
+    run_sql(host.env["JOURNAL_URL"], "UPDATE wakeful_homes SET epoch = epoch + 1")
+    until(lambda: not is_running(), "the command to end")
+    until(lambda: any("outcome unknown" in str(ask.results) for ask in model.asks))
+    assert (workspace / "runs").read_text() == "ran\n"
+
+
+def test_a_standby_passes_on_a_webhook_that_comes_to_its_own_address(new_peer):
+    hosts, ports = [new_peer(), new_peer()], [free_port(), free_port()]
+    hooks = {"hooks": {"ci": {"verify": "bearer", "secret_env": "HOOK_SECRET"}}}
+    for host, port in zip(hosts, ports, strict=True):
+        host.env["HOOK_SECRET"] = "a-long-enough-secret-0123456789"
+        host.configure({"hooks_listen": f"127.0.0.1:{port}"}, ada=hooks)
+        host.start()
+    connection = http.client.HTTPConnection("127.0.0.1", ports[1], timeout=60)
+    text = "built " * 200_000
+    connection.request("POST", "/hooks/ada/ci", text, {"Authorization": "Bearer wrong"})
+    assert connection.getresponse().status == 401
+    connection.close()
+    headers = {"Authorization": f"Bearer {hosts[0].env['HOOK_SECRET']}"}
+    connection.request("POST", "/hooks/ada/ci", text, headers)
+    assert connection.getresponse().status in (200, 202)
+    assert len(hosts[1].items("/v1/bots/ada/inbox", sender="hook:ci")) == 1

@@ -22,7 +22,7 @@ SENDERS = 4
 # Far above what the load reaches, so that no bound ends a Turn.
 ROOMY = {
     "budget": {"tokens_per_day": 10**12},
-    "limits": {"turn_steps": 10**6, "chain_turns": 10**6},
+    "limits": {"turn_steps": 10**6, "chain_turns": 10**6, "step_calls": 10**6},
     "policy": [
         {"name": "few", "match": {"kind": "event"}, "wake": "digest", "after": {"count": 5}}
     ],
@@ -35,7 +35,7 @@ def answer(ask):
     if not ask.tools:
         return say("A summary.")
     if ask.from_assignment:
-        name = ask.request.entries[0].text
+        name = ask.request.entries[0].text.split()[0]
         if ask.step == 1:
             is_unknown = "outcome unknown" in str(ask.results)
             return report("completed", f"{'unknown' if is_unknown else 'ran'}:{name}")
@@ -49,7 +49,8 @@ def answer(ask):
 class Load:
     """Clients that repeat each request, with its key, until it is acknowledged."""
 
-    def __init__(self, daemon, seed):
+    def __init__(self, daemon, seed, pause_seconds=0.1):
+        self._pause_seconds = pause_seconds
         self.daemon, self.seed, self.acknowledged = daemon, seed, {}
         self.is_sending, self.is_over = True, threading.Event()
 
@@ -74,7 +75,7 @@ class Load:
                 "POST", f"/v1/bots/{bot}/{path}", {"text": text} | more, text
             ):
                 self.acknowledged[source["id"]] = text
-            if self.is_over.wait(random.uniform(0, 0.1)) or not self.is_sending:
+            if self.is_over.wait(random.uniform(0, self._pause_seconds)) or not self.is_sending:
                 return
 
     def approve(self):
@@ -100,7 +101,7 @@ def soak(folder, kills, seed):
             load.is_sending = False
             for sender in senders:
                 sender.result()
-            until(lambda: approver.done() or _is_at_rest(daemon), "all work to end", 600)
+            until(lambda: approver.done() or is_at_rest(daemon), "all work to end", 600)
             load.is_over.set()
             approver.result()
             assert daemon.stop() == 0
@@ -112,7 +113,7 @@ def soak(folder, kills, seed):
     assert not model.faults and "Traceback" not in daemon.log.read_text(), daemon.log
     verified = daemon.cli("journal", "verify")
     assert verified.returncode == 0, verified
-    return {"kills": kills} | _audit(daemon.home, load.acknowledged)
+    return {"kills": kills} | audit(daemon.home, load.acknowledged, [daemon.home])
 
 
 def _kill_again_and_again(daemon, kills, random):
@@ -134,7 +135,7 @@ def _kill_again_and_again(daemon, kills, random):
         daemon.kill()
 
 
-def _is_at_rest(daemon):
+def is_at_rest(daemon):
     """Assignments are read first, since the end of one wakes a Turn."""
     for bot in BOTS:
         activities = {it["activity"] for it in daemon.items(f"/v1/bots/{bot}/assignments")}
@@ -147,15 +148,14 @@ def _is_at_rest(daemon):
     return True
 
 
-def _audit(home, acknowledged):
+def audit(home, acknowledged, homes_that_ran):
     with Store(journal_folder(home)) as store:
         records = list(store.history())
     ledger = Ledger()
     ledger.read(Commit(records))
     texts = Counter(record.text for record in records if record.type != "request_sent")
-    runs = Counter(
-        name for file in home.glob("workspaces/*/runs") for name in file.read_text().split()
-    )
+    files = [file for it in homes_that_ran for file in it.glob("workspaces/*/runs")]
+    runs = Counter(name for file in files for name in file.read_text().split())
     # Rule 21 ends a Turn that four kills in a row have interrupted, and a person is told.
     given_up = sum(r.type == "turn_ended" and r.fact.state != "succeeded" for r in records)
     undone = 0

@@ -1,16 +1,17 @@
-"""The soak: many seeds of the simulation, many kills under load, a full disk, and a year."""
+"""The soak: seeds of the simulation, kills and takeovers under load, a full disk, and a year."""
 
 import sys
 import tempfile
 import time
 from argparse import ArgumentParser
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from simulation import run as simulation
-from soak import full_disk, kills, year
+from soak import full_disk, kills, takeovers, year
 
 
 def facts_of(seed):
@@ -35,6 +36,8 @@ def main():
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=10_000)
     parser.add_argument("--kills", type=int, default=200)
+    parser.add_argument("--takeovers", type=int, default=100)
+    parser.add_argument("--no-fence", action="store_true", help="the takeovers must then fail")
     parser.add_argument("--no-year", action="store_true")
     given = parser.parse_args()
     if given.seeds:
@@ -43,6 +46,9 @@ def main():
         try:
             if given.kills:
                 show("Kills under load", kills.soak, Path(scratch, "kills"), given.kills, 0)
+            if given.takeovers:
+                soak = partial(takeovers.soak, is_fenced=not given.no_fence)
+                show("Takeovers under load", soak, Path(scratch, "takeovers"), given.takeovers, 0)
             show("A full disk", full_disk.soak, Path(scratch, "disk"))
             if not given.no_year:
                 show("A year left alone", year.soak, Path(scratch, "year"))

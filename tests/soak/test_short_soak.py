@@ -1,10 +1,15 @@
-from soak import full_disk, kills, year
+from soak import full_disk, kills, takeovers, year
 from support import system_programs
 
 
 def test_kills_under_load_lose_and_repeat_nothing(tmp_path):
     figures = kills.soak(tmp_path, kills=4, seed=1)
     assert figures["Sources acknowledged"] and figures["Turns"]
+
+
+def test_takeovers_under_load_lose_and_repeat_nothing(tmp_path):
+    figures = takeovers.soak(tmp_path, takeovers=4, seed=1)
+    assert figures["Sources acknowledged"] and figures["answers to commits lost"]
 
 
 def test_a_full_disk_refuses_sources_takes_no_step_and_goes_on_when_there_is_room(tmp_path):

@@ -15,6 +15,13 @@ import pytest
 from support.daemon import Daemon, free_port, until
 from support.system_programs import lacking
 
+from wakeful.core.settings.journal import JournalSettings
+from wakeful.store.journal import journal_folder
+from wakeful.store.postgres.database import Database
+from wakeful.store.postgres.lease import Lease, steady
+from wakeful.store.postgres.local_copy import LocalCopy
+from wakeful.store.postgres.log import Candidate, Log
+
 
 def _programs():
     debians = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
@@ -84,6 +91,37 @@ def running_postgres(syncs=False):
 def postgres():
     with running_postgres() as server:
         yield server
+
+
+class Copies:
+    """Hosts' copies of a log, in this process and with no Host around them."""
+
+    def __init__(self, parts, folder, url, monkeypatch):
+        self._parts, self._folder, self.url = parts, folder, url
+        monkeypatch.setenv("JOURNAL_URL", url)
+        monkeypatch.delenv("WAKEFUL_TOKEN", raising=False)
+
+    def standby(self, name="default"):
+        """A new copy that has caught up."""
+        host = secrets.token_hex(4)
+        log = Log(self._parts.enter_context(Database(JournalSettings("JOURNAL_URL", name))), host)
+        store = self._parts.enter_context(LocalCopy(journal_folder(self._folder / host)))
+        store.log, last_seq = log, log.standing().last_seq
+        while store.last_seq() < last_seq:
+            store.follow(log, last_seq)
+        return store
+
+    def leader(self, name="default"):
+        log = (store := self.standby(name)).log
+        taken = log.take_over(log.standing().epoch, Candidate("", "", "", ["ada"]))
+        store.lease = Lease(Database(log.database.settings), log.home, *taken, steady())
+        self._parts.callback(store.lease.close)
+        store.lease.hold()
+        return store
+
+    def depose(self):
+        """The leader is not told."""
+        run_sql(self.url, "UPDATE wakeful_homes SET epoch = epoch + 1, leader = ''")
 
 
 class Peer(Daemon):
