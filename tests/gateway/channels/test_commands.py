@@ -71,8 +71,8 @@ def test_the_documented_plug_in_adds_a_channel(daemon, tmp_path):
     daemon.configure(ada={"channels": {"spool": spool, "bad": {}}})
     daemon.env["PYTHONPATH"] = str(info.parent)
     daemon.start()
-    (sent,) = until(lambda: daemon.items("/v1/outbox", state="sent"))
-    assert (tmp_path / f"ann.{sent['id']}.reply").read_text() == "noted"
+    # The owner also gets the Alert about the other channel, which may come first.
+    until(lambda: "noted" in [it.read_text() for it in tmp_path.glob("ann.*.reply")])
     until(lambda: "the adapter for `bad` cannot be loaded" in daemon.log.read_text())
 
 

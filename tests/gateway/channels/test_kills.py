@@ -30,7 +30,11 @@ def test_each_message_is_admitted_once_and_each_part_is_sent_once_or_told(tmp_pa
         parts, news = (rows := deliveries(life.site.disk))[:2], rows[2:]
         assert len(news) == sum(it.state != "sent" for it in parts)
         arrived, told = arrived[: len(arrived) - len(news)], "".join(arrived[-1:])
-        assert arrived == [it.text for it in parts if it.state == "sent" or it.text in arrived]
+        # Rendering drops the space at which the reply was cut.
+        shown = {it.text.strip(): it.state for it in parts}
+        assert arrived == [
+            text for text, state in shown.items() if state == "sent" or text in arrived
+        ]
         assert all(it.state == "sent" or it.id in told for it in parts)
         assert [it.state for it in parts].count("sent") >= 1
         return [it.text for it in life.records("source_admitted")], "".join(it.text for it in parts)
