@@ -16,7 +16,7 @@ from ...store.postgres.database import Away, Database
 from ...store.postgres.lease import LAPSE_SECONDS, RENEW_SECONDS, Lease, steady
 from ...store.postgres.local_copy import Outdated
 from ...store.postgres.log import SUCCESSOR_SECONDS, Candidate, Log, Standing
-from ..site import Role
+from ..site import Closing, Role
 
 log = logging.getLogger(__name__)
 
@@ -93,7 +93,7 @@ class Member:
             if lease := self.lease:
                 if self.is_serving and (lease.is_sure() or lease.is_away):
                     return
-            elif self._looked >= look:
+            elif self._looked >= look or self.has_stopped:
                 return
             self._is_wanted.set()
             await self.news()
@@ -129,7 +129,7 @@ class Member:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        """Enters once this Host leads, or has caught up with the one that does."""
+        """Enters once this Host leads, has caught up with the one that does, or can do neither."""
         task = asyncio.create_task(self._run())
         try:
             while not (task.done() or self.is_serving or self._has_settled()):
@@ -153,7 +153,9 @@ class Member:
 
     def _has_settled(self) -> bool:
         """A leader that was just killed still seems to lead, so a start waits for a renewal."""
-        return bool(self._looked) and self.has_other_leader and self._has_seen_life
+        return bool(
+            self.obstacle or (self._looked and self.has_other_leader and self._has_seen_life)
+        )
 
     def _note_death(self, task: "asyncio.Task[None]") -> None:
         if not task.cancelled() and (error := task.exception()) and not self._actors.death.done():
@@ -230,6 +232,8 @@ class Member:
             obstacle, self.is_outdated = str(outdated), True
         if obstacle and not self.obstacle:
             log.warning("this standby cannot follow the journal: %s", obstacle)
+            # Event streams would now be silent. Their clients connect again, and are passed on.
+            self._actors.event_bus.publish(Closing())
         elif self.obstacle and not obstacle:
             log.warning("this standby follows the journal again")
         self.obstacle, self._looked = obstacle, self._looks
@@ -265,6 +269,7 @@ class Member:
             return None
         lease = Lease(database, self._log.home, *taken, asked_at)
         lease.hold()
+        self._present_at = 0.0
         self.standing = replace(self.standing, epoch=lease.epoch, leader=self._log.host)
         with suppress(Away):
             self._log.withdraw()

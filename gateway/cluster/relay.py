@@ -78,7 +78,7 @@ class Relay:
         with suppress(TimeoutError):
             async with asyncio.timeout(CURRENT_SECONDS):
                 await member.caught_up()
-                return not member.obstacle
+                return not (member.obstacle or member.has_stopped)
         return False
 
     async def _at_the_leader(

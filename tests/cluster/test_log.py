@@ -5,7 +5,9 @@ import shutil
 from contextlib import ExitStack, closing
 from types import SimpleNamespace
 
+import psycopg
 import pytest
+from support.daemon import until
 from support.durable_rig import small_journal
 from support.postgres import Copies, run_sql
 from support.rig import write_home
@@ -25,6 +27,7 @@ from wakeful.store import codec
 from wakeful.store.journal import Deposed, Store, journal_folder
 from wakeful.store.postgres.lease import SURE_SECONDS
 from wakeful.store.postgres.local_copy import Outdated
+from wakeful.store.postgres.log import Candidate
 from wakeful.store.postgres.move import move_in, move_out
 
 SETTINGS = JournalSettings("JOURNAL_URL")
@@ -92,6 +95,15 @@ def test_a_commit_whose_answer_is_lost_is_read_back_and_written_once(copies, pos
         append(store, "in doubt")
         append(store)
         assert (link.answers_lost, store.last_seq(), seqs(copies)) == (1, 2, [1, 2])
+
+
+def test_a_leader_that_froze_before_its_commit_does_not_keep_the_next_out(copies):
+    append(copies.leader())
+    log = copies.standby().log
+    run_sql(copies.url, "UPDATE wakeful_homes SET renewed_at = now() - interval '1 hour'")
+    with closing(psycopg.connect(copies.url)) as frozen:
+        frozen.execute("UPDATE wakeful_homes SET last_seq = 2")
+        assert until(lambda: log.take_over(1, Candidate("", "", "", []))) == (2, 1)
 
 
 def test_homes_in_one_database_each_have_their_own_log_and_leader(copies):
