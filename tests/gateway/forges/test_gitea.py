@@ -2,8 +2,10 @@
 
 from base64 import b64encode
 
+import pytest
 from support.daemon import until
 from support.projects import add_project, package_index, tickets_for
+from support.real_agents import codex, real_coder
 from support.repositories import git, repository
 from support.scenarios.coding import coding
 from support.servers.gitea import Gitea
@@ -25,7 +27,20 @@ def model_of(ask):
     return answer
 
 
-def test_a_ticket_becomes_a_merged_pull_request_with_a_kill_at_each_stage(daemon, model, tmp_path):
+@pytest.fixture(params=[None, codex], ids=["own", "codex"])
+def coder(daemon, request):
+    """What the Host's settings and the profile need for that coder."""
+    if request.param is None:
+        yield {}, {}
+        return
+    with real_coder(daemon, request.param) as (settings, profile, _):
+        yield settings, profile | {"tools": {"agent_execute": "allow"}}
+
+
+def test_a_ticket_becomes_a_merged_pull_request_with_a_kill_at_each_stage(
+    daemon, model, coder, tmp_path
+):
+    settings, profile = coder
     repo = repository(tmp_path / "repo")
     add_project(repo)
     model.script = model_of
@@ -47,7 +62,7 @@ def test_a_ticket_becomes_a_merged_pull_request_with_a_kill_at_each_stage(daemon
         forge = gitea.settings | {"label": "bot", "secret_env": "HOOK", "poll_seconds": 3600}
         tickets = tickets_for(index) | {"forge": forge}
         ada = {"extends": "coder", "workspace": str(repo), "sandbox": "bubblewrap"}
-        daemon.configure(ada=ada | {"tickets": tickets})
+        daemon.configure(settings, ada=ada | profile | {"tickets": tickets})
         daemon.env |= {"FORGE_TOKEN": gitea.token, "HOOK": SECRET}
         hook = {"url": f"{daemon.url}/hooks/ada/forge", "content_type": "json", "secret": SECRET}
         events = ["issues", "issue_label", "pull_request"]
