@@ -24,6 +24,7 @@ from wakeful.gateway.upkeep.leftovers import bound_outputs
 from wakeful.gateway.upkeep.room import used_bytes
 from wakeful.host import Host, load
 from wakeful.models.scripted import ScriptedModel
+from wakeful.store.environment import LOCK_FILE
 from wakeful.store.journal import DiskFull, Store
 from wakeful.store.maintenance.backup import restore
 
@@ -47,7 +48,9 @@ def open_alerts(site):
 
 
 def holding(home, text):
-    return [it for it in home.rglob("*") if it.is_file() and text.encode() in it.read_bytes()]
+    # Closing LMDB's lock file would drop this process's locks, and a child would then reset it.
+    files = [it for it in home.rglob("*") if it.is_file() and it.name != LOCK_FILE]
+    return [it for it in files if text.encode() in it.read_bytes()]
 
 
 @in_loop
