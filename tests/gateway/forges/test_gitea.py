@@ -5,7 +5,7 @@ from base64 import b64encode
 import pytest
 from support.daemon import until
 from support.projects import add_project, package_index, tickets_for
-from support.real_agents import codex, real_coder
+from support.real_agents import claude, codex, real_coder
 from support.repositories import git, repository
 from support.scenarios.coding import coding
 from support.servers.gitea import Gitea
@@ -27,7 +27,7 @@ def model_of(ask):
     return answer
 
 
-@pytest.fixture(params=[None, codex], ids=["own", "codex"])
+@pytest.fixture(params=[None, claude, codex], ids=["own", "claude", "codex"])
 def coder(daemon, request):
     """What the Host's settings and the profile need for that coder."""
     if request.param is None:
