@@ -64,6 +64,7 @@ def host(tmp_path_factory):
 @pytest.fixture(scope="module")
 def signed_in(browser, host):
     page = sign_in(browser, host)
+    page.root = page.evaluate("address.root")
     # The Host starts paused, with nothing else to say.
     page.while_paused = page.locator("main").inner_text()
     host.post("/v1/resume")
@@ -76,6 +77,11 @@ def page(signed_in):
     yield signed_in
     signed_in.unroute_all()
     assert signed_in.faults == []
+
+
+def visit(page, path):
+    """Goes under the browser's own path, which saves the load of the page that leads there."""
+    page.goto(page.root + path)
 
 
 def unfold(page, summary):
@@ -112,14 +118,14 @@ def test_two_taps_are_one_decision_and_the_card_says_what_was_done(page, host):
         until(lambda count=count: len(host.items("/v1/approvals", bot="taps")) == count)
     first, second = host.items("/v1/approvals", bot="taps")
     page.set_viewport_size(PHONE)
-    page.goto("/")
+    visit(page, "/")
     tap_twice(page, page.locator(f"#{first['id']}"), "Allow")
     expect(page.locator(f"#{first['id']}")).to_contain_text("Allowed.")
     assert [it["state"] for it in host.items("/v1/approvals", bot="taps")] == ["allowed", "pending"]
     press(page.locator(f"#{second['id']}"), "Deny")
     expect(page.locator(".outcome")).to_have_text(["Allowed.", "Denied."])
 
-    page.goto("/bots/taps/schedules")
+    visit(page, "/bots/taps/schedules")
     tap_twice(page, page.locator("#schedules > li").first, "Cancel")
     assert len(host.items("/v1/schedules", bot="taps", state="active")) == 1
 
@@ -127,7 +133,7 @@ def test_two_taps_are_one_decision_and_the_card_says_what_was_done(page, host):
 def test_saving_again_after_a_conflict_keeps_the_other_change(page, host):
     id, path = ticket(host, "First", body="old\nlines")
     red, blue = (host.post("/v1/tags", name=it)["id"] for it in ("red", "blue"))
-    page.goto(f"/tickets/{id}")
+    visit(page, f"/tickets/{id}")
     unfold(page, "Edit")
     page.get_by_role("textbox", name="Body").fill("Mine")
     unfold(page, "Choose tags")
@@ -146,7 +152,7 @@ def test_saving_again_after_a_conflict_keeps_the_other_change(page, host):
 def test_typed_text_and_folds_outlast_a_visit_to_an_assignment(page, host):
     host.send("REPORT", "works")
     until(lambda: host.items("/v1/bots/works/inbox", kind="report", state="handled"))
-    page.goto("/bots/works")
+    visit(page, "/bots/works")
     box, folds = page.get_by_role("textbox", name="Message"), page.locator("details.history")
     box.fill("half a thought")
     for summary in folds.locator("summary").all():
@@ -167,7 +173,7 @@ def test_typed_text_and_folds_outlast_a_visit_to_an_assignment(page, host):
 def test_a_result_outlasts_the_release_of_its_delegation(page, host):
     id, path = ticket(host, "By hand")
     held = host.post(f"{path}/delegations", person="sam")
-    page.goto(f"/tickets/{id}")
+    visit(page, f"/tickets/{id}")
     unfold(page, "Report on it")
     page.get_by_label("Result").fill("An hour's work")
     host.post(f"/v1/delegations/{held['id']}/release", expected_version=held["version"])
@@ -177,7 +183,7 @@ def test_a_result_outlasts_the_release_of_its_delegation(page, host):
 
 
 def test_enter_during_a_slow_send_makes_another_message(page, host):
-    page.goto("/bots/types")
+    visit(page, "/bots/types")
     box, waiting = page.get_by_role("textbox", name="Message"), []
 
     def hold_the_first(route):
@@ -203,19 +209,19 @@ def test_old_messages_are_counted_and_found_and_what_is_sent_from_there_shows(pa
         host.send(f"number {n}" + " <b>Needle" * (n == 3), "many")
     host.post("/v1/bots/many/resume")
     host.turns_ended(1, "many")
-    page.goto("/bots/many/inbox")
+    visit(page, "/bots/many/inbox")
     expect(page.locator("summary")).to_have_text("Handled history (25 on this page)")
     expect(page.locator("#settled-count")).to_contain_text("41 Sources")
     page.get_by_role("link", name="Older handled").click()
     expect(page.locator(".source", has_text="a passenger")).to_contain_text("rode along in Turn 1")
 
-    page.goto("/bots/many")
+    visit(page, "/bots/many")
     page.get_by_role("searchbox").fill("needle NUMBER")
     page.keyboard.press("Enter")
     expect(page.locator("#hits li p:not(.meta)")).to_have_text(["number 3 <b>Needle"])
     page.get_by_role("link", name="Show in place").click()
     expect(page.locator(".message.here")).to_be_in_viewport()
-    page.goto("/bots/many")
+    visit(page, "/bots/many")
     page.get_by_role("link", name="Older messages").click()
     page.get_by_role("textbox", name="Message").fill("from the past")
     press(page, "Send")
@@ -224,7 +230,7 @@ def test_old_messages_are_counted_and_found_and_what_is_sent_from_there_shows(pa
     id, path = ticket(host, "Much said")
     for n in range(31):
         host.post(f"{path}/comments", text=f"comment {n}")
-    page.goto(f"/tickets/{id}")
+    visit(page, f"/tickets/{id}")
     page.get_by_role("link", name="Older history").click()
     page.get_by_label("Add a comment").fill("the latest word")
     press(page, "Comment")
@@ -245,7 +251,7 @@ def test_a_wide_table_and_a_long_reply_are_readable_and_whole(page, host):
     host.send("LONG")
     host.turns_ended(1)
     page.set_viewport_size(PHONE)
-    page.goto("/bots/ada")
+    visit(page, "/bots/ada")
     assert len(LONG) > 32_000
     expect(page.locator(".message.bot strong")).to_have_text("The end.")
     lines = """cells => cells.map((cell) => {
@@ -258,7 +264,7 @@ def test_a_wide_table_and_a_long_reply_are_readable_and_whole(page, host):
 
 
 def test_a_held_turn_is_tried_now_and_then_stopped_in_mid_stream(page, host):
-    page.goto("/bots/slow")
+    visit(page, "/bots/slow")
     host.pieces.put(REFUSE)
     host.send("Tell me a story.", "slow")
     expect(page.locator("#why-held")).to_contain_text("503")
@@ -275,7 +281,7 @@ def test_a_held_turn_is_tried_now_and_then_stopped_in_mid_stream(page, host):
 
 
 def test_a_failed_turn_is_retried_whole_where_it_failed(page, host):
-    page.goto("/")
+    visit(page, "/")
     before = int(page.locator(".count").inner_text())
     passenger = host.post("/v1/bots/fails/events", topic="ci.passed", text="a passenger")
     host.send("BREAK", "fails")
@@ -283,7 +289,7 @@ def test_a_failed_turn_is_retried_whole_where_it_failed(page, host):
     expect(page.locator(".count")).to_have_text(str(before + 1))
     expect(page.locator("main")).not_to_contain_text("wakeful retry")
     answer.mended.add("BREAK")
-    page.goto("/bots/fails")
+    visit(page, "/bots/fails")
     expect(page.locator(".ending")).to_contain_text("Turn 1 failed.")
     expect(page.locator(".message.system").last).not_to_contain_text("wakeful retry")
     page.get_by_role("button", name="Retry").first.click()
@@ -297,7 +303,7 @@ def test_a_money_limit_is_named_and_usage_agrees_with_the_command(page, host):
     host.turns_ended(1, "poor")
     until(lambda: host.items("/v1/bots/ada/inbox", kind="notice"))
     until(lambda: host.get("/v1/bots/ada")["state"] == "idle")
-    page.goto("/bots/poor")
+    visit(page, "/bots/poor")
     expect(page.locator("#why-held")).to_contain_text("budget.money_per_day")
     assert page.locator(".budget progress").evaluate("it => it.position") == 1
 
@@ -306,7 +312,7 @@ def test_a_money_limit_is_named_and_usage_agrees_with_the_command(page, host):
 
     by = json.loads(host.cli("usage", "ada", "--by", "assignment", "--json").stdout)
     (job,) = (it for it in by["items"] if it["assignment_id"])
-    page.goto("/usage?in=money")
+    visit(page, "/usage?in=money")
     expect(page.locator("#by-bot li").first).to_contain_text("poor")
     page.get_by_role("link", name="Tokens").click()
     page.locator("#by-bot a", has_text="ada").click()
@@ -315,25 +321,25 @@ def test_a_money_limit_is_named_and_usage_agrees_with_the_command(page, host):
     expect(page.locator("#turns li")).to_contain_text([f"{tokens(job)} tokens"])
     page.get_by_role("link", name="Turn 1 of The job").click()
     expect(page.locator("main")).to_contain_text(f"{tokens(job)} tokens: ")
-    page.goto("/bots/ada/timeline")
+    visit(page, "/bots/ada/timeline")
     card = page.locator(".timeline .card", has_text="Turn 1 of The job")
     expect(card).to_contain_text(f"{tokens(job)} tokens")
 
 
 def test_a_past_time_says_why_and_a_schedule_is_a_cause_in_words(page, host):
-    page.goto("/bots/ticks/schedules")
+    visit(page, "/bots/ticks/schedules")
     expect(page.locator(".overdue")).to_contain_text("until ticks is resumed")
     host.post("/v1/bots/ticks/resume")
     turn = host.turns_ended(1, "ticks")[0]
     host.post("/v1/bots/ticks/pause")
-    page.goto(f"/turns/{turn['id']}")
+    visit(page, f"/turns/{turn['id']}")
     expect(page.locator("#causes")).to_contain_text("a schedule was set")
     expect(page.locator("#causes")).not_to_contain_text("=")
 
 
 def test_tickets_are_related_and_found_by_id_and_tags_are_renamed(page, host):
     (first, path), (second, _) = ticket(host, "Pour the base"), ticket(host, "Build the wall")
-    page.goto(f"/tickets?state=closed&q={first}")
+    visit(page, f"/tickets?state=closed&q={first}")
     page.get_by_role("link", name="Pour the base").click()
     unfold(page, "Relate it to another")
     page.get_by_label("Relation", exact=False).and_(page.locator("select")).select_option("blocks")
@@ -347,7 +353,7 @@ def test_tickets_are_related_and_found_by_id_and_tags_are_renamed(page, host):
     until(lambda: host.get(path)["relations"] == [])
 
     tag = page.locator("#" + host.post("/v1/tags", name="tpyo")["id"])
-    page.goto("/tags")
+    visit(page, "/tags")
     unfold(tag, "Rename or delete")
     tag.get_by_label("New name").fill("typo")
     press(tag, "Rename")
@@ -362,7 +368,7 @@ def test_tickets_are_related_and_found_by_id_and_tags_are_renamed(page, host):
 def test_an_answered_question_and_a_dismissed_delivery_say_what_is_true(page, host):
     id, path = ticket(host, "Retire the routes")
     host.post(f"{path}/delegations", bot="works")
-    page.goto(f"/tickets/{id}")
+    visit(page, f"/tickets/{id}")
     page.get_by_label("Your answer").fill("CRASH")
     expect(page.locator("#history")).to_contain_text("Progress: Found 14")
     until(lambda: host.get("/v1/bots/works")["state"] == "idle")
@@ -386,7 +392,7 @@ def test_a_merge_is_found_and_offered_only_when_it_can_work(page, host):
     id, path = ticket(host, busy_day.GREETING)
     host.post(f"{path}/delegations", bot="ken")
     host.turns_ended(2, "ken")
-    page.goto("/merge-requests?state=approved")
+    visit(page, "/merge-requests?state=approved")
     page.get_by_role("link", name=busy_day.GREETING).click()
     expect(page.locator("#files li")).to_have_text(["greeting+1\N{MINUS SIGN}1"])
     merge = page.get_by_role("button", name="Merge")
@@ -409,7 +415,7 @@ def test_a_merge_is_found_and_offered_only_when_it_can_work(page, host):
 
 def test_a_note_is_written_and_edited_and_a_bots_change_is_not_undone(page, host):
     file = host.home / "memory/ada/conversations/dm/pets.md"
-    page.goto("/bots/ada/notes")
+    visit(page, "/bots/ada/notes")
     unfold(page, "Write a new note")
     page.get_by_label("Name").fill("Pets")
     page.get_by_label("should remember").fill("- a cat")
@@ -436,7 +442,7 @@ def test_a_bot_that_is_gone_and_odd_addresses_have_pages(page, host):
     waiting = host.post("/v1/bots/gone/events", topic="news", text="still here")
     (host.home / "bots/gone.yaml").unlink()
     host.post("/v1/reload")
-    page.goto("/")
+    visit(page, "/")
     page.get_by_role("link", name="Open the Inbox").click()
     expect(page.locator(f"#{waiting['id']}")).to_contain_text("still here")
     for tab in page.locator("#tabs a").evaluate_all("links => links.map(it => it.href)"):
@@ -448,6 +454,6 @@ def test_a_bot_that_is_gone_and_odd_addresses_have_pages(page, host):
     expect(page.locator("h1")).to_have_text("types")
     page.goto("/nowhere")
     expect(page.locator("#refusal")).to_have_text("There is no page at this address.")
-    page.goto("/usage?from=soon")
+    visit(page, "/usage?from=soon")
     expect(page.locator("#refusal code")).to_have_text("from")
     assert host.request("GET", "/nowhere")[1]["error"]["code"] == "not_found"
