@@ -9,7 +9,7 @@ from ..kernel.caller import Caller
 from ..kernel.reader import Reader
 from ..kernel.record import Fact, Place
 from ..kernel.state import State
-from ..tickets.rows import BINDINGS, history_index
+from ..tickets.rows import BINDINGS, merge_history_index
 from ..turns.facts import TurnFact
 from ..turns.tables import TURNS
 from .rows import MERGE_REQUESTS, REVIEWS, MergeRequest, Review, ReviewVerdict
@@ -59,7 +59,7 @@ class MergeFact(Fact, frozen=True):
         state.put(MERGE_REQUESTS, new if new.chore == old.chore else replace(new, chore_seq=seq))
         state.link(flow_index(old.assignment), seq)
         if self.is_history and (binding := state.get(BINDINGS, old.assignment)):
-            state.link(history_index(binding.ticket), seq)
+            state.link(merge_history_index(binding.ticket), seq)
 
     def change(self, state: State, row: MergeRequest, seq: int, at: float) -> MergeRequest:
         raise NotImplementedError

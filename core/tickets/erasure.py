@@ -1,19 +1,20 @@
 """Where a ticket's text is kept, so that it can be erased."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from ..conversations.facts import MessageSent
 from ..kernel.reader import Reader
 from ..sources.facts import SourceAdmitted
 from .facts import TicketCommented, TicketsRelated
-from .rows import history_index
+from .rows import whole_history
 from .vocabulary import ticket_in
 
 
 def text_seqs(reader: Reader, bot: str, conversation: str) -> Iterator[int]:
     """The records that hold text of the ticket whose Conversation this is, copies included."""
     id = ticket_in(conversation)
-    for seq in reader.walk(history_index(id)):
+    for seq in chain.from_iterable(map(reader.walk, whole_history(id))):
         fact = reader.record(seq).fact
         if isinstance(fact, TicketsRelated) and fact.ticket != id:
             continue

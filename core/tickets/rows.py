@@ -119,6 +119,16 @@ def texts_index(id: int) -> str:
     return f"ticket-text/{id}"
 
 
+def merge_history_index(ticket: int) -> str:
+    """The reviews and merges of the work that is bound to it."""
+    return f"ticket-merge-history/{ticket}"
+
+
+def whole_history(ticket: int) -> list[str]:
+    """The indexes that together list all that happened to a ticket."""
+    return [history_index(ticket), merge_history_index(ticket)]
+
+
 def comments_index(ticket: int) -> str:
     return f"ticket-comment/{ticket}"
 

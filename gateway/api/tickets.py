@@ -16,7 +16,7 @@ from ...core.tickets.rows import (
     TICKETS,
     comments_index,
     delegations_index,
-    history_index,
+    whole_history,
     work_index,
 )
 from ...core.tickets.search import TicketFilter, find_tickets
@@ -65,7 +65,7 @@ def get_ticket(reader: Disk, id: str) -> TicketView:
 def get_ticket_history(reader: Disk, id: str, query: Paging) -> Page[TicketEventView]:
     """List all that happened to a ticket, comments included."""
     ticket = reader.find(TICKETS, id).id
-    return page(reader, [history_index(ticket)], query, lambda seq: show_event(reader, ticket, seq))
+    return page(reader, whole_history(ticket), query, lambda seq: show_event(reader, ticket, seq))
 
 
 @ROUTES.get("/v1/tickets/{id}/comments")

@@ -143,7 +143,9 @@ class Checks:
 
     def answered(self, change, key, answer):
         """Someone outside has the answer."""
-        if key in self.first_answers:
+        # A caller who has lost their rights since is refused before the key is looked at.
+        is_shut_out = getattr(answer, "code", "") in ("unauthorized", "forbidden")
+        if key in self.first_answers and not (is_shut_out and change.by.holder):
             first_change, first_answer = self.first_answers[key]
             if change != first_change:
                 is_refused = isinstance(answer, Refusal) and answer.code == "key_reused"

@@ -12,7 +12,7 @@ from ...core.kernel.operation import Operation, perform
 from ...core.kernel.world import World
 from ...core.merge_requests.views import MergeRequestView
 from ...core.tickets.approval_condition import Unapproved, await_approval
-from ...core.tickets.rows import Ticket, history_index
+from ...core.tickets.rows import Ticket, whole_history
 from ...core.tickets.views import (
     DelegationView,
     TicketView,
@@ -85,7 +85,7 @@ def _room_bytes(world: World, turn: Turn) -> int:
 def whole(world: World, turn: Turn, ticket: Ticket, offset: int) -> dict[str, object]:
     shown = show_ticket(world, ticket)
     parts = [f"# {shown.title}", shown.body, "## History, newest first"]
-    for seq in world.scan(history_index(ticket.id), limit=LATEST_EVENTS, newest_first=True):
+    for seq in world.scan_all(whole_history(ticket.id), limit=LATEST_EVENTS, newest_first=True):
         event = show_event(world, ticket.id, seq)
         # A review's text may follow from an outsider's, which show_merge_request accounts for.
         is_elsewhere = event.merge_request_id or event.type in ("ticket_created", "ticket_edited")

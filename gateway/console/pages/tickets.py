@@ -18,7 +18,7 @@ from ....core.tickets.rows import (
     TICKETS,
     Ticket,
     delegations_index,
-    history_index,
+    whole_history,
     work_index,
 )
 from ....core.tickets.search import TicketFilter, find_tickets
@@ -107,7 +107,7 @@ def new_ticket(context: PageContext) -> Screen:
 def ticket(context: PageContext, id: str) -> Screen:
     reader = context.reader
     row = reader.find(TICKETS, id)
-    history, own = context.window([history_index(row.id)], SHOWN), _tags_on(reader, row)
+    history, own = context.window(whole_history(row.id), SHOWN), _tags_on(reader, row)
     delegations = reader.scan(delegations_index(row.id), limit=SHOWN, newest_first=True)
     past = [reader.need(DELEGATIONS, id) for id in delegations if id != row.delegation]
     work = reader.scan(work_index(row.id), limit=SHOWN, newest_first=True)

@@ -9,7 +9,7 @@ from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.merge_requests.merging import Abandon, Merge
 from wakeful.core.tickets.cases import CloseTicket, EditTicket, SetCondition, SetTags
 from wakeful.core.tickets.delegations import AnswerDelegation, Delegate, ReleaseDelegation
-from wakeful.core.tickets.rows import QUESTIONS_INDEX, TICKETS, history_index
+from wakeful.core.tickets.rows import QUESTIONS_INDEX, TICKETS, whole_history
 from wakeful.core.tickets.tags import CreateTag, RenameTag
 from wakeful.core.tickets.views import show_event, show_ticket
 from wakeful.core.turns.stopping import ResumeAssignment
@@ -22,7 +22,7 @@ def ticket(shop):
 
 def history(shop):
     id = shop.disk.find(TICKETS, shop.ticket.id).id
-    return [show_event(shop.disk, id, seq) for seq in shop.disk.walk(history_index(id))]
+    return [show_event(shop.disk, id, seq) for seq in shop.disk.scan_all(whole_history(id))]
 
 
 def set_condition(shop, state, commit=None):

@@ -12,7 +12,7 @@ from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.merge_requests.merging import Abandon
 from wakeful.core.sources.tables import SOURCES
 from wakeful.core.tickets.cases import SetCondition
-from wakeful.core.tickets.rows import DELEGATIONS, TICKETS, history_index
+from wakeful.core.tickets.rows import DELEGATIONS, TICKETS, whole_history
 from wakeful.core.tickets.views import show_delegation, show_event, show_ticket
 from wakeful.gateway.forges.http import Unavailable
 
@@ -39,7 +39,7 @@ def test_only_the_approved_commit_is_pushed_and_the_forge_decides_the_merge(shop
     assert "private" not in git(server.bare, "ls-tree", shop.branch)
     assert shop.said("system")[-1].endswith(f"{server.site}/acme/shop/pull/1")
     (delegation,) = shop.disk.rows[DELEGATIONS].values()
-    last = shop.disk.scan(history_index(delegation.ticket))[-1]
+    last = shop.disk.scan_all(whole_history(delegation.ticket))[-1]
     assert show_event(shop.disk, delegation.ticket, last).summary.startswith("pushed ")
     assert merge.state == "open" and not shop.order()
     assert not show_delegation(shop.disk, delegation).stalled
