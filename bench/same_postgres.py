@@ -27,8 +27,9 @@ def main() -> None:
         commands = {
             "dbos": [given.peers_python, "-m", "bench.peers.work", "with_dbos", url],
             "wakeful": [sys.executable, "-m", "bench.in_process"],
+            "wakeful_lmdb": [sys.executable, "-m", "bench.in_process"],
         }
-        works = {"dbos": "round_trips_32", "wakeful": "round_trips_32_postgres"}
+        works = dict.fromkeys(commands, "round_trips_32") | {"wakeful": "round_trips_32_postgres"}
         rates: dict[str, list[float]] = {name: [] for name in commands}
         for _ in range(given.turns):
             for name, command in commands.items():

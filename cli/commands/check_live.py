@@ -13,6 +13,7 @@ from ...core.errors import Mistake
 from ...core.model_calls.settings import Transcription
 from ...core.prompt import ModelError
 from ...core.settings.home import Home
+from ...core.settings.journal import JournalSettings
 from ...core.sources.files import File
 from ...gateway.channels.base import Channel
 from ...gateway.channels.registry import make_adapter, without_secrets
@@ -38,9 +39,23 @@ def try_all(home: Home, seconds: float) -> list[Tried]:
         channels = asyncio.gather(*(_try(*each, seconds) for each in _channels(home)))
         voice = asyncio.gather(*(_try(*each, seconds) for each in _transcription(home)))
         servers = await asyncio.gather(*(_try(*each, seconds) for each in _servers(home)))
-        return [*await _models(home, seconds), *await voice, *await channels, *servers]
+        journal = [await _try(*each, seconds) for each in _journal(home)]
+        return [*await _models(home, seconds), *await voice, *await channels, *servers, *journal]
 
     return asyncio.run(together())
+
+
+def _journal(home: Home) -> Iterator[tuple[str, Probe]]:
+    if settings := home.settings.journal:
+        yield "the journal's database", partial(asyncio.to_thread, _try_database, settings)
+
+
+def _try_database(settings: JournalSettings) -> None:
+    from ...store.postgres.database import Database
+    from ...store.postgres.schema import prepare
+
+    with Database(settings) as database:
+        prepare(database)
 
 
 def _transcription(home: Home) -> Iterator[tuple[str, Probe]]:

@@ -5,6 +5,7 @@ import logging
 from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, suppress
+from math import inf
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -27,6 +28,7 @@ POLL_SECONDS = 0.1
 PRESENCE_SECONDS = 1
 # A statement that has had no answer for this long has its connection cut.
 ANSWER_SECONDS = 30
+SILENCE_SECONDS = 3
 # At a handover, requests that are being served get this long to end.
 REQUESTS_SECONDS = 2
 HANDOVER_SECONDS = 30
@@ -55,7 +57,7 @@ class Member:
         self._left_at = 0.0
         self._successor: str | None = None
         self._thread = ThreadPoolExecutor(1, "journal-log")
-        self._present_at = 0.0
+        self._present_at, self._asked_at = 0.0, inf
         # How many looks at the log have begun, and the number of the last that has ended.
         self._looks = self._looked = 0
         self._is_wanted = asyncio.Event()
@@ -80,6 +82,8 @@ class Member:
             return "the Host is stopping"
         if lease := self.lease:
             return AWAY if lease.is_away else ""
+        if steady() - self._asked_at > SILENCE_SECONDS:
+            return AWAY
         return "" if self.is_outdated and self.has_other_leader else self.obstacle
 
     async def news(self) -> None:
@@ -217,27 +221,36 @@ class Member:
 
     async def _look(self) -> None:
         self._looks += 1
-        obstacle = ""
+        obstacle = cause = ""
         try:
-            standing = await self._ask(self._read_standing, LAPSE_SECONDS)
+            standing = await self._ask_how_it_stands()
             if standing.renewal != self.standing.renewal:
                 self._has_seen_life = True
             self.standing = standing
             await self._catch_up(standing.last_seq)
         except Away as away:
-            obstacle = str(away)
+            # The obstacle is shown with no token, and the cause names the database's address.
+            obstacle, cause = AWAY, str(away)
         except DiskFull:
             obstacle = "the Host's disk is full"
         except Outdated as outdated:
             obstacle, self.is_outdated = str(outdated), True
         if obstacle and not self.obstacle:
-            log.warning("this standby cannot follow the journal: %s", obstacle)
+            log.warning("this standby cannot follow the journal: %s", cause or obstacle)
             # Event streams would now be silent. Their clients connect again, and are passed on.
             self._actors.event_bus.publish(Closing())
         elif self.obstacle and not obstacle:
             log.warning("this standby follows the journal again")
         self.obstacle, self._looked = obstacle, self._looks
         self._tell()
+
+    async def _ask_how_it_stands(self) -> Standing:
+        """A database that is silent counts as away long before its connection is given up."""
+        self._asked_at = steady()
+        try:
+            return await self._ask(self._read_standing, LAPSE_SECONDS)
+        finally:
+            self._asked_at = inf
 
     def _read_standing(self) -> Standing:
         store, is_new = self._actors.store, not self._log.database.is_connected

@@ -150,6 +150,34 @@ def test_a_deposed_leader_ends_its_command_and_the_next_does_not_repeat_it(new_p
     assert (workspace / "runs").read_text() == "ran\n"
 
 
+# This makes a Host an old one, to which one message is a Fact of a later version.
+OLDER = """
+from wakeful.store.postgres import local_copy
+decoded = local_copy._decoded
+def older(log, seq, stored):
+    if b"a newer Fact" in stored:
+        raise local_copy.Outdated(seq)
+    return decoded(log, seq, stored)
+local_copy._decoded = older
+"""
+
+
+def test_in_a_rolling_upgrade_the_older_host_passes_all_on_and_then_catches_up(new_peer, tmp_path):
+    old, new = new_peer(), new_peer()
+    (tmp_path / "sitecustomize.py").write_text(OLDER)
+    old.env["PYTHONPATH"] = str(tmp_path)
+    old.start()
+    hand_over(new.start())
+    old.send("a newer Fact")
+    assert old.said("human") == ["a newer Fact"]
+    assert (old.role(), old.request("GET", "/healthz")[0]) == ("standby", 200)
+    assert "upgrade this Host" in old.log.read_text()
+    assert old.stop() == 0
+    del old.env["PYTHONPATH"]
+    hand_over(old.start())
+    assert (old.role(), old.said("human")) == ("leader", ["a newer Fact"])
+
+
 def test_a_standby_passes_on_a_webhook_that_comes_to_its_own_address(new_peer):
     hosts, ports = [new_peer(), new_peer()], [free_port(), free_port()]
     hooks = {"hooks": {"ci": {"verify": "bearer", "secret_env": "HOOK_SECRET"}}}

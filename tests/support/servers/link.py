@@ -44,11 +44,11 @@ class Link:
                 self._sockets |= {near, far}
                 doomed = threading.Event()
                 for ends in (near, far, doomed, True), (far, near, doomed, False):
-                    ends[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     threading.Thread(target=self._carry, args=ends, daemon=True).start()
 
     def _carry(self, source, sink, doomed, is_request):
         with suppress(OSError):
+            sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while (data := source.recv(1 << 16)) and not self._is_cut:
                 if is_request and (words := self._doomed) and words in data:
                     self._doomed = None
