@@ -57,10 +57,10 @@ def test_a_standby_answers_as_the_leader_does_and_then_takes_over_waking_nothing
 
 def test_no_request_fails_in_a_handover_or_when_the_leader_stops(pair):
     first, second = pair
-    statuses, done = [], threading.Event()
+    statuses, done = [], {host: threading.Event() for host in pair}
 
     def send(host):
-        while not done.is_set():
+        while not done[host].is_set():
             body = {"text": "passing", "topic": "t"}
             statuses.append(host.request("POST", "/v1/bots/ada/events", body)[0])
 
@@ -72,14 +72,16 @@ def test_no_request_fails_in_a_handover_or_when_the_leader_stops(pair):
         assert (first.role(), second.role()) == ("standby", "leader")
         hand_over(first)
         assert (first.role(), second.role()) == ("leader", "standby")
+        done[first].set()
+        senders[0].join()
+        assert first.stop() == 0
+        second.leads()
     finally:
-        done.set()
-        for sender in senders:
+        for host, sender in zip(pair, senders, strict=True):
+            done[host].set()
             sender.join()
     assert set(statuses) == {200}
     assert len(second.items("/v1/bots/ada/inbox")) == len(statuses)
-    assert first.stop() == 0
-    second.send("still there?")
     refused = second.cli("handover")
     assert refused.returncode and "no standby" in refused.stderr
 
