@@ -26,6 +26,7 @@ COMMANDS = {
         "commands.show:transcript",
         "Show an Assignment's or a Conversation's transcript.",
     ),
+    "notes": ("commands.notes:notes", "Print a bot's notes, or write one."),
     "allow": ("commands.actions:allow", "Allow a call that waits for approval."),
     "deny": ("commands.actions:deny", "Deny a call that waits for approval."),
     "grants": ("commands.grant:grants", "List what is allowed for an Assignment or always."),

@@ -16,7 +16,7 @@ DECISION = (
     flag("--together", "answer all that still wait of the approvals that were asked with it"),
 )
 REPAIR = (
-    argument("words", metavar="ID", nargs="*", help="Sources; or, with --all, the bot"),
+    argument("words", metavar="ID", nargs="*", help="Sources or Turns; or, with --all, the bot"),
     flag("--all", "each of a bot's Sources that needs repair"),
 )
 
@@ -55,10 +55,17 @@ def _decide(arguments: Namespace, decision: str, scope: str = "once") -> None:
             print(safe(f"Granted {how_long}: {covers}. See `wakeful grants`."))
 
 
-@command(*REPAIR)
+@command(*REPAIR, flag("--now", "have Turns that their provider holds call it at once"))
 def retry(arguments: Namespace) -> int:
     """Make Sources that need repair ready again, for a new Turn."""
-    return _repair(arguments, "retry", "Retried")
+    if not arguments.now:
+        return _repair(arguments, "retry", "Retried")
+    if arguments.all or not arguments.words:
+        raise Mistake("--now takes the ids of held Turns; `wakeful turns` lists them")
+    client = Client(arguments.home)
+    for where in [path_of(id, ("turn",), "try-now") for id in arguments.words]:
+        print(f"{client.post(where)['id']} tries now.")
+    return 0
 
 
 @command(
@@ -93,9 +100,10 @@ def _repair(arguments: Namespace, action: str, done: str) -> int:
         print(f"{done} {count(answer['count'], 'Source')}.")
         return 0
     status = 0
-    for where in [path_of(id, ("src",), action) for id in words]:
+    for where in [path_of(id, ("src", "turn"), action) for id in words]:
         try:
-            print(f"{done} {client.post(where)['id']}.")
+            answer = client.post(where)
+            print(f"{done} {answer.get('id') or count(answer['count'], 'Source')}.")
         except Refusal as refusal:
             note(f"wakeful: {refusal}")
             status = 1
@@ -105,10 +113,15 @@ def _repair(arguments: Namespace, action: str, done: str) -> int:
 @command(argument("id", metavar="ID", help="turn_… or asg_…"))
 def stop(arguments: Namespace) -> None:
     """Stop a Turn or an Assignment. What a person stopped, only a person starts again."""
-    it = Client(arguments.home).post(path_of(arguments.id, ("turn", "asg"), "stop"))
-    assignment = it.get("assignment_id", it["id"])
-    again = f"resume {assignment}" if assignment else f"retry --all {it['bot']}"
-    print(f"Stopped {it['id']}. `wakeful {again}` takes the work up again.")
+    client = Client(arguments.home)
+    it = client.post(path_of(arguments.id, ("turn", "asg"), "stop"))
+    if assignment := it.get("assignment_id", it["id"]):
+        again = f"`wakeful resume {assignment}` takes the work up again."
+    elif client.get(path("sources", it["source_ids"][0]))["state"] == "needs_repair":
+        again = f"`wakeful retry {it['id']}` takes the work up again."
+    else:
+        again = "The bot waits for your next message."
+    print(f"Stopped {it['id']}. {again}")
 
 
 @command(argument("bot", metavar="BOT", nargs="?", help="default: the whole Host"))

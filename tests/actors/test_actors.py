@@ -157,7 +157,7 @@ async def test_a_crashed_orchestrator_is_rebuilt_and_costs_its_turn_at_most(
         if order.turn.bot == "ada" and order.turn.number == 1 and next(left, None) is not None:
             raise ZeroDivisionError
 
-    monkeypatch.setattr(OrchestratorActor, "outcome_without_model", buggy)
+    monkeypatch.setattr(OrchestratorActor, "notes_for", buggy)
     async with rehearse(write_home(tmp_path, ada={}, bob={}), script()) as host:
         for bot in ("ada", "bob", "ada"):
             await host.send(bot, "hello")

@@ -1,3 +1,4 @@
+import io
 import json
 
 import pytest
@@ -170,3 +171,34 @@ def test_a_mistake_names_its_cause(host, cli, words, cause):
     new_bot(host)
     with pytest.raises(Mistake, match=cause):
         cli(*words)
+
+
+def test_a_note_is_written_replaced_read_and_deleted(host, cli, monkeypatch):
+    bot = new_bot(host)
+    for text, shown in (("tea", "tea"), ("coffee\nblack", "coffee\nblack"), ("", "No notes")):
+        monkeypatch.setattr("sys.stdin", io.StringIO(text))
+        cli("notes", bot, "--write", "drinks")
+        assert shown in cli("notes", bot)
+        assert cli("notes", bot, "--conversation", "other") == "No notes.\n"
+
+
+def test_a_turns_id_tries_it_now_and_then_repairs_its_sources(host, cli):
+    troubles = ["passing"]
+
+    def model(ask):
+        if troubles:
+            raise ModelError(troubles[0], "no")
+        return say("at last")
+
+    def turn(state):
+        items = json.loads(cli("turns", bot, "--json"))["items"]
+        return next((it["id"] for it in items if it["state"] == state), None)
+
+    bot = new_bot(host, model)
+    cli("send", bot, "hello")
+    assert "tries now" in cli("retry", "--now", until(lambda: turn("held")))
+    troubles[0] = "lasting"
+    failed = until(lambda: turn("failed"))
+    troubles.clear()
+    assert cli("retry", failed) == "Retried 1 Source.\n"
+    assert until(lambda: turn("succeeded"))

@@ -152,7 +152,13 @@ class Ledger(Reader):
         source = self.sources[record.seq] = Source(origin, fact.verdict, record.at)
         self.pending[source.place][record.seq] = source
         if origin.kind in ("message", "event") and origin.author != "bot":
-            check(record.text not in self.texts, "what is sent once is admitted once", record.seq)
+            # A forge's news has no name of its own, so two pushes may read alike.
+            is_named = not origin.topic.startswith("forge.pushed")
+            check(
+                not is_named or record.text not in self.texts,
+                "what is sent once is admitted once",
+                record.seq,
+            )
             self.texts.add(record.text)
         elif origin.kind == "report":
             turn = self.live[origin.turn]
