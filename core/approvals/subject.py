@@ -7,11 +7,11 @@ from .facts import ApprovalAsked, ApprovalSettled, GrantGiven, GrantOffered, Gra
 from .grants import RevokeGrant, revoke_forgotten
 from .rows import APPROVALS, GRANTS
 from .rules import DecideApproval, expire
-from .web_text import WebTextShown, follow_harvest, follow_reading, follow_requests
+from .web_text import WEB_READINGS, WebTextShown, follow_harvest, follow_reading, follow_requests
 
 SUBJECT = Subject(
     facts=[ApprovalAsked, ApprovalSettled, GrantOffered, GrantGiven, GrantRevoked, WebTextShown],
-    tables=[APPROVALS, GRANTS],
+    tables=[APPROVALS, GRANTS, WEB_READINGS],
     duties={APPROVALS: expire},
     reactions=[
         (TextErased, revoke_forgotten),

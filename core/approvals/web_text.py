@@ -7,7 +7,9 @@ from collections.abc import Iterable
 
 from ..kernel.reader import Reader
 from ..kernel.record import Record
+from ..kernel.row import Row
 from ..kernel.state import State
+from ..kernel.table import Table
 from ..kernel.world import World
 from ..sources.tables import SOURCES
 from ..transcripts.facts import HarvestShown, RequestsShown, SourcesRead
@@ -21,8 +23,19 @@ ANY_HOST = ""
 MAX_CAUSES = 5
 
 
-def _index(work: int) -> str:
-    return f"web/{work}"
+class WebReading(Row, frozen=True):
+    """The web text that some work was shown. The id is the Assignment's, or else the Turn's."""
+
+    id: int
+    shown: tuple[int, ...]
+
+
+WEB_READINGS = Table("web_reading", WebReading)
+
+
+def _shown(reader: Reader, work: int) -> tuple[int, ...]:
+    row = reader.get(WEB_READINGS, work)
+    return row.shown if row else ()
 
 
 def _work_of(turn: Turn) -> int:
@@ -36,12 +49,13 @@ class WebTextShown(TurnFact, frozen=True, tag="web_text_shown"):
     text_owner = "conversation"
 
     def apply(self, state: State, seq: int, at: float) -> None:
-        state.link(_index(_work_of(state.need(TURNS, self.turn))), seq)
+        work = _work_of(state.need(TURNS, self.turn))
+        state.put(WEB_READINGS, WebReading(work, (*_shown(state, work), seq)))
 
 
 def hosts_read(reader: Reader, turn: Turn, before: int) -> set[str]:
     """The hosts whose text the Turn's work had by that Fact. An erased one is ANY_HOST."""
-    return {reader.record(it).text for it in reader.scan(_index(_work_of(turn))) if it < before}
+    return {reader.record(it).text for it in _shown(reader, _work_of(turn)) if it < before}
 
 
 def note(world: World, turn: Turn, host: str = ANY_HOST) -> None:
@@ -53,7 +67,7 @@ def note(world: World, turn: Turn, host: str = ANY_HOST) -> None:
 
 def inherit(world: World, turn: Turn, assignment: int) -> None:
     """The Turn is shown the steps of that Assignment."""
-    if world.scan(_index(assignment), limit=1):
+    if _shown(world, assignment):
         note(world, turn)
 
 

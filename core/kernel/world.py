@@ -69,7 +69,9 @@ class World(State):
         self.flights: UndoDict[int, int] = UndoDict(self.undo)
         self.tries: UndoDict[int, Tries] = UndoObjects(self.undo)
         self.repeats: UndoDict[int, Repeats] = UndoObjects(self.undo)
-        self.endpoints: UndoDict[EndpointKey, EndpointState] = UndoObjects(self.undo, EndpointState)
+        self.endpoints: UndoDict[EndpointKey, EndpointState] = UndoObjects(
+            self.undo, lambda: EndpointState(self.undo)
+        )
         # The endpoint of each Turn's model call, and the endpoints whose queue needs a look.
         self.calling: UndoDict[int, EndpointState] = UndoObjects(self.undo)
         self.changed_endpoints: dict[EndpointState, None] = {}

@@ -9,6 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from ..kernel.undo import Undo, UndoDict
 from ..prompt import Trouble
 from .settings import ModelSettings
 
@@ -52,13 +53,19 @@ class Repeats(Struct):
     counts: Counter[int] | None = None
 
 
+class _Ranks(list[Rank]):
+    """A heap. A rank that is out of date stays in it until it comes to the top."""
+
+
 class EndpointState:
     """One model at one server, under one key. All Turns share its backoff and its cap on calls."""
 
-    def __init__(self) -> None:
+    def __init__(self, undo: Undo) -> None:
+        # The calls and the queue can be long, so a rollback undoes their changes one by one.
+        self._undo = undo
         self.max_calls = 0
         # For each Turn with a call under way: `failures` when the call began.
-        self.calls: dict[int, int] = {}
+        self.calls: UndoDict[int, int] = UndoDict(undo)
         # The failures in a row that were the endpoint's own, and the last of them.
         self.failures = 0
         self.failure: Failure | None = None
@@ -68,11 +75,10 @@ class EndpointState:
         self.until = self.not_before = 0.0
         # Whether the trouble has lasted long enough to hold Turns.
         self.is_down = False
-        self.waiting: dict[int, Rank] = {}
+        self.waiting: UndoDict[int, Rank] = UndoDict(undo)
         # The Turn that was taken from `waiting` to make the next call.
         self.invited = 0
-        # A heap. A rank that is out of date stays in it until it comes to the top.
-        self._ranks: list[Rank] = []
+        self._ranks = _Ranks()
 
     def opens_at(self, rank: Rank) -> float:
         """A first try skips the backoff, if it is for a person or the trouble may be others' own.
@@ -90,7 +96,7 @@ class EndpointState:
 
     def first_waiting(self) -> Rank | None:
         while self._ranks and self.waiting.get(self._ranks[0][2]) != self._ranks[0]:
-            heappop(self._ranks)
+            self._undo.steps.append((heappush, (self._ranks, heappop(self._ranks))))
         return self._ranks[0] if self._ranks else None
 
     def recover(self) -> None:
