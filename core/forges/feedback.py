@@ -82,8 +82,8 @@ def take_feedback(
     """The Sources, the rework and the record that these were seen are one commit."""
     new = untaken(world, merge.id, found)
     trusted = [it for it in new if _is_trusted(forge, it)]
-    # An outsider's text waits until no hand-off is on its way, and then has a Turn to itself.
-    # In the Turn of a hand-off, it would take away the bot's right to ask for the merge (rule 29).
+    # An outsider's text waits until no hand-off is on its way. If the bot passed it on to a coder
+    # at work, it would lose the right to ask for that work's merge (rule 29).
     if not (new := (trusted or (new if _is_at_rest(world, merge) else []))[:TAKEN_AT_ONCE]):
         return
     seq = world.emit(FeedbackTaken(merge.id, tuple(it.key for it in new)))

@@ -46,6 +46,26 @@ def is_an_owner_waiting(waiting: Waiting) -> bool:
     return bool(waiting.people) and _oldest(waiting.people).origin.trusted
 
 
+def _brings_outside_news(waiting: Waiting, source: Source) -> bool:
+    group = waiting.coalesced.get(source.verdict.coalesce) or {source.id: source}
+    return any(it.origin.is_outside_news for it in group.values())
+
+
+def _is_woken_by_trusted(waiting: Waiting, groups: list[Sources], most: int) -> bool:
+    """Whether the Turn would have its rights if outside news were left out."""
+    if waiting.people:
+        # People's messages go first, whoever wrote them.
+        wakers = [_oldest(waiting.people)]
+    else:
+        wakers = list(islice(waiting.waking.values(), most))
+        for digest in groups:
+            # A digest wakes as a whole, so one with outside news in it is not split.
+            members = list(islice(digest.values(), most))
+            if all(it.origin.trusted for it in members):
+                wakers += members
+    return any(it.origin.trusted and not _brings_outside_news(waiting, it) for it in wakers)
+
+
 class Harvest:
     """A choice of Sources within the bounds."""
 
@@ -54,9 +74,11 @@ class Harvest:
         window = window_tokens(world.setup.home, bot, "orchestrator")
         self._world, self._bot = world, bot
         self._waiting = waiting
-        # An outsider's event would take from an owner's Turn the right to act (rule 29).
-        self._is_for_owner = bool(waiting.outsiders) and is_an_owner_waiting(waiting)
         self._most = limits.harvest_sources
+        # Outside news would take from a trusted Turn the right to act (rule 29).
+        self._keeps_out = bool(waiting.outsiders) and _is_woken_by_trusted(
+            waiting, causes(waiting, world.now), 4 * self._most
+        )
         self._bound = min(limits.harvest_tokens, window // WINDOW_SHARE) * BYTES_PER_TOKEN
         self._room = self._bound
         self._shown: dict[int, Shown] = {}
@@ -73,7 +95,7 @@ class Harvest:
     def take_in_order(self, groups: Iterable[Sources]) -> None:
         for group in groups:
             # A flood of Sources that are kept out is not read to its end.
-            for source in islice(group.values(), 4 * self._most if self._is_for_owner else None):
+            for source in islice(group.values(), 4 * self._most if self._keeps_out else None):
                 if not self._take(source):
                     return
 
@@ -85,7 +107,7 @@ class Harvest:
             world.emit(
                 MessagesShown(turn, tuple(_as_it_stands(world, it) for it in unshown.messages))
             )
-        kept_out = self._waiting.outsiders if self._is_for_owner else 0
+        kept_out = self._waiting.outsiders if self._keeps_out else 0
         timezone = world.profile(self._bot).timezone
         world.emit(HarvestShown(turn, self.shown, self.left, late, timezone, kept_out))
 
@@ -99,9 +121,9 @@ class Harvest:
             return True
         if len(self._shown) >= self._most:
             return False
-        group = self._waiting.coalesced.get(source.verdict.coalesce) or {source.id: source}
-        if self._is_for_owner and any(it.origin.is_outside_news for it in group.values()):
+        if self._keeps_out and _brings_outside_news(self._waiting, source):
             return True
+        group = self._waiting.coalesced.get(source.verdict.coalesce) or {source.id: source}
         newest = group[max(group)]
         frame = (
             FRAME_BYTES * (1 + len(newest.files)) + newest.images * IMAGE_TOKENS * BYTES_PER_TOKEN

@@ -1,8 +1,9 @@
 import asyncio
 from datetime import UTC, datetime
 
+import pytest
 from support.hosting import eventually, in_loop
-from support.rig import Rig, write_home
+from support.rig import Rig, report, write_home
 
 from wakeful.core.erasure.forgetting import ForgetConversation
 from wakeful.core.kernel.caller import THE_OWNER
@@ -123,6 +124,25 @@ def test_rule_8_a_waiting_webhook_does_not_take_the_owners_rights(rig):
     assert "schedule_id" in rig.use("set_schedule", **REMIND)
     assert "FROM_OUTSIDE" in str(rig.use("read_inbox", id=hook.id))
     assert "outsider" in rig.use("set_schedule", **REMIND)["error"]
+
+
+@pytest.mark.parametrize("wake", ["passive", "digest"])
+def test_rule_8_outside_news_does_not_join_a_turn_that_a_report_woke(tmp_path, wake):
+    rig = Rig(
+        tmp_path, ada={"policy": [{"name": "news", "match": {"kind": "event"}, "wake": wake}]}
+    )
+    job = rig.delegate()
+    rig.event(text="FROM_OUTSIDE", trusted=False)
+    rig.answer(report("completed"), job)
+    assert "FROM_OUTSIDE" not in rig.ask().news and "1 Sources from outside" in rig.ask().news
+    assert "schedule_id" in rig.use("set_schedule", **REMIND)
+
+
+def test_rule_8_a_digest_with_outside_news_in_it_is_one_turn(rig):
+    rig.event(text="OUR_OWN", trusted=True)
+    for _ in range(19):
+        rig.event(text="FROM_OUTSIDE", trusted=False)
+    assert "OUR_OWN" in rig.ask().news and rig.ask().news.count("FROM_OUTSIDE") == 19
 
 
 def test_rule_9_an_owners_message_waits_for_a_turn_with_the_owners_rights(tmp_path):

@@ -1,10 +1,14 @@
 """Looks at a loopback GitHub, with the real rules and real git."""
 
+import subprocess
+from base64 import b64encode
+
 import pytest
 from support.repositories import commit, git
 from support.rig import Rig
 from support.servers.github import BOT, TOKEN, GitHub
 from support.shops import Shop
+from support.workplaces import needs_sandbox
 
 from wakeful.core.errors import Mistake
 from wakeful.core.forges.rows import PULL_REQUESTS
@@ -57,6 +61,33 @@ def test_only_the_approved_commit_is_pushed_and_the_forge_decides_the_merge(shop
     shop.answer("started")
     shop.chores()
     assert shop.merge_request.base == merged.merge_commit
+
+
+def test_the_token_is_in_no_command_line_and_in_no_sandbox(shop, server, tmp_path, monkeypatch):
+    needs_sandbox()
+    started, popen = [], subprocess.Popen
+
+    def noting(argv, **options):
+        started.append((str(argv), str(options.get("env"))))
+        return popen(argv, **options)
+
+    monkeypatch.setattr(subprocess, "Popen", noting)
+    pry = "env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline .git/config | tr '\\0' ' '"
+    tickets = {"forge": server.settings, "setup": f"({pry}) > seen"}
+    profile = {"sandbox": "bubblewrap", "tools": {"shell": "allow"}, "tickets": tickets}
+    shop.configure(ada={"extends": "coder", "workspace": str(shop.repo), **profile})
+    shop.work().look()
+    server.add("/issues/1/comments", body="Shout it.")
+    shop.look()
+    seen = str(shop.run("shell", shop.coder, command=pry)) + (shop.clone / "seen").read_text()
+    assert seen.count("HOME=/tmp") >= 2 and shop.merge_request.pull_request.pushed
+
+    proof = b64encode(f"x-access-token:{TOKEN}".encode()).decode()
+    files = [it.read_bytes().decode("latin-1") for it in tmp_path.rglob("*") if it.is_file()]
+    sandboxes = [env for argv, env in started if "bwrap" in argv]
+    assert sandboxes and any(proof in env for _, env in started)
+    for text in (seen, *files, *sandboxes, *(argv for argv, _ in started)):
+        assert TOKEN not in text and proof not in text
 
 
 def test_each_comment_is_one_source_and_only_a_listed_authors_reach_the_coder(shop, server):
