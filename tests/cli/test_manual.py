@@ -13,7 +13,8 @@ from wakeful.core.settings.host import Settings
 from wakeful.core.settings.profile import Profile
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")]
+DOCS = sorted(ROOT.glob("docs/**/*.md"))
+PAGES = [ROOT / "README.md", *DOCS, *ROOT.glob("examples/*/README.md")]
 FENCED = re.compile(r"```.*?```", re.DOTALL)
 
 
@@ -28,7 +29,7 @@ def anchors(page):
 
 def test_every_relative_link_leads_somewhere():
     broken = []
-    for page in PAGES:
+    for page in [*PAGES, ROOT / "CHANGELOG.md"]:
         for link in re.findall(r"\]\((?!https?:)([^)]+)\)", prose(page)):
             file, _, anchor = link.partition("#")
             target = page.parent / file if file else page
@@ -39,7 +40,7 @@ def test_every_relative_link_leads_somewhere():
 
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text()
-    assert [it.name for it in ROOT.glob("docs/*.md") if f"(docs/{it.name})" not in readme] == []
+    assert [it.name for it in DOCS if f"({it.relative_to(ROOT)})" not in readme] == []
 
 
 def keys_in(kind):
@@ -91,4 +92,5 @@ def test_the_architecture_names_a_file_for_every_rule(page, heading):
     rules = re.findall(r"^(\d+)\. ", (ROOT / "docs" / page).read_text(), re.MULTILINE)
     table = ARCHITECTURE.read_text().partition(f"\n### {heading}\n")[2].partition("\n#")[0]
     assert len(rules) >= 10
+    assert rules == [str(number + 1) for number in range(len(rules))]
     assert re.findall(r"^\| (\d+) \|.*\.py`", table, re.MULTILINE) == rules
