@@ -16,6 +16,7 @@ from ..core.kernel.agenda import Agenda, Waiting
 from ..core.kernel.reader import Disk, Reader
 from ..core.kernel.times import DAY_SECONDS, day_of, moment
 from ..core.lifecycle.rows import host_row
+from ..core.merge_requests.rows import TRIALS
 from ..core.settings.home import Home
 from ..core.settings.profile import Limits
 from ..core.sources.rows import Source
@@ -24,7 +25,9 @@ from ..core.turns.harvest import causes
 from ..core.turns.rows import Turn
 from ..core.turns.tables import TURNS
 
-Awaited = Literal["reading", "next_turn", "digest", "cooldown", "resume", "budget", "turn", "host"]
+Awaited = Literal[
+    "reading", "next_turn", "digest", "cooldown", "resume", "budget", "trial", "turn", "host"
+]
 
 
 class Standing(Struct, frozen=True):
@@ -82,6 +85,10 @@ def _of_pending(reader: Disk, source: Source, home: Home | None, now: float) -> 
         return Standing("pending", f"{who} is paused: it waits for `wakeful resume`.", "resume")
     if home and bot not in home.profiles:
         return Standing("pending", f"It waits until the home has a profile for {bot}.", "resume")
+    on_trial = {(it.bot, it.conversation) for it in reader.live_rows(TRIALS)}
+    if (bot, source.conversation) in on_trial and not source.origin.is_person:
+        summary = "It waits for set-up and the check to pass on the target."
+        return Standing("pending", summary, "trial")
     if not _has_room(reader, source, home, now):
         summary = f"Today's budget is spent: it waits until {bot}'s is raised, or renews."
         return Standing("pending", summary, "budget", moment((day_of(now) + 1) * DAY_SECONDS))

@@ -382,19 +382,27 @@ def merge(arguments: Namespace) -> int:
 @command(WORK, flag("--despite-check", "start even if the check fails on the target"), *CHANGE)
 def start(arguments: Namespace) -> int:
     """Try set-up and the check again for work that they kept from starting."""
-    client, id = Client(arguments.home), read_merge_request(arguments)["id"]
+    client = Client(arguments.home)
+    held = None if is_id(arguments.id, "mr") else read_ticket(arguments)["delegation"]
+    is_trial = bool(held and held["trial"])
+    id = held["id"] if held and is_trial else read_merge_request(arguments)["id"]
+    kind = "delegations" if is_trial else "merge-requests"
     body: Json = {"despite_check": arguments.despite_check}
-    admit(client, path("merge-requests", id, "start"), key=arguments.key, body=body, say=note)
+    admit(client, path(kind, id, "start"), key=arguments.key, body=body, say=note)
     note("Setting up. Ctrl-C stops only the wait; a paused bot's work waits.")
-    while (now := client.get(path("merge-requests", id)))["chore"] == "clone":
+    busy = ("trial", "trying") if is_trial else ("chore", "clone")
+    while busy in (now := client.get(path(kind, id))).items():
         time.sleep(POLL_SECONDS)
-    has_started = now["state"] != "abandoned" and not now["start_held"]
+    if is_trial:
+        has_started, why = not (now["trial"] or now["ended"]), now["failure"]
+    else:
+        has_started, why = now["state"] != "abandoned" and not now["start_held"], now["trouble"]
     if arguments.json:
         print_json(now)
     elif has_started:
         print(f"The work on {id} has started.")
     else:
-        note(f"{id} has not started. {now['trouble'] or 'It is abandoned.'}")
+        note(f"{id} has not started. {why or 'It is abandoned.'}")
     return 0 if has_started else 1
 
 

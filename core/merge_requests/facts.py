@@ -12,7 +12,7 @@ from ..kernel.state import State
 from ..tickets.rows import BINDINGS, merge_history_index
 from ..turns.facts import TurnFact
 from ..turns.tables import TURNS
-from .rows import MERGE_REQUESTS, REVIEWS, MergeRequest, Review, ReviewVerdict
+from .rows import MERGE_REQUESTS, REVIEWS, TRIALS, MergeRequest, Review, ReviewVerdict, Trial
 
 
 class TurnPassedOn(TurnFact, frozen=True, tag="turn_passed_on"):
@@ -22,12 +22,48 @@ class TurnPassedOn(TurnFact, frozen=True, tag="turn_passed_on"):
         state.update(TURNS, state.need(TURNS, self.turn), closing=True, reported_outcome=True)
 
 
+class TrialFact(Fact, frozen=True):
+    delegation: int
+    bot: str
+    conversation: str
+
+    def place(self, reader: Reader) -> Place:
+        return Place(self.bot, self.conversation)
+
+
+class TrialAsked(TrialFact, frozen=True, tag="trial_asked"):
+    by: Caller
+    despite_check: bool = False
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        trial = Trial(self.delegation, self.bot, self.conversation, seq, self.despite_check)
+        state.put(TRIALS, trial)
+
+
+class TrialFailed(TrialFact, frozen=True, tag="trial_failed"):
+    """Text: how set-up or the check failed on the target."""
+
+    text_owner = "conversation"
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        state.update(TRIALS, state.need(TRIALS, self.delegation), state="held", trouble=seq)
+
+
+class TrialEnded(TrialFact, frozen=True, tag="trial_ended"):
+    """It passed, or is no longer needed."""
+
+    def apply(self, state: State, seq: int, at: float) -> None:
+        state.update(TRIALS, state.need(TRIALS, self.delegation), state="over")
+
+
 class MergeRequestOpened(Fact, frozen=True, tag="merge_request_opened"):
     assignment: int
     task: int
     by: Caller
 
     def apply(self, state: State, seq: int, at: float) -> None:
+        binding = state.get(BINDINGS, self.assignment)
+        trial = state.get(TRIALS, binding.delegation) if binding else None
         state.add(
             MERGE_REQUESTS,
             MergeRequest(
@@ -39,6 +75,7 @@ class MergeRequestOpened(Fact, frozen=True, tag="merge_request_opened"):
                 created_at=at,
                 asked_by=self.by,
                 chore_seq=seq,
+                despite_check=bool(trial and trial.despite_check),
             ),
         )
         state.update(FLOW_PLACES, state.need(FLOW_PLACES, self.assignment), merge_request=seq)

@@ -23,7 +23,8 @@ from ..turns.tables import TURNS
 from . import facts, notifications
 from .held_starts import hold_start
 from .merging import check_conditions
-from .rows import MERGE_REQUEST, MERGE_REQUESTS, MergeRequest
+from .rows import MERGE_REQUEST, MERGE_REQUESTS, TRIALS, MergeRequest
+from .trials import can_run, recheck_trials
 
 MAX_TRIES = 3
 
@@ -41,7 +42,9 @@ def _can_start(world: World, merge: MergeRequest) -> bool:
 
 
 def has_job_under_way(world: World) -> bool:
-    return any(_can_start(world, it) for it in world.live(MERGE_REQUESTS))
+    return any(_can_start(world, it) for it in world.live(MERGE_REQUESTS)) or any(
+        can_run(world, it) for it in world.live(TRIALS)
+    )
 
 
 def _is_next(world: World, merge: MergeRequest) -> bool:
@@ -79,6 +82,7 @@ class ListGitJobs(Change, frozen=True):
 
     def decide(self, world: World) -> None:
         _recheck_all(world)
+        recheck_trials(world)
 
 
 class GitJobResult(Struct, frozen=True):

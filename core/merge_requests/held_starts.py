@@ -21,15 +21,19 @@ def hold_start(world: World, merge: MergeRequest, why: str, check_ran: bool) -> 
     """No bot is woken, since none can mend the profile or the target."""
     seq = world.emit(StartHeld(merge.id), why, merge.chore_seq)
     name = ids.public(MERGE_REQUEST, merge.id)
+    alert_unfit(world, _cause(merge.id), merge.bot, name, check_ran, seq)
+
+
+def alert_unfit(world: World, cause: str, bot: str, name: str, check_ran: bool, why: int) -> None:
     what = "the check fails" if check_ran else "the set-up or the check cannot run"
     text = (
-        f"{merge.bot} has not started on {name}, since {what} before any change.\n\n"
+        f"{bot} has not started on {name}, since {what} before any change.\n\n"
         "Mend the repository, or `tickets` in the profile and reload."
         f" Then run `wakeful ticket start {name}`."
     )
     if check_ran:
         text += " If the work is to make the check pass, add `--despite-check`."
-    raise_alert(world, _cause(merge.id), text, merge.bot, seq)
+    raise_alert(world, cause, text, bot, why)
 
 
 def on_start_settled(world: World, record: Record, fact: CloneMade | MergeAbandoned) -> None:

@@ -15,6 +15,7 @@ MergeState = Literal["open", "merged", "abandoned"]
 # Git work that the Host owes a merge request. `check` makes the merge and tries it, `land` moves
 # the target to it, and `return` brings the target into the clone for the coder.
 GitJob = Literal["clone", "check", "land", "return", "remove"]
+TrialState = Literal["trying", "held", "over"]
 
 MERGE_REQUEST = "mr"
 LEAST_COMMIT_CHARACTERS = 7
@@ -80,6 +81,23 @@ class Review(Row, frozen=True):
     findings: int = 0
 
 
+class Trial(Row, frozen=True):
+    """Set-up and the check on the target, for the Delegation of this id.
+
+    Until it is over, only a person's message wakes the bot in the ticket's Conversation.
+    """
+
+    id: int
+    bot: str
+    conversation: str
+    # The Fact that last asked for it. The outcome of an earlier try is dropped.
+    job: int
+    despite_check: bool
+    state: TrialState = "trying"
+    # The Fact whose text says how it failed.
+    trouble: int = 0
+
+
 def folder_of(coder: int, part: str = "") -> str:
     """Relative to the home. The clone is `work`; the checkouts for reviews are beside it."""
     return f"clones/{ids.public(ids.ASSIGNMENT, coder)}/{part}"
@@ -115,6 +133,14 @@ MERGE_REQUESTS = Table(
     watch=_hold_a_slot,
 )
 REVIEWS = Table("review", Review, indexes=lambda row: (reviews_index(row.merge_request),))
+
+
+def _let_the_bot_wake(agenda: Agenda, old: Trial | None, new: Trial | None) -> None:
+    if old:
+        agenda.changed_bots[old.bot] = None
+
+
+TRIALS = Table("trial", Trial, live=lambda row: row.state != "over", watch=_let_the_bot_wake)
 
 
 def merge_request_of(reader: Reader, coder: int) -> MergeRequest | None:

@@ -2,7 +2,9 @@
 
 from ..assignments.facts import RequestSent
 from ..kernel.subject import Subject
-from ..turns.facts import TurnEnded
+from ..tickets.facts import AssignmentBound, DelegationReleased, TicketClosed, TicketDelegated
+from ..turns.facts import TurnEnded, TurnStarted
+from . import trials
 from .facts import (
     CloneMade,
     CloneRemoved,
@@ -18,6 +20,9 @@ from .facts import (
     StartAsked,
     StartHeld,
     TaskAmended,
+    TrialAsked,
+    TrialEnded,
+    TrialFailed,
     TurnPassedOn,
     VerdictGiven,
 )
@@ -25,11 +30,14 @@ from .git_jobs import has_job_under_way, on_turn_ended, serve_merge_request
 from .held_starts import StartWork, on_start_settled
 from .merging import Abandon, Merge
 from .reviews import on_request
-from .rows import MERGE_REQUESTS, REVIEWS
+from .rows import MERGE_REQUESTS, REVIEWS, TRIALS
 
 SUBJECT = Subject(
     facts=[
         TurnPassedOn,
+        TrialAsked,
+        TrialFailed,
+        TrialEnded,
         MergeRequestOpened,
         StartHeld,
         StartAsked,
@@ -46,14 +54,19 @@ SUBJECT = Subject(
         MergeAbandoned,
         CloneRemoved,
     ],
-    tables=[MERGE_REQUESTS, REVIEWS],
+    tables=[MERGE_REQUESTS, REVIEWS, TRIALS],
     reactions=[
         (RequestSent, on_request),
         (TurnEnded, on_turn_ended),
         (CloneMade, on_start_settled),
         (MergeAbandoned, on_start_settled),
+        (TicketDelegated, trials.on_delegated),
+        (DelegationReleased, trials.recheck_trials),
+        (TicketClosed, trials.recheck_trials),
+        (TurnStarted, trials.on_turn_started),
+        (AssignmentBound, trials.on_bound),
     ],
-    duties={MERGE_REQUESTS: serve_merge_request},
+    duties={MERGE_REQUESTS: serve_merge_request, TRIALS: trials.serve_trial},
     under_way=has_job_under_way,
-    operations=[StartWork, Merge, Abandon],
+    operations=[trials.StartDelegation, StartWork, Merge, Abandon],
 )

@@ -14,7 +14,7 @@ from ..kernel.times import moment
 from ..kernel.vocabulary import SourceState
 from ..merge_requests.facts import MergeFact
 from ..merge_requests.history import line_of
-from ..merge_requests.rows import MERGE_REQUEST, merge_request_of
+from ..merge_requests.rows import MERGE_REQUEST, TRIALS, merge_request_of
 from ..sources.tables import SOURCES
 from ..transcripts.rows import transcript_index
 from ..turns.facts import TurnFact
@@ -94,8 +94,10 @@ class DelegationView(Struct, frozen=True):
     delegated_by: str
     created_at: datetime
     updated_at: datetime
-    # Why `delivery` is `failed`.
+    # Why `delivery` is `failed`, or `trial` is `held`.
     failure: str | None = None
+    # Set while the bot's wake waits for set-up and the check to pass on the target.
+    trial: Literal["trying", "held"] | None = None
 
 
 def account_in(reader: Reader, seq: int) -> Account:
@@ -110,6 +112,8 @@ def show_delegation(reader: Reader, row: Delegation) -> DelegationView:
     delivery = DELIVERY[reader.need(SOURCES, row.source).state] if row.source else "saved"
     is_owed = bool(row.bot) and row.status != "done" and not (row.ended or row.asks)
     is_owed = is_owed and not reader.need(TICKETS, row.ticket).reason
+    failure = _why_failed(reader, row.source) if delivery == "failed" else None
+    trial = reader.get(TRIALS, row.id)
     return DelegationView(
         id=ids.public(DELEGATION, row.id),
         ticket_id=ids.public(TICKET, row.ticket),
@@ -129,7 +133,8 @@ def show_delegation(reader: Reader, row: Delegation) -> DelegationView:
         delegated_by=row.made_by.name,
         created_at=moment(row.created_at),
         updated_at=moment(row.updated_at),
-        failure=_why_failed(reader, row.source) if delivery == "failed" else None,
+        failure=reader.text(trial.trouble) if trial and trial.state == "held" else failure,
+        trial=trial.state if trial and trial.state != "over" else None,
     )
 
 

@@ -12,6 +12,7 @@ from ..erasure.rows import FORGETTINGS
 from ..kernel.agenda import BotAgenda, Sources, Waiting
 from ..kernel.world import World
 from ..lifecycle.rows import host_row
+from ..merge_requests.rows import TRIALS
 from ..sources.facts import ChainStopped
 from .facts import TurnStarted
 from .harvest import Harvest, causes, next_due, waiting_since
@@ -34,7 +35,7 @@ def serve_bot(world: World, bot: str) -> float | None:
         return None
     if not has_turn_slot(world, bot, for_person=True):
         return None
-    ready, due = ready_conversations(bot_agenda, world.now)
+    ready, due = ready_conversations(world, bot, world.now)
     for job in world.memory[FORGETTINGS].values():
         # A Turn there would be shown what is about to be erased, and could write it again.
         if job.bot == bot and not (job.source or job.is_done):
@@ -72,12 +73,14 @@ def _recheck_waiting_turns(world: World, bot: str, bot_agenda: BotAgenda) -> boo
 
 
 def ready_conversations(
-    bot_agenda: BotAgenda, now: float
+    world: World, bot: str, now: float
 ) -> tuple[dict[str, list[Sources]], float]:
+    bot_agenda = world.agenda.by_bot[bot]
     busy = {turn.conversation for turn in bot_agenda.turns.values()}
+    on_trial = {it.conversation for it in world.live(TRIALS) if it.bot == bot}
     ready, due = {}, inf
     for name, waiting in bot_agenda.can_wake.items():
-        if name in busy:
+        if name in busy or (name in on_trial and not waiting.people):
             continue
         if groups := causes(waiting, now):
             ready[name] = groups

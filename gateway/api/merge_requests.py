@@ -15,6 +15,7 @@ from ...core.merge_requests.rows import (
     merge_request_of,
     merge_requests_index,
 )
+from ...core.merge_requests.trials import StartDelegation
 from ...core.merge_requests.views import DiffView, MergeRequestView, show_diff, show_merge_request
 from ...core.tickets.rows import TICKETS, work_index
 from .routing import Page, Paging, Routes, page
@@ -71,6 +72,7 @@ def get_diff(reader: Disk, id: str) -> DiffView:
     return show_diff(reader, reader.find(MERGE_REQUESTS, id))
 
 
+ROUTES.operation("/v1/delegations/{id}/start", StartDelegation, form=True)
 ROUTES.operation("/v1/merge-requests/{id}/start", StartWork, form=True, body_name="NewStart")
 ROUTES.operation("/v1/merge-requests/{id}/merge", Merge, form=True, body_name="SeenCommit")
 ROUTES.operation("/v1/merge-requests/{id}/abandon", Abandon, form=True)

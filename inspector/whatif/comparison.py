@@ -11,6 +11,7 @@ from ...core.budgets.facts import BudgetSpent
 from ...core.kernel.reader import Disk
 from ...core.kernel.record import Fact
 from ...core.lifecycle.facts import HostStarted
+from ...core.merge_requests.facts import TrialFact
 from ...core.settings.home import Home
 from ...core.settings.profile import Profile
 from ...core.sources.facts import ChainStopped, SourceAdmitted, SourcesDismissed, SourcesRetried
@@ -93,7 +94,7 @@ def _bears_on(bot: str, fact: Fact, turn: Turn | None) -> bool:
             return fact.origin.bot == bot
         case TurnStarted():
             return fact.bot == bot and not fact.assignment
-        case ChainStopped() | BudgetSpent():
+        case ChainStopped() | BudgetSpent() | TrialFact():
             return fact.bot == bot
         case PauseSet():
             return fact.bot in ("", bot)

@@ -13,6 +13,7 @@ from ...core.budgets.rules import has_room
 from ...core.kernel.reader import Reader
 from ...core.kernel.record import Record
 from ...core.kernel.times import DAY_SECONDS, day_of
+from ...core.merge_requests.facts import TrialFact
 from ...core.settings.home import Home
 from ...core.sources.facts import ChainStopped, SourceAdmitted, SourcesDismissed, SourcesRetried
 from ...core.sources.tables import SOURCES
@@ -61,7 +62,7 @@ class Recorded:
                 world.emit(replace(fact, sources=dismissed))
             case TurnHeld() | TurnContinued() | TurnEnded():
                 world.emit(fact)
-            case ChainStopped() | PauseSet() | BudgetSpent():
+            case ChainStopped() | PauseSet() | BudgetSpent() | TrialFact():
                 world.emit(fact)
 
     def _bring_back_silent(self, ids: tuple[int, ...]) -> None:
@@ -83,7 +84,7 @@ class Recorded:
             return inf
         if why_paused(world, bot):
             return inf
-        ready, due = ready_conversations(bot_agenda, now)
+        ready, due = ready_conversations(world, bot, now)
         for_person = any(bot_agenda.waiting[it].people for it in ready)
         if not has_turn_slot(world, bot, for_person):
             return inf

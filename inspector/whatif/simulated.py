@@ -17,6 +17,7 @@ from ...core.budgets.rules import has_room, may_spend
 from ...core.kernel.reader import Reader
 from ...core.kernel.record import Record
 from ...core.lifecycle.facts import HostStarted
+from ...core.merge_requests.facts import TrialFact
 from ...core.policy.rules import is_from_policy
 from ...core.settings.home import Home
 from ...core.sources.facts import ChainStopped, SourceAdmitted, SourcesDismissed, SourcesRetried
@@ -137,7 +138,7 @@ class Simulated:
             case SourcesDismissed():
                 dismissed = world.among(_spread(fact.sources), "pending", "needs_repair")
                 world.emit(replace(fact, sources=dismissed))
-            case PauseSet():
+            case PauseSet() | TrialFact():
                 world.emit(fact)
             case HostStarted():
                 self.world = world.restarted()

@@ -107,6 +107,7 @@ COMMAND_OF = {
     "GET /delegations/{id}": "show",
     "POST /delegations/{id}/answer": "ticket answer",
     "POST /delegations/{id}/release": "ticket release",
+    "POST /delegations/{id}/start": "ticket start",
     "POST /delegations/{id}/update": "ticket update",
     "GET /merge-requests": "ticket merges",
     "GET /merge-requests/{id}": "ticket diff",

@@ -61,6 +61,8 @@ def _for_tickets(profile, random, bots):
     ticket_tools = "create_ticket", "delegate_ticket", "close_ticket", "merge"
     profile["tools"] |= dict.fromkeys(ticket_tools, "allow")
     profile["tickets"] = {"flows": ["coder-review"], "see_all_in": ["*"]}
+    if random.random() < 0.4:
+        profile["tickets"]["check"] = "make test"
     profile["limits"]["review_rounds"] = random.choice([1, 5])
     profile["budget"]["tokens_per_day"] *= 10
 

@@ -107,6 +107,8 @@ class Ledger(Reader):
         self.refused_a_slot, self.awaiting_clones = set(), {}
         # Those of `awaiting_clones` that wait for a person, and so hold no slot.
         self.held_starts = set()
+        # By Delegation: the place where only a person wakes the bot until its trial ends.
+        self.trials = {}
 
     def end_of_commit(self):
         missing = {turn: owed for turn, owed in self.owed_notices.items() if owed}
@@ -116,6 +118,9 @@ class Ledger(Reader):
 
     def waking(self, place, now):
         """The pending Sources that are reason enough for a Turn in that Conversation."""
+        has_a_person = (source.is_from_a_person for source in self.pending[place].values())
+        if place in self.trials.values() and not any(has_a_person):
+            return []
         found, digests = [], defaultdict(list)
         for id, source in self.pending[place].items():
             if source.is_urgent:
@@ -269,6 +274,12 @@ class Ledger(Reader):
 
     def _merge_request_opened(self, fact, record):
         self.awaiting_clones[record.seq] = fact.assignment
+
+    def _trial_asked(self, fact, record):
+        self.trials[fact.delegation] = fact.bot, fact.conversation
+
+    def _trial_ended(self, fact, record):
+        del self.trials[fact.delegation]
 
     def _start_held(self, fact, record):
         self.held_starts.add(fact.merge_request)

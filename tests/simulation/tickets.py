@@ -6,11 +6,11 @@ from simulation.subject import Subject
 
 from wakeful.core.kernel import ids
 from wakeful.core.kernel.caller import THE_OWNER
-from wakeful.core.merge_requests import git_jobs
+from wakeful.core.merge_requests import git_jobs, trials
 from wakeful.core.merge_requests.held_starts import StartWork
 from wakeful.core.merge_requests.merging import Abandon, Merge
 from wakeful.core.merge_requests.reviews import MoveFlow, SubmittedCommit
-from wakeful.core.merge_requests.rows import MERGE_REQUESTS
+from wakeful.core.merge_requests.rows import MERGE_REQUESTS, TRIALS
 from wakeful.core.tickets import cases, delegations, tags
 from wakeful.core.tickets.rows import DELEGATIONS, TAGS, TICKETS
 from wakeful.core.tickets.vocabulary import ticket_in
@@ -35,6 +35,10 @@ class Tickets(Subject):
         ticket = self.people.row(TICKETS)
         if not ticket or random.random() < 0.06:
             return cases.CreateTicket("a title", text, by=THE_OWNER)
+        if trial := self.people.row(TRIALS, lambda row: row.state == "held"):
+            id = ids.public(DELEGATIONS.prefix, trial.id)
+            if random.random() < 0.5:
+                return trials.StartDelegation(id, random.random() < 0.5, by=THE_OWNER)
         held = self.people.row(MERGE_REQUESTS, lambda row: row.is_start_held)
         if held and random.random() < 0.5:
             id = ids.public(MERGE_REQUESTS.prefix, held.id)
@@ -125,6 +129,10 @@ class Tickets(Subject):
         return None
 
     def heard(self, effect):
+        if isinstance(effect, trials.TrialOwed):
+            trial, why = effect.trial, "no such program" * (self.random.random() < 0.25)
+            ended = trials.EndTrial(trial.id, trial.job, why)
+            self.simulation.pending_work.setdefault(("chore", trial.job), ended)
         if not isinstance(effect, git_jobs.GitJobOwed):
             return
         merge = effect.merge
@@ -142,7 +150,9 @@ class Tickets(Subject):
         self.simulation.pending_work.setdefault(("chore", merge.chore_seq), ended)
 
     def is_work_left(self):
-        return any(row.chore for row in self.simulation.disk.rows[MERGE_REQUESTS].values())
+        rows = self.simulation.disk.rows
+        is_trying = any(row.state == "trying" for row in rows[TRIALS].values())
+        return is_trying or any(row.chore for row in rows[MERGE_REQUESTS].values())
 
 
 class TicketLedger(Reader):

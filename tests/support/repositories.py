@@ -11,6 +11,7 @@ from wakeful.core.errors import Refusal
 from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.merge_requests.git_jobs import EndGitJob
 from wakeful.core.merge_requests.rows import MERGE_REQUESTS
+from wakeful.core.merge_requests.trials import TrialOwed
 from wakeful.core.merge_requests.views import show_merge_request
 from wakeful.core.tickets.cases import CreateTicket
 from wakeful.core.tickets.delegations import Delegate
@@ -18,7 +19,7 @@ from wakeful.core.turns import tool_results
 from wakeful.core.turns.effects import RunTool
 from wakeful.models.scripted import call
 from wakeful.tools.base import TurnWorkplace
-from wakeful.tools.git.work import GitWork
+from wakeful.tools.git.work import GitWork, TrialWork
 
 OWNER = ("-c", "user.name=Owner", "-c", "user.email=owner@example.com")
 PLAIN = ("-c", "core.hooksPath=/dev/null", "-c", "commit.gpgSign=false")
@@ -61,7 +62,14 @@ class Workshop(Rig):
             self.chores()
             self.clone = self.path / self.merge_request.clone
 
+    def trials(self):
+        """Try the target for each Delegation that waits for that."""
+        while owed := [it for it in self.effects if isinstance(it, TrialOwed)]:
+            self.effects = [it for it in self.effects if it != owed[0]]
+            self.do(asyncio.run(TrialWork(self.setup.home, owed[0].trial).try_target()))
+
     def start_coder(self):
+        self.trials()
         task = {"title": "greet", "instructions": "Greet the world.", "flow": "coder-review"}
         made = self.use("create_assignment", **task, delegation_id=self.delegation.id)
         return made["assignment_id"]

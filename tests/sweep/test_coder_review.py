@@ -5,7 +5,7 @@ from support.repositories import git, repository
 from support.scenarios.coding import coding
 
 from wakeful.core.kernel.caller import THE_OWNER
-from wakeful.core.merge_requests.held_starts import StartWork
+from wakeful.core.merge_requests.trials import StartDelegation
 from wakeful.core.tickets.cases import CloseTicket, CreateTicket
 from wakeful.core.tickets.delegations import Delegate
 from wakeful.core.tickets.rows import DELEGATIONS
@@ -27,8 +27,8 @@ async def play(host):
     ticket = await host.do(CreateTicket("Greet the world", by=THE_OWNER), "create")
     id = ticket["id"] if isinstance(ticket, dict) else ticket.id
     await host.do(Delegate(id, "ada", "", None, by=THE_OWNER), "delegate")
-    (held,) = await host.until(lambda: host.records("start_held"))
-    await host.do(StartWork(f"mr_{held.fact.merge_request}", True, by=THE_OWNER), "start")
+    (held,) = await host.until(lambda: host.records("trial_failed"))
+    await host.do(StartDelegation(f"dlg_{held.fact.delegation}", True, by=THE_OWNER), "start")
     await host.until(lambda: host.records("clone_removed") and host.records("delegation_updated"))
     await host.settle()
     await host.do(CloseTicket(id, "completed", "It does.", 1, by=THE_OWNER), "close")

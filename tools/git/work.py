@@ -6,12 +6,18 @@ from functools import partial
 from pathlib import Path
 from weakref import WeakValueDictionary
 
+from msgspec import json
+
 from ...core.errors import Refusal
 from ...core.forges.rows import forge_branch
+from ...core.kernel.caller import Caller
+from ...core.kernel.vocabulary import HOST
 from ...core.merge_requests import git_jobs
 from ...core.merge_requests.reviews import SubmittedCommit
-from ...core.merge_requests.rows import MergeRequest, folder_of, review_folder
+from ...core.merge_requests.rows import MergeRequest, Trial, folder_of, review_folder
+from ...core.merge_requests.trials import EndTrial
 from ...core.settings.home import Home
+from ...core.settings.setup import digest_of
 from ..base import Workplace
 from ..sandbox import runner as sandbox
 from ..sandbox.process import ProcessResult
@@ -49,6 +55,8 @@ _ENV = {
 }
 # One job at a time moves the branches that a repository has from its forge.
 _FETCHING: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
+# A bot has one trial at a time, however many tickets it is given at once.
+_TRYING: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
 
 
 class GitFailed(Refusal):
@@ -117,10 +125,12 @@ class GitWork:
         check_out_target = partial(self._check_out, commit=base)
         try:
             await self._set_up(self._clone, check_out_target)
-            if not (command := self._profile.tickets.check):
+            command = self._profile.tickets.check
+            if not command or self._pass_mark(base).exists():
                 return git_jobs.Cloned(target, base)
-            await check_out_target(self._trial)
-            await self._set_up(self._trial, check_out_target)
+            if self._trial != self._clone:
+                await check_out_target(self._trial)
+                await self._set_up(self._trial, check_out_target)
         except SetupFailed as failure:
             return git_jobs.Unfit(f"On {target}, {failure}")
         ran = await self._run_check()
@@ -129,6 +139,12 @@ class GitWork:
         if failing and not self._merge.despite_check:
             return git_jobs.Unfit(f"On {target}, the check {failing}", has_run)
         return git_jobs.Cloned(target, base, failing)
+
+    def _pass_mark(self, base: str) -> Path:
+        """A file that is there if the bot's last trial passed on this commit and settings."""
+        tried = base, self._profile.tickets, self._profile.sandbox, self._profile.workspace
+        name = f"{self._merge.bot}.passed.{digest_of(json.encode(tried))}"
+        return self._home.path / "environments" / name
 
     async def _set_up(self, folder: Path, check_out_target: CheckOut | None = None) -> None:
         if setup := self._profile.tickets.project_setup:
@@ -285,3 +301,37 @@ class GitWork:
         if ran.exit_code or ran.timed_out:
             raise GitFailed("git ran out of time" if ran.timed_out else ran.output, ran.exit_code)
         return ran.stdout
+
+
+class TrialWork(GitWork):
+    """Makes a clone as for a coder, runs the check in it, and throws it away."""
+
+    def __init__(self, home: Home, trial: Trial) -> None:
+        stand_in = MergeRequest(
+            id=trial.id,
+            assignment=trial.id,
+            task=0,
+            bot=trial.bot,
+            conversation=trial.conversation,
+            created_at=0,
+            asked_by=Caller(HOST),
+            despite_check=trial.despite_check,
+        )
+        super().__init__(home, stand_in)
+        self._job = trial.job
+        self._clone = self._trial = home.path / "clones" / f"trial-{trial.bot}" / "work"
+
+    async def try_target(self) -> EndTrial:
+        async with _TRYING.setdefault(self._clone, asyncio.Lock()):
+            # A program that the check needs may have gone since, so a trial always runs it.
+            for mark in self._pass_mark("").parent.glob(f"{self._merge.bot}.passed.*"):
+                mark.unlink()
+            ending = await self.do_git_job()
+            await self._remove()
+            if isinstance(ending, git_jobs.Cloned) and not ending.failing:
+                mark = self._pass_mark(ending.base)
+                mark.parent.mkdir(mode=0o700, exist_ok=True)
+                mark.touch()
+        why = ending.why if isinstance(ending, git_jobs.Unfit | git_jobs.Failed) else ""
+        check_ran = isinstance(ending, git_jobs.Unfit) and ending.check_ran
+        return EndTrial(self._merge.id, self._job, why, check_ran)

@@ -9,8 +9,11 @@ from wakeful.core.errors import Refusal
 from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.merge_requests.held_starts import StartWork
 from wakeful.core.merge_requests.merging import Abandon
+from wakeful.core.merge_requests.trials import StartDelegation
 from wakeful.core.tickets.cases import CommentOnTicket, CreateTicket
-from wakeful.core.tickets.delegations import Delegate
+from wakeful.core.tickets.delegations import Delegate, ReleaseDelegation
+from wakeful.core.tickets.rows import DELEGATIONS
+from wakeful.core.tickets.views import show_delegation
 from wakeful.core.turns.stopping import ResumeAssignment
 
 
@@ -19,6 +22,20 @@ def begin(shop):
     shop.answer("started")
     shop.chores()
     shop.clone = shop.path / (shop.merge_request.clone or "none")
+
+
+def begin_after_a_change(path, tickets):
+    """The profile gains `tickets` once the bot is awake, so only the clone can try them."""
+    shop = Workshop(path, start=False)
+    shop.coder = shop.start_coder()
+    shop.answer("started")
+    shop.configure(ada={"extends": "coder", "workspace": str(shop.repo), "tickets": tickets})
+    shop.chores()
+    return shop
+
+
+def delegation(shop):
+    return show_delegation(shop.disk, shop.disk.find(DELEGATIONS, shop.delegation.id))
 
 
 def next_ticket(shop):
@@ -61,8 +78,8 @@ def test_set_up_reaches_only_the_hosts_that_are_listed(tmp_path):
         )
         tickets = {"setup": {"command": fetch, "hosts": [listed.host]}}
         shop = Workshop(tmp_path, start=False, sandbox={"network": True}, tickets=tickets)
-        begin(shop)
-    assert f"refused {other.host}" in shop.merge_request.trouble
+        shop.trials()
+    assert f"refused {other.host}" in delegation(shop).failure
     assert other.requests == []
 
 
@@ -95,8 +112,7 @@ def test_paths_in_the_environment_lead_to_each_checkouts_own_files(tmp_path):
     [({"check": "no-such-program"}, "not found"), ({"setup": "echo NO; false; true"}, "NO")],
 )
 def test_a_failure_on_the_target_goes_to_the_owner_before_any_work(tmp_path, tickets, said):
-    shop = Workshop(tmp_path, start=False, tickets=tickets)
-    begin(shop)
+    shop = begin_after_a_change(tmp_path, tickets)
     shop.restart()
     shop.chores()
     id = shop.merge_request.id
@@ -113,10 +129,48 @@ def test_a_failure_on_the_target_goes_to_the_owner_before_any_work(tmp_path, tic
     assert shop.alerts(state="open") == []
 
 
+@pytest.mark.parametrize("key", ["setup", "check"])
+def test_a_ticket_wakes_no_model_until_the_target_passes(tmp_path, key):
+    shop = Workshop(tmp_path, start=False, tickets={key: f"cat later && echo >> {tmp_path}/runs"})
+    shop.restart()
+    assert shop.orders == {} and delegation(shop).trial == "trying"
+    shop.trials()
+    shop.restart()
+    assert shop.orders == {} and delegation(shop).trial == "held"
+    told = shop.said("system")[-1]
+    assert f"wakeful ticket start {shop.ticket.id}" in told and "cat: later" in told
+
+    shop.send("are you there?")
+    assert "Say hello" not in shop.ask().news
+    shop.answer("yes")
+    assert shop.orders == {}
+
+    commit(shop.repo, later="mended\n")
+    shop.do(StartDelegation(shop.delegation.id, by=THE_OWNER))
+    begin(shop)
+    assert "Greet the world." in shop.ask(shop.coder).news and shop.alerts(state="open") == []
+    assert (tmp_path / "runs").read_text() == "\n"
+    with pytest.raises(Refusal, match="not waiting"):
+        shop.do(StartDelegation(shop.delegation.id, by=THE_OWNER))
+
+
+@pytest.mark.parametrize("starts", [True, False])
+def test_a_ticket_whose_check_fails_is_started_by_one_word_or_released(tmp_path, starts):
+    shop = Workshop(tmp_path, start=False, tickets={"check": "grep world greeting"})
+    shop.trials()
+    assert "--despite-check" in shop.said("system")[-1]
+    if starts:
+        shop.do(StartDelegation(shop.delegation.id, True, by=THE_OWNER))
+        begin(shop)
+        assert "Before any change of yours" in shop.ask(shop.coder).news
+    else:
+        shop.do(ReleaseDelegation(shop.delegation.id, 1, by=THE_OWNER))
+    assert shop.alerts(state="open") == [] and delegation(shop).trial is None
+
+
 @pytest.mark.parametrize("starts", [True, False])
 def test_the_owner_decides_about_a_check_that_fails_already(tmp_path, starts):
-    shop = Workshop(tmp_path, start=False, tickets={"check": "grep world greeting"})
-    begin(shop)
+    shop = begin_after_a_change(tmp_path, {"check": "grep world greeting"})
     id = shop.merge_request.id
     assert "--despite-check" in shop.said("system")[-1]
     shop.do(StartWork(id, True, by=THE_OWNER) if starts else Abandon(id, by=THE_OWNER))

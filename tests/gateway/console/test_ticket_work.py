@@ -20,12 +20,10 @@ def test_held_work_is_started_and_its_diff_approved(daemon, model, tmp_path):
     daemon.post(f"/v1/tickets/{id}/edit", title="Greet all", expected_version=2)
     daemon.post(f"/v1/tickets/{id}/delegations", bot="ada")
     until(lambda: daemon.items("/v1/alerts"))
-    visitor, path = (
-        Visitor(daemon),
-        f"/merge-requests/{daemon.items('/v1/merge-requests')[0]['id']}",
-    )
-    visitor.submit(path, form_with(visitor.read(path), "Start even if"), despite_check="true")
+    visitor, page = Visitor(daemon), f"/tickets/{id}"
+    visitor.submit(page, form_with(visitor.read(page), "Start even if"), despite_check="true")
     commit = until(lambda: daemon.get(f"/v1/tickets/{id}")["awaited_merge"])["commit"]
+    path = f"/merge-requests/{daemon.items('/v1/merge-requests')[0]['id']}"
     card = visitor.read("/").find(id=f"awaited-{id}")
     assert "+echo hello, world" in card.text
     visitor.submit("/", form_with(card, f"Approve {commit[:7]}"), state="met")
