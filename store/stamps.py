@@ -19,7 +19,7 @@ ROWS_KEY = b"rows"
 
 # Raise this when the same Facts come to give other rows or indexes: a change to an `apply`, or
 # to a table's `live` or `indexes`. A change to the tables or their fields is noticed without it.
-ROWS_REVISION = 6
+ROWS_REVISION = 7
 
 
 def _shape(kind: Any) -> object:

@@ -62,10 +62,19 @@ def list_people(arguments: Namespace) -> None:
     print_items(list(Client(arguments.home).items(path("people"))), arguments, _print_people)
 
 
-@command(NAME, argument("role", choices=ROLES), BOTS, TRUSTED, IDENTITIES, JSON)
+@command(
+    NAME,
+    argument("role", choices=ROLES),
+    BOTS,
+    TRUSTED,
+    IDENTITIES,
+    flag("--returning", "they were removed, and get their Conversations and notes back"),
+    JSON,
+)
 def add(arguments: Namespace) -> None:
     """Add a person. `wakeful login NAME` then signs them in."""
     more = _given(bots=arguments.bots, identities=arguments.identities)
+    more["returning"] = arguments.returning
     body = {"name": arguments.name, "role": arguments.role, "trusted": arguments.trusted}
     _print_person(Client(arguments.home).post(path("people"), **body, **more), arguments)
 
@@ -92,7 +101,7 @@ def change(arguments: Namespace) -> None:
 
 @command(NAME)
 def remove(arguments: Namespace) -> None:
-    """Remove a person. Their tokens and sign-ins stop at once."""
+    """Remove a person. Their tokens, sign-ins, Assignments, schedules and watches stop at once."""
     person = Client(arguments.home).post(path("people", arguments.name, "remove"))
     print(safe(f"Removed {person['name']}. The Conversation {person['conversation']} is kept."))
 

@@ -65,6 +65,11 @@ def _named_index(name: str) -> str:
     return f"person/{name.casefold()}"
 
 
+def removed_index(name: str) -> str:
+    """The people of that name who have been removed."""
+    return f"person-removed/{name.casefold()}"
+
+
 def tokens_index(person: int) -> str:
     """A person's tokens that have not been revoked."""
     return f"token/{person}"
@@ -72,7 +77,7 @@ def tokens_index(person: int) -> str:
 
 def _person_indexes(row: Person) -> tuple[str, ...]:
     if row.is_removed:
-        return ()
+        return (removed_index(row.name),)
     return PEOPLE_INDEX, _named_index(row.name), *([TIED_INDEX] if row.terms.identities else [])
 
 

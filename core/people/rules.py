@@ -11,10 +11,11 @@ from ..kernel.operation import Operation
 from ..kernel.reader import Reader
 from ..kernel.record import Record
 from ..kernel.times import DAY_SECONDS
-from ..kernel.vocabulary import HOST, ITS_ORCHESTRATOR, OWNER
+from ..kernel.vocabulary import HOST, ITS_ORCHESTRATOR, OWNER, PERSON_PREFIX
 from ..kernel.world import World
 from . import facts
 from .identities import person_of, spelled
+from .leaving import end_work
 from .rows import (
     EVERY_BOT,
     MAX_NAME_CHARACTERS,
@@ -25,6 +26,7 @@ from .rows import (
     Right,
     Terms,
     person_named,
+    removed_index,
     tokens_index,
 )
 from .views import PersonView, TokenView, show_person, show_token
@@ -36,6 +38,7 @@ Bots = Annotated[tuple[str, ...], Meta(max_length=1000, description="Names, or `
 Identities = Annotated[
     tuple[str, ...], Meta(max_length=20, description="Each is CHANNEL:ID, as `telegram:1001`.")
 ]
+Returning = Annotated[bool, Meta(description="They are the removed person who had this name.")]
 Lifetime = Annotated[float, Meta(gt=0, le=36500 * DAY_SECONDS)]
 
 
@@ -76,6 +79,7 @@ class AddPerson(Operation, frozen=True):
     bots: Bots = EVERY_BOT
     trusted: bool = False
     identities: Identities = ()
+    returning: Returning = False
 
     def carry_out(self, world: World) -> PersonView:
         name = unicodedata.normalize("NFC", self.name)
@@ -86,6 +90,15 @@ class AddPerson(Operation, frozen=True):
         taken = OWNER, HOST, ITS_ORCHESTRATOR, *map(str.casefold, world.setup.home.profiles)
         if name.casefold() in taken or person_named(world, name):
             raise Refusal("conflict", f"the name {name} is taken, by a person, a bot or the Host")
+        # Conversations, notes and Delegations go by name, and forgetting leaves the notes.
+        if removed := world.scan(removed_index(name), limit=1):
+            name = world.need(PEOPLE, removed[0]).name
+            if not self.returning:
+                message = (
+                    f"{name} was removed, and whoever has that name reads their Conversations and"
+                    " notes; choose another name, or say `returning` if this is the same person"
+                )
+                raise Refusal("conflict", message)
         bots, identities = _bots(world, self.bots), _identities(world, self.identities)
         terms = Terms(self.role, bots, self.trusted, identities)
         id = world.emit(facts.PersonAdded(name, terms, self.by.name))
@@ -117,7 +130,7 @@ class ChangePerson(Operation, frozen=True):
 
 
 class RemovePerson(Operation, frozen=True):
-    """Remove a person. Their tokens and sign-ins stop at once; their Conversations are kept."""
+    """Remove a person. Their tokens, sign-ins and work stop at once; their Conversations stay."""
 
     name: str
 
@@ -126,6 +139,8 @@ class RemovePerson(Operation, frozen=True):
         seq = world.emit(facts.PersonRemoved(person.id, self.by.name), cause=person.id)
         for token in list(world.walk(tokens_index(person.id))):
             world.emit(facts.TokenRevoked(token, self.by.name), cause=seq)
+        # A private chat on Telegram is the Conversation that has the identity's name.
+        end_work(world, {PERSON_PREFIX + person.name, *person.terms.identities}, self.by.name)
         return show_person(world, world.need(PEOPLE, person.id))
 
 

@@ -5,7 +5,8 @@ handler, whose annotations give its validation and its OpenAPI entry. A handler 
 `reader` (one moment of the journal), `by` (the Caller), `rights` (in a read), `query`, `body`,
 and the names in its path. A route is an owner's alone until `gateway/access.py` opens it.
 A handler for POST either returns an Operation, whose answer is the response, or is a coroutine.
-A coroutine that submits an Operation itself takes the idempotency `key` too.
+A coroutine that submits an Operation itself takes the idempotency `key` too. For any other, who
+asked is recorded when it returns.
 """
 
 import asyncio
@@ -128,7 +129,16 @@ class Route:
             return self._submit_within(site, by, given, key and f"@{by.name}/{key}")
         key = key and f"{by.name}/{key}"
         made = self._call(site, by, given, key)
-        return cast(Awaitable[Any], made) if self.is_async else site.ingress.submit(made, key)
+        return self._recorded(site, by, made) if self.is_async else site.ingress.submit(made, key)
+
+    async def _recorded(self, site: Site, by: Caller, change: Awaitable[object]) -> object:
+        """Await a coroutine's change, and record who asked for it if no Operation does."""
+        answer = await change
+        if "key" not in self.hints:
+            # The change has been made, so a full disk must not make it look refused.
+            with suppress(Refusal):
+                await site.ingress.submit(RecordRequest(self.name, by=by))
+        return answer
 
     async def _submit_within(
         self, site: Site, by: Caller, given: dict[str, Any], key: str
@@ -143,12 +153,7 @@ class Route:
                 # A request that will be refused must not use up a bot's allowance of events.
                 check_change(reader, rights, made)
         if self.is_async:
-            answer = await made
-            if "key" not in self.hints:
-                # The change has been made, so a full disk must not make it look refused.
-                with suppress(Refusal):
-                    await site.ingress.submit(RecordRequest(self.name, by=rights.caller))
-            return answer
+            return await self._recorded(site, rights.caller, made)
         try:
             answer = await site.ingress.submit(made, key)
         except Refusal as refusal:

@@ -1,8 +1,12 @@
 """Routes for the home's disk, the journal's file, and which Host leads."""
 
+from contextlib import suppress
+
 from msgspec import Struct
 
 from ...core.errors import Mistake, Refusal
+from ...core.kernel.caller import Caller
+from ...core.people.rules import RecordRequest
 from ..site import Site
 from ..upkeep.copying import Copied
 from ..upkeep.room import Room
@@ -31,8 +35,11 @@ class HandedOver(Struct, frozen=True):
 
 
 @ROUTES.post("/v1/handover")
-async def hand_over(site: Site) -> HandedOver:
+async def hand_over(site: Site, by: Caller, key: str) -> HandedOver:
     """Have a standby lead in place of the leader. It answers once that one leads."""
     if site.cluster is None:
         raise Refusal("conflict", "there is no standby, since the journal is not in PostgreSQL")
+    # This Host can write nothing afterwards. Its full disk is a reason to hand over, not to refuse.
+    with suppress(Refusal):
+        await site.ingress.submit(RecordRequest("hand_over", by=by), key)
     return HandedOver(await site.cluster.hand_over())

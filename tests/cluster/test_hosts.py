@@ -9,6 +9,7 @@ from support.daemon import TOKEN, free_port, script, until
 from support.postgres import run_sql
 
 from wakeful.models.scripted import call, say
+from wakeful.store.journal import Store, journal_folder
 from wakeful.store.lock import opened, try_lock
 
 
@@ -82,6 +83,10 @@ def test_no_request_fails_in_a_handover_or_when_the_leader_stops(pair):
             sender.join()
     assert set(statuses) == {200}
     assert len(second.items("/v1/bots/ada/inbox")) == len(statuses)
+    second.kill()
+    with Store(journal_folder(second.home)) as store:
+        asked = [it.fact for it in store.history() if it.type == "request_made"]
+    assert {(it.route, it.by) for it in asked} == {("hand_over", "owner")}
     refused = second.cli("handover")
     assert refused.returncode and "no standby" in refused.stderr
 

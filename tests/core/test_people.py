@@ -3,6 +3,7 @@
 import pytest
 from support.rig import Rig, report
 
+from wakeful.core.approvals.rows import APPROVALS
 from wakeful.core.approvals.rules import DecideApproval
 from wakeful.core.conversations.rows import messages_index
 from wakeful.core.conversations.views import show_message
@@ -16,10 +17,14 @@ from wakeful.core.people.reads import shown
 from wakeful.core.people.rights import rights_of
 from wakeful.core.people.rows import TOKENS, person_named
 from wakeful.core.people.rules import AddPerson, ChangePerson, IssueToken, RemovePerson
+from wakeful.core.schedules.rows import SCHEDULES
 from wakeful.core.sources.rules import Admit
+from wakeful.core.sources.tables import SOURCES
 from wakeful.core.subjects import REGISTRY
 from wakeful.core.tickets.cases import CloseTicket, CommentOnTicket, CreateTicket, SetCondition
 from wakeful.core.tickets.delegations import Delegate
+from wakeful.core.turns.tables import TURNS
+from wakeful.core.watches.rows import WATCHES
 from wakeful.models.scripted import call
 
 
@@ -94,8 +99,39 @@ def test_rights_are_those_of_the_moment_at_which_a_change_is_decided(rig):
     rig.do(ChangePerson("sam", trusted=False, by=THE_OWNER))
     assert "`trusted`" in str(refused(rig, message))
     rig.do(RemovePerson("sam", by=THE_OWNER))
-    add(rig, "sam", trusted=True)
+    add(rig, "sam", trusted=True, returning=True)
     assert refused(rig, message).code == "unauthorized"
+
+
+def test_a_removed_persons_name_goes_only_to_them_when_they_return(rig):
+    add(rig, "sam")
+    rig.do(RemovePerson("sam", by=THE_OWNER))
+    for name in "sam", "Sam":
+        assert "another name" in str(refused(rig, AddPerson(name, "member", by=THE_OWNER)))
+    assert add(rig, "Sam", returning=True).own_conversation == "person:sam"
+
+
+def test_removing_a_person_ends_their_work_and_no_one_elses(rig):
+    for name in "sam", "lee":
+        rig.do(Admit.message("ada", "do it", by=add(rig, name, trusted=True)))
+        rig.use("set_schedule", text="Look.", every_seconds=3600)
+        rig.use("set_watch", text="Tell me.", folder=name)
+        rig.use("set_watch", text="Warn me.", command=f"du {name}")
+        rig.use("create_assignment", title="job", instructions="Do it.")
+        rig.answer()
+
+    def busy():
+        live = rig.engine.world.live
+        rows = [it for table in (TURNS, APPROVALS, SOURCES) for it in live(table)]
+        plans = [it.plan for table in (SCHEDULES, WATCHES) for it in live(table)]
+        return sorted(it.conversation for it in rows + plans)
+
+    assert busy() == ["person:lee"] * 4 + ["person:sam"] * 4
+    rig.do(RemovePerson("sam", by=THE_OWNER))
+    assert busy() == ["person:lee"] * 4
+    turns = rig.turns(conversation="person:sam")
+    rig.wait(7200)
+    assert rig.turns(conversation="person:sam") == turns
 
 
 def test_an_approver_decides_by_name_and_only_an_owner_allows_always(rig):

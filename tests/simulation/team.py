@@ -26,7 +26,7 @@ class Team(Subject):
             lifetime = random.choice([None, 600])
             return random.choice(
                 [
-                    *[rules.AddPerson(name, *terms, by=THE_OWNER)] * 3,
+                    *[rules.AddPerson(name, *terms, returning=True, by=THE_OWNER)] * 3,
                     rules.ChangePerson(name, *terms, by=THE_OWNER),
                     rules.RemovePerson(name, by=THE_OWNER),
                     rules.IssueToken("t", "0", name, expires_in_seconds=lifetime, by=THE_OWNER),
