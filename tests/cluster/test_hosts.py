@@ -83,12 +83,12 @@ def test_no_request_fails_in_a_handover_or_when_the_leader_stops(pair):
             sender.join()
     assert set(statuses) == {200}
     assert len(second.items("/v1/bots/ada/inbox")) == len(statuses)
+    refused = second.cli("handover")
+    assert refused.returncode and "no standby" in refused.stderr
     second.kill()
     with Store(journal_folder(second.home)) as store:
         asked = [it.fact for it in store.history() if it.type == "request_made"]
     assert {(it.route, it.by) for it in asked} == {("hand_over", "owner")}
-    refused = second.cli("handover")
-    assert refused.returncode and "no standby" in refused.stderr
 
 
 def test_a_frozen_leader_is_replaced_and_follows_when_it_thaws(pair):

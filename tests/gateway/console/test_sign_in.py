@@ -50,9 +50,9 @@ def test_two_homes_use_two_cookies(tmp_path):
 
 def test_a_link_signs_in_one_browser_which_stays_so_until_it_signs_out(daemon):
     daemon.start()
-    facts = daemon.cli("journal", "log", "--json").stdout
     url = daemon.cli("login").stdout.strip()
     link, unspent = urlsplit(url).path, daemon.post("/v1/login")["url"]
+    facts = daemon.cli("journal", "log", "--json").stdout
     assert url.startswith(f"{daemon.url}/login/")
     status, body, _ = daemon.request("GET", "/bots/ada/inbox", None, NO_TOKEN)
     assert status == 401 and b"wakeful login" in body
