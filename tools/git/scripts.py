@@ -107,13 +107,20 @@ git rev-list --quiet --objects "$commit" --not "$heads/$target" --
 """
 
 # This runs in the repository, and prints where the commit left the target, then the diff from
-# there.
+# there. With two such places, a merge could undo work on the target that the diff does not show.
 PROPOSE = """
-base=$(git merge-base "$heads/$target" "$commit") || fail "it shares no history with $target"
+base=$(git merge-base --all "$heads/$target" "$commit") || fail "it shares no history with $target"
+set -- $base
+[ $# = 1 ] || fail "it leaves $target at $# commits, so no one diff shows it; rebase it on one"
 rm -f ".git/refs/heads/$branch.lock"
 git branch -q -f --no-track "$branch" "$commit"
 echo "$base"
 git diff-tree -p -M --no-ext-diff --no-textconv --ignore-submodules=none "$base" "$commit"
+"""
+
+# This runs in the repository, and prints a word if the target has lost the reviewed diff's base.
+FIND_REWRITE = """
+git merge-base --is-ancestor "$base" "$heads/$target" || echo rewritten
 """
 
 # In the repository. It holds the index's lock under a mark of its own and works on a copy, so that

@@ -160,6 +160,12 @@ class GitWork:
             return git_jobs.Outgrown(commit)
         if why := await self._fetch_from_forge():
             return git_jobs.Failed(why)
+        if await self._git(self._repository, scripts.FIND_REWRITE):
+            return git_jobs.Failed(
+                f"{self._merge.target} does not have {self._merge.base[:12]}, where the reviewed"
+                " diff starts, so this would bring in commits that no review showed. Abandon it"
+                " and start again."
+            )
         if await self._has_foreign_commits():
             return git_jobs.Rejected("someone else pushed to its branch on the forge.")
         onto, merged, conflicts = await self._try_merge()

@@ -93,6 +93,36 @@ def test_a_conflict_returns_to_the_coder_and_is_reviewed_again(tmp_path, sandbox
     assert "<<<<<<<" not in git(shop.repo, "log", "-p", "-m", "main")
 
 
+def test_a_commit_that_was_taken_off_the_target_does_not_come_back_with_a_merge(tmp_path):
+    shop = Workshop(tmp_path, start=False)
+    commit(shop.repo, leak="a password\n")
+    shop.coder = shop.start_coder()
+    shop.answer("started")
+    shop.chores()
+    shop.approved()
+    git(shop.repo, "reset", "-q", "--hard", "main^")
+    shop.merge()
+    assert git(shop.repo, "ls-tree", "--name-only", "main").split() == ["greeting", "notes"]
+    assert "no review showed" in shop.ask().news
+
+
+def test_a_history_that_would_undo_more_than_its_diff_shows_is_not_reviewed(tmp_path):
+    shop = Workshop(tmp_path, start=False)
+    git(shop.repo, "checkout", "-qb", "side")
+    side = commit(shop.repo, guard="on\n")
+    git(shop.repo, "checkout", "-q", "main")
+    straight = commit(shop.repo, other="x\n")
+    git(shop.repo, "merge", "-q", "--no-edit", "side")
+    shop.coder = shop.start_coder()
+    shop.answer("started")
+    shop.chores()
+    clone = shop.path / shop.merge_request.clone
+    git(clone, "reset", "-q", "--hard", straight)
+    git(clone, "merge", "-q", "--no-edit", "-s", "ours", side)
+    assert "no one diff" in shop.submit(greeting="hello, world\n")["error"]
+    assert shop.merge_request.reviews == []
+
+
 def test_a_check_that_fails_only_on_the_merged_tree_returns_to_the_coder(tmp_path):
     check = "if [ -e later ]; then echo BROKEN; exit 4; fi"
     shop = Workshop(tmp_path, tickets={"check": check}).approved()
@@ -284,7 +314,7 @@ def test_two_merges_into_one_repository_are_each_checked_once_on_top_of_the_last
     shop.do(Merge(first.id, first.commit, by=THE_OWNER))
     shop.merge()
     runs = (tmp_path / "runs").read_text().splitlines()
-    assert runs == ["greeting notes"] * 2 + ["a greeting notes", "a b greeting notes"]
+    assert runs == ["greeting notes", "a greeting notes", "a b greeting notes"]
     assert (on_main(shop, "a"), on_main(shop, "b")) == ("a", "b")
 
 
