@@ -14,6 +14,7 @@ from ...core.engine import explain
 from ...core.errors import Mistake
 from ...core.settings.home import Home
 from ...gateway.site import Reloaded
+from ...gateway.upkeep.heap import share_one_heap
 from ...host import Host, load
 from ...models.connect import missing_key
 from ..command import command, flag
@@ -33,6 +34,7 @@ def serve(arguments: Namespace) -> int:
     """Run the Host. SIGTERM stops it cleanly, and SIGHUP reloads the home's files."""
     # Nearly all that start-up creates lives for good, so collecting garbage meanwhile is wasted.
     gc.disable()
+    share_one_heap()
     load_environment(arguments.home)
     home = load(arguments.home)
     formatter = start_logging(home)

@@ -11,6 +11,7 @@ from ...store.environment import DATA_FILE
 from ...store.lock import Busy
 from ...store.replacement import catch_up
 from .copying import Copied, copy_in_child
+from .heap import return_freed_memory
 
 log = logging.getLogger(__name__)
 
@@ -24,14 +25,6 @@ def erasure_age(reader: Reader, after: int, now: float) -> float | None:
     """How long ago the first erasure after a `seq` was. A clock put back does not delay it."""
     first = reader.scan(ERASURES_INDEX, after, limit=1)
     return abs(now - reader.record(first[0]).at) if first else None
-
-
-def _return_freed_memory() -> None:
-    """glibc keeps what a thread has freed for that thread, and each compaction may use another."""
-    import ctypes
-
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
 
 
 class Compactor:
@@ -63,7 +56,7 @@ class Compactor:
                     if not isinstance(obstacle, Busy) or loop.time() > deadline:
                         raise obstacle
                     await asyncio.sleep(READERS_POLL_SECONDS)
-        await asyncio.to_thread(_return_freed_memory)
+        await asyncio.to_thread(return_freed_memory)
         store.damaged.update(copied.lost)
         log.info("compacted the journal")
         return copied

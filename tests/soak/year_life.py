@@ -27,6 +27,7 @@ from wakeful.embed import POLL_SECONDS, ErrorKeepingModel
 from wakeful.gateway.channels import connection
 from wakeful.gateway.channels.base import Adapter, Incoming, Trouble
 from wakeful.gateway.upkeep import service as upkeep
+from wakeful.gateway.upkeep.heap import share_one_heap
 from wakeful.gateway.upkeep.room import used_bytes
 from wakeful.host import Host, load
 from wakeful.models.scripted import call, say
@@ -208,6 +209,8 @@ class Life:
 
 if __name__ == "__main__":
     logging.basicConfig(level=logging.WARNING)
+    # As `wakeful serve` does.
+    share_one_heap()
     life = Life(*pickle.load(sys.stdin.buffer))
     with asyncio.Runner(loop_factory=WatchedLoop) as runner:
         runner.run(life.live())

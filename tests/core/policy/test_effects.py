@@ -58,7 +58,7 @@ def test_sources_of_other_rules_or_trust_or_with_no_key_are_not_coalesced(tmp_pa
         rig.event(topic, '{"job": "lint"}', trusted=trusted)
     rig.event("b", "no JSON")
     rig.event("b", "no JSON")
-    rig.send()
+    rig.send(sender="guest", trusted=False)
     assert rig.ask().news.count("<source ") == 6
 
 
