@@ -105,7 +105,7 @@ def sign_out(request: web.Request, proof: str) -> web.Response:
 async def follow(request: web.Request) -> web.StreamResponse:
     """The event stream, until the browser signs out or the settings are reloaded.
 
-    A reload may write no Fact, and a page that has to connect again renews itself.
+    A reload by signal may write no Fact, and a page that has to connect again renews itself.
     """
     visitor, event_bus = admit(request), request.app[SITE].event_bus
 

@@ -29,8 +29,8 @@ class Limit(Struct, frozen=True):
 def nearest_limit(reader: Reader, home: Home, bot: str, now: float) -> Limit:
     limits = []
     own, shared = used_today(bot_row(reader, bot), now), used_today(host_row(reader), now)
-    budgets = (own, home.profile(bot).budget), (shared, home.settings.budget)
-    for is_shared, ((usage, money), budget) in zip((False, True), budgets, strict=True):
+    budgets = (False, own, home.profile(bot).budget), (True, shared, home.settings.budget)
+    for is_shared, (usage, money), budget in budgets:
         if budget.tokens_per_day is not None:
             limits.append(Limit(counted_tokens(usage), budget.tokens_per_day, False, is_shared))
         if budget.money_per_day is not None:
