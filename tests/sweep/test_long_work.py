@@ -43,7 +43,7 @@ def test_a_compaction_happens_once_and_its_summary_is_used(tmp_path):
         await talk(host, *(f"part {n}: " + "words " * 1100 for n in range(5)))
         return replies(host), len(host.records("compacted"))
 
-    settings = {"models": {"default": MODEL | {"context_tokens": 12_000}}}
+    settings = {"models": {"default": MODEL | {"context_tokens": 14_000}}}
     said, compactions = sweep(tmp_path, Job(play, model, settings))
     assert (said[0], said[-1], compactions) == ("whole", "summarised", 1)
 
