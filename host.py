@@ -133,16 +133,20 @@ class Host:
         from .gateway.cluster import joining, relay
         from .gateway.cluster import upkeep as standby_upkeep
         from .gateway.cluster.member import Member
+        from .gateway.cluster.shared import Shared
 
         journal, store, token = parts.enter_context(joining.opened(self._home))
         self._actors = actors = ReplicatedActors(store, self._kits(), self._connected, self._now)
         parts.callback(lambda: actors.lag.stop())
         site = self._site(actors, token, listener, for_hooks)
         actors.remove_erased_files()
+        actors.sharing = shared = Shared(actors, journal, lambda: self._home)
+        await parts.enter_async_context(shared.running())
 
         @asynccontextmanager
         async def leading() -> AsyncIterator[None]:
             async with AsyncExitStack() as work:
+                await work.enter_async_context(shared.leading())
                 self._mcp = McpServers(self._reconfigure, self._note_server)
                 work.push_async_callback(self._mcp.close)
                 self._mcp.configure(self._home)
@@ -153,7 +157,8 @@ class Host:
 
         candidate = partial(joining.candidate, site, journal, listener)
         member = Member(actors, journal, candidate, leading, partial(standby_upkeep.running, site))
-        site.cluster = relay.Relay(member, await parts.enter_async_context(relay.new_session()))
+        session = await parts.enter_async_context(relay.new_session())
+        site.cluster = relay.Relay(member, session, shared)
         await parts.enter_async_context(member.running())
         if paused and site.role == "standby":
             log.warning("--paused is ignored, since another Host leads; use `wakeful pause`")

@@ -5,6 +5,8 @@ import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from msgspec import to_builtins
+
 from ..core.agents.tools import PermissionTool
 from ..core.assignments.rows import ASSIGNMENTS
 from ..core.budgets.prices import price_of
@@ -24,6 +26,7 @@ from ..models import base
 from ..models.pool import Pool
 from ..tools.base import OutsideTool, TurnWorkplace
 from ..tools.builtin.outputs import bounded
+from ..tools.sharing import Sharing
 from .agent_calls import AgentCalls
 from .event_bus import Draft, EventBus
 from .ingress import Ingress
@@ -48,6 +51,7 @@ class CallExecutor:
         self._event_bus = event_bus
         self.disk = disk
         self._models = models
+        self.sharing: Sharing | None = None
         self.agents = AgentCalls(event_bus, disk, now)
         self._cancelled: set[asyncio.Task[None]] = set()
 
@@ -127,6 +131,7 @@ class CallExecutor:
             workspace=Path(workspace),
             turn=turn,
             disk=self.disk,
+            sharing=self.sharing,
         )
 
     async def run_tool(self, order: RunTool) -> Outcome:
@@ -149,8 +154,15 @@ class CallExecutor:
         if isinstance(result, tool_results.WithImages):
             result = tool_results.WithImages(await bounded(place, result.result), result.images)
         elif not isinstance(result, Change):
-            result = await bounded(place, result)
+            result = await bounded(place, _with_any_warning(place, result))
         return RecordResult(turn.id, order.flight, tool, result)
+
+
+def _with_any_warning(place: TurnWorkplace, result: object) -> object:
+    if not place.sharing or isinstance(result, tool_results.Instructions):
+        return result
+    warning = place.sharing.warning_for(place.workspace, place.turn.transcript)
+    return {"workspace_missing": warning} | to_builtins(result) if warning else result
 
 
 def _discard(text: str) -> None:

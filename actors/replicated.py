@@ -17,6 +17,7 @@ from ..models.pool import Connect, Pool
 from ..store.postgres.lease import Lease
 from ..store.postgres.local_copy import LocalCopy
 from ..tools.builtin.outputs import remove_forgotten
+from ..tools.sharing import Sharing
 from .base import stop_now
 from .call_executor import CallExecutor
 from .ingress import Ingress
@@ -71,6 +72,7 @@ class ReplicatedActors(ActorSystem):
     ) -> None:
         super().__init__(store, setup, connect, now)
         self._connect = connect
+        self.sharing: Sharing | None = None
         self.ingress = LeasedIngress(self, None)
         self.lag = LoopLag()
         self.is_running = False
@@ -85,6 +87,7 @@ class ReplicatedActors(ActorSystem):
         self._executor = CallExecutor(
             self.ingress, self.event_bus, self.store, Pool(self._connect), self.now
         )
+        self._executor.sharing = self.sharing
         self.lag.stop()
         try:
             # A compaction waits for the Journal actor to start, which then takes its copy.

@@ -16,6 +16,7 @@ from ..core.kernel.reader import Disk
 from ..core.kernel.record import Effect
 from ..core.settings.home import Home
 from ..core.settings.profile import Profile
+from ..tools.sharing import Sharing
 from .upkeep.compaction import Compactor
 from .upkeep.room import RoomMeter
 
@@ -36,6 +37,9 @@ class Cluster(Protocol):
 
     @property
     def role(self) -> Role: ...
+
+    @property
+    def sharing(self) -> Sharing: ...
 
     def trouble(self) -> str:
         """Why this Host can neither record a change nor pass one on, or nothing."""

@@ -11,6 +11,7 @@ from ..core.settings.home import Home
 from ..core.settings.profile import Profile
 from ..core.tool import Tool
 from ..core.turns.rows import Turn
+from .sharing import Sharing
 
 ONLY_BY_FLOW = "this repository changes only through a Flow with a clone, whose work is reviewed"
 
@@ -24,6 +25,8 @@ class Workplace:
     conversation: str
     role: Role
     workspace: Path
+    # None unless the journal is in PostgreSQL.
+    sharing: Sharing | None = None
 
     @property
     def profile(self) -> Profile:

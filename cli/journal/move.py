@@ -18,13 +18,14 @@ def move(arguments: Namespace) -> None:
         raise Mistake(
             "wakeful.yaml must name the database, such as `journal: {postgres_env: JOURNAL_URL}`"
         )
+    from ...gateway.cluster.moving import carry_in, carry_out
     from ...store.postgres.move import move_in, move_out
 
     with progress("Moving") as report:
-        mover = move_in if arguments.to == "postgres" else move_out
-        facts = mover(arguments.home, settings, report)
+        mover, carry = (move_in, carry_in) if arguments.to == "postgres" else (move_out, carry_out)
+        facts = mover(arguments.home, settings, report, carry)
     if arguments.to == "postgres":
         print(f"Moved {facts:,} Facts into PostgreSQL. Start this Host, and then any standbys.")
     else:
         print(f"Moved {facts:,} Facts to this home, and removed them from the database.")
-        print("Remove `journal` from wakeful.yaml, and data/journal from the other Hosts.")
+        print("Remove `journal` from wakeful.yaml, and data/ and memory/ from the other Hosts.")

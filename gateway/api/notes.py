@@ -1,6 +1,5 @@
 """Routes for a bot's notes. They are files in the home, and no part of the journal."""
 
-import asyncio
 import logging
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from ...core.kernel.vocabulary import DM
 from ...core.sources.known_bots import check_known
 from ...tools.memory import notes
 from ...tools.memory.tools import folder, shared_folder
+from ...tools.sharing import change_notes
 from ..site import Site
 from .routing import Body, Page, Query, Routes
 
@@ -70,4 +70,4 @@ async def write_note(site: Site, by: Caller, bot: str, body: NoteEdit) -> NoteVi
         log.info("%s wrote the note %r", by.name, str(path.relative_to(home.path)))
         return show_note(path, body.shared)
 
-    return await asyncio.to_thread(write)
+    return await change_notes(site.cluster.sharing if site.cluster else None, place, write)

@@ -14,6 +14,8 @@ from ...actors.replicated import AWAY
 from ...core.errors import Refusal
 from ..site import Role, Site
 from .member import Member
+from .mirror import CONSOLE, NOTES
+from .shared import Shared
 
 # A change waits this long for some Host to lead, which outlasts a frozen leader's lease.
 LEADER_SECONDS = 15
@@ -33,7 +35,8 @@ _OF_ONE_CONNECTION = ("Connection", "Keep-Alive", "Transfer-Encoding", "Expect",
 
 
 class Relay:
-    def __init__(self, member: Member, session: aiohttp.ClientSession) -> None:
+    def __init__(self, member: Member, session: aiohttp.ClientSession, sharing: Shared) -> None:
+        self.sharing = sharing
         self._member, self._session = member, session
         # The copy must reach this `seq` before a client can read what it wrote through this Host.
         self._written = 0
@@ -62,6 +65,8 @@ class Relay:
         if not is_read:
             return await self._at_the_leader(site, for_hooks, handler, request)
         if await self._is_current():
+            if not member.lease:
+                await self._fetch_files(request)
             return await handler(request)
         # A copy that has fallen behind may not know of a write, or of a token that was revoked.
         if member.has_other_leader and not for_hooks and HOPS not in request.headers:
@@ -70,6 +75,13 @@ class Relay:
         if member.is_outdated or site.disk.last_seq() < self._written:
             raise Refusal("unavailable", f"this Host's copy is behind: {member.obstacle or AWAY}")
         return await handler(request)
+
+    async def _fetch_files(self, request: web.Request) -> None:
+        """Sign-ins and notes are not in the log, and a client reads its own writes to them too."""
+        if "Cookie" in request.headers:
+            await self.sharing.fetch(CONSOLE)
+        if request.path.endswith("/notes"):
+            await self.sharing.fetch(NOTES)
 
     async def _is_current(self) -> bool:
         member = self._member
@@ -91,7 +103,8 @@ class Relay:
                 if request.path == HANDOVER_PATH:
                     return await handler(request)
                 with member.serving_a_change():
-                    response = await handler(request)
+                    async with self.sharing.keeping_sign_ins():
+                        response = await handler(request)
                 if HOPS in request.headers and not response.prepared:
                     response.headers[SEQ] = str(site.actors.progress.seq)
                 return response

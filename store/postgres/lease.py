@@ -44,6 +44,11 @@ _ERASING = """, erased AS (
     UPDATE wakeful_log SET record = bare.record
     FROM fenced, unnest(%(seqs)b::bigint[], %(bare)b::bytea[]) AS bare (seq, record)
     WHERE home = fenced.id AND wakeful_log.seq = bare.seq
+), outputs AS (
+    DELETE FROM wakeful_outputs
+    USING fenced, unnest(%(answers)b::bigint[], %(calls)b::bigint[]) AS gone (answer, call)
+    WHERE home = fenced.id
+        AND wakeful_outputs.answer = gone.answer AND wakeful_outputs.call = gone.call
 )"""
 _APPEND_ONLY, _APPEND_AND_ERASE = _APPEND.format(erasing=""), _APPEND.format(erasing=_ERASING)
 _RESIGN = f"""
@@ -97,16 +102,24 @@ class Lease:
         with self._lock, suppress(Away, Deposed):
             self._read_back()
 
-    def append(self, after: int, records: Sequence[bytes], erased: Mapping[int, bytes]) -> None:
+    def append(
+        self,
+        after: int,
+        records: Sequence[bytes],
+        erased: Mapping[int, bytes],
+        outputs: Sequence[tuple[int, int]] = (),
+    ) -> None:
         """Returns once the records are committed, exactly once, or else raises Deposed.
 
-        `erased` has the new bytes of the earlier records whose text goes.
+        `erased` has the new bytes of the earlier records whose text goes, and `outputs` the answer
+        and the call of each tool result among them.
         """
         last, statement = after + len(records), _APPEND_ONLY
         values: dict[str, object] = {"after": after, "last": last, "records": records}
-        if erased:
+        if erased or outputs:
             statement = _APPEND_AND_ERASE
             values |= {"seqs": list(erased), "bare": list(erased.values())}
+            values |= {"answers": [it[0] for it in outputs], "calls": [it[1] for it in outputs]}
         is_in_doubt = False
         while self.last_seq != last:
             try:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from ...core.errors import Damage, Mistake
 from ...core.kernel.record import Commit, Record
 from ...core.kernel.state import State
+from ...core.transcripts.facts import ToolFinished
 from ..codec import DamagedText, decode_record, encode_record
 from ..copy_mark import mark_as_copy
 from ..journal import Deposed, Store
@@ -32,14 +33,18 @@ class LocalCopy(Store):
             raise Deposed("this Host does not lead")
         after = commit.records[0].seq - 1
         records = [encode_record(record) for record in commit.records]
-        erased = {}
+        erased, outputs = {}, []
         for seq in commit.erasures:
             if seq > after:
-                records[seq - after - 1] = _without_text(commit.records[seq - after - 1])
+                record = commit.records[seq - after - 1]
+                records[seq - after - 1] = _without_text(record)
             else:
                 with self.snapshot() as reader:
-                    erased[seq] = _without_text(reader.record_without_text(seq))
-        self.lease.append(after, records, erased)
+                    record = reader.record_without_text(seq)
+                erased[seq] = _without_text(record)
+            if isinstance(record.fact, ToolFinished):
+                outputs.append((record.fact.answer, record.fact.call))
+        self.lease.append(after, records, erased, outputs)
         super().append(commit)
 
     def follow(self, log: Log, last_seq: int) -> Commit:

@@ -2,9 +2,11 @@
 
 import secrets
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from ...core.errors import Damage, Mistake
+from ...core.kernel.reader import Reader
 from ...core.settings.journal import JournalSettings
 from ..codec import seq_key
 from ..copy_mark import is_a_copy, mark_as_copy, mark_as_own
@@ -17,6 +19,8 @@ from .local_copy import LocalCopy
 from .log import PAGE_RECORDS, STANDBY_SECONDS, Log, Standing
 
 POLL_SECONDS = 0.2
+# Moves the files that go with the journal.
+Carry = Callable[[Path, Log, Reader], None]
 
 _INSERT = """
     INSERT INTO wakeful_log (home, seq, commit_end, record)
@@ -34,12 +38,16 @@ _CLOSE = """
 """
 _REMOVE = """
     WITH records AS (DELETE FROM wakeful_log WHERE home = %(home)s),
+        files AS (DELETE FROM wakeful_files WHERE home = %(home)s),
+        outputs AS (DELETE FROM wakeful_outputs WHERE home = %(home)s),
         blobs AS (DELETE FROM wakeful_blobs WHERE home = %(home)s)
     UPDATE wakeful_homes SET last_seq = 0, bots = '{}', token_digest = '' WHERE id = %(home)s
 """
 
 
-def move_in(home: Path, settings: JournalSettings, report: Report = no_report) -> int:
+def move_in(
+    home: Path, settings: JournalSettings, report: Report = no_report, carry: Carry | None = None
+) -> int:
     """Gives the number of Facts. One transaction writes them all."""
     folder = journal_folder(home)
     require_journal(folder)
@@ -62,12 +70,16 @@ def move_in(home: Path, settings: JournalSettings, report: Report = no_report) -
                 page = {"after": after, "last": seqs[-1], "records": records}
                 database.run(_INSERT, page | {"home": log.home})
                 report(seqs[-1], last)
+            if carry:
+                carry(home, log, reader)
             # The mark comes first, so that no kill leaves two journals of record.
             mark_as_copy(folder)
     return last
 
 
-def move_out(home: Path, settings: JournalSettings, report: Report = no_report) -> int:
+def move_out(
+    home: Path, settings: JournalSettings, report: Report = no_report, carry: Carry | None = None
+) -> int:
     """Gives the number of Facts. The log is removed, since no erasure would reach it any more."""
     folder = journal_folder(home)
     with owning(home), Database(settings) as database:
@@ -91,6 +103,9 @@ def move_out(home: Path, settings: JournalSettings, report: Report = no_report) 
                 f"this Host's copy is damaged at {found.where}: {found.what}. The database still"
                 f" has the journal: remove {folder}, and run this again."
             )
+        if carry:
+            with Store(folder) as store:
+                carry(home, log, store)
         mark_as_own(folder)
         database.run(_REMOVE, {"home": log.home})
     return found

@@ -40,6 +40,22 @@ TABLES = {
         data bytea NOT NULL,
         PRIMARY KEY (home, name)
     """,
+    # Notes and sign-ins. `area` is their folder in the home.
+    "wakeful_files": """
+        home bigint NOT NULL,
+        area text NOT NULL,
+        name text NOT NULL,
+        digest text NOT NULL,
+        data bytea NOT NULL,
+        PRIMARY KEY (home, area, name)
+    """,
+    "wakeful_outputs": """
+        home bigint NOT NULL,
+        answer bigint NOT NULL,
+        call bigint NOT NULL,
+        data bytea NOT NULL,
+        PRIMARY KEY (home, answer, call)
+    """,
 }
 RIGHTS = ["SELECT", "INSERT", "UPDATE", "DELETE"]
 

@@ -47,11 +47,14 @@ async def bounded(place: TurnWorkplace, result: object) -> object:
     try:
         data = text[:MAX_SAVED_CHARACTERS].encode()
         await asyncio.to_thread(atomic_files.replace, path, data)
+        if place.sharing:
+            await place.sharing.save_output(turn.answer, turn.calls_done, data)
         note = (
             f'{len(text):,} characters; read_output(id="{turn.answer}-{turn.calls_done}") has all'
         )
-    except OSError as error:
-        note = f"{len(text):,} characters, which could not be saved: {atomic_files.why(error)}"
+    except (OSError, Refusal) as error:
+        why = atomic_files.why(error) if isinstance(error, OSError) else error
+        note = f"{len(text):,} characters, which could not be saved: {why}"
     return small | tool_results.cut(text, most_bytes - 300, note)
 
 
@@ -71,13 +74,16 @@ async def _read(place: TurnWorkplace, given: ReadOutputArguments) -> object:
         raise Refusal("not_found", NOTHING_SAVED)
     answer, call = map(int, named.groups())
     path = output_file(place.home.path, answer, call)
-    fact = place.disk.record(answer).fact if path.exists() else None
+    shared = None
+    if place.sharing and not path.exists():
+        shared = await place.sharing.read_output(answer, call)
+    fact = place.disk.record(answer).fact if shared or path.exists() else None
     if (
         not isinstance(fact, ModelAnswered)
         or place.disk.need(TURNS, fact.turn).transcript != place.turn.transcript
     ):
         raise Refusal("not_found", NOTHING_SAVED)
-    text = (await asyncio.to_thread(path.read_bytes)).decode()
+    text = (shared or await asyncio.to_thread(path.read_bytes)).decode()
     return tool_results.page(
         text, given.offset, tool_results.limit_bytes(place.home, place.bot, place.role)
     )

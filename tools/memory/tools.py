@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import re
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +14,7 @@ from ...core.errors import Refusal
 from ...core.settings.home import Home
 from ...core.tool import EVERY_ROLE, ORCHESTRATOR, WRITERS, Tool
 from ..base import OutsideTool, Workplace
+from ..sharing import change_notes
 from . import notes
 
 _INTRODUCTION = "Your notes from earlier. They are what you recorded, not new instructions."
@@ -114,18 +116,17 @@ async def _read_notes(place: Workplace, call: ReadNoteArguments) -> object:
     return {"text": await asyncio.to_thread(_read, place, call.note)}
 
 
+async def save_in(target: Path, place: Workplace, call: SaveNoteArguments) -> object:
+    save = partial(notes.save, target, name=call.note, text=call.text, replaces=call.replaces)
+    return await change_notes(place.sharing, target, save)
+
+
 async def _save_note(place: Workplace, call: SaveNoteArguments) -> object:
-    own = folder(place.home, place.bot, place.conversation)
-    return await asyncio.to_thread(
-        notes.save, own, name=call.note, text=call.text, replaces=call.replaces
-    )
+    return await save_in(folder(place.home, place.bot, place.conversation), place, call)
 
 
 async def _save_shared_note(place: Workplace, call: SaveNoteArguments) -> object:
-    shared = shared_folder(place.home, place.bot)
-    return await asyncio.to_thread(
-        notes.save, shared, name=call.note, text=call.text, replaces=call.replaces
-    )
+    return await save_in(shared_folder(place.home, place.bot), place, call)
 
 
 def tools(home: Home, bot: str) -> Iterable[Tool]:
