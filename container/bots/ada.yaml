@@ -1,0 +1,2 @@
+# A bot, named after this file. Every key is optional; see docs/configuration.md.
+{}
