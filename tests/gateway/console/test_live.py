@@ -1,5 +1,6 @@
 """Live updates in Chromium: drafts, load, hidden tabs, and a TLS proxy in between."""
 
+import signal
 import socket
 import subprocess
 import time
@@ -133,7 +134,7 @@ def test_a_reload_shows_at_once_though_it_writes_no_fact(browser, daemon):
     seq = page.locator("#page").get_attribute("data-seq")
     for bot in "bob", "cy":
         daemon.configure(**{bot: {}})
-        daemon.post("/v1/reload")
+        daemon.process.send_signal(signal.SIGHUP)
         expect(page.locator(f"#row-{bot}")).to_be_visible()
     expect(page.locator("#page")).to_have_attribute("data-seq", seq)
     expect(page.locator("#connection")).to_be_empty()
