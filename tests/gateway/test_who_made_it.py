@@ -14,7 +14,7 @@ POSTS = {it.name: it for it in ROUTES if it.method == "POST"}
 # These need a repository, a chat service, a model that is away or a standby, which the scene lacks.
 BEYOND_THE_SCENE = {
     *("start_work", "merge", "abandon", "retry_delivery", "dismiss_delivery"),
-    *("try_turn_now", "hand_over"),
+    *("start_delegation", "try_turn_now", "hand_over"),
 }
 
 
