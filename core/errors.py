@@ -38,3 +38,9 @@ class Damage(Mistake):
         )
         self.where = where
         self.what = what
+
+
+def how_to_install(extra: str) -> str:
+    """An index may hold a stranger's package of our name, so it must run where Wakeful is."""
+    wanted = f"install 'wakeful[{extra}]'"
+    return f"run `pipx runpip wakeful {wanted}`, or `pip {wanted}` in Wakeful's own environment"

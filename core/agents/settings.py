@@ -4,10 +4,11 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from ..errors import how_to_install
 from ..settings.section import EnvName, Seconds, Section
 from ..settings.tools import HostName
 
-NO_SDK = "outside agents need an extra: pip install 'wakeful[agents]'"
+NO_SDK = f"outside agents need an extra: {how_to_install('agents')}"
 
 
 class Agent(Section, frozen=True):

@@ -13,7 +13,7 @@ from urllib.parse import quote
 from ...config.home import invalid_profiles
 from ...config.problems import Keys, advice
 from ...core.channels.mailbox import ADDRESS
-from ...core.errors import Mistake
+from ...core.errors import Mistake, how_to_install
 from ...core.settings.home import Home
 from .base import Adapter, Channel
 
@@ -62,7 +62,7 @@ def _plugins() -> "dict[str, EntryPoint]":
 
 def _missing_extra(kind: str) -> str | None:
     if kind in OURS and find_spec(OURS[kind].library) is None:
-        return f"its library is not installed; run `pip install 'wakeful[{kind}]'`"
+        return f"its library is not installed; {how_to_install(kind)}"
     return None
 
 

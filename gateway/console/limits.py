@@ -4,7 +4,6 @@ from msgspec import Struct
 
 from ...core.bots.rows import bot_row
 from ...core.budgets.rules import RESERVE, counted_tokens, used_today
-from ...core.budgets.settings import Budget, HostBudget
 from ...core.kernel.reader import Reader
 from ...core.lifecycle.rows import host_row
 from ...core.settings.home import Home

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, Self
 
-from ...core.errors import Mistake
+from ...core.errors import Mistake, how_to_install
 from ...core.settings.journal import JournalSettings
 
 try:
@@ -14,9 +14,7 @@ try:
     from psycopg import errors
     from psycopg.conninfo import conninfo_to_dict
 except ImportError:
-    raise Mistake(
-        "a journal in PostgreSQL needs an extra: pip install 'wakeful[postgres]'"
-    ) from None
+    raise Mistake(f"a journal in PostgreSQL needs an extra: {how_to_install('postgres')}") from None
 
 # The URL may set these otherwise. By TCP's own defaults, a dead peer goes unnoticed for hours.
 DEFAULTS = {
