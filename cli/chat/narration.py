@@ -138,8 +138,7 @@ class Narrator:
             return
         if self._is_here(turn) and not turn["assignment_id"]:
             if turn["state"] == "stopped":
-                again = f"`wakeful retry --all {self._bot}` tries its Sources again"
-                yield remark(f"{who} was {turn['reason']}; {again}.")
+                yield remark(f"{who} was {turn['reason']}.")
             elif turn["state"] == "succeeded" and id not in self._spoke:
                 yield remark(f"{self._bot} stayed silent.")
         self._spoke.discard(id)

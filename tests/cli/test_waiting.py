@@ -68,7 +68,7 @@ def test_a_stopped_turn_is_said_and_fails(host, gate):
     bot = new_bot(host, held_open(gate))
     with Running(host.env, "send", bot, "hi", "--wait") as sending:
         (turn,) = until(lambda: host.items(f"/v1/bots/{bot}/turns"))
-        assert f"retry --all {bot}" in host.cli("stop", turn["id"]).stdout
+        assert "waits for your next message" in host.cli("stop", turn["id"]).stdout
         assert sending.ends() == 1
         assert "Turn 1 was stopped by owner" in sending.output
 

@@ -54,7 +54,6 @@ YEAR = Plan(
         outage("model", 20, 6, 60),
         outage("page", 35, 0, 60),
         outage("credit", 45, 13, 50),
-        # A first long backlog raises the heap for good. The one on day 170 must not raise it again.
         outage("model", 79, 19, 30),
         # The weekly reminder waits for longer than `give_up_seconds`.
         outage("chat", 98, 6, 64),
