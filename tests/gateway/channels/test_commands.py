@@ -129,7 +129,7 @@ def test_check_live_says_what_to_fix_in_a_channel(tmp_path, capsys, model, serve
     write_home(tmp_path, {"models": models}, ada=profile_on(server))
     code, said = check(capsys, tmp_path, "--live")
     name = f"channel {server.name} of ada"
-    assert code == 0 and f"{name}: works" in said and "model default: works" in said
+    assert code == 0 and f"{name}: works" in said and "model default: works" in said, said
     assert "getUpdates" not in server.calls and server.posted == []
     server.webhook, server.scopes = "https://elsewhere.example", "chat:write"
     advice = "files:read" if isinstance(server, SlackServer) else "deleteWebhook"
