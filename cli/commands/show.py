@@ -10,7 +10,7 @@ from ..command import JSON, argument, command
 from ..files import save
 from ..listing import CONVERSATION, LISTING, print_list
 from ..output import count, headed, local_time, print_fields, print_json
-from . import ticket
+from . import merge_requests, ticket
 from .lists import approval_text
 
 
@@ -24,7 +24,7 @@ def show(arguments: Namespace) -> None:
     id = arguments.id
     kinds = ("file",) if arguments.save else tuple(KINDS)
     if not arguments.save and (is_id(id, "tkt") or is_id(id, "mr")):
-        (ticket.show if is_id(id, "tkt") else ticket.diff).run(arguments)
+        (ticket.show if is_id(id, "tkt") else merge_requests.diff).run(arguments)
         return
     thing = Client(arguments.home).get(path_of(id, kinds))
     if arguments.save:

@@ -6,7 +6,7 @@ from ..client import Client, Json, path
 from ..command import JSON, Group, argument, command
 from ..listing import print_items
 from ..output import print_table
-from .ticket import CHANGE, EXPECT, change, version_of
+from .ticket_requests import CHANGE, EXPECT, change, version_of
 
 NAME = argument("name", metavar="NAME", help="one that no other tag has")
 OLD = argument("tag", metavar="TAG", help="its name or its id")

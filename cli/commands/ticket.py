@@ -1,32 +1,20 @@
 """`wakeful ticket`."""
 
-import time
 from argparse import Namespace
 from functools import partial
 from typing import get_args
 
-from ...core.errors import Mistake, Refusal
+from ...core.errors import Mistake
 from ...core.tickets.vocabulary import CaseState, Condition, Reason, Relation, Status
-from ..api_paths import is_id
 from ..client import Client, Json, path
-from ..command import JSON, Group, argument, command, flag, positive
-from ..event_stream import admit
+from ..command import JSON, Group, argument, command, flag
 from ..listing import LISTING, print_list
-from ..output import headed, local_time, note, print_fields, print_json, print_table, safe
+from ..output import headed, local_time, print_fields, print_json, print_table
+from .merge_requests import abandon, diff, merge, merge_line, merges, start
 from .send import TEXT, text_in
+from .ticket_requests import CHANGE, EXPECT, change, read_ticket, ticket_id, ticket_path, version_of
 
 ID = argument("id", metavar="TICKET", help="tkt_…, or just its number")
-CHANGE = (argument("--key", help="an idempotency key: the change is made once at most"), JSON)
-EXPECT = argument(
-    "--expect",
-    type=positive,
-    metavar="VERSION",
-    help="refuse if it is no longer at the version that you saw (default: read it now)",
-)
-
-WORK = argument("id", metavar="TICKET|MERGE_REQUEST", help="tkt_… if it has one open, or mr_…")
-
-POLL_SECONDS = 0.2
 
 SEEN_DELEGATION = argument(
     "--delegation", metavar="ID", help="the Delegation that you saw (default: the current one)"
@@ -38,41 +26,6 @@ ACCOUNT = {
     "next_action": "what comes next",
     "result": "with `done`, the outcome",
 }
-
-
-def ticket_id(typed: str) -> str:
-    typed = typed.strip().removeprefix("ticket:").removeprefix("#")
-    if not (typed.isdecimal() or is_id(typed, "tkt")):
-        raise Mistake(f"{typed!r} is not a ticket's id (tkt_…); `wakeful ticket list` shows them")
-    return f"tkt_{typed}" if typed.isdecimal() else typed
-
-
-def ticket_path(arguments: Namespace, *action: str) -> str:
-    return path("tickets", ticket_id(arguments.id), *action)
-
-
-def read_ticket(arguments: Namespace) -> Json:
-    return Client(arguments.home).get(ticket_path(arguments))
-
-
-def version_of(arguments: Namespace, thing: Json) -> int:
-    version: int = arguments.expect or thing["version"]
-    return version
-
-
-def change(arguments: Namespace, where: str, said: str, /, **body: object) -> Json:
-    """Post it, and print `said`, in which `{field}` is a field of the answer."""
-    try:
-        answer = admit(Client(arguments.home), where, key=arguments.key, body=body, say=note)
-    except Refusal as refusal:
-        if refusal.code == "key_reused":
-            raise Mistake("a change was already made under this key, so this made none") from None
-        raise
-    if arguments.json:
-        print_json(answer)
-    else:
-        print(safe(said.format_map(answer)))
-    return answer
 
 
 def _tag_names(client: Client) -> dict[str, str]:
@@ -157,56 +110,8 @@ def _fields(ticket: Json, tag_names: dict[str, str]) -> dict[str, object]:
         said = "waiting_reason", "progress", "next_action", "result"
         fields |= {name.replace("_", " "): held[name] for name in said}
     work = [f"{it['id']} {it['activity']}: {it['title']}" for it in ticket["assignments"]]
-    merges = [_merge_line(it) for it in ticket["merge_requests"]]
-    return fields | {"work": "\n".join(work), "merges": "\n".join(merges)}
-
-
-def _merge_line(merge: Json) -> str:
-    commit = merge["commit"] and f"{merge['commit'][:12]} {merge['verdict'] or 'not reviewed'}"
-    into = f" into {merge['target']}" if merge["target"] else ""
-    pull = merge["pull_request"] or {}
-    owed = pull.get("owed") and "waiting to be pushed"
-    parts = merge["state"], merge["branch"] + into, commit, pull.get("url"), owed, merge["trouble"]
-    return f"{merge['id']} {', '.join(filter(None, parts))}"
-
-
-def read_merge_request(arguments: Namespace) -> Json:
-    client = Client(arguments.home)
-    if is_id(arguments.id, "mr"):
-        return client.get(path("merge-requests", arguments.id))
-    found = list(client.items(ticket_path(arguments, "merge-requests")))
-    choices = [it for it in found if it["state"] == "open"] or found[-1:]
-    if len(choices) != 1:
-        names = ", ".join(it["id"] for it in choices)
-        raise Mistake(f"name one of: {names}" if names else f"{arguments.id} has no merge request")
-    return choices[0]
-
-
-@command(*LISTING)
-def merges(arguments: Namespace) -> None:
-    """List merge requests."""
-    print_list(Client(arguments.home), path("merge-requests"), arguments, _print_merges)
-
-
-def _print_merges(found: list[Json]) -> None:
-    heads = "id", "state", "verdict", "bot", "ticket_id", "title"
-    rows = ([it[name] for name in heads] for it in found)
-    print_table([head.removesuffix("_id") for head in heads], rows, "No merge requests.")
-
-
-@command(WORK, JSON)
-def diff(arguments: Namespace) -> None:
-    """Show a merge request: its reviews, and the diff that was last submitted."""
-    merge = read_merge_request(arguments)
-    text = Client(arguments.home).get(path("merge-requests", merge["id"], "diff"))["diff"]
-    if arguments.json:
-        print_json(merge | {"diff": text})
-        return
-    print(headed("", _merge_line(merge)))
-    for it in merge["reviews"]:
-        head = f"{it['reviewer_id']} on {it['commit'][:12]}: {it['verdict'] or 'no verdict'}"
-        print(headed("", f"{head}\n{it['findings'] or ''}".rstrip()))
-    print(f"\n{safe(text)}", end="")
+    requests = [merge_line(it) for it in ticket["merge_requests"]]
+    return fields | {"work": "\n".join(work), "merges": "\n".join(requests)}
 
 
 def _change_case(arguments: Namespace, action: str, said: str, **body: object) -> None:
@@ -352,65 +257,6 @@ def update(arguments: Namespace) -> None:
     """Report on a ticket that is delegated to a person."""
     account = {name: getattr(arguments, name) for name in ("status", *ACCOUNT)}
     _change_delegation(arguments, "update", "{id} is {status}.", **account)
-
-
-@command(WORK, argument("--commit", help="the commit that you saw (default: now)"), *CHANGE)
-def merge(arguments: Namespace) -> int:
-    """Merge approved work, and wait for the outcome."""
-    client, seen = Client(arguments.home), read_merge_request(arguments)
-    body: Json = {"expected_commit": arguments.commit or seen["commit"] or ""}
-    admit(
-        client, path("merge-requests", seen["id"], "merge"), key=arguments.key, body=body, say=note
-    )
-    note("Checking. Ctrl-C stops the wait and not the merge; a paused bot's merge waits.")
-    while (now := client.get(path("merge-requests", seen["id"])))["chore"] in ("check", "land"):
-        time.sleep(POLL_SECONDS)
-    pull = now["pull_request"] or {}
-    is_sound = now["state"] == "open" and not now["trouble"]
-    is_with_forge = is_sound and now["commit"] in (pull.get("owed"), pull.get("pushed"))
-    if arguments.json:
-        print_json(now)
-    elif is_with_forge:
-        print(f"{now['id']} passed, and goes to {pull['url'] or 'a new pull request'}.")
-    elif now["state"] == "merged":
-        print(f"{now['id']} is merged as {now['merge_commit'][:12]}.")
-    else:
-        note(f"{now['id']} was not merged: {now['trouble'] or now['state']}")
-    return 0 if now["state"] == "merged" or is_with_forge else 1
-
-
-@command(WORK, flag("--despite-check", "start even if the check fails on the target"), *CHANGE)
-def start(arguments: Namespace) -> int:
-    """Try set-up and the check again for work that they kept from starting."""
-    client = Client(arguments.home)
-    held = None if is_id(arguments.id, "mr") else read_ticket(arguments)["delegation"]
-    is_trial = bool(held and held["trial"])
-    id = held["id"] if held and is_trial else read_merge_request(arguments)["id"]
-    kind = "delegations" if is_trial else "merge-requests"
-    body: Json = {"despite_check": arguments.despite_check}
-    admit(client, path(kind, id, "start"), key=arguments.key, body=body, say=note)
-    note("Setting up. Ctrl-C stops only the wait; a paused bot's work waits.")
-    busy = ("trial", "trying") if is_trial else ("chore", "clone")
-    while busy in (now := client.get(path(kind, id))).items():
-        time.sleep(POLL_SECONDS)
-    if is_trial:
-        has_started, why = not (now["trial"] or now["ended"]), now["failure"]
-    else:
-        has_started, why = now["state"] != "abandoned" and not now["start_held"], now["trouble"]
-    if arguments.json:
-        print_json(now)
-    elif has_started:
-        print(f"The work on {id} has started.")
-    else:
-        note(f"{id} has not started. {why or 'It is abandoned.'}")
-    return 0 if has_started else 1
-
-
-@command(WORK, *CHANGE)
-def abandon(arguments: Namespace) -> None:
-    """Stop a merge request's work and remove its clone, with all that was not submitted."""
-    where = path("merge-requests", read_merge_request(arguments)["id"], "abandon")
-    change(arguments, where, "{id} is abandoned. The branch {branch} keeps what was submitted.")
 
 
 TICKET: Group = {
