@@ -20,7 +20,7 @@ from .core.assignments.rows import ASSIGNMENTS, assignments_index
 from .core.assignments.views import AssignmentView, show_assignment
 from .core.conversations.facts import MessageSent
 from .core.conversations.rows import messages_index
-from .core.conversations.rules import Said
+from .core.conversations.rules import BotSpoke
 from .core.conversations.views import MessageView, show_message
 from .core.errors import Mistake, Refusal
 from .core.kernel import ids
@@ -70,7 +70,7 @@ class Embedded:
     def __init__(self, site: Site) -> None:
         self._site = site
         self._waiters: dict[str, asyncio.Event] = {}
-        site.event_bus.listen(Said, self._wake_waiter)
+        site.event_bus.listen(BotSpoke, self._wake_waiter)
 
     @property
     def url(self) -> str:
@@ -116,7 +116,7 @@ class Embedded:
                     return show_message(record)
             await self._waiters.setdefault(bot, asyncio.Event()).wait()
 
-    def _wake_waiter(self, said: Said) -> None:
+    def _wake_waiter(self, said: BotSpoke) -> None:
         if waiter := self._waiters.pop(said.bot, None):
             waiter.set()
 
@@ -162,7 +162,7 @@ async def open_host(
         yield Embedded(site)
 
 
-class Clock:
+class SettableClock:
     def __init__(self, now: float) -> None:
         self.now = now
 
@@ -186,7 +186,7 @@ class ErrorKeepingModel(ScriptedModel):
 class Rehearsal(Embedded):
     """A Host whose clock stands still until you move it."""
 
-    def __init__(self, site: Site, clock: Clock, model: ErrorKeepingModel) -> None:
+    def __init__(self, site: Site, clock: SettableClock, model: ErrorKeepingModel) -> None:
         super().__init__(site)
         self._model = model
         self._clock = clock
@@ -227,7 +227,10 @@ async def rehearse(
     Nothing in the home changes. Each bot gets an empty workspace, and no channel or MCP server.
     The script plays an outside agent too, as it would a model.
     """
-    real, clock = Path(home).expanduser(), Clock(start.timestamp() if start else time.time())
+    real, clock = (
+        Path(home).expanduser(),
+        SettableClock(start.timestamp() if start else time.time()),
+    )
     loaded = load(real)
     with TemporaryDirectory(prefix="wakeful-") as folder:
         path = Path(folder)

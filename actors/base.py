@@ -47,7 +47,7 @@ class Drained(Exception):
     """Leaves pykka's loop where a thread would wait for the next message."""
 
 
-class Mailbox:
+class LoopMailbox:
     """Has the event loop call `work` once there is a message."""
 
     work: Callable[[], None]
@@ -87,11 +87,11 @@ class LoopActor(Actor):
     `_handle_receive`. pykka's minor version is pinned for them, and each has a test.
     """
 
-    actor_inbox: Mailbox
+    actor_inbox: LoopMailbox
 
     @staticmethod
-    def _create_actor_inbox() -> Mailbox:
-        return Mailbox()
+    def _create_actor_inbox() -> LoopMailbox:
+        return LoopMailbox()
 
     @staticmethod
     def _create_future() -> pykka.Future[Any]:
@@ -123,7 +123,7 @@ class LoopActor(Actor):
 def stop_now(ref: Ref) -> None:
     """Have a LoopActor take the messages that it has and stop, without waiting for the loop."""
     ref.stop(block=False)
-    cast(Mailbox, ref.actor_inbox).work()
+    cast(LoopMailbox, ref.actor_inbox).work()
 
 
 def tell(ref: Ref, message: object) -> None:

@@ -82,7 +82,7 @@ class Formatter(logging.Formatter):
         return safe(f"{line}\n{trace}".rstrip()).replace("\n", "\n  ")
 
 
-class _Handler(logging.StreamHandler[Any]):
+class _LogHandler(logging.StreamHandler[Any]):
     def filter(self, record: logging.LogRecord) -> bool:
         """Below WARNING, HTTP and chat libraries log URLs with tokens, and whole messages.
 
@@ -97,7 +97,7 @@ class _Handler(logging.StreamHandler[Any]):
 
 
 def start_logging(home: Home) -> Formatter:
-    formatter, handler = Formatter(home), _Handler()
+    formatter, handler = Formatter(home), _LogHandler()
     handler.setFormatter(formatter)
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("wakeful").setLevel(logging.INFO)

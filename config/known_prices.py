@@ -24,7 +24,7 @@ LOOKUP_SECONDS = 60
 Rates = tuple[Rate, ...]
 
 
-class Question(Struct, frozen=True):
+class PriceQuery(Struct, frozen=True):
     provider: str
     model: str
     base_url: str | None
@@ -35,7 +35,7 @@ class _Saved(Struct, frozen=True):
     """The last lookup, saved so that most starts need not run the price list's process."""
 
     edition: str
-    questions: tuple[Question, ...]
+    questions: tuple[PriceQuery, ...]
     answers: list[Rates]
 
 
@@ -79,17 +79,17 @@ def _may_differ(prices: Prices) -> bool:
     return not is_free and (prices.currency or "").upper() != CURRENCY
 
 
-def _question(model: ModelSettings) -> Question:
+def _question(model: ModelSettings) -> PriceQuery:
     # A URL's password or query may be a secret, and the questions are saved.
     url = None
     if model.base_url:
         host, slash, path = model.base_url.removeprefix("https://").partition("?")[0].partition("/")
         url = f"https://{host.rpartition('@')[2].lower()}{slash}{path}"
     tier = model.options.get("service_tier")
-    return Question(model.provider, model.model, url, tier if isinstance(tier, str) else None)
+    return PriceQuery(model.provider, model.model, url, tier if isinstance(tier, str) else None)
 
 
-def _answers(questions: tuple[Question, ...], home: Path | None) -> list[Rates]:
+def _answers(questions: tuple[PriceQuery, ...], home: Path | None) -> list[Rates]:
     edition = _edition()
     if home is None:
         return _look_up(questions, edition)
@@ -117,7 +117,7 @@ def _edition() -> str:
 
 
 @lru_cache(16)
-def _look_up(questions: tuple[Question, ...], edition: str) -> list[Rates]:
+def _look_up(questions: tuple[PriceQuery, ...], edition: str) -> list[Rates]:
     """The edition is an argument so that an answer is not remembered past an upgrade."""
     # -P keeps the working folder, which may be a bot's workspace, off the module path.
     command = [sys.executable, "-P", "-m", f"{__package__}.price_list"]

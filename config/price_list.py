@@ -18,12 +18,12 @@ from genai_prices.types import (
 from msgspec import json
 
 from ..core.budgets.prices import Prices, Rate
-from .known_prices import CURRENCY, Question
+from .known_prices import CURRENCY, PriceQuery
 
 KEYS = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok")
 
 
-def rates_for(question: Question) -> list[Rate]:
+def rates_for(question: PriceQuery) -> list[Rate]:
     """Return the model's rates, which are empty unless the list has its price at that server."""
     vendor = None if question.base_url else question.provider
     try:
@@ -89,5 +89,5 @@ def _amount(price: Decimal | TieredPrices | None, size: int) -> float | None:
 
 
 if __name__ == "__main__":
-    questions = json.decode(sys.stdin.buffer.read(), type=list[Question])
+    questions = json.decode(sys.stdin.buffer.read(), type=list[PriceQuery])
     sys.stdout.buffer.write(json.encode([rates_for(question) for question in questions]))

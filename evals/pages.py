@@ -11,14 +11,14 @@ PAGES = {
 }
 
 
-class Pages(ThreadingHTTPServer):
+class PageServer(ThreadingHTTPServer):
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(("127.0.0.1", 0), _PageHandler)
         self.host = f"127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _PageHandler(BaseHTTPRequestHandler):
     def do_GET(self):
         if self.path in PAGES:
             kind, body = "text/html", PAGES[self.path][1]

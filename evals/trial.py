@@ -12,7 +12,7 @@ from pathlib import Path
 
 import httpx2
 
-from .pages import Pages
+from .pages import PageServer
 
 WAKEFUL = str(Path(sys.executable).with_name("wakeful"))
 BOT = "/bots/ada"
@@ -27,7 +27,7 @@ PROFILE = {
 }
 
 
-_pages = cache(Pages)
+_pages = cache(PageServer)
 
 
 class TaskFailed(Exception):

@@ -8,7 +8,7 @@ from functools import partial
 
 from ..core.engine import explain
 from ..core.kernel.world import Change
-from ..core.merge_requests.git_jobs import EndGitJob, Failed, GitJobOwed, ListGitJobs
+from ..core.merge_requests.git_jobs import EndGitJob, GitJobFailed, GitJobOwed, ListGitJobs
 from ..core.merge_requests.rows import MERGE_REQUESTS, TRIALS, MergeRequest, Trial
 from ..core.merge_requests.trials import EndTrial, TrialOwed
 from ..tools.git.work import GitWork, TrialWork
@@ -49,7 +49,7 @@ class _GitJobs:
             ending = await GitWork(self._site.home, merge).do_git_job()
         except Exception as fault:
             log.exception("a fault in the git job %s of merge request %s", merge.chore, merge.id)
-            ending = Failed(explain(fault))
+            ending = GitJobFailed(explain(fault))
         return EndGitJob(merge.id, merge.chore_seq, ending)
 
     async def _try(self, trial: Trial) -> Change:

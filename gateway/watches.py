@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager, suppress
 
 from ..core.engine import explain
 from ..core.errors import Mistake, Refusal
-from ..core.watches.looks import Failed, Finding, ListLooks, LookDropped, LookOwed, RecordLook
+from ..core.watches.looks import Finding, ListLooks, LookDropped, LookFailed, LookOwed, RecordLook
 from ..core.watches.rows import WATCHES
 from ..tools.watches.looking import Look
 from .site import Site
@@ -47,14 +47,14 @@ class _Looks:
             try:
                 finding = await look.make()
             except (Refusal, Mistake, OSError) as error:
-                finding = Failed(str(error))
+                finding = LookFailed(str(error))
             except Exception as fault:
                 log.exception("a fault in a look of watch %s", id)
-                finding = Failed(explain(fault))
+                finding = LookFailed(explain(fault))
         with suppress(Refusal):
             if await site.ingress.ask(RecordLook(owed, finding)):
                 self._known_bodies[id] = look.body_digest
-            elif not isinstance(finding, Failed):
+            elif not isinstance(finding, LookFailed):
                 self._known_bodies.pop(id, None)
 
     async def close(self) -> None:

@@ -64,7 +64,7 @@ class Passed(Struct, frozen=True):
     why: str
 
 
-class Trial(Struct, frozen=True):
+class PolicyTrial(Struct, frozen=True):
     rule: str
     wake: Wake
     conversation: str
@@ -75,7 +75,7 @@ class Trial(Struct, frozen=True):
     recorded_rule: str | None = None
 
 
-def trial(rules: tuple[Rule, ...], arrival: Arrival) -> Trial:
+def trial(rules: tuple[Rule, ...], arrival: Arrival) -> PolicyTrial:
     passed, taker = [], None
     for rule in rules:
         if (condition := arrival.unmet(rule.match)) is None:
@@ -84,14 +84,16 @@ def trial(rules: tuple[Rule, ...], arrival: Arrival) -> Trial:
         passed.append(Passed(rule.name, condition, _why_not(arrival, rule.match, condition)))
     verdict, origin = verdict_for(rules, arrival), arrival.origin
     effects = [_waking(verdict), *(_effects(taker, verdict, origin) if taker else ())]
-    return Trial(verdict.rule, verdict.wake, verdict.route or origin.conversation, effects, passed)
+    return PolicyTrial(
+        verdict.rule, verdict.wake, verdict.route or origin.conversation, effects, passed
+    )
 
 
-def recorded_trial(reader: Reader, rules: tuple[Rule, ...], record: Record) -> Trial:
+def recorded_trial(reader: Reader, rules: tuple[Rule, ...], record: Record) -> PolicyTrial:
     assert isinstance(record.fact, SourceAdmitted)
     tried = trial(rules, recorded_arrival(reader, record))
     lost = ["Its text is forgotten, so no payload condition can match."] if record.erased else []
-    return Trial(
+    return PolicyTrial(
         rule=tried.rule,
         wake=tried.wake,
         conversation=tried.conversation,

@@ -23,7 +23,7 @@ class _Billed(Struct):
     seconds: float = 0
 
 
-class _Answer(Struct):
+class _TranscriptionResponse(Struct):
     text: str
     usage: _Billed | None = None
 
@@ -73,7 +73,7 @@ async def transcribe(settings: Transcription, file: File) -> Heard:
             why=f"{url} answered {status}: {said}", may_pass=status == 429 or status >= 500
         )
     try:
-        answer = json.decode(response.content, type=_Answer)
+        answer = json.decode(response.content, type=_TranscriptionResponse)
     except (DecodeError, UnicodeError):
         return Heard(why=f"{url} answered with no transcription", may_have_cost=True)
     billed = answer.usage or _Billed()

@@ -7,7 +7,7 @@ import uvloop
 from support.agents import delegating, quick_agent, task, with_agent
 from support.rig import NOON, write_home
 
-from wakeful.embed import Clock, ErrorKeepingModel, Rehearsal
+from wakeful.embed import ErrorKeepingModel, Rehearsal, SettableClock
 from wakeful.host import Host, load
 
 from ..measure import disk_folder
@@ -19,7 +19,7 @@ async def _measure(folder: Path, command: list[str], steps: int) -> dict[str, fl
     limits = {"assignment_steps": steps + 2, "repeated_calls": steps + 2}
     ada = {"models": {"worker": "agent"}, "limits": limits}
     home = load(write_home(folder / "home", with_agent(command), ada=ada))
-    clock, model = Clock(NOON), ErrorKeepingModel(delegating)
+    clock, model = SettableClock(NOON), ErrorKeepingModel(delegating)
     async with Host(home, connect=lambda _: model, now=lambda: clock.now).running(
         listen=False
     ) as site:

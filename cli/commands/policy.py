@@ -12,7 +12,7 @@ from ...core.errors import Mistake
 from ...core.kernel.vocabulary import Kind
 from ...core.settings.home import Home
 from ...core.sources.tables import SOURCES
-from ...inspector.policy_trial import Described, Trial, recorded_trial, trial
+from ...inspector.policy_trial import Described, PolicyTrial, recorded_trial, trial
 from ...store.journal import Store, journal_folder
 from ..command import JSON, Argument, Group, argument, command, only_bot
 from ..journal.profile_file import profile_in
@@ -59,14 +59,14 @@ def test(arguments: Namespace) -> None:
         show(tried)
 
 
-def of_recorded(home: Home, id: str, file: Path | None) -> Trial:
+def of_recorded(home: Home, id: str, file: Path | None) -> PolicyTrial:
     with Store(journal_folder(home.path)) as store:
         source = store.find(SOURCES, id)
         rules = profile_in(home, source.origin.bot, file).policy
         return recorded_trial(store, rules, store.record(source.id))
 
 
-def show(tried: Trial) -> None:
+def show(tried: PolicyTrial) -> None:
     print(safe(f"{tried.rule} takes it: {tried.wake}, in {tried.conversation}."))
     for effect in tried.effects:
         print(safe(effect))

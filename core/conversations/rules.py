@@ -13,14 +13,14 @@ from ..turns.rows import transcript_of
 from .facts import MessageSent
 
 
-class Said(Effect, frozen=True):
+class BotSpoke(Effect, frozen=True):
     """Wakes any program that waits for a message from this bot."""
 
     bot: str
 
 
 def notify_waiters(world: World, record: Record, sent: MessageSent) -> None:
-    world.do(Said(sent.bot))
+    world.do(BotSpoke(sent.bot))
 
 
 def announce(world: World, bot: str, conversation: str, text: str, turn: int = 0) -> None:

@@ -182,7 +182,7 @@ class CheckPassed(GitJobResult, frozen=True):
         try:
             check_conditions(world, merge, merge.asked_by)
         except Refusal as refusal:
-            Failed(str(refusal)).settle(world, merge)
+            GitJobFailed(str(refusal)).settle(world, merge)
             if isinstance(refusal, Unapproved) and merge.asked_by.bot:
                 await_approval(world, refusal, merge.asked_by)
         else:
@@ -202,7 +202,9 @@ class Overtaken(GitJobResult, frozen=True):
         if merge.tries < MAX_TRIES:
             _emit(world, merge, facts.MergeAsked(merge.id, merge.asked_by, merge.tries + 1))
         else:
-            Failed(f"{merge.target} moved during each of {MAX_TRIES} checks").settle(world, merge)
+            GitJobFailed(f"{merge.target} moved during each of {MAX_TRIES} checks").settle(
+                world, merge
+            )
 
 
 class Landed(GitJobResult, frozen=True):
@@ -217,7 +219,7 @@ class Removed(GitJobResult, frozen=True):
         _emit(world, merge, facts.CloneRemoved(merge.id))
 
 
-class Failed(GitJobResult, frozen=True):
+class GitJobFailed(GitJobResult, frozen=True):
     """The job failed for a reason that the coder cannot mend."""
 
     why: str

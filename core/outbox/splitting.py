@@ -10,7 +10,7 @@ _JOINER = "\u200d"
 _LONGEST_CLUSTER = 32
 
 
-class Block(NamedTuple):
+class MarkdownBlock(NamedTuple):
     """A fenced block of code, or a table. Its head, up to `body`, is its fence or its headings."""
 
     start: int
@@ -39,7 +39,7 @@ def spans(text: str, most_units: int) -> Iterator[tuple[int, int]]:
         start = end
 
 
-def block_at(text: str, cut: int) -> Block | None:
+def block_at(text: str, cut: int) -> MarkdownBlock | None:
     """The block of code or the table that a cut falls inside, if there is one."""
     return next((it for it in _blocks(text) if it.start < cut < it.end), None) if cut else None
 
@@ -51,7 +51,7 @@ def lead_in(text: str, start: int) -> str:
 
 
 @lru_cache(1)
-def _blocks(text: str) -> list[Block]:
+def _blocks(text: str) -> list[MarkdownBlock]:
     # Only a text of several parts is parsed, so few Hosts need the import.
     from markdown_it import MarkdownIt
 
@@ -61,7 +61,7 @@ def _blocks(text: str) -> list[Block]:
         if token.type in ("fence", "table_open") and token.map:
             (first, end), is_code = token.map, token.type == "fence"
             body = starts[first + (1 if is_code else 2)]
-            blocks.append(Block(starts[first], body, starts[end - 1], starts[end], is_code))
+            blocks.append(MarkdownBlock(starts[first], body, starts[end - 1], starts[end], is_code))
     return blocks
 
 

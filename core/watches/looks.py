@@ -52,7 +52,7 @@ class Unchanged(Struct, frozen=True):
     pass
 
 
-class Snapshot(Struct, frozen=True):
+class WatchSnapshot(Struct, frozen=True):
     """What is there now, its hash, and how it differs from the watch's last snapshot."""
 
     text: str
@@ -66,11 +66,11 @@ class Entries(Struct, frozen=True):
     texts: dict[str, str]
 
 
-class Failed(Struct, frozen=True):
+class LookFailed(Struct, frozen=True):
     cause: str
 
 
-Finding = Unchanged | Snapshot | Entries | Failed
+Finding = Unchanged | WatchSnapshot | Entries | LookFailed
 
 
 def serve_watch(world: World, id: int) -> float | None:
@@ -184,11 +184,11 @@ class RecordLook(Change, frozen=True):
         row = world.need(WATCHES, id)
         # A slow look is followed by a rest, and not at once by the looks that it overran.
         due = world.next_looks[id] = next_look(row, world.now)
-        if isinstance(finding, Failed):
+        if isinstance(finding, LookFailed):
             _fail(world, row, finding.cause)
             return False
         clear_alert(world, alert_cause(row))
-        if isinstance(finding, Snapshot) and finding.digest != row.digest:
+        if isinstance(finding, WatchSnapshot) and finding.digest != row.digest:
             sources = self._tell(world, row, [finding.difference])
             world.emit(WatchLooked(id, due, finding.digest, sources=sources), finding.text)
             return True

@@ -148,7 +148,7 @@ async def stream(request: web.Request, holders: Sequence[int]) -> web.StreamResp
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream"} | headers)
     # A Refusal now means that the caller's rights have ended, and so the stream does.
     with suppress(ConnectionError, Refusal):
-        await _Follower(site, holders, query.bot, min(after, last)).send_all(request, response)
+        await _EventFollower(site, holders, query.bot, min(after, last)).send_all(request, response)
     return response
 
 
@@ -158,7 +158,7 @@ def _following(site: Site, reader: Disk, holders: Sequence[int]) -> Rights:
     return rights
 
 
-class _Follower:
+class _EventFollower:
     def __init__(self, site: Site, holders: Sequence[int], bot: str | None, after: int) -> None:
         self._site = site
         self._holders = holders

@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from ...core.kernel.reader import Disk
 from ...core.sources.tables import SOURCES
-from ...inspector.policy_trial import Described, Trial, recorded_trial, trial
+from ...inspector.policy_trial import Described, PolicyTrial, recorded_trial, trial
 from ...inspector.usage import By, Spending, spending
 from ...inspector.why import Why, why
 from ..site import Site
@@ -39,13 +39,13 @@ def get_usage(site: Site, query: Grouping) -> Spending:
 
 
 @ROUTES.get("/v1/bots/{bot}/policy/test")
-def test_policy(site: Site, bot: str, query: Described) -> Trial:
+def test_policy(site: Site, bot: str, query: Described) -> PolicyTrial:
     """Say which rule would take such a Source now. Nothing is admitted."""
     return trial(site.profile(bot).policy, query.arrival(bot, site.actors.now()))
 
 
 @ROUTES.get("/v1/sources/{id}/policy", in_thread=True)
-def test_policy_on_source(site: Site, reader: Disk, id: str) -> Trial:
+def test_policy_on_source(site: Site, reader: Disk, id: str) -> PolicyTrial:
     """Say which of today's rules would take a recorded Source."""
     source = reader.find(SOURCES, id)
     return recorded_trial(reader, site.profile(source.origin.bot).policy, reader.record(source.id))

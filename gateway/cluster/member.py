@@ -16,7 +16,7 @@ from ...store.journal import DiskFull
 from ...store.postgres.database import Away, Database
 from ...store.postgres.lease import LAPSE_SECONDS, RENEW_SECONDS, Lease, steady
 from ...store.postgres.local_copy import Outdated
-from ...store.postgres.log import SUCCESSOR_SECONDS, Candidate, Log, Standing
+from ...store.postgres.log import SUCCESSOR_SECONDS, Candidate, Log, LogStanding
 from ..site import Closing, Role
 
 log = logging.getLogger(__name__)
@@ -244,7 +244,7 @@ class Member:
         self.obstacle, self._looked = obstacle, self._looks
         self._tell()
 
-    async def _ask_how_it_stands(self) -> Standing:
+    async def _ask_how_it_stands(self) -> LogStanding:
         """A database that is silent counts as away long before its connection is given up."""
         self._asked_at = steady()
         try:
@@ -252,7 +252,7 @@ class Member:
         finally:
             self._asked_at = inf
 
-    def _read_standing(self) -> Standing:
+    def _read_standing(self) -> LogStanding:
         store, is_new = self._actors.store, not self._log.database.is_connected
         standing = self._log.standing()
         # What answers after a lost connection may be a restored database, or another one.

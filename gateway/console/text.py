@@ -32,7 +32,7 @@ _UNUSUAL = re.compile(r"[^\n\t -~]")
 _BLANKS = re.compile("[\u034f\u115f\u1160\u2800\u3164\uffa0\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 
 
-class _Renderer(RendererHTML):
+class _HtmlRenderer(RendererHTML):
     def link_open(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
         return str(_LINK.format(tokens[idx].attrs["href"]))
 
@@ -81,7 +81,7 @@ class _Markdown(MarkdownIt):
 
 
 _OPTIONS = {"html": False, "breaks": True, "maxNesting": MAX_NESTING}
-_MARKDOWN = _Markdown("js-default", _OPTIONS, renderer_cls=_Renderer)
+_MARKDOWN = _Markdown("js-default", _OPTIONS, renderer_cls=_HtmlRenderer)
 _MARKDOWN.block.ruler.at("table", _bounded_table, {"alt": ["paragraph", "reference"]})
 _MARKDOWN.core.ruler.before("inline", "long_paragraphs", _leave_long_paragraphs)
 

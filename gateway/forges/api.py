@@ -11,7 +11,7 @@ from ...core.forges.feedback import Feedback
 from ...core.forges.issues import LabelledIssue
 from ...core.forges.pulls import Pull
 from ...core.forges.settings import Forge
-from .http import Client, Refused
+from .http import ForgeClient, ForgeRefused
 
 
 class _User(Struct):
@@ -29,14 +29,14 @@ class _Written(Struct, kw_only=True):
         return self.user.login if self.user else "ghost"
 
 
-class _Head(Struct):
+class _BranchHead(Struct):
     sha: str
 
 
 class _Pull(_Written, kw_only=True):
     number: int
     state: str
-    head: _Head
+    head: _BranchHead
     merged_at: str | None = None
     merge_commit_sha: str | None = None
 
@@ -99,7 +99,7 @@ class ForgeApi(ABC):
         self.forge = forge
         site, self._owner, name = forge.repository.rsplit("/", 2)
         api = URL((forge.api_url or self._api_of(site)).rstrip("/"))
-        self.client = Client(session, forge, str(api / "repos" / self._owner / name))
+        self.client = ForgeClient(session, forge, str(api / "repos" / self._owner / name))
 
     @abstractmethod
     def _api_of(self, site: str) -> str: ...
@@ -196,7 +196,7 @@ class GitHub(ForgeApi):
     async def failed_checks(self, commit: str) -> list[Feedback]:
         try:
             runs = await self.client.every(f"/commits/{commit}/check-runs", _Run, "check_runs")
-        except Refused as refusal:
+        except ForgeRefused as refusal:
             if refusal.status != 403:
                 raise
             # A token that may not read checks may still read the runs of GitHub Actions.
@@ -220,7 +220,7 @@ class Gitea(ForgeApi):
         path = f"/pulls/{quote(target, safe='')}/{quote(branch)}"
         try:
             return self._shown(await self.client.get(path, _Pull))
-        except Refused as refusal:
+        except ForgeRefused as refusal:
             if refusal.status != 404:
                 raise
             return None

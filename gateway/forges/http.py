@@ -34,7 +34,7 @@ class Unavailable(Exception):
         self.wait_seconds, self.needs_owner = wait_seconds, needs_owner
 
 
-class Refused(Exception):
+class ForgeRefused(Exception):
     """The forge refused this one request. The message quotes it."""
 
     def __init__(self, status: int, request: str, said: str) -> None:
@@ -43,19 +43,19 @@ class Refused(Exception):
 
 
 @dataclass(frozen=True)
-class _Answer:
+class _ForgeResponse:
     body: bytes
     etag: str
     has_next: bool
     total: int
 
 
-class Client:
+class ForgeClient:
     def __init__(self, session: aiohttp.ClientSession, forge: Forge, base: str) -> None:
         self._session, self._forge, self._base = session, forge, base
         # The answers of this look and of the last. GitHub counts no request that gets a 304.
-        self._answers: dict[URL, _Answer] = {}
-        self._earlier: dict[URL, _Answer] = {}
+        self._answers: dict[URL, _ForgeResponse] = {}
+        self._earlier: dict[URL, _ForgeResponse] = {}
 
     def begin_look(self) -> None:
         self._answers, self._earlier = {}, self._answers or self._earlier
@@ -89,7 +89,7 @@ class Client:
 
     async def _request(
         self, method: str, path: str, query: Mapping[str, str], body: object = None
-    ) -> _Answer:
+    ) -> _ForgeResponse:
         url = URL(self._base + path, encoded=True).with_query(query)
         headers = {
             "Authorization": f"Bearer {token_of(self._forge)}",
@@ -118,7 +118,7 @@ class Client:
             said = data.decode(errors="replace").replace(token_of(self._forge), "***")[:500]
             raise _failure(response, f"{method} {url.path}", said)
         total = response.headers.get("X-Total-Count", "")
-        answer = _Answer(
+        answer = _ForgeResponse(
             data,
             etag=response.headers.get("ETag", ""),
             has_next="next" in response.links,
@@ -162,7 +162,7 @@ def _failure(response: aiohttp.ClientResponse, request: str, said: str) -> Excep
         return Unavailable(f"it has moved ({status}); correct `url`", needs_owner=True)
     if status >= 500:
         return Unavailable(f"it answers {_named(status)}")
-    return Refused(status, request, said)
+    return ForgeRefused(status, request, said)
 
 
 def _wait_seconds(headers: Mapping[str, str], is_spent: bool) -> float:

@@ -15,14 +15,14 @@ from ...core.merge_requests.rows import MERGE_REQUEST, MERGE_REQUESTS, MergeRequ
 from ...core.tickets.rows import BINDINGS
 from ...tools.git import remote
 from .api import ForgeApi
-from .http import Refused, Unavailable
+from .http import ForgeRefused, Unavailable
 
 MAX_TITLE_CHARACTERS = 250
 # Any more wait for the next look.
 ISSUES_AT_ONCE = 20
 
 
-class Look:
+class ForgeLook:
     def __init__(
         self,
         api: ForgeApi,
@@ -46,7 +46,7 @@ class Look:
                     await self._follow(row)
             if self._forge.label:
                 await self._take_issues()
-        except Refused as refusal:
+        except ForgeRefused as refusal:
             raise Unavailable(refusal.summary, needs_owner=True) from None
 
     async def _follow(self, row: PullRequest) -> None:
@@ -54,7 +54,7 @@ class Look:
         place, merge = (row.id, self._repository), self._disk.need(MERGE_REQUESTS, row.id)
         try:
             await self._bring_in_step(row, merge)
-        except Refused as refusal:
+        except ForgeRefused as refusal:
             # Abandoning the work is the way out when its pull request has been deleted.
             if refusal.status == 404 and merge.state != "open":
                 await self._ask(RecordPull(*place, None))

@@ -23,7 +23,7 @@ MAX_RETRY_SECONDS = 600
 REST_SECONDS = 2
 
 
-class _Follower:
+class _ForgeFollower:
     """It makes one request at a time, as GitHub asks."""
 
     def __init__(self, site: Site, bot: str, forge: Forge) -> None:
@@ -33,7 +33,7 @@ class _Follower:
 
     async def run(self, earlier: asyncio.Task[None] | None) -> None:
         from .api import connect
-        from .looks import Look
+        from .looks import ForgeLook
 
         if earlier:
             await asyncio.wait([earlier])
@@ -46,7 +46,7 @@ class _Follower:
                 try:
                     if await site.ingress.ask(MayLook(self._bot)):
                         workspace = Path(site.profile(self._bot).workspace)
-                        look = Look(api, self._bot, workspace, site.disk, site.ingress.ask)
+                        look = ForgeLook(api, self._bot, workspace, site.disk, site.ingress.ask)
                         await look.make(tries_access=not self._has_access)
                         self._failures, self._has_access = 0, True
                         self._note("")
@@ -83,7 +83,7 @@ class _Follower:
 class _Followers:
     def __init__(self, site: Site) -> None:
         self._site = site
-        self._running: dict[str, _Follower] = {}
+        self._running: dict[str, _ForgeFollower] = {}
         # A stopped follower's task stays here, so that the bot's next one waits for its end.
         self._tasks: dict[str, asyncio.Task[None]] = {}
 
@@ -97,7 +97,7 @@ class _Followers:
                 self._tasks[bot].cancel()
         for bot, forge in forges.items():
             if forge and bot not in self._running:
-                follower = self._running[bot] = _Follower(self._site, bot, forge)
+                follower = self._running[bot] = _ForgeFollower(self._site, bot, forge)
                 self._tasks[bot] = asyncio.create_task(follower.run(self._tasks.get(bot)))
 
     def wake(self, owed: ForgeLookOwed) -> None:

@@ -12,7 +12,7 @@ from ..codec import DamagedText, decode_record, encode_record
 from ..copy_mark import mark_as_copy
 from ..journal import Deposed, Store
 from .lease import Lease
-from .log import Log, Standing
+from .log import Log, LogStanding
 
 
 class Outdated(Mistake):
@@ -58,7 +58,7 @@ class LocalCopy(Store):
         super().append(commit)
         return commit
 
-    def check_against(self, log: Log, standing: Standing) -> None:
+    def check_against(self, log: Log, standing: LogStanding) -> None:
         if standing.moved_out:
             raise Mistake(
                 f"{log.title} has been moved out of it. On the Host that took it, remove `journal`"
@@ -66,10 +66,10 @@ class LocalCopy(Store):
             )
         self.check_history(log, standing)
 
-    def has_all_of(self, log: Log, standing: Standing) -> bool:
+    def has_all_of(self, log: Log, standing: LogStanding) -> bool:
         return standing.last_seq <= self.last_seq() and self._agrees(log, standing.last_seq)
 
-    def check_history(self, log: Log, standing: Standing) -> None:
+    def check_history(self, log: Log, standing: LogStanding) -> None:
         """Refuses a log of which this is no copy. A Fact's time tells one history from another."""
         ours, name = self.last_seq(), log.database.settings.name
         if ours and not standing.last_seq:

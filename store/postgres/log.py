@@ -56,7 +56,7 @@ _PAGE = """
 _IS_PRESENT = f"home = %(home)s AND seen_at > clock_timestamp() - interval '{STANDBY_SECONDS} s'"
 
 
-class Standing(Struct, frozen=True):
+class LogStanding(Struct, frozen=True):
     last_seq: int
     epoch: int
     leader: str
@@ -88,10 +88,10 @@ class Log:
         self.title = f"the journal `{database.settings.name}` in {database.title}"
         self._who = {"home": self.home, "host": host}
 
-    def standing(self) -> Standing:
+    def standing(self) -> LogStanding:
         if not (rows := self.database.run(_STANDING, self._who)):
             raise Mistake(f"{self.title} has been removed")
-        return Standing(*rows[0])
+        return LogStanding(*rows[0])
 
     def page(self, after: int, last_seq: int) -> list[bytes]:
         """The next records, up to the end of a commit."""

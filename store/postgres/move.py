@@ -16,7 +16,7 @@ from ..maintenance.child_process import Report, no_report
 from ..maintenance.verify import Finding, verify
 from .database import Database
 from .local_copy import LocalCopy
-from .log import PAGE_RECORDS, STANDBY_SECONDS, Log, Standing
+from .log import PAGE_RECORDS, STANDBY_SECONDS, Log, LogStanding
 
 POLL_SECONDS = 0.2
 # Moves the files that go with the journal.
@@ -121,7 +121,7 @@ def _catch_up(copy: LocalCopy, log: Log, last_seq: int, report: Report) -> None:
     copy.checkpoint()
 
 
-def _with_no_host(log: Log) -> Standing:
+def _with_no_host(log: Log) -> LogStanding:
     """A Host that was killed seems to be there for a few seconds more."""
     deadline = time.monotonic() + STANDBY_SECONDS + 1
     while ((found := log.standing()).leader and not found.is_vacant) or log.standbys():

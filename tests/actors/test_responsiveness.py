@@ -53,14 +53,14 @@ async def test_the_lag_is_how_late_a_timer_ran():
 async def test_large_events_are_written_one_at_a_time_and_the_lag_is_a_metric(
     tmp_path, monkeypatch
 ):
-    sizes, frames = [], events._Follower._frames
+    sizes, frames = [], events._EventFollower._frames
 
     def measured(follower):
         batch = frames(follower)
         sizes.append(len(batch[0]))
         return batch
 
-    monkeypatch.setattr(events._Follower, "_frames", measured)
+    monkeypatch.setattr(events._EventFollower, "_frames", measured)
     async with Host(load(write_home(tmp_path, ada=SILENT))).running() as site:
         for _ in range(5):
             await site.ingress.submit(Admit.event("ada", "log", "x" * 300_000, by=THE_OWNER))

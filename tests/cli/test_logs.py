@@ -7,7 +7,7 @@ import pytest
 from support.daemon import TOKEN, script, until
 from support.rig import MODEL, write_home
 
-from wakeful.cli.logs import Formatter, _Handler
+from wakeful.cli.logs import Formatter, _LogHandler
 from wakeful.config.home import load_home
 from wakeful.core.errors import Damage
 from wakeful.core.prompt import ModelError
@@ -57,7 +57,7 @@ def test_no_text_passes_for_a_line_or_controls_the_terminal(tmp_path, monkeypatc
 
 def test_libraries_are_heard_only_from_warning_up():
     heard = [
-        _Handler().filter(record_of(ValueError(), name, level))
+        _LogHandler().filter(record_of(ValueError(), name, level))
         for name in ("httpx2", "telegram.Bot", "slack_sdk", "wakeful.host")
         for level in (logging.INFO, logging.WARNING)
     ]

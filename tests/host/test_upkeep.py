@@ -18,7 +18,7 @@ from wakeful.core.bots.pausing import SetPause
 from wakeful.core.erasure.forgetting import ForgetConversation, ForgetSource
 from wakeful.core.errors import Refusal
 from wakeful.core.kernel.caller import THE_OWNER
-from wakeful.embed import Clock, Embedded
+from wakeful.embed import Embedded, SettableClock
 from wakeful.gateway.upkeep import service
 from wakeful.gateway.upkeep.leftovers import bound_outputs
 from wakeful.gateway.upkeep.room import used_bytes
@@ -34,7 +34,7 @@ HOUR = 3600
 @asynccontextmanager
 async def left_alone(home, listen=False):
     """The test takes the looks itself, on a clock that it moves."""
-    clock = Clock(NOON)
+    clock = SettableClock(NOON)
     host = Host(load(home), connect=lambda _: ScriptedModel(script()), now=lambda: clock.now)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(service, "LOOK_SECONDS", HOUR)

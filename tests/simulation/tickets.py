@@ -145,7 +145,7 @@ class Tickets(Subject):
             "return": [git_jobs.Returned()] * 4,
             "remove": [git_jobs.Removed()] * 4,
         }[merge.chore]
-        ending = self.random.choice([*endings, git_jobs.Failed("git failed")])
+        ending = self.random.choice([*endings, git_jobs.GitJobFailed("git failed")])
         ended = git_jobs.EndGitJob(merge.id, merge.chore_seq, ending)
         self.simulation.pending_work.setdefault(("chore", merge.chore_seq), ended)
 

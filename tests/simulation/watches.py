@@ -9,7 +9,14 @@ from wakeful.core.kernel import ids
 from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.proposals.revisions import EndRevision, ProposeRevision, RevisionOwed
 from wakeful.core.proposals.rows import REVISIONS, Edit
-from wakeful.core.watches.looks import Entries, Failed, LookOwed, RecordLook, Snapshot, Unchanged
+from wakeful.core.watches.looks import (
+    Entries,
+    LookFailed,
+    LookOwed,
+    RecordLook,
+    Unchanged,
+    WatchSnapshot,
+)
 from wakeful.core.watches.rows import WATCHES
 from wakeful.core.watches.rules import CancelWatch
 from wakeful.models.scripted import call
@@ -56,11 +63,11 @@ class Watching(Subject):
         if self.simulation.model.is_calm:
             return Unchanged()
         if self.random.random() < 0.3:
-            return Failed("no answer")
+            return LookFailed("no answer")
         if watch.plan.kind == "feed":
             return Entries({key: f"entry {key}" for key in self.random.sample("abcdefgh", 3)})
         seen = self.random.choice("xy")
-        return Snapshot(seen, seen, f"+{seen}")
+        return WatchSnapshot(seen, seen, f"+{seen}")
 
     def calm_down(self):
         for row in self.simulation.disk.live_rows(WATCHES):

@@ -33,7 +33,7 @@ from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.prompt import ModelError
 from wakeful.core.settings.setup import digest_of
 from wakeful.core.sources.rules import Admit
-from wakeful.embed import Clock, ErrorKeepingModel, Rehearsal
+from wakeful.embed import ErrorKeepingModel, Rehearsal, SettableClock
 from wakeful.host import Host, load
 from wakeful.models.scripted import ScriptedModel
 from wakeful.store.journal import Store, journal_folder
@@ -244,7 +244,7 @@ async def _play(home, job):
         return ScriptedModel(_refuse) if settings.model == "down" else model
 
     (home / "trace").touch()
-    clock = Clock(_last_time(journal_folder(home)))
+    clock = SettableClock(_last_time(journal_folder(home)))
     host = Host(load(home), connect=connect, now=lambda: clock.now)
     async with host.running(listen=job.listen) as site:
         return await job.play(Life(site, clock, model))

@@ -6,7 +6,7 @@ import aiohttp
 from support.repositories import Workshop
 
 from wakeful.gateway.forges.api import connect
-from wakeful.gateway.forges.looks import Look
+from wakeful.gateway.forges.looks import ForgeLook
 
 
 class Shop(Workshop):
@@ -32,7 +32,7 @@ class Shop(Workshop):
             async with aiohttp.ClientSession() as session:
                 api = connect(session, self.setup.home.profile("ada").tickets.forge)
                 for _ in range(times):
-                    await Look(api, "ada", self.repo, self.disk, ask).make(tries_access=True)
+                    await ForgeLook(api, "ada", self.repo, self.disk, ask).make(tries_access=True)
 
         asyncio.run(looking())
 

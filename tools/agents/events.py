@@ -25,7 +25,7 @@ class _Option(Struct, rename="camel"):
 
 
 @dataclass
-class Asked:
+class PermissionAsked:
     """A request for permission. `reply` takes whether it is allowed, or None to cancel it."""
 
     text: str
@@ -49,12 +49,12 @@ class Ended:
 
 
 @dataclass
-class Failed:
+class AgentFailed:
     trouble: Trouble
     message: str
 
 
-Event = Asked | Done | Ended | Failed
+Event = PermissionAsked | Done | Ended | AgentFailed
 
 
 class Events:
@@ -119,7 +119,7 @@ class Events:
             reply: asyncio.Future[bool | None] = asyncio.get_running_loop().create_future()
             self._settled.add(id)
             self._replies.add(reply)
-            self.add(Asked(self._take_text(), id, action, reply))
+            self.add(PermissionAsked(self._take_text(), id, action, reply))
             try:
                 is_allowed = await reply
             finally:

@@ -21,7 +21,7 @@ from ..safe_open import folder_at
 FOLDER = "agents"
 
 
-class Saved(Struct, frozen=True):
+class SavedSession(Struct, frozen=True):
     # The last record of the transcript when the folder was made.
     since: int
     session: str = ""
@@ -38,13 +38,13 @@ class AgentFolder:
         self._path = home / FOLDER / ids.public(ids.ASSIGNMENT, assignment)
         self.agents_home = self._path / "home"
 
-    def read(self) -> Saved | None:
+    def read(self) -> SavedSession | None:
         try:
-            return json.decode((self._path / "session.json").read_bytes(), type=Saved)
+            return json.decode((self._path / "session.json").read_bytes(), type=SavedSession)
         except (FileNotFoundError, DecodeError):
             return None
 
-    def save(self, saved: Saved) -> None:
+    def save(self, saved: SavedSession) -> None:
         atomic_files.replace(self._path / "session.json", json.encode(saved))
 
     def write_files(self, files: Mapping[str, str]) -> None:

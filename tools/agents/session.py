@@ -16,8 +16,8 @@ from ...core.transcripts.transcript import Item
 from ...core.turns.tool_calls import OUTCOME_UNKNOWN
 from ..base import TurnWorkplace
 from . import process
-from .events import Asked, Done, Ended, Event, Events, Failed
-from .folders import AgentFolder, Saved
+from .events import AgentFailed, Done, Ended, Event, Events, PermissionAsked
+from .folders import AgentFolder, SavedSession
 from .meter import Meter, ReportedUsage
 
 # How long an agent has to end its prompt, save its session and report its use, before it is killed.
@@ -29,7 +29,7 @@ class AgentSession:
         assert settings.agent
         self.turn, self.settings, self.agent = place.turn.id, settings, settings.agent
         self._folder = AgentFolder(place.home.path, place.turn.assignment)
-        self._saved = self._folder.read() or Saved(since)
+        self._saved = self._folder.read() or SavedSession(since)
         self.meter = Meter(self._saved.cost)
         secrets = [os.environ.get(name, "").strip() for name in self.agent.variables.values()]
         self._events = Events(self.meter, secrets, place.profile.limits.tool_output_bytes)
@@ -38,7 +38,7 @@ class AgentSession:
         self._prompting: asyncio.Task[None] | None = None
         self._stopping: asyncio.Task[None] | None = None
         # The request for permission that the Turn's open call stands for.
-        self._asked: Asked | None = None
+        self._asked: PermissionAsked | None = None
         # The last record of the transcript that the agent was told of.
         self._told = 0
 
@@ -60,7 +60,7 @@ class AgentSession:
             match event := await self._next_event():
                 case Done():
                     return answers.having_done(event.text, event.id, event.action)
-                case Asked() if not event.reply.done():
+                case PermissionAsked() if not event.reply.done():
                     self._asked = event
                     return answers.asking(event.text, event.id, event.action)
                 case Ended(was_interrupted=False) if not news:
@@ -68,7 +68,7 @@ class AgentSession:
                     ways = answers.transitions_of(place.disk, place.home, place.turn.assignment)
                     id = f"end-{items[-1].record.seq}"
                     return answers.closing(event.text, id, event.stop_reason, ways)
-                case Failed():
+                case AgentFailed():
                     raise ModelError(event.trouble, event.message)
 
     async def allow(self) -> object:
@@ -80,7 +80,7 @@ class AgentSession:
         while not (result := events.result_of(asked.id)):
             if not events.is_prompting:
                 return {"error": OUTCOME_UNKNOWN}
-            if any(isinstance(event, Asked) for event in events.waiting):
+            if any(isinstance(event, PermissionAsked) for event in events.waiting):
                 # It may run nothing until all of its requests are answered.
                 events.report_later(asked.id)
                 return {"status": "in_progress"}
@@ -114,7 +114,7 @@ class AgentSession:
         finally:
             self._process = self._stopping = None
 
-    def _take_asked(self) -> Asked | None:
+    def _take_asked(self) -> PermissionAsked | None:
         asked, self._asked = self._asked, None
         return asked
 
@@ -192,7 +192,7 @@ class AgentSession:
             if events.is_interrupted:
                 self.stop()
             else:
-                events.add(Failed(getattr(error, "trouble", "lasting"), str(error)))
+                events.add(AgentFailed(getattr(error, "trouble", "lasting"), str(error)))
         finally:
             self.meter.end_prompt(usage)
             events.is_prompting = False

@@ -33,7 +33,7 @@ AT = "Once, in local time: `17:30`, `tomorrow 09:00`, `friday 09:00` or `2030-01
 PLAIN = "Send the text as it is, without waking you. Best for a simple reminder."
 
 
-class Wanted(Struct):
+class NewScheduleArguments(Struct):
     text: Annotated[str, Meta(pattern=r"\S", description="What to do then, or the message.")]
     at: Annotated[str, Meta(description=AT)] = ""
     in_seconds: Span = 0
@@ -43,7 +43,7 @@ class Wanted(Struct):
     plain: Annotated[bool, Meta(description=PLAIN)] = False
 
 
-def _timing(given: Wanted, zone: str, now: float) -> Timing:
+def _timing(given: NewScheduleArguments, zone: str, now: float) -> Timing:
     check_zone(zone)
     if max(given.in_seconds, given.every_seconds) > MAX_SPAN_SECONDS:
         raise ValueError("that is over a hundred years; give a shorter time, in seconds")
@@ -62,8 +62,8 @@ def _active(world: World, bot: str) -> list[Scheduled]:
     return [row for row in world.live(SCHEDULES) if row.plan.bot == bot and row.state == "active"]
 
 
-@own_tool(Wanted, ROLES, exempt=False)
-def set_schedule(world: World, turn: Turn, given: Wanted) -> object:
+@own_tool(NewScheduleArguments, ROLES, exempt=False)
+def set_schedule(world: World, turn: Turn, given: NewScheduleArguments) -> object:
     """Set a reminder or later work in this Conversation, once (`at` or `in_seconds`) or repeating
     (`cron` or `every_seconds`). Sources' times are UTC, but give times as the person says them:
     they are read in {timezone}. Tell the person the result's `next`."""

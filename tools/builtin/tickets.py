@@ -241,13 +241,13 @@ def _create_and_delegate(world: World, turn: Turn, given: CreateAndDelegate) -> 
     return results.standing(ticket_view(world, world.find(TICKETS, ticket.id)))
 
 
-class Answer(SeenDelegation):
+class DelegationAnswer(SeenDelegation):
     text: str
     reply: Reply = ""
 
 
-@by_profile(Answer, exempt=True)
-def answer_delegation(world: World, turn: Turn, given: Answer) -> object:
+@by_profile(DelegationAnswer, exempt=True)
+def answer_delegation(world: World, turn: Turn, given: DelegationAnswer) -> object:
     """Answer a delegate's question, or tell it more. It wakes the delegate."""
     delegation_for(world, turn, given.delegation_id)
     operation = delegations.AnswerDelegation(

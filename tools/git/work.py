@@ -94,7 +94,7 @@ class GitWork:
         try:
             return await steps[self._merge.chore]()
         except (Refusal, OSError) as error:
-            return git_jobs.Failed(str(error))
+            return git_jobs.GitJobFailed(str(error))
 
     async def submit(self, message: str) -> SubmittedCommit:
         """Commit the clone's files, bring that to the repository, and check it out for review."""
@@ -159,9 +159,9 @@ class GitWork:
         if (commit := await self._commit("Keep work done after the review")) != self._merge.commit:
             return git_jobs.Outgrown(commit)
         if why := await self._fetch_from_forge():
-            return git_jobs.Failed(why)
+            return git_jobs.GitJobFailed(why)
         if await self._git(self._repository, scripts.FIND_REWRITE):
-            return git_jobs.Failed(
+            return git_jobs.GitJobFailed(
                 f"{self._merge.target} does not have {self._merge.base[:12]}, where the reviewed"
                 " diff starts, so this would bring in commits that no review showed. Abandon it"
                 " and start again."
@@ -338,6 +338,6 @@ class TrialWork(GitWork):
                 mark = self._pass_mark(ending.base)
                 mark.parent.mkdir(mode=0o700, exist_ok=True)
                 mark.touch()
-        why = ending.why if isinstance(ending, git_jobs.Unfit | git_jobs.Failed) else ""
+        why = ending.why if isinstance(ending, git_jobs.Unfit | git_jobs.GitJobFailed) else ""
         check_ran = isinstance(ending, git_jobs.Unfit) and ending.check_ran
         return EndTrial(self._merge.id, self._job, why, check_ran)

@@ -28,7 +28,7 @@ from . import yaml_edits
 _SKILL_NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,63}")
 
 
-class Draft(Struct, frozen=True):
+class RevisedFile(Struct, frozen=True):
     path: Path
     # The file's new content, or None to remove it.
     data: bytes | None
@@ -36,7 +36,7 @@ class Draft(Struct, frozen=True):
     diff: str
 
 
-def draft(home: Home, bot: str, conversation: str, edit: Edit) -> Draft:
+def draft(home: Home, bot: str, conversation: str, edit: Edit) -> RevisedFile:
     """Reads the files as they are now. Raises Refusal, or OSError if one cannot be read."""
     try:
         if edit.part == "skill":
@@ -58,7 +58,7 @@ def _diff(home: Home, path: Path, old: str, new: str) -> str:
     return "\n".join(unified_diff(before, after, name, name, n=0, lineterm=""))
 
 
-def _skill(home: Home, bot: str, edit: Edit) -> Draft:
+def _skill(home: Home, bot: str, edit: Edit) -> RevisedFile:
     if not _SKILL_NAME.fullmatch(edit.name):
         raise Refusal("invalid", "a skill's `name` is lower-case letters, digits and hyphens")
     folder = skills.own_folder(home, bot) / edit.name
@@ -73,10 +73,10 @@ def _skill(home: Home, bot: str, edit: Edit) -> Draft:
         new = f"---\nname: {edit.name}\ndescription: {quoted}\n---\n\n{edit.text}\n"
         skills.parse(folder, new)
     old = decode(read_bytes(path)).replace("\r\n", "\n") if path.exists() else ""
-    return Draft(path, new.encode() if new else None, _diff(home, path, old, new))
+    return RevisedFile(path, new.encode() if new else None, _diff(home, path, old, new))
 
 
-def _profile(home: Home, bot: str, conversation: str, edit: Edit) -> Draft:
+def _profile(home: Home, bot: str, conversation: str, edit: Edit) -> RevisedFile:
     lineage = Inheritance(home.path, [])
     if (path := lineage.bots.get(bot)) is None:
         raise Refusal("not_found", f"the home has no profile for {bot}")
@@ -99,7 +99,7 @@ def _profile(home: Home, bot: str, conversation: str, edit: Edit) -> Draft:
     if new != old:
         _check_entry(before, conversation, edit, wanted)
         _check_heirs(lineage, bot, edit)
-    return Draft(path, written, _diff(home, path, old, new))
+    return RevisedFile(path, written, _diff(home, path, old, new))
 
 
 def _encoded(text: str, like: bytes) -> bytes:

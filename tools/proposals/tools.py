@@ -30,7 +30,7 @@ _HOW = {
 }
 
 
-class Wanted(Struct, forbid_unknown_fields=True):
+class ProposalArguments(Struct, forbid_unknown_fields=True):
     part: Part
     name: str = ""
     text: str = ""
@@ -39,7 +39,7 @@ class Wanted(Struct, forbid_unknown_fields=True):
     why: Annotated[str, Meta(description="One sentence, for the owner.")] = ""
 
 
-async def _run(place: TurnWorkplace, call: Wanted) -> object:
+async def _run(place: TurnWorkplace, call: ProposalArguments) -> object:
     text = call.text.replace("\r\n", "\n").strip()
     if not (text or call.remove):
         return {"how": _HOW[call.part], "now": _current(place.profile, call.part)}
@@ -77,7 +77,7 @@ def tools(home: Home, bot: str) -> Iterable[Tool]:
         name=TOOL,
         description="Propose a lasting skill, or a change to your persona, Policy or standing"
         " schedules. The owner approves the diff. With only `part`, it explains that part.",
-        arguments=Wanted,
+        arguments=ProposalArguments,
         roles=frozenset({"orchestrator", "worker"}),
         default="allow",
         abilities="takes effect only when the owner approves it.",

@@ -38,7 +38,7 @@ class OverLimit(Exception):
     """Its message tells the model why the command was ended."""
 
 
-class Disk:
+class DiskGuard:
     """Keeps room on one disk. A command that takes none may run on a full one, to clear it."""
 
     def __init__(self, option: str) -> None:
@@ -71,7 +71,7 @@ class Disk:
         )
 
 
-class Sandbox:
+class SandboxGuard:
     """Adds up what all of a sandbox's processes take, which no limit on one process could."""
 
     def __init__(self, option: str) -> None:
@@ -161,7 +161,7 @@ def spawn(argv: list[str]) -> int:
     )
 
 
-def spawn_sandbox(argv: list[str], sandbox: Sandbox, proxies: list[list[int]]) -> int:
+def spawn_sandbox(argv: list[str], sandbox: SandboxGuard, proxies: list[list[int]]) -> int:
     """Bubblewrap names its first process, and then holds the command until the gate is closed."""
     (info, their_info), (their_gate, gate) = os.pipe(), os.pipe()
     for fd in (their_info, their_gate):
@@ -180,7 +180,7 @@ def spawn_sandbox(argv: list[str], sandbox: Sandbox, proxies: list[list[int]]) -
     return command
 
 
-def yield_to_the_host(disks: list[Disk]) -> None:
+def yield_to_the_host(disks: list[DiskGuard]) -> None:
     """Set what the command inherits: it dies first if memory runs out, and dumps no core."""
     with suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:
         score.write("1000")
@@ -209,7 +209,7 @@ def children() -> list[int]:
     return found
 
 
-def wait(command: int, lifeline: int, signals: int, limits: list[Disk | Sandbox]) -> int:
+def wait(command: int, lifeline: int, signals: int, limits: list[DiskGuard | SandboxGuard]) -> int:
     """The command's exit code, or that of a killed one if it is to be ended."""
     poll = select.poll()
     poll.register(lifeline, select.POLLIN)
@@ -246,7 +246,10 @@ def main(arguments: list[str]) -> int:
     options: dict[str, list[str]] = {"remove": [], "disk": [], "sandbox": [], "proxy": []}
     for name, _, value in (option.partition("=") for option in arguments[1:split]):
         options[name].append(value)
-    disks, sandboxes = list(map(Disk, options["disk"])), list(map(Sandbox, options["sandbox"]))
+    disks, sandboxes = (
+        list(map(DiskGuard, options["disk"])),
+        list(map(SandboxGuard, options["sandbox"])),
+    )
     proxies = [list(map(int, option.split(","))) for option in options["proxy"]]
     for fd in (lifeline, *(handover for handover, _ in proxies)):
         os.set_inheritable(fd, False)

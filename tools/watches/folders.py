@@ -14,7 +14,7 @@ from ...core.errors import Refusal
 from ...core.settings.home import Home
 from ...core.settings.setup import digest_of
 from ...core.watches.access import is_in_workspace
-from ...core.watches.looks import Finding, Snapshot, Unchanged
+from ...core.watches.looks import Finding, Unchanged, WatchSnapshot
 from ..safe_open import folder_at, private_folders, real, usable
 from .differences import cut
 
@@ -54,7 +54,7 @@ def look(home: Home, bot: str, folder: str, old: str | None, digest: str) -> Fin
             now[name] = before[name]
     text = json.encode(now, order="sorted")
     told = _difference(before, now) if old is not None else _whole(now)
-    return Snapshot(text.decode(), digest_of(text), cut(told))
+    return WatchSnapshot(text.decode(), digest_of(text), cut(told))
 
 
 def _root(home: Home, bot: str, folder: str, create: bool) -> Path:

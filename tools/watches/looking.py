@@ -10,7 +10,7 @@ from ...core.errors import Refusal
 from ...core.kernel.reader import Reader
 from ...core.settings.home import Home
 from ...core.settings.setup import digest_of
-from ...core.watches.looks import Entries, Finding, Snapshot, Unchanged
+from ...core.watches.looks import Entries, Finding, Unchanged, WatchSnapshot
 from ...core.watches.rows import Watched, wording_of
 from ..base import Workplace
 from ..builtin import shell
@@ -95,7 +95,7 @@ class Look:
             raise Refusal("too_large", f"its text is over {MAX_TEXT_BYTES >> 20} MiB")
         if (digest := digest_of(data)) == self._watch.digest:
             return Unchanged()
-        return Snapshot(text, digest, difference(self._last_seen(), text))
+        return WatchSnapshot(text, digest, difference(self._last_seen(), text))
 
     def _folder(self, folder: str) -> Finding:
         watch = self._watch

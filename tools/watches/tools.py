@@ -32,7 +32,7 @@ from ..web.provenance import is_given
 MAX_TEXT_CHARACTERS = 4000
 
 
-class Wanted(Struct, forbid_unknown_fields=True):
+class NewWatchArguments(Struct, forbid_unknown_fields=True):
     text: Annotated[str, Meta(pattern=r"\S", description="What to do about a change.")]
     command: str = ""
     url: str = ""
@@ -42,7 +42,7 @@ class Wanted(Struct, forbid_unknown_fields=True):
     every_seconds: Annotated[int, Meta(ge=0)] = 0
 
 
-def _checked(world: World, bot: str, given: Wanted) -> WantedWatch:
+def _checked(world: World, bot: str, given: NewWatchArguments) -> WantedWatch:
     profile = world.profile(bot)
     least = profile.limits.schedule_seconds
     fields = {name: it for name, it in msgspec.to_builtins(given).items() if it}
@@ -75,8 +75,8 @@ def _active(world: World, bot: str) -> list[Watched]:
     return [row for row in world.live(WATCHES) if row.plan.bot == bot and row.state == "active"]
 
 
-@own_tool(Wanted, ROLES, exempt=False)
-def set_watch(world: World, turn: Turn, given: Wanted) -> object:
+@own_tool(NewWatchArguments, ROLES, exempt=False)
+def set_watch(world: World, turn: Turn, given: NewWatchArguments) -> object:
     """Watch one of: a command's output, a page (`url`), an RSS or Atom `feed`, a `folder` of your
     workspace. You are woken only with what changed. Use it for "tell me when", and with `cron` for
     a briefing from a feed."""

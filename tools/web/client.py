@@ -41,7 +41,7 @@ class WebPage(Struct, frozen=True, omit_defaults=True):
     truncated: bool = False
 
 
-class Body(Struct, frozen=True):
+class ResponseBody(Struct, frozen=True):
     content_type: str
     charset: str
     data: bytes
@@ -79,13 +79,13 @@ async def download(
     resolver: AbstractResolver | None = None,
     *,
     one_host: bool = False,
-) -> Body:
+) -> ResponseBody:
     target = checked(URL(), url.strip())
     try:
         async with asyncio.timeout(TIMEOUT_SECONDS):
             for _ in range(MAX_REDIRECTS + 1):
                 answer = await _get(target, _is_listed(target, hosts), resolver)
-                if isinstance(answer, Body):
+                if isinstance(answer, ResponseBody):
                     return replace(answer, url=str(target))
                 target = checked(target, answer)
                 if one_host and host_of(str(target)) != host_of(url):
@@ -103,7 +103,7 @@ def _is_listed(url: URL, hosts: Collection[str]) -> bool:
     return any(host.lower().rstrip(".") in names for host in hosts)
 
 
-async def _get(url: URL, listed: bool, resolver: AbstractResolver | None) -> Body | str:
+async def _get(url: URL, listed: bool, resolver: AbstractResolver | None) -> ResponseBody | str:
     """The body, or where a redirect points. Each request has its own connection and guard."""
     refused = False
 
@@ -136,7 +136,7 @@ async def _get(url: URL, listed: bool, resolver: AbstractResolver | None) -> Bod
         raise Refusal("unavailable", f"{url} could not be fetched: {cause}") from None
 
 
-async def _body(response: aiohttp.ClientResponse) -> Body:
+async def _body(response: aiohttp.ClientResponse) -> ResponseBody:
     if response.status >= 300:
         raise Refusal("unavailable", f"{response.url} answered with status {response.status}")
     kind = response.content_type if "Content-Type" in response.headers else "text/plain"
@@ -152,10 +152,12 @@ async def _body(response: aiohttp.ClientResponse) -> Body:
     # aiohttp inflates no further than is read, so this bounds a compressed body too.
     while chunk := await response.content.read(min(1 << 16, most_bytes + 1 - len(data))):
         data += chunk
-    return Body(kind, charset, bytes(data), is_file or data.startswith(b"%PDF-"), str(response.url))
+    return ResponseBody(
+        kind, charset, bytes(data), is_file or data.startswith(b"%PDF-"), str(response.url)
+    )
 
 
-async def text_in(body: Body) -> str:
+async def text_in(body: ResponseBody) -> str:
     if body.is_document:
         return await text_of(body.data, body.url)
     arguments = ["html" if body.content_type in _HTML else "text", body.charset, body.url]

@@ -36,10 +36,10 @@ class _Result(Struct):
     description: str | None = None
 
 
-class _Answer(Struct):
+class _SearchResponse(Struct):
     results: list[_Result] | None = None
     # Brave nests its results, and leaves this out when it has none.
-    web: "_Answer | None" = None
+    web: "_SearchResponse | None" = None
     type: str = ""
     # SearXNG answers 200 even if all its engines failed, and lists each with its cause.
     unresponsive_engines: list[list[Any]] = []
@@ -116,9 +116,9 @@ def _cause(settings: Search, status: int, body: bytes) -> str:
 
 def _hits(name: str, body: bytes) -> list[Hit]:
     try:
-        answer = json.decode(body, type=_Answer)
+        answer = json.decode(body, type=_SearchResponse)
     except DecodeError:
-        answer = _Answer()
+        answer = _SearchResponse()
     results = (answer.web or answer).results
     if results is None and answer.type != "search":
         raise Refusal("unavailable", f"that was not {name}'s answer; check `web.search.url`")

@@ -11,7 +11,7 @@ from ....core.channels.mailbox import ADDRESS
 from ....core.kernel.times import moment
 from ..base import Adapter, Channel, Incoming, Outgoing, Port, Trouble
 from .body import MAX_MAIL_BYTES, START_BYTES, read_body
-from .cursor import BATCH, Cursor, advanced, baseline, numbering_of, renumbered
+from .cursor import BATCH, MailCursor, advanced, baseline, numbering_of, renumbered
 from .headers import Head, digest
 from .imap import Entry, Folder
 from .incoming import event_of, id_of, message_of, why_left_out
@@ -45,7 +45,7 @@ class Email(Adapter):
         self._smtp = server_at(mailbox.smtp, mailbox, tls) if mailbox.smtp else None
         self._folder = Folder(self._imap, mailbox.folder)
         self._port: Port | None = None
-        self._cursor: Cursor | None = None
+        self._cursor: MailCursor | None = None
         self._unsaved = 0
 
     async def open(self) -> None:
@@ -92,9 +92,9 @@ class Email(Adapter):
                 await self._save(port, cursor)
             self._cursor = cursor
 
-    async def _starting_cursor(self, port: Port, numbering: str) -> Cursor:
+    async def _starting_cursor(self, port: Port, numbering: str) -> MailCursor:
         name, saved = digest(self._imap.user, self._mailbox.folder), port.cursor()
-        cursor = self._cursor or (json.decode(saved, type=Cursor) if saved else None)
+        cursor = self._cursor or (json.decode(saved, type=MailCursor) if saved else None)
         if cursor is None or cursor.folder != name:
             cursor = await baseline(self._folder, name, numbering, time.time())
         elif cursor.numbering != numbering:
@@ -104,11 +104,11 @@ class Email(Adapter):
         await self._save(port, cursor)
         return cursor
 
-    async def _save(self, port: Port, cursor: Cursor) -> None:
+    async def _save(self, port: Port, cursor: MailCursor) -> None:
         await port.move_cursor(json.encode(cursor).decode())
         self._unsaved = 0
 
-    async def _admit(self, port: Port, cursor: Cursor, entries: list[Entry]) -> bool:
+    async def _admit(self, port: Port, cursor: MailCursor, entries: list[Entry]) -> bool:
         """Say whether any of these mails was admitted, or is cause for an Alert."""
         waiting: list[Incoming] = []
         fates: set[Fate] = set()

@@ -25,7 +25,7 @@ _HTML_CONVERTER = "wakeful.tools.web.text_script"
 _SIGNATURES = "application/pgp-signature", "application/pkcs7-signature"
 
 
-class Body(NamedTuple):
+class MailBody(NamedTuple):
     text: str = ""
     files: tuple[File, ...] = ()
     # What was left out, and why.
@@ -34,7 +34,7 @@ class Body(NamedTuple):
     has_attached_mail: bool = False
 
 
-async def read_body(raw: bytes, size_bytes: int) -> Body:
+async def read_body(raw: bytes, size_bytes: int) -> MailBody:
     if not raw:
         return _unreadable("the server could not give it")
     try:
@@ -57,7 +57,7 @@ async def read_body(raw: bytes, size_bytes: int) -> Body:
         notes.append(str(refusal))
     if len(text) > MAX_TEXT_CHARACTERS:
         notes.append(f"The text was cut at {MAX_TEXT_CHARACTERS:,} characters")
-    return Body(
+    return MailBody(
         text=text[:MAX_TEXT_CHARACTERS].strip(),
         files=_fitting(files, notes),
         notes=tuple(notes),
@@ -66,8 +66,8 @@ async def read_body(raw: bytes, size_bytes: int) -> Body:
     )
 
 
-def _unreadable(why: str) -> Body:
-    return Body(notes=(f"This mail could not be read: {why}",), is_unreadable=True)
+def _unreadable(why: str) -> MailBody:
+    return MailBody(notes=(f"This mail could not be read: {why}",), is_unreadable=True)
 
 
 def _is_mail(file: File) -> bool:

@@ -16,7 +16,7 @@ REREAD_SECONDS = 7 * 86400
 DELAY_SECONDS = 5 * 86400
 
 
-class Cursor(Struct, frozen=True):
+class MailCursor(Struct, frozen=True):
     # Hashes: of the account and folder, and of the server and its `UIDVALIDITY`.
     folder: str
     numbering: str
@@ -39,7 +39,7 @@ def numbering_of(host: str, validity: int) -> str:
     return digest(host, str(validity))
 
 
-async def baseline(folder: Folder, name: str, numbering: str, now: float) -> Cursor:
+async def baseline(folder: Folder, name: str, numbering: str, now: float) -> MailCursor:
     """The cursor of a first start, to which all that is in the folder is old."""
     uid = await folder.last_uid()
     recent = await folder.uids_after(max(uid - BATCH, 0)) if uid else []
@@ -50,18 +50,20 @@ async def baseline(folder: Folder, name: str, numbering: str, now: float) -> Cur
     if len(old) == BATCH:
         # An import filled that second with more mails than can be named.
         since, old = max(entry.at for entry in entries) + 1, ()
-    return Cursor(name, numbering, uid, since, old)
+    return MailCursor(name, numbering, uid, since, old)
 
 
-async def renumbered(folder: Folder, cursor: Cursor, numbering: str) -> Cursor:
+async def renumbered(folder: Folder, cursor: MailCursor, numbering: str) -> MailCursor:
     last = await folder.last_uid()
     first = min(await folder.uids_since(cursor.since), default=last + 1)
-    return Cursor(cursor.folder, numbering, min(first - 1, last), cursor.since, cursor.old, last)
+    return MailCursor(
+        cursor.folder, numbering, min(first - 1, last), cursor.since, cursor.old, last
+    )
 
 
-def advanced(cursor: Cursor, uid: int, entries: list[Entry], now: float) -> Cursor:
+def advanced(cursor: MailCursor, uid: int, entries: list[Entry], now: float) -> MailCursor:
     # While it reads again, times of arrival are in no order, so the bound must stay.
     newest = max((it.at for it in entries if it.uid > cursor.reread_to), default=0)
     since = max(cursor.since, min(newest, now) - REREAD_SECONDS)
     old = cursor.old if since == cursor.since else ()
-    return Cursor(cursor.folder, cursor.numbering, uid, since, old, cursor.reread_to)
+    return MailCursor(cursor.folder, cursor.numbering, uid, since, old, cursor.reread_to)

@@ -12,7 +12,7 @@ from imapclient import IMAPClient, SocketTimeout  # type: ignore[import-untyped]
 from imapclient import exceptions as errors
 
 from ..base import Trouble
-from .servers import ANSWER_SECONDS, Server
+from .servers import ANSWER_SECONDS, MailServer
 
 CONNECT_SECONDS = 10
 # A router forgets a silent connection long before the 29 minutes that RFC 2177 allows.
@@ -49,7 +49,7 @@ class _Client(IMAPClient):  # type: ignore[misc]
 
 
 class Folder:
-    def __init__(self, server: Server, name: str) -> None:
+    def __init__(self, server: MailServer, name: str) -> None:
         self._server, self._name = server, name
         self._client: Any = None
 

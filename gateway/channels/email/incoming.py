@@ -5,7 +5,7 @@ from msgspec import json
 from ....core.channels.mailbox import Mailbox
 from ....core.sources.files import File
 from ..base import Attachment, Incoming, Quote, Said
-from .body import Body
+from .body import MailBody
 from .dmarc import why_unproved
 from .headers import Head, digest, words
 from .quotes import FORWARDED, without_repeats
@@ -46,7 +46,7 @@ def id_of(head: Head, raw: bytes) -> str:
     return digest(head.identity, raw.partition(b"\r\n\r\n")[2])
 
 
-def message_of(id: str, head: Head, body: Body, earlier: list[Said]) -> Incoming:
+def message_of(id: str, head: Head, body: MailBody, earlier: list[Said]) -> Incoming:
     text, has_others, quotation = without_repeats(body.text, earlier)
     # A reply keeps the subject of a forward, but not always the forwarded words.
     subject = "" if head.subject.lower().startswith("re:") else head.subject
@@ -64,7 +64,7 @@ def message_of(id: str, head: Head, body: Body, earlier: list[Said]) -> Incoming
     )
 
 
-def event_of(id: str, head: Head, body: Body, mailbox: Mailbox) -> Incoming:
+def event_of(id: str, head: Head, body: MailBody, mailbox: Mailbox) -> Incoming:
     fits = head.sender.isprintable() and len(head.sender.encode()) <= MAX_SENDER_BYTES
     is_proved = fits and not why_unproved(head, mailbox)
     flaws = [f"This mail is malformed: {head.flaw}"] if head.flaw else []

@@ -15,7 +15,7 @@ PORTS = {"imaps": 993, "imap": 143, "smtps": 465, "smtp": 587}
 ANSWER_SECONDS = 60
 
 
-class Server(NamedTuple):
+class MailServer(NamedTuple):
     url: str
     host: str
     port: int
@@ -62,14 +62,14 @@ def tls_for(mailbox: Mailbox) -> ssl.SSLContext:
         raise Mistake(f"`ca_file` {mailbox.ca_file} cannot be read: {error.strerror}") from None
 
 
-def server_at(url: str, mailbox: Mailbox, tls: ssl.SSLContext) -> Server:
+def server_at(url: str, mailbox: Mailbox, tls: ssl.SSLContext) -> MailServer:
     variable, parts = mailbox.password_env, urlsplit(url)
     password = os.environ.get(variable, "").strip("\r\n")
     if not password:
         raise Mistake(f"{variable} is not set; `export {variable}=...` where the Host runs")
     if not password.isprintable():
         raise Mistake(f"{variable} holds more than a password; leave out line breaks")
-    return Server(
+    return MailServer(
         url=url,
         host=parts.hostname or "",
         port=parts.port or PORTS[parts.scheme],

@@ -6,13 +6,13 @@ from contextlib import asynccontextmanager, suppress
 from aiosmtplib import SMTP, SMTPAuthenticationError, SMTPException, SMTPResponseException
 
 from ..base import Trouble
-from .servers import ANSWER_SECONDS, Server
+from .servers import ANSWER_SECONDS, MailServer
 
 QUIT_SECONDS = 2
 
 
 @asynccontextmanager
-async def signed_in(server: Server, sender: str) -> AsyncIterator[SMTP]:
+async def signed_in(server: MailServer, sender: str) -> AsyncIterator[SMTP]:
     client = SMTP(
         hostname=server.host,
         port=server.port,
@@ -31,7 +31,7 @@ async def signed_in(server: Server, sender: str) -> AsyncIterator[SMTP]:
         client.close()
 
 
-async def _sign_in(client: SMTP, server: Server) -> None:
+async def _sign_in(client: SMTP, server: MailServer) -> None:
     try:
         await client.connect()
         await client.ehlo()
@@ -49,7 +49,7 @@ async def _sign_in(client: SMTP, server: Server) -> None:
         raise server.unreachable(error) from None
 
 
-async def submit(server: Server, sender: str, recipient: str, mail: bytes) -> None:
+async def submit(server: MailServer, sender: str, recipient: str, mail: bytes) -> None:
     async with signed_in(server, sender) as client:
         may_have_it = False
         try:

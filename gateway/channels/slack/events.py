@@ -21,7 +21,7 @@ SPOKEN = ("", "file_share", "thread_broadcast", "me_message")
 SERVICE = re.compile(r"(channel|group|bot)_.*|(un)?pinned_item|reminder_add|huddle_thread")
 
 
-class Shared(Struct):
+class SlackFile(Struct):
     name: str | None = None
     mimetype: str = "application/octet-stream"
     size: int = 0
@@ -30,11 +30,11 @@ class Shared(Struct):
     duration_ms: float = 0
 
 
-class Edit(Struct):
+class EditStamp(Struct):
     ts: str
 
 
-class Envelope(Struct):
+class SlackEnvelope(Struct):
     """What a message must have for anyone to be answered."""
 
     channel: str
@@ -43,7 +43,7 @@ class Envelope(Struct):
     subtype: str = ""
     thread_ts: str = ""
     parent_user_id: str = ""
-    edited: Edit | None = None
+    edited: EditStamp | None = None
 
 
 class EventReader:
@@ -60,7 +60,7 @@ class EventReader:
         if event.get("bot_id") or event.get("user") == self._me or event.get("hidden"):
             return None
         try:
-            envelope = convert(event, Envelope)
+            envelope = convert(event, SlackEnvelope)
         except ValidationError as fault:
             log.warning("an event from Slack cannot be read, and is left out: %s", fault)
             return None
@@ -128,7 +128,7 @@ class EventReader:
                 partial(self._api.download, it.url_private),
                 voice_seconds=it.duration_ms / 1000 if it.subtype == "slack_audio" else None,
             )
-            for it in convert(message.get("files") or [], list[Shared])
+            for it in convert(message.get("files") or [], list[SlackFile])
         )
 
     def _words(self, message: Event) -> str:

@@ -54,7 +54,7 @@ class Peer(Struct):
     username: str = ""
 
 
-class Envelope(Struct):
+class TelegramEnvelope(Struct):
     """What a message must have for anyone to be answered."""
 
     message_id: int
@@ -70,7 +70,7 @@ class Callback(Struct):
     id: str
     sender: Peer = field(name="from")
     data: str = ""
-    message: Envelope | None = None
+    message: TelegramEnvelope | None = None
 
 
 class Media(Struct):
@@ -92,7 +92,7 @@ class MessageReader:
 
     def incoming(self, message: Json) -> Incoming | None:
         """Raises ValidationError if not even the chat can be told."""
-        envelope = convert(message, Envelope)
+        envelope = convert(message, TelegramEnvelope)
         if (sender := envelope.sender) is None:
             return None
         try:

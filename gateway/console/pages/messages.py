@@ -23,7 +23,7 @@ AROUND_CHARACTERS = 120
 Hit = tuple[MessageView, list[str]]
 
 
-class Messages(Struct, frozen=True):
+class MessageWindow(Struct, frozen=True):
     messages: list[MessageView] = []
     # None unless the address asks for a search.
     hits: list[Hit] | None = None
@@ -31,26 +31,26 @@ class Messages(Struct, frozen=True):
     is_newest: bool = False
 
 
-def messages_of(context: PageContext, bot: str, conversation: str) -> Messages:
+def messages_of(context: PageContext, bot: str, conversation: str) -> MessageWindow:
     index, words = messages_index(bot, conversation), context.query.get("q", "").split()
     return _search(context, index, words[:MAX_WORDS]) if words else _stretch(context, index)
 
 
-def _stretch(context: PageContext, index: str) -> Messages:
+def _stretch(context: PageContext, index: str) -> MessageWindow:
     reader, at, before = context.reader, context.query.get("at", ""), context.cursor("before")
     if at and not before:
         seq = ids.parse(ids.MESSAGE if at.startswith(ids.MESSAGE) else ids.SOURCE, at)
         later = reader.scan(index, seq, FOLLOWING + 1)
         before = later[-1] if len(later) > FOLLOWING else 0
     seqs = reader.scan(index, before, SHOWN + 1, newest_first=True)
-    return Messages(
+    return MessageWindow(
         messages=[show_message(reader.record(seq)) for seq in reversed(seqs[:SHOWN])],
         older=seqs[-2] if len(seqs) > SHOWN else 0,
         is_newest=not before,
     )
 
 
-def _search(context: PageContext, index: str, words: list[str]) -> Messages:
+def _search(context: PageContext, index: str, words: list[str]) -> MessageWindow:
     reader, hits = context.reader, list[Hit]()
     patterns = [re.compile(re.escape(it), re.IGNORECASE) for it in words]
     any_word = re.compile(f"({'|'.join(map(re.escape, words))})", re.IGNORECASE)
@@ -65,5 +65,5 @@ def _search(context: PageContext, index: str, words: list[str]) -> Messages:
             if (message := shown(context.rights, show_message(record))) and message.text == text:
                 hits.append((message, any_word.split(around)))
         if len(hits) == SHOWN or count == SEARCHED:
-            return Messages(hits=hits, older=seq if next(seqs, 0) else 0)
-    return Messages(hits=hits)
+            return MessageWindow(hits=hits, older=seq if next(seqs, 0) else 0)
+    return MessageWindow(hits=hits)

@@ -2,7 +2,7 @@
 
 from support.rig import Rig
 
-from wakeful.core.watches.looks import Entries, Failed, RecordLook
+from wakeful.core.watches.looks import Entries, LookFailed, RecordLook
 
 
 def look(rig, finding):
@@ -15,7 +15,7 @@ def test_the_bot_learns_the_next_time_and_the_owner_at_once_of_a_wrong_url(tmp_p
     rig.send("Brief me from https://a.test/fed")
     made = rig.use("set_watch", text="Sum up.", feed="https://a.test/fed", cron="0 8 * * *")
     assert "2027-01-16 08:00" in made["next"]
-    look(rig, Failed("status 404"))
+    look(rig, LookFailed("status 404"))
     (told,) = rig.said("system")
     assert "first look" in told and "status 404" in told
     rig.wait(600)

@@ -10,7 +10,7 @@ from wakeful.core.erasure import forgetting
 from wakeful.core.erasure.forgetting import ForgetConversation, ForgetSource
 from wakeful.core.errors import Mistake
 from wakeful.core.kernel.caller import THE_OWNER
-from wakeful.core.watches.looks import Entries, Failed, RecordLook, Snapshot, Unchanged
+from wakeful.core.watches.looks import Entries, LookFailed, RecordLook, Unchanged, WatchSnapshot
 from wakeful.core.watches.rows import WATCHES
 from wakeful.core.watches.rules import CancelWatch
 from wakeful.core.watches.views import show_watch
@@ -31,7 +31,7 @@ def look(rig, finding, after=0):
     rig.wait(after)
     (order,) = owed(rig)
     if isinstance(finding, str):
-        finding = Snapshot(finding, str(hash(finding)), f"+{finding}")
+        finding = WatchSnapshot(finding, str(hash(finding)), f"+{finding}")
     return rig.do(RecordLook(order, finding))
 
 
@@ -101,13 +101,13 @@ def test_a_flood_of_entries_is_spread_over_looks(tmp_path):
 def test_a_failed_look_is_no_change_and_an_alert_if_it_lasts(tmp_path):
     rig = Rig(tmp_path, ada={"watches": [DAILY]})
     look(rig, "same")
-    look(rig, Failed("status 503"), after=DAY)
-    look(rig, Failed("status 503"), after=600)
+    look(rig, LookFailed("status 503"), after=DAY)
+    look(rig, LookFailed("status 503"), after=600)
     assert not open_alerts(rig.engine.world)
     rig.restart()
-    look(rig, Failed("status 503"), after=600)
+    look(rig, LookFailed("status 503"), after=600)
     assert [it.cause for it in open_alerts(rig.engine.world)] == ["watch/ada/price"]
-    look(rig, Failed("status 503"), after=DAY)
+    look(rig, LookFailed("status 503"), after=DAY)
     assert watches(rig)[0].error == "status 503"
     assert kept(rig, "status 503").count("watch_failed") == 3
     look(rig, "same", after=DAY)
@@ -146,7 +146,7 @@ def test_forgetting_a_change_erases_the_snapshots_and_the_watch_goes_on(tmp_path
     rig.wait(900)
     (under_way,) = owed(rig)
     rig.do(ForgetSource(rig.sources()[0].id, by=THE_OWNER))
-    assert not rig.do(RecordLook(under_way, Snapshot("", "new", "-a private word")))
+    assert not rig.do(RecordLook(under_way, WatchSnapshot("", "new", "-a private word")))
     assert not kept(rig, "a private word")
     look(rig, "public", after=900)
     assert len(rig.sources()) == 2

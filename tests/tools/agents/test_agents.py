@@ -22,11 +22,11 @@ from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.prompt import Usage
 from wakeful.core.turns.stopping import ResumeAssignment, StopAssignment
 from wakeful.core.turns.tables import TURNS
-from wakeful.embed import Clock, ErrorKeepingModel, rehearse
+from wakeful.embed import ErrorKeepingModel, SettableClock, rehearse
 from wakeful.host import Host, load
 from wakeful.models.scripted import say
 from wakeful.tools.agents.events import Events
-from wakeful.tools.agents.folders import AgentFolder, Saved
+from wakeful.tools.agents.folders import AgentFolder, SavedSession
 from wakeful.tools.agents.meter import Meter, ReportedUsage
 
 ADA = {"models": {"worker": "agent"}}
@@ -73,7 +73,7 @@ class Working(Life):
 @asynccontextmanager
 async def hosting(home, settings, **profile):
     write_home(home, settings, ada=ADA | profile)
-    clock, model = Clock(NOON), ErrorKeepingModel(delegating)
+    clock, model = SettableClock(NOON), ErrorKeepingModel(delegating)
     host = Host(load(home), connect=lambda _: model, now=lambda: clock.now)
     async with host.running(listen=False) as site:
         yield Working(site, clock, model)
@@ -230,7 +230,7 @@ def test_an_agent_is_only_a_coder_or_a_worker(tmp_path, profile):
 
 def test_a_link_in_its_home_is_not_written_through(tmp_path):
     folder = AgentFolder(tmp_path, 1)
-    folder.save(Saved(0))
+    folder.save(SavedSession(0))
     folder.write_files({})
     (folder.agents_home / ".codex").symlink_to(tmp_path)
     with pytest.raises(OSError):

@@ -10,14 +10,14 @@ from support.rig import NOON, write_home
 
 from wakeful.core.watches.rows import WATCHES
 from wakeful.core.watches.views import show_watch
-from wakeful.embed import Clock, ErrorKeepingModel, Rehearsal
+from wakeful.embed import ErrorKeepingModel, Rehearsal, SettableClock
 from wakeful.host import Host, load
 from wakeful.models.scripted import call, say
 
 
 @asynccontextmanager
 async def running(home, script):
-    clock, model = Clock(NOON), ErrorKeepingModel(script)
+    clock, model = SettableClock(NOON), ErrorKeepingModel(script)
     host = Host(load(home), connect=lambda _: model, now=lambda: clock.now)
     async with host.running(listen=False) as site:
         yield Rehearsal(site, clock, model)
