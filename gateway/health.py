@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
@@ -10,6 +9,7 @@ import aiohttp
 from aiohttp import web
 
 from .. import __version__
+from ..config.ping import url_of
 from ..core.settings.upkeep import Ping
 from .guard import json_response
 from .site import SITE, Reloaded, Site
@@ -40,7 +40,7 @@ async def get_health(request: web.Request) -> web.Response:
 
 async def _ping(settings: Ping) -> str:
     """Gives what went wrong. That never has the URL in it, since a ping's URL is a secret."""
-    if not (url := settings.url or os.environ.get(settings.url_env or "", "").strip()):
+    if not (url := url_of(settings)):
         return f"{settings.url_env} is not set"
     timeout = aiohttp.ClientTimeout(total=PING_TIMEOUT_SECONDS)
     try:

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from ...config import ping
 from ...config.checks import models_used
 from ...config.problems import Invalid, Problem
 from ...config.secret_variables import variables_in
@@ -35,6 +36,7 @@ PROBLEMS = (
     shell.problems,
     signatures.problems,
     registry.problems,
+    ping.problems,
     unreachable_rules.problems,
 )
 

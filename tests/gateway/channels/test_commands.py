@@ -118,6 +118,15 @@ def test_check_names_what_would_be_left_out_and_refuses_a_misspelt_tool(tmp_path
     assert code == 1 and "there is no tool 'shel'" in said
 
 
+def test_check_names_the_unset_variable_of_a_ping(tmp_path, capsys, monkeypatch):
+    write_home(tmp_path, {"ping": {"url_env": "PING_URL"}}, ada={})
+    monkeypatch.delenv("PING_URL", raising=False)
+    assert "No ping will be sent: PING_URL is not set" in check(capsys, tmp_path)[1]
+    monkeypatch.setenv("PING_URL", "http://127.0.0.1:9/secret")
+    code, said = check(capsys, tmp_path)
+    assert code == 0 and "No ping" not in said and "secret" not in said
+
+
 def tried(capsys, home, *words):
     code, said = check(capsys, home, "--live", "--json", *words)
     return code, {it["name"]: it["trouble"] for it in json.loads(said)["live"]}
