@@ -42,6 +42,9 @@ def test_a_server_on_another_port_gets_no_cookie_and_plain_addresses_still_work(
     old = {"Authorization": None, "Cookie": f"{first['name']}={first['value']}"}
     until(lambda: daemon.request("GET", first["path"], None, old)[0] == 401)
     press(page, "Sign out")
+    # The old page's banner names the command too, so wait until that page is gone.
+    expect(page.get_by_role("button", name="Sign out")).to_have_count(0)
+    page.wait_for_load_state()
     expect(page.get_by_text("wakeful login")).to_be_visible()
     page.goto("/bots")
     expect(page.get_by_text("wakeful login")).to_be_visible()
