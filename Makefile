@@ -12,10 +12,11 @@ demo: .venv/.package
 test: .venv/.package .venv/.dev
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/pytest -n auto --dist worksteal $(ARGS)
 
+# The installed package is under build/, which the `exclude` in pyproject.toml would hide from mypy.
 lint: .venv/.package .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy --strict -p wakeful
+	$(BIN)/mypy --strict --config-file= -p wakeful
 	$(BIN)/lint-imports
 
 bench: .venv/.package .venv/.dev
