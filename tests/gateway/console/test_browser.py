@@ -164,6 +164,8 @@ def test_signing_out_ends_another_tab_of_that_browser(browser, daemon):
     with other.expect_response("**/events"):
         other.goto("/bots")
     press(page, "Sign out")
+    expect(page.get_by_role("button", name="Sign out")).to_have_count(0)
+    page.wait_for_load_state()
     expect(page.get_by_text("wakeful login")).to_be_visible()
     expect(other.locator("#connection")).to_contain_text("signed out")
     link = daemon.post("/v1/login")["url"]
