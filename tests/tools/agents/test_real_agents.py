@@ -1,6 +1,7 @@
 """Claude Code and Codex take a ticket to its merge, in the sandbox, on a scripted model."""
 
 import json
+from functools import partial
 
 import pytest
 from support.daemon import until
@@ -22,6 +23,12 @@ def coder(daemon, request):
         yield coder
 
 
+def has_saved(daemon, text):
+    """An agent writes its session some time after it asks, and loses one that is killed before."""
+    sessions = (daemon.home / "agents").rglob("*.jsonl")
+    return any(text.encode() in session.read_bytes() for session in sessions)
+
+
 def test_a_real_agent_takes_a_ticket_to_its_merge_across_kills(daemon, coder, index):
     settings, profile, seen = coder
     ada = {"extends": "coder", "workspace": "repo", "tickets": tickets_for(index)}
@@ -37,6 +44,7 @@ def test_a_real_agent_takes_a_ticket_to_its_merge_across_kills(daemon, coder, in
         approval = daemon.approval()
         assert approval["tool"] == "agent_execute"
         assert f"hello, {word}" in json.dumps(approval["arguments"])
+        until(partial(has_saved, daemon, f"echo hello, {word}"), "the agent to save its session")
         daemon.restart()
         daemon.post(f"/v1/approvals/{approval['id']}", decision="allow")
     until(lambda: daemon.items("/v1/merge-requests", state="merged"), "the merge")
