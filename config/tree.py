@@ -18,6 +18,8 @@ MAX_VALUES = 100_000
 MAX_CHARACTERS = 4 << 20
 
 Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+# JSON escapes an emoji as two of these. Only PyYAML's slower parser, in Python, accepts them.
+SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 NULLS = {"", "~", "null", "Null", "NULL"}
 CURLY = "\u2018\u2019\u201c\u201d\u201e"
 UNSEEN = "\u00a0\u202f\u200b\u2060\ufeff\u3000"
@@ -65,6 +67,9 @@ def parse_tree(data: bytes, file: str) -> Node:
     except yaml.reader.ReaderError as error:
         cause = f"not text ({error.reason}); save the file as UTF-8"
         raise Invalid(problem(file, data.count(b"\n", 0, error.position) + 1, cause)) from None
+    except (ValueError, OverflowError):
+        cause = "a `\\U` escape is no character; put text with backslashes in 'single quotes'"
+        raise Invalid(problem(file, 1, cause)) from None
 
 
 def syntax_problem(error: yaml.MarkedYAMLError, data: bytes, file: str) -> Problem:
@@ -94,7 +99,8 @@ class Builder:
     """Builds the tree, counting an alias's content at each use so that expansion is bounded."""
 
     def __init__(self, data: bytes, file: str) -> None:
-        self.next = Parser(data).get_event
+        self.has_surrogates = bool(SURROGATE.search(data.replace(b"\0", b"")))
+        self.next = (yaml.BaseLoader if self.has_surrogates else Parser)(data).get_event
         self.file = file
         self.anchors: dict[str, Node] = {}
         self.values = self.characters = 0
@@ -119,8 +125,9 @@ class Builder:
             raise Invalid(node.problem("YAML tags are not read; quote text that starts with `!`"))
         if isinstance(event, yaml.ScalarEvent):
             node.plain = not event.style and not (tag and tag.endswith(":str"))
-            node.value = None if node.plain and event.value in NULLS else event.value
-            check_text(node, event.value)
+            text = joined(node, event.value) if self.has_surrogates else event.value
+            node.value = None if node.plain and text in NULLS else text
+            check_text(node, text)
         self.count(node, depth)
         if isinstance(event, yaml.SequenceStartEvent):
             node.value = self.items(depth + 1)
@@ -182,6 +189,15 @@ def merged(sources: Node, own: dict[str, Node]) -> dict[str, Node]:
             if name not in own or own[name].value is None:
                 own[name] = child
     return own
+
+
+def joined(node: Node, text: str) -> str:
+    """The text with each pair of surrogates as the character that it stands for."""
+    try:
+        return text.encode("utf-16", "surrogatepass").decode("utf-16")
+    except UnicodeDecodeError:
+        cause = "a `\\u` escape is half of a character; type the character itself"
+        raise Invalid(node.problem(cause)) from None
 
 
 def check_text(node: Node, text: str) -> None:

@@ -29,6 +29,7 @@ OPEN_ROUTES: dict[str, tuple[Needed, ...]] = {
     "GET /v1/bots/{bot}/messages": ("messages",),
     "GET /v1/bots/{bot}/turns": ("messages",),
     "GET /v1/bots/{bot}/assignments": ("messages",),
+    "GET /v1/bots/{bot}/notes": ("messages",),
     "GET /v1/sources/{id}": ("messages", "events"),
     "GET /v1/turns/{id}": ("messages",),
     "GET /v1/assignments/{id}": _OWN_OR_A_TICKETS,

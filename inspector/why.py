@@ -3,8 +3,9 @@
 from datetime import datetime
 from functools import partial
 
-from msgspec import Struct
+from msgspec import Struct, json, structs
 
+from ..core.alerts.facts import AlertFact, AlertOpened
 from ..core.approvals.facts import ApprovalAsked
 from ..core.assignments.facts import AssignmentCreated, RequestSent
 from ..core.conversations.facts import MessageSent
@@ -13,11 +14,18 @@ from ..core.kernel.reader import Disk, Reader
 from ..core.kernel.record import Record
 from ..core.kernel.times import moment
 from ..core.kernel.vocabulary import Wake
+from ..core.schedules.facts import ScheduleSet
+from ..core.schedules.rows import SchedulePlan
 from ..core.settings.home import Home
 from ..core.sources.facts import SourceAdmitted
 from ..core.sources.rows import Origin
 from ..core.sources.tables import SOURCES
-from ..core.turns.facts import TurnStarted
+from ..core.tickets.facts import DelegationUpdated, TicketDelegated, TicketFact
+from ..core.tickets.rows import Account
+from ..core.tickets.vocabulary import TICKET
+from ..core.turns.facts import TurnEnded, TurnHeld, TurnStarted
+from ..core.watches.facts import WatchSet
+from ..core.watches.rows import WatchPlan, Wording
 from .facts import brief, excerpt, find_record, id_of
 from .standing import Standing, standing_of
 
@@ -85,7 +93,7 @@ def _step(reader: Reader, record: Record) -> Step:
         type=record.type,
         at=moment(record.at),
         summary=_summary(record),
-        text=excerpt(record),
+        text=excerpt(structs.replace(record, text=_in_words(record))),
     )
     if isinstance(fact, SourceAdmitted):
         return step(rule=fact.verdict.rule, wake=fact.verdict.wake)
@@ -120,7 +128,46 @@ def _summary(record: Record) -> str:
             return f"Assignment of {fact.bot} in {fact.conversation}"
         case ApprovalAsked():
             return f"approval of a call to {fact.tool}"
+        case ScheduleSet():
+            return _planned("schedule", fact.plan)
+        case WatchSet():
+            return _planned("watch", fact.plan)
+        case TurnEnded():
+            return f"{ids.public(ids.TURN, fact.turn)} ended as {fact.state}"
+        case TurnHeld():
+            return f"{ids.public(ids.TURN, fact.turn)} was held ({fact.hold})"
+        case AlertOpened():
+            return "an Alert opened"
+        case AlertFact():
+            return f"an Alert was {record.type.removeprefix('alert_')}"
+        case TicketDelegated():
+            ticket = ids.public(TICKET, fact.ticket)
+            return f"{fact.by.name} delegated {ticket} to {fact.bot or fact.person}"
+        case TicketFact():
+            what = record.type.replace("_", " ")
+            return f"{what} by {fact.by.name}, on {ids.public(TICKET, fact.ticket)}"
     return f"{record.type.replace('_', ' ')} {brief(fact)}".strip()
+
+
+def _planned(noun: str, plan: SchedulePlan | WatchPlan) -> str:
+    timing, when = plan.timing, "once"
+    if timing.cron:
+        when = f"at {timing.cron} {timing.timezone}"
+    elif timing.every_seconds:
+        when = f"every {timing.every_seconds:.10g} s"
+    about = ", ".join(filter(None, (plan.name, when)))
+    return f"a {noun} was set for {plan.bot} in {plan.conversation} ({about})"
+
+
+def _in_words(record: Record) -> str:
+    """The record's text, or what it says if it is stored as JSON."""
+    match record.fact if record.text else None:
+        case WatchSet(plan=plan):
+            wording = json.decode(record.text, type=Wording)
+            return f"{plan.kind} {wording.target}: {wording.text}"
+        case DelegationUpdated():
+            return " ".join(filter(None, structs.astuple(json.decode(record.text, type=Account))))
+    return record.text
 
 
 def _source(origin: Origin) -> str:

@@ -5,12 +5,13 @@ from argparse import Namespace
 
 from ..client import Client, path
 from ..command import BOT, argument, command, flag
+from ..listing import CONVERSATION
 from ..output import safe
 
 
 @command(
     BOT,
-    argument("--conversation", metavar="NAME", default="dm", help="default: dm"),
+    CONVERSATION,
     argument("--write", metavar="NOTE", help="replace that note by standard input"),
     flag("--shared", "with --write: a note that every Conversation reads"),
 )
@@ -32,7 +33,7 @@ def notes(arguments: Namespace) -> None:
         name=name,
         text=sys.stdin.read(),
         expected_version=same[0]["version"] if same else "",
-        conversation=conversation,
+        conversation=conversation or client.get(path("me"))["conversation"],
         shared=arguments.shared,
     )
     print(safe(f"{'Wrote' if written['text'] else 'Deleted'} {written['name']}."))

@@ -4,7 +4,7 @@ import sys
 from argparse import Namespace
 
 from ...core.errors import Mistake
-from ..api_paths import path_of
+from ..api_paths import is_id
 from ..client import Client, Json, path
 from ..command import JSON, Group, argument, command, flag, positive
 from ..listing import print_items
@@ -155,10 +155,22 @@ def create(arguments: Namespace) -> None:
         note(f"Keep it now; it is not shown again. `wakeful token revoke {issued['id']}` ends it.")
 
 
-@command(argument("id", metavar="ID", help="as `wakeful token list` shows it"))
+def _token_named(client: Client, name: str) -> str:
+    tokens = client.items(path("tokens"))
+    ids: list[str] = [it["id"] for it in tokens if (it["name"], it["state"]) == (name, "active")]
+    if not ids:
+        raise Mistake(f"no active token is named {name!r}; `wakeful token list` shows them")
+    if len(ids) > 1:
+        raise Mistake(f"{len(ids)} tokens are named {name!r}; give one id: {', '.join(ids)}")
+    return ids[0]
+
+
+@command(argument("token", metavar="TOKEN", help="its name or its id"))
 def revoke(arguments: Namespace) -> None:
     """Revoke a token. Its open streams and its sign-ins end at once."""
-    token = Client(arguments.home).post(path_of(arguments.id, ("tok",), "revoke"))
+    client, given = Client(arguments.home), arguments.token
+    id = given if is_id(given, "tok") else _token_named(client, given)
+    token = client.post(path("tokens", id, "revoke"))
     print(f"Revoked {token['id']}.")
 
 

@@ -19,6 +19,12 @@ def conversation_names(disk: Disk, bot: str, after: str = "", limit: int = PAGE)
     return sorted({name for it in prefixes for name in disk.index_names(it, after, limit)})[:limit]
 
 
+def has_begun(reader: Reader, bot: str, conversation: str) -> bool:
+    """Whether it has had a message or a Turn."""
+    indexes = messages_index(bot, conversation), transcript_index(transcript_of(bot, conversation))
+    return any(reader.scan(it, limit=1) for it in indexes)
+
+
 class Line(Row, frozen=True):
     """A Conversation that one bot opened with another. The id is the asked bot's transcript."""
 

@@ -1,4 +1,4 @@
-"""Messages as people and programs see them."""
+"""Messages and notes as people and programs see them."""
 
 from datetime import datetime
 
@@ -27,6 +27,16 @@ class MessageView(Struct, frozen=True):
     approval_id: str | None = None
     # The Host's words may name servers and paths, so others than an owner get a stand-in.
     for_owners: bool = False
+
+
+class NoteView(Struct, frozen=True):
+    bot: str
+    # None for a shared note, which all of the bot's Conversations read.
+    conversation: str | None
+    name: str
+    shared: bool
+    text: str
+    version: str
 
 
 def show_message(record: Record) -> MessageView:

@@ -10,7 +10,7 @@ from ..assignments.views import AssignmentView
 from ..bots.views import BotView
 from ..conversations.facts import MessageSent
 from ..conversations.rules import Reset
-from ..conversations.views import MessageView
+from ..conversations.views import MessageView, NoteView
 from ..kernel.reader import Reader
 from ..outbox.content import BRIEF
 from ..sources.facts import FileStored, SourceAdmitted
@@ -71,6 +71,8 @@ def _may_see(rights: Rights, view: object) -> bool:
             return rights.has("read_tickets")
         case MessageView() | TurnView() | AssignmentView() | Reset():
             return rights.owns(view.bot, view.conversation)
+        case NoteView(conversation=str(conversation)):
+            return rights.owns(view.bot, conversation)
         case ApprovalView():
             return rights.has("approvals") and rights.has_bot(view.bot)
         case TicketView() | DelegationView() | TicketEventView() | TagView() | RelationView():

@@ -179,7 +179,30 @@ def test_a_note_is_written_replaced_read_and_deleted(host, cli, monkeypatch):
         monkeypatch.setattr("sys.stdin", io.StringIO(text))
         cli("notes", bot, "--write", "drinks")
         assert shown in cli("notes", bot)
-        assert cli("notes", bot, "--conversation", "other") == "No notes.\n"
+
+
+def test_notes_are_only_for_a_conversation_that_someone_can_have(host, cli, monkeypatch):
+    bot = new_bot(host)
+    host.post("/v1/people", name="noor", role="member")
+    monkeypatch.setattr("sys.stdin", io.StringIO("tea"))
+    cli("notes", bot, "--conversation", "person:noor", "--write", "drinks")
+    assert "tea" in cli("notes", bot, "--conversation", "person:noor")
+    assert cli("notes", bot) == "No notes.\n"
+    for name in "noor", "person:Noor", "person:nor", "telegram:1001", "x" * 2000, "\0":
+        body = {"name": "drinks", "text": "tea", "conversation": name}
+        assert host.refusal(f"/v1/bots/{bot}/notes", **body) == (404, "not_found")
+    with pytest.raises(Mistake, match=r"no Conversation 'DM'.*conversation list"):
+        cli("notes", bot, "--conversation", "DM")
+
+
+def test_a_token_is_revoked_by_a_name_that_only_it_has(host, cli):
+    old, new = (host.post("/v1/tokens", name="build", scopes=["events"])["id"] for _ in range(2))
+    with pytest.raises(Mistake, match=f"give one id: {old}, {new}"):
+        cli("token", "revoke", "build")
+    assert cli("token", "revoke", old) == f"Revoked {old}.\n"
+    assert cli("token", "revoke", "build") == f"Revoked {new}.\n"
+    with pytest.raises(Mistake, match="no active token is named 'build'"):
+        cli("token", "revoke", "build")
 
 
 def test_a_turns_id_tries_it_now_and_then_repairs_its_sources(host, cli):

@@ -173,6 +173,12 @@ def test_a_person_who_is_an_owner_reads_everything(host):
     assert not page("/bots/ada").select("#messages article")
 
 
+def test_a_member_reads_the_notes_of_their_own_conversation(host):
+    answer = host.request("GET", "/v1/bots/ada/notes", None, bearing(host.tokens["sam"]))[1]
+    assert [it["text"].strip() for it in answer["items"]] == ["MARK-sam"]
+    assert "MARK-sam" in host.visitors["sam"].read("/bots/ada/notes").text
+
+
 def sample(kind, name):
     """A value that passes validation, and that names what is another's."""
     match kind:

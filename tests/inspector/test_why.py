@@ -9,6 +9,8 @@ from wakeful.core.kernel.reader import PAGE
 from wakeful.core.prompt import Usage
 from wakeful.core.sources.rules import RepairInbox
 from wakeful.core.sources.tables import SOURCES
+from wakeful.core.tickets.cases import CreateTicket
+from wakeful.core.tickets.delegations import Delegate
 from wakeful.inspector.why import why
 
 RULES = [
@@ -45,6 +47,21 @@ def test_a_reply_leads_back_through_the_assignment_to_the_request_and_to_nothing
     _, request, progress, outcome = rig.sources()
     assert all(it in printed for it in (request.id, outcome.id, assignment, *rules))
     assert rode_along.id not in printed and progress.id not in printed
+
+
+def test_a_watch_a_schedule_and_a_ticket_are_told_in_words(tmp_path):
+    watch = {"name": "scans", "every_seconds": 60, "folder": "incoming", "text": "File these."}
+    schedule = {"name": "brief", "cron": "0 8 * * *", "text": "Brief me."}
+    rig = Rig(tmp_path, ada={"watches": [watch], "schedules": [schedule]})
+    ticket = rig.do(CreateTicket(title="Greet", by=THE_OWNER)).id
+    rig.do(Delegate(id=ticket, bot="ada", by=THE_OWNER))
+    kinds = "watch_set", "schedule_set", "ticket_delegated"
+    seqs = [str(it.seq) for it in rig.disk.facts if it.type in kinds]
+    printed = "".join(cli(rig, "journal", "why", it) for it in seqs)
+    assert "a watch was set for ada in dm (scans, every 60 s)" in printed
+    assert "| folder incoming: File these." in printed
+    assert "a schedule was set for ada in dm (brief, at 0 8 * * * UTC)" in printed
+    assert f"owner delegated {ticket} to ada" in printed and "=" not in printed
 
 
 def test_a_digest_says_how_full_it_is_and_then_that_each_source_woke_the_turn(rig):

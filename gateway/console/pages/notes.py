@@ -24,8 +24,8 @@ def notes(context: PageContext, bot: str) -> Screen:
         names=names_of(context, bot, name),
         # A note's name may hold anything, so its place on the page is named by a digest.
         notes={
-            f"note-{digest_of(bytes(path))[:12]}": show_note(path, shared)
-            for path, shared in paths[start : start + SHOWN]
+            f"note-{digest_of(bytes(path))[:12]}": show_note(bot, path, whose)
+            for path, whose in paths[start : start + SHOWN]
         },
         later=start + SHOWN if len(paths) > start + SHOWN else 0,
     )

@@ -19,6 +19,7 @@ from ....core.people.rights import Needed, Rights
 from ....core.turns.rows import Turn, transcript_of
 from ....core.turns.tables import TURNS
 from ....core.turns.views import show_turn
+from ...api.notes import note_paths, show_note
 from ..page_context import PageContext, Screen, Show
 from . import tickets
 from .messages import messages_of
@@ -89,6 +90,14 @@ def _conversation(context: PageContext, bot: str) -> Screen:
     )
 
 
+def _notes(context: PageContext, bot: str) -> Screen:
+    name = context.query.get("conversation") or context.rights.caller.own_conversation
+    context.rights.require_own(bot, name)
+    context.site.profile(bot)
+    found = [show_note(bot, *it) for it in note_paths(context.site, bot, name)]
+    return Screen("team_notes.html", name=bot, notes=found)
+
+
 def _draft(context: PageContext, id: str) -> Screen:
     turn = context.reader.find(TURNS, id)
     context.rights.require_own(turn.bot, turn.conversation)
@@ -102,6 +111,7 @@ PAGES: dict[str, tuple[Show, tuple[Needed, ...]]] = {
     "/": (_home, ("states", "approvals")),
     "/bots": (_home, ("states",)),
     "/bots/{bot}": (_conversation, ("messages",)),
+    "/bots/{bot}/notes": (_notes, ("messages",)),
     "/turns/{id}/draft": (_draft, ("messages",)),
     "/tickets": (tickets.tickets, ("read_tickets",)),
     "/tickets/new": (tickets.new_ticket, ("tickets",)),

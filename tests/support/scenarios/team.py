@@ -57,6 +57,9 @@ def play(daemon):
     daemon.send("DELEGATE hidden MARK-owner", HIDDEN)
     daemon.turns_ended(3)
     send(tokens["sam"], "FAIL", "MARK-sam")
+    for mark, where in ("owner", "dm"), ("lee", "person:lee"), ("sam", "person:sam"):
+        daemon.post("/v1/bots/ada/notes", name="own", text=f"MARK-{mark}", conversation=where)
+    daemon.post("/v1/bots/ada/notes", name="for-all", text="MARK-owner", shared=True)
     daemon.post("/v1/tags", name="MARK-ticket")
     ticket = daemon.post("/v1/tickets", title="MARK-ticket", body="FAIL")["id"]
     daemon.post(f"/v1/tickets/{ticket}/delegations", bot="ada")
