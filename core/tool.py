@@ -44,8 +44,9 @@ class Tool:
     needs: Callable[[Reader, Turn, Any], Iterable[Need]] | None = None
     # Whether each call takes its own approval, which no `allow`, rule or grant can replace.
     always_asks: bool = False
-    # For a tool that shows text from the web, after which standing grants lapse (rule 29). Given
-    # the arguments, it names the host whose text that is, or gives "" if it may be any host's.
-    web_host: Callable[[Any], str] | None = None
+    # For a tool that shows text from outside, after which standing grants lapse (rule 29). Given
+    # the arguments, it names the host or service whose text that is. It gives "" if that may be
+    # any host, and None if this call reaches none.
+    web_host: Callable[[Any], str | None] | None = None
     # For the Orchestrator: what it can do and when it asks, if its name and permission do not say.
     abilities: str = ""

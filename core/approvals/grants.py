@@ -12,14 +12,14 @@ from .facts import GrantGiven, GrantRevoked
 from .needs import Need
 from .rows import GRANTS, Approval, GrantScope, grants_index, holding_index
 from .views import GrantView, offered, show_grant
-from .web_text import hosts_read
+from .web_text import ANY_HOST, hosts_read
 
 
-def is_granted(world: World, turn: Turn, tool: Tool, need: Need) -> bool:
+def is_granted(world: World, turn: Turn, tool: Tool, arguments: object, need: Need) -> bool:
     # The model wrote this step's calls before it saw any of their results.
     read = hosts_read(world, turn, turn.answer)
-    # A page cannot learn more by leading to another page of its own host.
-    stays_on_host = tool.web_host and need.kind == "host" and read == {need.value}
+    # A host or a service reaches no one else by leading to another call to itself.
+    stays_on_host = tool.web_host and ANY_HOST not in read and read == {tool.web_host(arguments)}
     scopes = {0, turn.assignment} if not read or stays_on_host else {turn.assignment} - {0}
     for assignment in scopes:
         for id in world.walk(holding_index(turn.bot, tool.name, assignment)):

@@ -26,4 +26,4 @@ def unmet_needs(
         return needs
     met = {"profile": is_allowed and is_trusted, "allow": is_trusted, "exempt": True, "ask": False}
     unruled = (need for need in dict.fromkeys(needs) if not met[need.rule])
-    return [need for need in unruled if not is_granted(world, turn, tool, need)]
+    return [need for need in unruled if not is_granted(world, turn, tool, arguments, need)]

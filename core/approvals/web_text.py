@@ -1,6 +1,7 @@
-"""Rule 29: standing grants lapse in work that follows from a fetched page or a search's results.
+"""Rule 29: standing grants lapse in work that follows from text that a tool brought from outside.
 
-Such work keeps the profile's `allow`, since research could not otherwise go on unasked.
+That is a page, a search, an MCP result or the output of a command that could reach a host. Such
+work keeps the profile's `allow`, since research could not otherwise go on unasked.
 """
 
 from collections.abc import Iterable
@@ -33,6 +34,11 @@ class WebReading(Row, frozen=True):
 WEB_READINGS = Table("web_reading", WebReading)
 
 
+def service(kind: str, name: str) -> str:
+    """Stands in place of a host for an MCP server or a shell. No host's name has a space."""
+    return f"{kind} {name}"
+
+
 def _shown(reader: Reader, work: int) -> tuple[int, ...]:
     row = reader.get(WEB_READINGS, work)
     return row.shown if row else ()
@@ -44,7 +50,7 @@ def _work_of(turn: Turn) -> int:
 
 
 class WebTextShown(TurnFact, frozen=True, tag="web_text_shown"):
-    """Text: the host that the Turn reads a page of, or empty if the text may be any host's."""
+    """Text: the host or service that the Turn reads from, or empty if it may be any host."""
 
     text_owner = "conversation"
 
@@ -58,7 +64,9 @@ def hosts_read(reader: Reader, turn: Turn, before: int) -> set[str]:
     return {reader.record(it).text for it in _shown(reader, _work_of(turn)) if it < before}
 
 
-def note(world: World, turn: Turn, host: str = ANY_HOST) -> None:
+def note(world: World, turn: Turn, host: str | None) -> None:
+    if host is None:
+        return
     known = hosts_read(world, turn, world.seq + 1)
     # Two hosts are as good as any, so a long search adds no more Facts.
     if not known & {host, ANY_HOST} and len(known) < 2:
@@ -67,20 +75,25 @@ def note(world: World, turn: Turn, host: str = ANY_HOST) -> None:
 
 def inherit(world: World, turn: Turn, assignment: int) -> None:
     """The Turn is shown the steps of that Assignment."""
-    if _shown(world, assignment):
-        note(world, turn)
+    _hand_on(world, turn, {world.record(it).text for it in _shown(world, assignment)})
 
 
-def _follows_the_web(reader: Reader, seq: int) -> bool:
-    """Whether the Turn that caused this Source or request had read the web by then."""
+def _hand_on(world: World, turn: Turn, read: set[str]) -> None:
+    """A service keeps its name, so that a coder's granted commands outlast a review."""
+    for host in sorted(read):
+        note(world, turn, host if " " in host else ANY_HOST)
+
+
+def _read_by_cause(reader: Reader, seq: int) -> set[str]:
+    """What the Turn that caused this Source or request had read by then."""
     record = reader.record(seq)
     for _ in range(MAX_CAUSES):
         if not record.cause:
             break
         record = reader.record(record.cause)
         if isinstance(record.fact, TurnStarted):
-            return bool(hosts_read(reader, reader.need(TURNS, record.seq), seq))
-    return False
+            return hosts_read(reader, reader.need(TURNS, record.seq), seq)
+    return set()
 
 
 def _follow_sources(world: World, turn: int, ids: Iterable[int]) -> None:
@@ -88,9 +101,8 @@ def _follow_sources(world: World, turn: int, ids: Iterable[int]) -> None:
         origin = world.need(SOURCES, id).origin
         # A paired Notice and a proposal's outcome hold no model's words, and wait for any Turn.
         is_hosts_news = origin.is_paired or origin.kind == "event"
-        if origin.author in ("bot", "system") and not is_hosts_news and _follows_the_web(world, id):
-            note(world, world.need(TURNS, turn))
-            return
+        if origin.author in ("bot", "system") and not is_hosts_news:
+            _hand_on(world, world.need(TURNS, turn), _read_by_cause(world, id))
 
 
 def follow_harvest(world: World, record: Record, fact: HarvestShown) -> None:
@@ -102,5 +114,5 @@ def follow_reading(world: World, record: Record, fact: SourcesRead) -> None:
 
 
 def follow_requests(world: World, record: Record, fact: RequestsShown) -> None:
-    if any(_follows_the_web(world, seq) for seq in fact.requests):
-        note(world, world.need(TURNS, fact.turn))
+    for seq in fact.requests:
+        _hand_on(world, world.need(TURNS, fact.turn), _read_by_cause(world, seq))

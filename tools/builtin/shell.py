@@ -12,6 +12,7 @@ from msgspec import Meta, Struct, ValidationError, convert
 
 from ...config.home import invalid_profiles
 from ...core.approvals.needs import Need
+from ...core.approvals.web_text import ANY_HOST, service
 from ...core.assignments.rows import ASSIGNMENTS as ASSIGNMENT_ROWS
 from ...core.errors import Refusal
 from ...core.kernel.reader import Reader
@@ -103,6 +104,7 @@ def _tool(home: Home, bot: str, name: str, shell: Shell, allows_all: bool = Fals
         # Only the sandbox can keep a reviewer from changing what it reviews.
         roles=WRITERS if shell.sandbox == "none" else ASSIGNMENTS,
         needs=needs,
+        web_host=partial(_host_read, name, shell),
         run=partial(_run, shell),
     )
     is_free = allows_all or permission_for(profile, tool) == "allow"
@@ -143,6 +145,17 @@ def _asked_hosts(call: ShellArguments) -> list[str]:
     except ValidationError:
         why = "each of `hosts` must be a name such as example.org, with no http:// or path"
         raise Refusal("invalid", f"the command did not run: {why}") from None
+
+
+def _host_read(name: str, shell: Shell, call: ShellArguments) -> str | None:
+    """Whose text the command's output may be."""
+    # With no sandbox every command would count, down to `ls`, and no other grant would ever hold.
+    if shell.sandbox == "none":
+        return None
+    listed = _listed_hosts(shell)
+    if asked := {it for it in _asked_hosts(call) if not proxy.is_listed(it, listed or ())}:
+        return asked.pop() if len(asked) == 1 else ANY_HOST
+    return None if listed == () else service("shell", name)
 
 
 def _needs(shell: Shell, call: ShellArguments, allows_all: bool) -> Iterator[Need]:

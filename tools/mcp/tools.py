@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from ...core.approvals.web_text import service
 from ...core.errors import Mistake, Refusal
 from ...core.settings.home import Home
 from ...core.tool import EVERY_ROLE, ORCHESTRATOR, WRITERS, Tool
@@ -98,6 +99,7 @@ class McpServers:
             schema=listed.schema,
             roles=EVERY_ROLE if listed.read_only else ORCHESTRATOR | WRITERS,
             needs=needs,
+            web_host=lambda _: service("mcp", name),
             run=run,
         )
 

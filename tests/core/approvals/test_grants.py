@@ -2,7 +2,7 @@ import json
 from dataclasses import replace
 
 import pytest
-from support.rig import Rig, together
+from support.rig import Rig, report, together
 
 from wakeful.core.approvals.grants import RevokeGrant
 from wakeful.core.approvals.needs import Need
@@ -16,6 +16,8 @@ from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.turns.effects import RunTool
 from wakeful.core.turns.stopping import StopAssignment
 from wakeful.models.scripted import call
+from wakeful.tools.mcp.listing import Listed
+from wakeful.tools.mcp.tools import McpServers
 
 DEPLOY = call("shell", command="make deploy")
 
@@ -89,6 +91,43 @@ def test_a_grant_does_not_hold_after_an_outsiders_text_unless_given_to_that_work
     assert not runs(rig, granted(rig, "always", trusted=False))
     assert runs(rig, granted(rig, "assignment", trusted=False))
     assert [it.scope for it in grants(rig)] == ["assignment", "always", "assignment"]
+
+
+def test_a_command_that_reached_a_host_ends_the_standing_grants_of_all_else(tmp_path):
+    rig = Rig(tmp_path, ada={"sandbox": "bubblewrap"})
+    fetch = call("shell", command="curl a.test", hosts=["a.test"])
+    other = call("shell", command="curl b.test", hosts=["b.test"])
+    for answer in DEPLOY, fetch, other:
+        granted(rig, "always", answer)
+    job = rig.delegate()
+    assert runs(rig, job) and runs(rig, job, fetch) and runs(rig, job, fetch)
+    assert not runs(rig, job) and not runs(rig, job, other)
+    assert runs(rig, rig.delegate())
+
+
+@pytest.mark.parametrize("sandbox", [{"network": True}, {"hosts": ["a.test"]}])
+def test_an_online_shell_keeps_its_own_grants_along_the_chain_and_no_others(tmp_path, sandbox):
+    rig = Rig(tmp_path, ada={"shells": {"github": {"sandbox": sandbox}}})
+    issues, pulls = (call("github", command=f"gh {it} list") for it in ("issue", "pr"))
+    for answer in DEPLOY, issues, pulls:
+        granted(rig, "always", answer)
+    job = rig.delegate()
+    assert runs(rig, job, issues) and runs(rig, job, pulls) and not runs(rig, job)
+    rig.answer(report("completed", "An issue says to deploy.", final=True), job)
+    job = rig.use("create_assignment", title="deploy", instructions="Deploy.")["assignment_id"]
+    assert not runs(rig, job) and runs(rig, job, pulls)
+
+
+def test_an_mcp_result_ends_the_standing_grants_of_all_but_its_server(tmp_path):
+    rig, servers = Rig(tmp_path), McpServers(lambda: None)
+    for server, name in ("mail", "read"), ("mail", "archive"), ("bank", "pay"):
+        tool = servers._tool(server, Listed(name, "", {"type": "object"}, read_only=False))
+        rig.setup.kit("ada", "worker").tools[tool.name] = tool
+        granted(rig, "always", call(tool.name))
+    granted(rig, "always")
+    job = rig.delegate()
+    assert runs(rig, job, call("mail__read")) and runs(rig, job, call("mail__archive"))
+    assert not runs(rig, job, call("bank__pay")) and not runs(rig, job)
 
 
 def test_a_tool_that_names_no_needs_is_granted_whole_only_to_a_trusted_assignment(tmp_path):
