@@ -126,6 +126,9 @@ class Client:
 
     def _setting(self, variable: str, file: str) -> str:
         given = self._environ.get(variable)
+        # A script whose own token is missing must not act as the owner, or on another Host.
+        if given is not None and not given.strip():
+            raise Mistake(f"{variable} is empty; give it a value, or unset it to use the home's")
         if not given and file == "token":
             given = read_environment(self.home).get(variable)
         try:

@@ -69,3 +69,13 @@ def test_a_bad_token_is_not_repeated_in_the_error(tmp_path):
     with pytest.raises(Mistake, match="WAKEFUL_TOKEN") as raised:
         send(f"http://127.0.0.1:{free_port()}", tmp_path, token="secret\nmore")
     assert "secret" not in str(raised.value)
+
+
+@pytest.mark.parametrize("variable", ["WAKEFUL_TOKEN", "WAKEFUL_URL"])
+def test_an_empty_variable_does_not_fall_back_on_the_owners_files(server, tmp_path, variable):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/token").write_text("owners")
+    (tmp_path / "data/url").write_text(f"http://127.0.0.1:{server.server_port}")
+    with pytest.raises(Mistake, match=f"{variable} is empty"):
+        Client(tmp_path, {variable: ""}).post("/v1/pause")
+    assert server.keys == []
