@@ -4,6 +4,7 @@ from msgspec import json
 from msgspec.structs import replace
 
 from ..bots.pausing import why_paused
+from ..clock.reading import reprieved
 from ..conversations.facts import MessageSent
 from ..erasure.facts import TextErased
 from ..erasure.retention import erase_if_old
@@ -41,7 +42,9 @@ def serve_schedule(world: World, id: int) -> float | None:
         return None if row.plan.name else erase_if_old(world, row.plan.bot, id)
     if why_paused(world, row.plan.bot):
         return None
-    if world.now < (due := max(row.due, _paced_until(world, row.plan))):
+    # One that fires only once would be spent by a wrong date, so it waits for that to be put right.
+    due = row.due if row.plan.timing.repeats else reprieved(world, id, row.due)
+    if world.now < (due := max(due, _paced_until(world, row.plan))):
         return due
     following = row.plan.timing.after(row.due, world.now)
     if following is not None and not _was_missed(world, row.due) and _last_is_waiting(world, row):

@@ -86,6 +86,21 @@ def test_a_reminder_set_on_a_wrong_clock_keeps_its_wait(tmp_path, jump):
     assert "Stretch." in rig.said()
 
 
+@pytest.mark.parametrize("is_put_right", [True, False])
+def test_a_far_jump_past_a_reminder_waits_a_day_to_be_put_right(tmp_path, jump, is_put_right):
+    rig = Rig(tmp_path)
+    rig.send()
+    rig.use("set_schedule", text="Stretch.", plain=True, in_seconds=7 * DAY)
+    rig.answer()
+    jump(rig, YEAR)
+    if is_put_right:
+        jump(rig, -YEAR)
+    run_for(rig, (7 if is_put_right else 1) * DAY - 1)
+    assert rig.said() == ["ok"]
+    run_for(rig, 1)
+    assert [("Late" in it) for it in rig.said()[1:]] == [not is_put_right]
+
+
 def test_a_digest_and_a_cooldown_do_not_wait_for_a_wrong_date(tmp_path, jump):
     rule = {"name": "red", "match": {"topic": "red"}, "wake": "now", "cooldown_seconds": 60}
     rig = Rig(tmp_path, ada={"policy": [rule]})
