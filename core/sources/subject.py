@@ -1,6 +1,8 @@
 """Registers the subject of Sources and their files."""
 
 from ..kernel.subject import Subject
+from ..transcripts.facts import HarvestShown
+from .backlog import dismiss_oldest_left_out
 from .facts import (
     ChainStopped,
     FileFilled,
@@ -15,5 +17,6 @@ from .tables import SOURCES
 SUBJECT = Subject(
     facts=[FileStored, FileFilled, SourceAdmitted, SourcesRetried, SourcesDismissed, ChainStopped],
     tables=[SOURCES],
+    reactions=[(HarvestShown, dismiss_oldest_left_out)],
     operations=[Admit, RepairSource, RepairInbox, DismissPending],
 )

@@ -194,3 +194,17 @@ def test_a_prompt_names_a_file_without_reading_its_bytes(rig, monkeypatch):
     monkeypatch.setattr(rig.disk, "record", lambda seq: read.append(record(seq)) or read[-1])
     assert f"[{source.file_ids[1]}: a.pdf, application/pdf, 90000 bytes]" in rig.ask().news
     assert sum(len(it.text) for it in read) < 1000
+
+
+def test_rule_8_only_the_newest_passive_events_that_are_left_out_stay_pending(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr("wakeful.core.sources.backlog.MAX_LEFT_OUT", 3)
+    rule = {"name": "quiet", "match": {"topic": "quiet"}, "wake": "passive"}
+    rig = Rig(tmp_path, ada={"policy": [rule]})
+    for topic in "digested", "quiet", "quiet", "quiet", "quiet":
+        rig.event(topic, trusted=False)
+    rig.send()
+    events = rig.sources(kind="event")
+    assert [it.state for it in events] == ["pending", *["dismissed"] * 2, *["pending"] * 2]
+    assert rig.use("read_inbox", id=events[1].id)["text"] == "green"
