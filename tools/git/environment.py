@@ -99,22 +99,28 @@ class Environment:
         self._place, self._setup, self._run = place, setup, run
         self._cache = real(place.home.path) / "environments" / place.bot
 
-    async def provide(self, folder: Path, check_out_target: CheckOut | None = None) -> None:
-        """Adds the environment to a fresh checkout.
+    async def provide(self, folder: Path, check_out: CheckOut, *, is_target: bool) -> None:
+        """Adds the environment to a fresh checkout. `check_out` makes another of its commit.
 
-        `check_out_target` is given if `folder` holds the target, and makes another such checkout.
+        Set-up never runs in `folder`, where it could change the files that are to be judged.
         """
         entry = self._cache / await self._key(folder)
         listed = entry / "made"
         async with _locks[self._cache]:
-            if check_out_target and not listed.exists():
-                await check_out_target(entry / "tree")
+            if is_target and not listed.exists():
+                await check_out(entry / "tree")
                 await self._fill(entry / "tree", listed)
             if listed.exists():
                 listed.touch()
                 await self._copy(entry / "tree", folder, listed.read_bytes())
                 return
-        await self._install(folder)
+        scratch = real(folder).with_name(f"{folder.name}-setup")
+        try:
+            await check_out(scratch)
+            await self._install(scratch)
+            await self._copy(scratch, folder, await self._run(scratch, _LIST, {}))
+        finally:
+            await asyncio.to_thread(remove_tree, scratch)
 
     async def _key(self, folder: Path) -> str:
         files = await self._run(folder, _DEFINING_FILES, {"files": "\n".join(self._setup.files)})

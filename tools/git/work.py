@@ -22,7 +22,7 @@ from ..base import Workplace
 from ..sandbox import runner as sandbox
 from ..sandbox.process import ProcessResult
 from . import remote, scripts
-from .environment import CheckOut, Environment, SetupFailed, how_it_failed
+from .environment import Environment, SetupFailed, how_it_failed
 from .folders import remove_tree
 
 MAX_PACK_BYTES = 256 << 20
@@ -111,7 +111,7 @@ class GitWork:
         # An environment holds its checkout's path, so this one is made in place and then marked.
         if not (folder / ".git" / "wakeful-ready").exists():
             await self._check_out(folder, commit)
-            await self._set_up(folder)
+            await self._set_up(folder, commit)
             await self._run(folder, ": > .git/wakeful-ready", {})
         return SubmittedCommit(commit, base, diff)
 
@@ -122,15 +122,14 @@ class GitWork:
         target, base = (await self._git(self._repository, scripts.FIND_TARGET)).split()
         self._values |= {"target": target, "base": base}
         await self._check_out(self._clone, base)
-        check_out_target = partial(self._check_out, commit=base)
         try:
-            await self._set_up(self._clone, check_out_target)
+            await self._set_up(self._clone, base, is_target=True)
             command = self._profile.tickets.check
             if not command or self._pass_mark(base).exists():
                 return git_jobs.Cloned(target, base)
             if self._trial != self._clone:
-                await check_out_target(self._trial)
-                await self._set_up(self._trial, check_out_target)
+                await self._check_out(self._trial, base)
+                await self._set_up(self._trial, base, is_target=True)
         except SetupFailed as failure:
             return git_jobs.Unfit(f"On {target}, {failure}")
         ran = await self._run_check()
@@ -146,10 +145,11 @@ class GitWork:
         name = f"{self._merge.bot}.passed.{digest_of(json.encode(tried))}"
         return self._home.path / "environments" / name
 
-    async def _set_up(self, folder: Path, check_out_target: CheckOut | None = None) -> None:
+    async def _set_up(self, folder: Path, commit: str, *, is_target: bool = False) -> None:
         if setup := self._profile.tickets.project_setup:
             environment = Environment(self._place(folder), setup, self._run)
-            await environment.provide(folder, check_out_target)
+            check_out = partial(self._check_out, commit=commit)
+            await environment.provide(folder, check_out, is_target=is_target)
 
     async def _run_check(self) -> ProcessResult:
         argv = ["/bin/sh", "-c", self._profile.tickets.check]
@@ -175,7 +175,7 @@ class GitWork:
         # The check runs the coder's code in that folder, so the merge leaves it first.
         await self._transfer_commits(self._trial, merged, onto)
         if command := self._profile.tickets.check:
-            await self._set_up(self._trial)
+            await self._set_up(self._trial, merged)
             if failing := how_it_failed(command, await self._run_check()):
                 return git_jobs.Rejected(f"on the merged tree, {failing}")
         return git_jobs.CheckPassed(onto, merged)

@@ -97,6 +97,18 @@ def test_only_the_target_fills_the_cache_and_only_its_defining_files_renew_it(tm
     assert (shop.clone / "env" / "made").read_text() == "hello\none, two\n"
 
 
+def test_a_submitted_set_up_cannot_change_what_is_reviewed_or_checked(tmp_path):
+    setup = {"command": "mkdir env; cp notes env/made; echo masked > greeting", "files": ["notes"]}
+    check = "cmp notes env/made && ! grep masked greeting"
+    shop = Workshop(tmp_path, tickets={"setup": setup, "check": check})
+    shop.submit(notes="new\n", greeting="submitted\n")
+    assert shop.run("read_file", shop.reviewer, path="greeting")["text"] == "submitted\n"
+    shop.judge("approved")
+    shop.hand_off()
+    shop.merge()
+    assert shop.merge_request.state == "merged", shop.merge_request.trouble
+
+
 def test_paths_in_the_environment_lead_to_each_checkouts_own_files(tmp_path):
     setup = 'mkdir env; echo "cat \'$PWD/greeting\'" > env/show; ln -s "$PWD/greeting" "a [link]"'
     (folder := tmp_path / "odd & [name]|.").mkdir()
