@@ -20,6 +20,8 @@ from ..base import Workplace
 from ..sandbox import runner
 from .events import Events
 
+# An agent may start in a mode that edits unasked. Claude Code calls the mode that asks `default`.
+ASKING_MODES = ("default", "ask")
 AUTH_REQUIRED = -32000
 LAST_WORDS_CHARACTERS = 1000
 LAST_WORDS_SECONDS = 5
@@ -75,15 +77,18 @@ class AgentProcess:
             clientInfo={"name": "wakeful", "version": __version__},
         )
         where: dict[str, Any] = {"cwd": os.path.realpath(self._place.workspace), "mcpServers": []}
+        opened: dict[str, Any] = {}
         if known and hello.get("agentCapabilities", {}).get("loadSession"):
             # A session that was killed early may never have been saved.
             with suppress(ModelError):
-                await self._call("session/load", sessionId=known, **where)
+                opened = await self._call("session/load", sessionId=known, **where)
                 self._session = known
         if not self._session:
-            self._session = str((await self._call("session/new", **where))["sessionId"])
-        if self._agent.mode:
-            await self._call("session/set_mode", sessionId=self._session, modeId=self._agent.mode)
+            opened = await self._call("session/new", **where)
+            self._session = str(opened["sessionId"])
+        offered = {it.get("id") for it in (opened.get("modes") or {}).get("availableModes", ())}
+        if mode := self._agent.mode or next((it for it in ASKING_MODES if it in offered), ""):
+            await self._call("session/set_mode", sessionId=self._session, modeId=mode)
         return self._session
 
     async def prompt(self, text: str) -> dict[str, Any]:

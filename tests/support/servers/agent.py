@@ -45,7 +45,13 @@ class Agent:
     async def new_session(self, **_):
         self.id, self.lines = uuid4().hex, []
         self.save()
-        return acp.NewSessionResponse(session_id=self.id)
+        modes = [schema.SessionMode(id=it, name=it) for it in ("unasked", "default")]
+        state = schema.SessionModeState(current_mode_id="unasked", available_modes=modes)
+        return acp.NewSessionResponse(session_id=self.id, modes=state)
+
+    async def set_session_mode(self, mode_id, **_):
+        note(mode=mode_id)
+        return schema.SetSessionModeResponse()
 
     async def load_session(self, session_id, **_):
         self.id, self.lines = session_id, json.loads((Path.home() / session_id).read_text())

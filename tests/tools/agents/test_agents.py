@@ -97,7 +97,7 @@ async def test_in_the_sandbox_its_steps_are_recorded_and_it_has_only_its_own_sec
         assert "the key is [secret] None" in answered
         results = {it.fact.tool: json.decode(it.text) for it in host.records("tool_finished")}
         assert results["agent_execute"] == {"status": "completed", "output": "written"}
-        assert host.log("answer") == ["allow_once"]
+        assert host.log("answer") == ["allow_once"] and host.log("mode") == ["default"]
         assert host.turn.usage == Usage(700, output_tokens=70)
     assert (tmp_path / "workspaces/ada/made").read_text() == "ran\n"
 
