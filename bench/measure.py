@@ -10,7 +10,7 @@ import tempfile
 import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -151,15 +151,28 @@ def resident_mib(pid: int) -> float:
     return sum(kib) / 1024
 
 
-def cpu_percent(pids: Sequence[int], seconds: float) -> list[float]:
-    """The share of one core that each process's `family` uses over the next `seconds`.
+def peak_mib(pid: int) -> float:
+    """The most memory that a process has had resident since it started."""
+    return int(_proc(pid, "status").partition("VmHWM:")[2].split()[0]) / 1024
 
-    The kernel counts in ticks of 10 ms, so five seconds resolve 0.2%.
-    """
-    before = [_cpu_seconds(pid) for pid in pids]
+
+def cpu_percent(pids: Sequence[int], seconds: float) -> list[float]:
+    """The share of one core that each process's `family` uses over the next `seconds`."""
+    before = [cpu_seconds(pid) for pid in pids]
     time.sleep(seconds)
-    used = (_cpu_seconds(pid) - was for pid, was in zip(pids, before, strict=True))
-    return [100 * cpu_seconds / seconds for cpu_seconds in used]
+    used = (cpu_seconds(pid) - was for pid, was in zip(pids, before, strict=True))
+    return [100 * each / seconds for each in used]
+
+
+def cpu_seconds(pid: int) -> float:
+    """The CPU time of a process's `family`, and of the children that they have already reaped."""
+    seconds = 0.0
+    for member in family(pid):
+        with suppress(OSError):  # it ended after it was listed
+            # This is the clock that clock_getcpuclockid(3) names. /proc counts in ticks of 10 ms.
+            seconds += time.clock_gettime(~member << 3 | 2)
+            seconds += sum(map(int, _stat(member)[13:15])) / os.sysconf("SC_CLK_TCK")
+    return seconds
 
 
 def family(pid: int) -> list[int]:
@@ -172,12 +185,6 @@ def family(pid: int) -> list[int]:
     for member in members:
         members += (child for child, parent in parents.items() if parent == member)
     return members
-
-
-def _cpu_seconds(pid: int) -> float:
-    # User and system time, of each process and of the children that it has already reaped.
-    ticks = sum(int(field) for member in family(pid) for field in _stat(member)[11:15])
-    return ticks / os.sysconf("SC_CLK_TCK")
 
 
 def _stat(pid: int) -> list[str]:

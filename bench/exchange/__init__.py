@@ -1,0 +1,1 @@
+"""An exchange as its user meets it: a message, a tool call and a streamed reply."""
