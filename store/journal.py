@@ -196,16 +196,16 @@ class Store(Disk):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def append(self, commit: Commit) -> None:
+    def append(self, commit: Commit, encoded: list[bytes] | None = None) -> None:
         """Returns once all of it is on disk."""
         tail = self._tail
         assert tail
         if tail.is_full_with(commit):
             # If the disk has no room for the checkpoint, the Facts alone may still fit.
             with suppress(DiskFull):
-                self._checkpoint(tail, commit)
+                self._checkpoint(tail, commit, encoded)
                 return
-        self._write(lambda to: write_facts(to, commit))
+        self._write(lambda to: write_facts(to, commit, encoded))
         tail.add(commit)
 
     def checkpoint(self) -> None:
@@ -239,13 +239,13 @@ class Store(Disk):
     def has_damaged_text(self, seq: int) -> bool:
         return self._read(lambda reader: reader.damaged_text(seq) is not None)
 
-    def _checkpoint(self, tail: Tail, commit: Commit) -> None:
+    def _checkpoint(self, tail: Tail, commit: Commit, encoded: list[bytes] | None = None) -> None:
         whole = tail.changes.with_commit(commit)
         seq = commit.records[-1].seq if commit.records else tail.seq
 
         def write(to: Snapshot) -> None:
             if commit.records:
-                write_facts(to, commit)
+                write_facts(to, commit, encoded)
             write_checkpoint(to, whole, seq)
             tail.ended_by = to.txn.id()
 

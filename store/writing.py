@@ -12,13 +12,15 @@ from .page_checks import END_KEY
 from .snapshot import CHECKPOINT_KEY, Snapshot
 
 
-def write_facts(to: Snapshot, commit: Commit) -> None:
+def write_facts(to: Snapshot, commit: Commit, encoded: list[bytes] | None = None) -> None:
+    """`encoded` has the records' bytes, if the caller has already made them."""
     put, facts = to.txn.put, to.trees.facts
     expected, cursor = commit.records[0].seq - 1, to.txn.cursor(facts)
     last = int.from_bytes(cursor.key()) if cursor.last() else 0
     if last != expected:
         raise Damage(f"seq {last}", f"it should end at seq {expected}; has it another writer?")
-    items = [(seq_key(record.seq), encode_record(record)) for record in commit.records]
+    keys = [seq_key(record.seq) for record in commit.records]
+    items = list(zip(keys, encoded or map(encode_record, commit.records), strict=True))
     cursor.putmulti(items, append=True)
     put(END_KEY, items[-1][0])
     for seq in commit.erasures:

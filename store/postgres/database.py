@@ -13,6 +13,8 @@ try:
     import psycopg
     from psycopg import errors
     from psycopg.conninfo import conninfo_to_dict
+
+    from .prepared import Prepared, Value
 except ImportError:
     raise Mistake(f"a journal in PostgreSQL needs an extra: {how_to_install('postgres')}") from None
 
@@ -64,6 +66,7 @@ class Database:
                 f"{settings.postgres_env} has more than one @; write one in the password as %40"
             )
         self._connection: Connection | None = None
+        self._prepared: dict[str, Prepared] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -80,6 +83,14 @@ class Database:
         with self._connected() as connection:
             cursor = connection.execute(statement, values, binary=values is not None)
             return cursor.fetchall() if cursor.rownumber is not None else []
+
+    def run_prepared(self, statement: str, values: Mapping[str, Value]) -> int | None:
+        """`run` for the hot path. It gives the number in the first row, if there is a row."""
+        with self._connected() as connection:
+            if (prepared := self._prepared.get(statement)) is None:
+                name = f"wakeful_{len(self._prepared)}"
+                prepared = self._prepared[statement] = Prepared(connection, name, statement)
+            return prepared.run(values)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -129,6 +140,6 @@ class Database:
         return socket.socket(fileno=os.dup(connection.fileno()))
 
     def close(self) -> None:
-        connection, self._connection = self._connection, None
+        connection, self._connection, self._prepared = self._connection, None, {}
         if connection:
             connection.close()

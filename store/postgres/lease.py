@@ -8,12 +8,12 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any
 
 from ...core.errors import Mistake
 from ..journal import Deposed
 from .database import Away, Database
 from .log import CLOSED_SECONDS, LEASE_SECONDS, LOCK
+from .prepared import Value
 
 log = logging.getLogger(__name__)
 
@@ -42,11 +42,11 @@ _APPEND = f"""
 """
 _ERASING = """, erased AS (
     UPDATE wakeful_log SET record = bare.record
-    FROM fenced, unnest(%(seqs)b::bigint[], %(bare)b::bytea[]) AS bare (seq, record)
+    FROM fenced, unnest(%(seqs)s::bigint[], %(bare)b::bytea[]) AS bare (seq, record)
     WHERE home = fenced.id AND wakeful_log.seq = bare.seq
 ), outputs AS (
     DELETE FROM wakeful_outputs
-    USING fenced, unnest(%(answers)b::bigint[], %(calls)b::bigint[]) AS gone (answer, call)
+    USING fenced, unnest(%(answers)s::bigint[], %(calls)s::bigint[]) AS gone (answer, call)
     WHERE home = fenced.id
         AND wakeful_outputs.answer = gone.answer AND wakeful_outputs.call = gone.call
 )"""
@@ -115,7 +115,7 @@ class Lease:
         and the call of each tool result among them.
         """
         last, statement = after + len(records), _APPEND_ONLY
-        values: dict[str, object] = {"after": after, "last": last, "records": records}
+        values: dict[str, Value] = {"after": after, "last": last, "records": records}
         if erased or outputs:
             statement = _APPEND_AND_ERASE
             values |= {"seqs": list(erased), "bare": list(erased.values())}
@@ -132,7 +132,7 @@ class Lease:
                                 f" should end at {after}; has the database lost commits?"
                             )
                         self.last_seq, is_in_doubt = found, False
-                    elif self._run(statement, values):
+                    elif self._run(statement, values) is not None:
                         self.last_seq = last
                     else:
                         is_in_doubt = True
@@ -153,27 +153,27 @@ class Lease:
 
     def _read_back(self) -> int:
         """Gives the log's last `seq`. It waits for a statement that a lost session left running."""
-        if rows := self._run(_RENEW, {}):
-            return int(rows[0][0])
+        if (last_seq := self._run(_RENEW, {})) is not None:
+            return last_seq
         self.end("another Host has taken over")
         raise Deposed(self.ended)
 
-    def _run(self, statement: str, values: Mapping[str, object]) -> list[Any]:
-        """With the lock held: runs a statement that gives rows only if it renewed the lease."""
+    def _run(self, statement: str, values: Mapping[str, Value]) -> int | None:
+        """With the lock held: runs a statement that gives a row only if it renewed the lease."""
         if self.has_ended():
             raise Deposed(self.ended)
         sent_at = steady()
         try:
             if not self._database.is_connected:
-                self._database.run(_HOLD, self._fence)
-            rows = self._database.run(statement, {**self._fence, **values})
+                self._database.run_prepared(_HOLD, self._fence)
+            found = self._database.run_prepared(statement, {**self._fence, **values})
         except Away as away:
             if not (self.is_away or self.ended):
                 log.warning("all work waits, since %s", away)
             self.is_away = True
             raise
-        if rows:
+        if found is not None:
             if self.is_away:
                 log.warning("%s can be used again", self._database.title)
             self.renewed_at, self.is_away = sent_at, False
-        return rows
+        return found

@@ -27,12 +27,12 @@ class LocalCopy(Store):
         super().__init__(folder, writable=True)
         self.lease: Lease | None = None
 
-    def append(self, commit: Commit) -> None:
+    def append(self, commit: Commit, encoded: list[bytes] | None = None) -> None:
         """After DiskFull the log has the commit, and the next try writes only the copy."""
         if self.lease is None or self.lease.ended:
             raise Deposed("this Host does not lead")
         after = commit.records[0].seq - 1
-        records = [encode_record(record) for record in commit.records]
+        records = encoded or [encode_record(record) for record in commit.records]
         erased, outputs = {}, []
         for seq in commit.erasures:
             if seq > after:
@@ -45,7 +45,7 @@ class LocalCopy(Store):
             if isinstance(record.fact, ToolFinished):
                 outputs.append((record.fact.answer, record.fact.call))
         self.lease.append(after, records, erased, outputs)
-        super().append(commit)
+        super().append(commit, records)
 
     def follow(self, log: Log, last_seq: int) -> Commit:
         """Copies the next page of the log. Replay erases here what was erased there."""
