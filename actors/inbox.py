@@ -12,6 +12,7 @@ from ..core.kernel.record import Effect
 from ..core.lifecycle.rules import Interrupt
 from ..core.turns.effects import Cancel, Order
 from ..core.turns.outcomes import Outcome
+from ..core.turns.tables import TURNS
 from .base import LoopActor, OnDeath, Ref, tell
 from .journal import Progress
 from .messages import Append, Decide, Rebuild, Reply, Tick
@@ -134,11 +135,13 @@ class InboxActor(LoopActor):
 
         A Turn that has no call under way any more is released from its actor.
         """
-        supervisor, flights = self._supervisor, self._engine.world.flights
+        supervisor, world = self._supervisor, self._engine.world
+        flights = world.flights
         cancelled = {it.turn.id for it in effects if type(it) is Cancel}
         for turn in self._finished:
             if turn not in flights and turn not in cancelled:
-                supervisor.release(turn)
+                row = world.memory[TURNS].get(turn)
+                supervisor.release(turn, has_ended=not (row and row.is_live))
         self._finished.clear()
         orders, others = [], []
         for effect in effects:

@@ -52,6 +52,10 @@ class Rebuild(Struct, frozen=True):
     runner: Ref
 
 
+class Retire(Struct, frozen=True):
+    """To an Orchestrator or Assignment actor that has no call under way: stop."""
+
+
 class Adopt(Struct, frozen=True):
     """To the Journal: go on in this compacted copy. The reply is what prevented that, or None."""
 

@@ -17,6 +17,7 @@ from ..tools.memory.tools import has_memory, recall
 from .base import LoopActor, Ref
 from .call_executor import CallExecutor, outcome_of_fault
 from .journal import Progress
+from .messages import Retire
 
 NOTES_WINDOW_SHARE = 20
 
@@ -53,7 +54,7 @@ class Runner(LoopActor):
 
         return read
 
-    def on_receive(self, message: AskModel | RunTool | Cancel) -> None:
+    def on_receive(self, message: AskModel | RunTool | Cancel | Retire) -> None:
         match message:
             case AskModel():
                 self._ask_model(message)
@@ -61,6 +62,8 @@ class Runner(LoopActor):
                 self._start(message, lambda: self._executor.run_tool(message))
             case Cancel():
                 self._cancel(message.flight)
+            case Retire():
+                self.stop()
             case _:
                 assert_never(message)
 

@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 from ..core.turns.effects import Order
 from ..core.turns.rows import Turn
-from .base import Ref, stop_now
+from .base import Ref, stop_now, tell
+from .messages import Retire
 
 IDLE_SECONDS = 2.0
 
@@ -34,20 +35,27 @@ class Supervisor:
         self._idle.pop(identity, None)
         return runner
 
-    def release(self, turn_id: int) -> None:
+    def release(self, turn_id: int, has_ended: bool = False) -> None:
         """Note that the Turn has no call under way, which may leave its actor idle."""
-        if (identity := self._by_turn.pop(turn_id, None)) is not None:
-            turns = self._actors[identity][1]
-            turns.remove(turn_id)
-            if not turns:
-                self._idle[identity] = time.monotonic()
+        if (identity := self._by_turn.pop(turn_id, None)) is None:
+            return
+        runner, turns = self._actors[identity]
+        turns.remove(turn_id)
+        if turns:
+            return
+        if has_ended and isinstance(identity, int):
+            # Few Assignments have another Turn soon, so their transcripts are not worth keeping.
+            del self._actors[identity]
+            tell(runner, Retire())
+        else:
+            self._idle[identity] = time.monotonic()
 
     def stop_idle(self) -> float | None:
         """Stop the actors that have long been idle. Returns the seconds until the next check."""
         before = time.monotonic() - IDLE_SECONDS
         while self._idle and self._idle[identity := next(iter(self._idle))] < before:
             del self._idle[identity]
-            self._actors.pop(identity)[0].stop(block=False)
+            tell(self._actors.pop(identity)[0], Retire())
         return IDLE_SECONDS if self._idle else None
 
     def remove_crashed(self, runner: Ref) -> list[int]:

@@ -155,8 +155,6 @@ class Engine:
             return
         mark = world.mark()
         try:
-            if isinstance(job, EndpointState):
-                world.undo.save(job)
             rule(world)
         except Exception as fault:
             world.roll_back(mark)

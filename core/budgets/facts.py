@@ -1,6 +1,8 @@
 """Facts about budgets."""
 
-from typing import Any
+from typing import TypeVar
+
+from msgspec.structs import replace
 
 from ..bots.rows import BOTS, Bot, bot_row
 from ..kernel.reader import Reader
@@ -11,20 +13,22 @@ from ..lifecycle.rows import HOSTS, HostRow, host_row
 from ..prompt import Usage
 from .rows import DAYS, Day
 
+Spender = TypeVar("Spender", Bot, HostRow)
+
 
 def add_spending(state: State, name: str, at: float, usage: Usage, money: float) -> None:
     """Count a call towards the day's budgets: the bot's, and the Host's."""
     bot, host, day = bot_row(state, name), host_row(state), day_of(at)
     if 0 < bot.day < day:
         state.add(DAYS, Day(f"{bot.id}/{bot.day}", bot.usage, bot.money))
-    state.update(BOTS, bot, **_added_to(bot, day, usage, money))
-    state.update(HOSTS, host, **_added_to(host, day, usage, money))
+    state.write(BOTS, bot, _added_to(bot, day, usage, money))
+    state.write(HOSTS, host, _added_to(host, day, usage, money))
 
 
-def _added_to(row: Bot | HostRow, day: int, usage: Usage, money: float) -> dict[str, Any]:
+def _added_to(row: Spender, day: int, usage: Usage, money: float) -> Spender:
     if day <= row.day:
-        return {"usage": row.usage + usage, "money": row.money + money}
-    return {"day": day, "usage": usage, "money": money}
+        return replace(row, usage=row.usage + usage, money=row.money + money)
+    return replace(row, day=day, usage=usage, money=money)
 
 
 class BudgetSpent(Fact, frozen=True, tag="budget_spent"):

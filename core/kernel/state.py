@@ -16,6 +16,7 @@ from .undo import Undo
 from .unsynced import Unsynced
 
 Savepoint = tuple[int, int, int, int, int, int]
+MAX_ABSENT = 4096
 
 
 class State(Reader):
@@ -37,6 +38,8 @@ class State(Reader):
         # Each record that an unsynced Fact erases, with the `seq` of that Fact.
         self._erased: dict[int, int] = {}
         self._indexes: Unsynced | None = None
+        # Rows that the disk was found not to have. Most Turns ask for the same few.
+        self._absent: set[tuple[Table[Any], Key]] = set()
         for table in tables:
             for row in disk.live_rows(table):
                 self.memory[table][row.id] = row
@@ -63,15 +66,15 @@ class State(Reader):
             raise Damage(f"seq {record.seq}", what) from None
 
     def add(self, table: Table[R], row: R) -> None:
-        self._write(table, None, row)
+        self.write(table, None, row)
 
     def update(self, table: Table[R], row: R, /, **changes: Any) -> None:
-        self._write(table, row, replace(row, **changes))
+        self.write(table, row, replace(row, **changes))
 
     def put(self, table: Table[R], row: R) -> None:
-        self._write(table, self.get(table, row.id), row)
+        self.write(table, self.get(table, row.id), row)
 
-    def _write(self, table: Table[R], old: R | None, new: R) -> None:
+    def write(self, table: Table[R], old: R | None, new: R) -> None:
         rows, key = self.memory[table], new.id
         self.open.writes.append(Write(table, key, old, new, key in rows))
         rows[key] = new
@@ -140,6 +143,7 @@ class State(Reader):
                 rows = self.memory[write.table]
                 if rows.get(write.key) is write.new and not write.table.live(write.new):
                     del rows[write.key]
+                    self._absent.discard((write.table, write.key))
 
     def live(self, table: Table[R]) -> list[R]:
         return [row for row in self.memory[table].values() if table.live(row)]
@@ -152,7 +156,13 @@ class State(Reader):
         # The disk has no row whose number is past its last `seq`.
         if row or (isinstance(key, int) and key > self._synced_seq):
             return row
-        return self.disk.get(table, key)
+        if (table, key) in self._absent:
+            return None
+        if (row := self.disk.get(table, key)) is None:
+            if len(self._absent) >= MAX_ABSENT:
+                self._absent.clear()
+            self._absent.add((table, key))
+        return row
 
     def need(self, table: Table[R], key: Key) -> R:
         row: R | None = self.memory[table].get(key)

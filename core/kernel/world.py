@@ -17,7 +17,7 @@ from .record import Effect, Fact, Record
 from .state import State
 from .table import Table
 from .timers import Timers
-from .undo import UndoDict, UndoObjects
+from .undo import UndoDict
 
 # A rule that joins the change which emitted a Fact of some kind. Replay runs none.
 Reaction = Callable[["World", Record, Any], None]
@@ -67,13 +67,12 @@ class World(State):
         # The model call or tool call that each Turn has under way. Whatever the rules keep in
         # memory goes in an UndoDict, so that a rollback takes it back with the Facts.
         self.flights: UndoDict[int, int] = UndoDict(self.undo)
-        self.tries: UndoDict[int, Tries] = UndoObjects(self.undo)
-        self.repeats: UndoDict[int, Repeats] = UndoObjects(self.undo)
-        self.endpoints: UndoDict[EndpointKey, EndpointState] = UndoObjects(
-            self.undo, lambda: EndpointState(self.undo)
-        )
+        # Only a step that has failed or waited has Tries.
+        self.tries: UndoDict[int, Tries] = UndoDict(self.undo)
+        self.repeats: UndoDict[int, Repeats] = UndoDict(self.undo)
+        self.endpoints: UndoDict[EndpointKey, EndpointState] = UndoDict(self.undo)
         # The endpoint of each Turn's model call, and the endpoints whose queue needs a look.
-        self.calling: UndoDict[int, EndpointState] = UndoObjects(self.undo)
+        self.calling: UndoDict[int, EndpointState] = UndoDict(self.undo)
         self.changed_endpoints: dict[EndpointState, None] = {}
         # The order for the look that each watch has under way, and when each looks next.
         self.looks: UndoDict[int, Effect] = UndoDict(self.undo)

@@ -13,12 +13,18 @@ FAILURES_TO_BLAME_ENDPOINT = 3
 
 def endpoints_of(world: World, turn: Turn) -> dict[str, EndpointState]:
     """By the name of each of the role's models, in the order of their fallbacks."""
-    home, found = world.setup.home, {}
-    for name in home.profiles[turn.bot].model_names(turn.role):
-        model = home.settings.models[name]
-        endpoint = found[name] = world.endpoints[endpoint_key(model)]
+    names = world.setup.home.profiles[turn.bot].model_names(turn.role)
+    return {name: endpoint_of(world, name) for name in names}
+
+
+def endpoint_of(world: World, name: str) -> EndpointState:
+    model = world.setup.home.settings.models[name]
+    endpoint = world.endpoints.get(key := endpoint_key(model))
+    if endpoint is None:
+        endpoint = world.endpoints[key] = EndpointState(world.undo)
+    if endpoint.max_calls != model.max_calls:
         endpoint.max_calls = model.max_calls
-    return found
+    return endpoint
 
 
 def choose(world: World, endpoints: dict[str, EndpointState], rank: Rank) -> str | None:
@@ -56,7 +62,8 @@ def serve_endpoint(world: World, endpoint: EndpointState) -> None:
     world.timers.set(endpoint, due)
 
 
-def begin_call(world: World, turn: Turn, endpoint: EndpointState) -> None:
+def begin_call(world: World, turn: Turn, model: str) -> None:
+    endpoint = endpoint_of(world, model)
     endpoint.calls[turn.id] = endpoint.failures
     world.calling[turn.id] = endpoint
     if endpoint.failures:

@@ -17,8 +17,8 @@ from ..turns.facts import TurnHeld
 from ..turns.rows import Turn
 from ..turns.rules import answers_a_person, is_awaited
 from ..turns.tables import TURNS
-from .endpoints import endpoints_of
-from .tries import EndpointState, Failure, Rank, Tries
+from .endpoints import choose, endpoint_of, endpoints_of
+from .tries import FIRST_TRY, EndpointState, Failure, Rank, Tries
 
 TRANSIENT = ("passing", "busy", "spent")
 # These may be the fault of the transcript, and so be met by every later Turn.
@@ -30,12 +30,27 @@ def tries_of(world: World, turn: Turn) -> Tries:
     models = [home.settings.models[it] for it in home.profiles[turn.bot].model_names(turn.role)]
     tries = world.tries.get(turn.id)
     if tries is None or tries.models != models:
-        tries = world.tries[turn.id] = Tries(models)
+        tries = world.tries[turn.id] = Tries(world.undo, models)
     return tries
 
 
 def rank_of(world: World, turn: Turn, tries: Tries) -> Rank:
     return not answers_a_person(world, turn), tries.rounds, turn.id
+
+
+def next_model(world: World, turn: Turn) -> tuple[str | None, Tries]:
+    """The model that the step may call now. With None, the Turn waits for one or for its time."""
+    if turn.id not in world.tries:
+        first = world.setup.home.profiles[turn.bot].model_names(turn.role)[0]
+        if endpoint_of(world, first).is_open:
+            return first, FIRST_TRY
+    tries, every = tries_of(world, turn), endpoints_of(world, turn)
+    untried = {name: it for name, it in every.items() if name not in tries.failures}
+    is_due = tries.until <= world.now
+    model = choose(world, untried, rank_of(world, turn, tries)) if is_due else None
+    if model is None:
+        _wait_behind(world, turn, tries, list(every.values()))
+    return model, tries
 
 
 def after_failure(world: World, turn: Turn, model: str, failure: Failure) -> None:
@@ -51,7 +66,7 @@ def _after_failure(world: World, turn: Turn, model: str, failure: Failure) -> No
     if failure.trouble == "overflow" and not (tries.overflowed or turn.compacted):
         tries.overflowed, tries.failures = True, {}
         return
-    tries.failures[model] = failure
+    tries.failures = {**tries.failures, model: failure}
     endpoints, rank = endpoints_of(world, turn), rank_of(world, turn, tries)
     untried = [it for name, it in endpoints.items() if name not in tries.failures]
     if any(it.opens_at(rank) <= world.now for it in untried):
@@ -101,7 +116,7 @@ def _back_off(
         _hold(world, turn, message, [it for it in endpoints if it.failure])
 
 
-def wait_behind(world: World, turn: Turn, tries: Tries, endpoints: list[EndpointState]) -> None:
+def _wait_behind(world: World, turn: Turn, tries: Tries, endpoints: list[EndpointState]) -> None:
     """The Turn may not call yet. If its endpoints are down, it is held as the others are."""
     failures = [it.failure for it in endpoints if it.failure]
     if turn.hold == "provider":

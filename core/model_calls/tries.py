@@ -3,13 +3,13 @@
 It is kept in memory only: after a restart, every call is simply tried again.
 """
 
-from collections import Counter
+from collections.abc import Mapping
 from heapq import heappop, heappush
 from typing import Literal
 
 from msgspec import Struct
 
-from ..kernel.undo import Undo, UndoDict
+from ..kernel.undo import Undo, Undoable, UndoDict
 from ..prompt import Trouble
 from .settings import ModelSettings
 
@@ -27,58 +27,69 @@ class Failure(Struct, frozen=True):
     message: str
 
 
-class Tries(Struct):
+class Tries(Undoable):
     """The tries of one step. A round tries each of the role's models once, in order."""
 
-    # The role's models when the step began. With other models, the step starts over.
-    models: list[ModelSettings]
-    rounds: int = 0
+    rounds = 0
     until: float = 0
     # The failures of this round, by the model's name.
-    failures: dict[str, Failure] = {}
+    failures: Mapping[str, Failure] = {}
     # The provider refused the last try as too long.
-    overflowed: bool = False
+    overflowed = False
     sending: Sending = "transcript"
     # A probe was answered just now, so a failure of the next try is the request's own.
-    server_works: bool = False
+    server_works = False
     # Whether those who wait for an answer have heard of the trouble.
-    is_heard: bool = False
+    is_heard = False
+
+    def __init__(self, undo: Undo, models: list[ModelSettings]) -> None:
+        super().__init__(undo)
+        # The role's models when the step began. With other models, the step starts over.
+        self.models = models
 
 
-class Repeats(Struct):
+# How a step stands that has had no trouble. It is only read.
+FIRST_TRY = Tries(Undo(), [])
+
+
+class Repeats(Struct, frozen=True):
     """What a Turn has called and been given, as hashes, for rule 23's bound on repeated calls."""
 
-    seen: set[int] = set()
+    seen: frozenset[int] = frozenset()
     # How often each call was made since anything was new.
-    counts: Counter[int] | None = None
+    counts: Mapping[int, int] = {}
 
 
-class _Ranks(list[Rank]):
-    """A heap. A rank that is out of date stays in it until it comes to the top."""
-
-
-class EndpointState:
+class EndpointState(Undoable):
     """One model at one server, under one key. All Turns share its backoff and its cap on calls."""
 
+    max_calls = 0
+    # The failures in a row that were the endpoint's own, and the last of them.
+    failures = 0
+    failure: Failure | None = None
+    # The Turns in a row whose first try failed for no stated reason.
+    unexplained_failures = 0
+    # The end of the backoff, and of the server's `Retry-After`.
+    until = not_before = 0.0
+    # Whether the trouble has lasted long enough to hold Turns.
+    is_down = False
+    # The Turn that was taken from `waiting` to make the next call.
+    invited = 0
+
     def __init__(self, undo: Undo) -> None:
-        # The calls and the queue can be long, so a rollback undoes their changes one by one.
-        self._undo = undo
-        self.max_calls = 0
+        super().__init__(undo)
         # For each Turn with a call under way: `failures` when the call began.
         self.calls: UndoDict[int, int] = UndoDict(undo)
-        # The failures in a row that were the endpoint's own, and the last of them.
-        self.failures = 0
-        self.failure: Failure | None = None
-        # The Turns in a row whose first try failed for no stated reason.
-        self.unexplained_failures = 0
-        # The end of the backoff, and of the server's `Retry-After`.
-        self.until = self.not_before = 0.0
-        # Whether the trouble has lasted long enough to hold Turns.
-        self.is_down = False
         self.waiting: UndoDict[int, Rank] = UndoDict(undo)
-        # The Turn that was taken from `waiting` to make the next call.
-        self.invited = 0
-        self._ranks = _Ranks()
+        # A heap. A rank that is out of date stays in it until it comes to the top.
+        self._ranks: list[Rank] = []
+
+    @property
+    def is_open(self) -> bool:
+        """Whether any Turn may call at once: there is no trouble, no queue and no lack of room."""
+        return not (self.until or self.not_before or self.waiting) and (
+            len(self.calls) < self.max_calls
+        )
 
     def opens_at(self, rank: Rank) -> float:
         """A first try skips the backoff, if it is for a person or the trouble may be others' own.
@@ -100,6 +111,8 @@ class EndpointState:
         return self._ranks[0] if self._ranks else None
 
     def recover(self) -> None:
+        if not (self.failures or self.failure or self.unexplained_failures):
+            return
         self.failures, self.failure, self.unexplained_failures = 0, None, 0
         self.until = self.not_before = 0
         self.is_down = False

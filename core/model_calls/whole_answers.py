@@ -1,7 +1,5 @@
 """Rule 10: only a whole answer counts. Any other gets one correction, and then fails the Turn."""
 
-from collections import Counter
-
 from msgspec import Struct, json
 
 from ..kernel.world import World
@@ -80,22 +78,19 @@ def _flaw_in_calls(world: World, turn: Turn, answer: Answer) -> Flaw | None:
     if len(answer.calls) > limits.step_calls:
         what = f"had {len(answer.calls):,} calls, and the limit is {limits.step_calls}"
         return Flaw(f"{what} (`limits.step_calls`)", "Make fewer calls at a time.")
-    repeats = world.repeats.get(turn.id) or world.repeats.setdefault(turn.id, Repeats())
-    # A harvest or a request that has just come gives old calls a new purpose.
-    counts = Counter[int]() if turn.has_news else Counter(repeats.counts)
+    repeats = world.repeats.get(turn.id) or Repeats()
     calls = [hash((call.name, call.arguments)) for call in answer.calls]
-    if not repeats.seen.issuperset(calls):
-        counts.clear()
+    # A harvest or a request that has just come gives old calls a new purpose.
+    counts = {} if turn.has_news or not repeats.seen.issuperset(calls) else dict(repeats.counts)
     for key, call in zip(calls, answer.calls, strict=True):
-        counts[key] += 1
+        counts[key] = counts.get(key, 0) + 1
         if counts[key] > limits.repeated_calls:
             what = (
                 f"repeated the same call to {call.name[:80]} over {limits.repeated_calls} times"
                 " with nothing new between (`limits.repeated_calls`)"
             )
             return Flaw(what, "You already have its result. Do something else, or finish.")
-    repeats.seen.update(calls)
-    repeats.counts = counts
+    world.repeats[turn.id] = Repeats(repeats.seen.union(calls), counts)
     return None
 
 
@@ -108,5 +103,4 @@ def note_result(world: World, turn: Turn, result: object) -> None:
     if repeats and (
         key not in repeats.seen or world.now - world.record(turn.answer).at >= POLLING_SECONDS
     ):
-        repeats.seen.add(key)
-        repeats.counts = None
+        world.repeats[turn.id] = Repeats(repeats.seen | {key})

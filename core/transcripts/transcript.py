@@ -37,7 +37,9 @@ SUMMARY_HEAD = (
 SET_ASIDE = "Earlier messages are left out, because the model's server would not take them."
 WITHDRAWN = "left out, because the model refused to read it"
 STOPPED = "[A person stopped your work on the above. Do not take it up again unless you are asked.]"
-_REWRITES = Compacted | HistorySetAside | TranscriptReset | TextErased
+_REWRITES = frozenset({Compacted, HistorySetAside, TranscriptReset, TextErased})
+# The Facts that most of a transcript is made of. They only add to it.
+_ORDINARY = frozenset({HarvestShown, RequestsShown, ToolFinished})
 _decode_answer = json.Decoder(Answer).decode
 
 
@@ -60,7 +62,8 @@ def entry_in(reader: Reader, record: Record, answer: Answer | None) -> Entry | N
         case ToolFinished() if answer and answer.calls:
             if record.erased:
                 return Result(answer.calls[fact.call].id, '{"forgotten":true}')
-            return Result(answer.calls[fact.call].id, text, _images(reader, fact.files))
+            images = _images(reader, fact.files) if fact.files else ()
+            return Result(answer.calls[fact.call].id, text, images)
         case ToolFinished(call=0):
             # Its call was forgotten. Providers refuse a transcript that ends with an answer.
             return Input(FORGOTTEN)
@@ -142,9 +145,10 @@ class Transcript:
 
     def follow(self, reader: Reader) -> bool:
         """Add what is new. False, with nothing added, if what it already has must change."""
-        new = [reader.record(seq) for seq in reader.walk(transcript_index(self.name), self.seq)]
-        if any(isinstance(record.fact, _REWRITES) for record in new):
-            return False
+        new = list(map(reader.record, reader.walk(transcript_index(self.name), self.seq)))
+        for record in new:
+            if type(record.fact) in _REWRITES:
+                return False
         self._add(reader, new)
         return True
 
@@ -167,30 +171,35 @@ class Transcript:
             self.seq, fact = record.seq, record.fact
             if self._withdrawing and isinstance(fact, TurnFact):
                 self._withdraw_before(fact.turn)
-            if isinstance(fact, TurnEnded) and not fact.settled:
-                self._drop_unanswered(fact.turn)
-                self.is_stuck = self.is_stuck or fact.state == "failed"
-            elif isinstance(fact, ModelAnswered | AnswerRejected):
-                self.is_stuck = False
-            elif isinstance(fact, SummaryFailed):
-                self.failed_summaries.append(fact.turn)
-            elif isinstance(fact, InputWithdrawn):
-                self.withdrawals.append(record.seq)
-                self._withdrawing.append(fact)
-            elif isinstance(fact, TextErased):
-                self._drop_opaque()
+            if type(fact) not in _ORDINARY:
+                self._note(record)
             entry = entry_in(reader, record, self._answer)
             if entry is None:
                 continue
-            if isinstance(entry, Input | Result):
-                tokens = tokens_in(len(entry.text.encode())) + IMAGE_TOKENS * len(entry.images)
-            else:
-                tokens = tokens_in(len(record.text.encode()))
             if isinstance(entry, Answer):
                 assert isinstance(fact, ModelAnswered)
                 self._answer, self._counted = entry, (fact.usage.input_tokens, len(self.items))
+                tokens = tokens_in(len(record.text.encode()))
+            else:
+                tokens = tokens_in(len(entry.text.encode())) + IMAGE_TOKENS * len(entry.images)
             self.items.append(Item(record, entry, tokens))
             self.entries.append(entry)
+
+    def _note(self, record: Record) -> None:
+        """What a record does to the transcript, besides adding to it."""
+        match fact := record.fact:
+            case ModelAnswered() | AnswerRejected():
+                self.is_stuck = False
+            case TurnEnded(settled=False):
+                self._drop_unanswered(fact.turn)
+                self.is_stuck = self.is_stuck or fact.state == "failed"
+            case SummaryFailed():
+                self.failed_summaries.append(fact.turn)
+            case InputWithdrawn():
+                self.withdrawals.append(record.seq)
+                self._withdrawing.append(fact)
+            case TextErased():
+                self._drop_opaque()
 
     def _drop_opaque(self) -> None:
         """Providers sign a model's reasoning for the history before it, and that has changed."""
@@ -249,7 +258,7 @@ class Transcript:
         counted, items = self._counted
         if not counted:
             counted, items = tokens_in(prompt_bytes), 0
-        return counted + sum(item.tokens for item in self.items[items:])
+        return counted + sum([item.tokens for item in self.items[items:]])
 
     def is_fresh(self) -> bool:
         """Nothing has been answered, and no notes shown, since it began or was last cut."""
@@ -257,6 +266,6 @@ class Transcript:
             return True
         start = self.items[0].record.seq
         for item in reversed(self.items):
-            if item.record.seq > start and isinstance(item.record.fact, ModelAnswered | NotesShown):
+            if item.record.seq > start and type(item.record.fact) in (ModelAnswered, NotesShown):
                 return False
         return not isinstance(self.items[0].record.fact, NotesShown)

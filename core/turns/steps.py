@@ -91,17 +91,12 @@ def _ask_model(world: World, turn: Turn) -> float | None:
     if not may_spend(world, turn.bot, for_person):
         hold(world, turn, "budget", "today's budget is spent")
         return wait_for_budget(world, turn.bot)
-    if turn.hold != "provider":
+    if turn.hold not in (None, "provider"):
         go_on(world, turn)
         turn = world.need(TURNS, turn.id)
-    tries, every = retries.tries_of(world, turn), endpoints.endpoints_of(world, turn)
-    untried = {name: it for name, it in every.items() if name not in tries.failures}
-    is_due = tries.until <= world.now
-    rank = retries.rank_of(world, turn, tries)
-    model = endpoints.choose(world, untried, rank) if is_due else None
+    model, tries = retries.next_model(world, turn)
     if model is None:
-        retries.wait_behind(world, turn, tries, list(every.values()))
-        return None if is_due else tries.until
+        return tries.until if tries.until > world.now else None
     # One step takes in one harvest, so what it is shown stays within the bounds.
     needs_a_person = for_person and not turn.for_person and not may_spend(world, turn.bot, False)
     if not turn.has_news or needs_a_person:
@@ -111,7 +106,7 @@ def _ask_model(world: World, turn: Turn) -> float | None:
         world.emit(PromptChanged(turn.id, store_prompt(world, kit)))
     world.emit(ModelAsked(turn.id, model))
     turn = world.need(TURNS, turn.id)
-    endpoints.begin_call(world, turn, every[model])
+    endpoints.begin_call(world, turn, model)
     world.do(
         AskModel(
             turn,

@@ -97,6 +97,15 @@ async def test_each_assignment_has_an_actor_of_its_own_and_the_bot_has_one(tmp_p
 
 
 @in_loop
+async def test_an_assignments_actor_stops_with_its_turn(tmp_path, monkeypatch):
+    monkeypatch.setattr(supervisor, "IDLE_SECONDS", 3600)
+    async with rehearse(write_home(tmp_path), script(report("completed"))) as host:
+        await host.send("ada", "DELEGATE")
+        await host.settle()
+        await eventually(lambda: [it.actor_class for it in runners()] == [OrchestratorActor])
+
+
+@in_loop
 async def test_every_message_is_a_frozen_struct_that_its_receiver_leaves_alone(
     tmp_path, monkeypatch
 ):
