@@ -13,6 +13,7 @@ from ..core.merge_requests.rows import MERGE_REQUESTS, TRIALS, MergeRequest, Tri
 from ..core.merge_requests.trials import EndTrial, TrialOwed
 from ..tools.git.work import GitWork, TrialWork
 from .site import Site
+from .tasks import cancel_all
 
 log = logging.getLogger(__name__)
 _Work = Callable[[], Awaitable[Change]]
@@ -60,10 +61,7 @@ class _GitJobs:
             return EndTrial(trial.id, trial.job, explain(fault))
 
     async def close(self) -> None:
-        tasks = [task for _, task in self._running.values()]
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await cancel_all([task for _, task in self._running.values()])
 
 
 @asynccontextmanager

@@ -13,6 +13,7 @@ from ..config.ping import url_of
 from ..core.settings.upkeep import Ping
 from .guard import json_response
 from .site import SITE, Reloaded, Site
+from .tasks import in_background
 
 log = logging.getLogger(__name__)
 
@@ -71,10 +72,6 @@ async def _keep_pinging(site: Site, reloaded: asyncio.Event) -> None:
 @asynccontextmanager
 async def running(site: Site) -> AsyncIterator[None]:
     reloaded = asyncio.Event()
-    task = asyncio.create_task(_keep_pinging(site, reloaded))
-    try:
+    async with in_background(_keep_pinging(site, reloaded)):
         with site.event_bus.listening(Reloaded, lambda _: reloaded.set()):
             yield
-    finally:
-        task.cancel()
-        await asyncio.gather(task, return_exceptions=True)

@@ -13,6 +13,7 @@ from ..core.proposals.rows import REVISIONS
 from ..core.settings.home import Home
 from ..tools import atomic_files
 from .site import Site
+from .tasks import in_background
 
 log = logging.getLogger(__name__)
 
@@ -64,12 +65,8 @@ async def running(site: Site) -> AsyncIterator[None]:
                 with suppress(Refusal):
                     await site.ingress.ask(await _carry_out(site, owed))
 
-    task = asyncio.create_task(work())
-    try:
+    async with in_background(work()):
         with site.event_bus.listening(RevisionOwed, queue.put_nowait):
             if site.disk.live_rows(REVISIONS):
                 site.ingress.tell(ListRevisions())
             yield
-    finally:
-        task.cancel()
-        await asyncio.gather(task, return_exceptions=True)

@@ -12,6 +12,7 @@ from ..core.watches.looks import Finding, ListLooks, LookDropped, LookFailed, Lo
 from ..core.watches.rows import WATCHES
 from ..tools.watches.looking import Look
 from .site import Site
+from .tasks import cancel_all
 
 log = logging.getLogger(__name__)
 
@@ -58,9 +59,7 @@ class _Looks:
                 self._known_bodies.pop(id, None)
 
     async def close(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await cancel_all(self._tasks)
 
 
 @asynccontextmanager

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from ...core.channels.settings import place_of
 from ...core.outbox.rules import Due
 from ..site import Reloaded, Site
+from ..tasks import cancel_all
 from .base import Channel
 from .connection import ChannelConnection
 
@@ -55,6 +56,4 @@ async def running(site: Site) -> AsyncIterator[None]:
             links.configure()
             yield
     finally:
-        for task in links.tasks:
-            task.cancel()
-        await asyncio.gather(*links.tasks, return_exceptions=True)
+        await cancel_all(links.tasks)

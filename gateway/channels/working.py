@@ -7,6 +7,7 @@ import time
 from ...core.sources.tables import SOURCES
 from ...core.turns.tables import TURNS
 from ..site import Site
+from ..tasks import cancel_all
 from .base import Adapter, Incoming
 
 log = logging.getLogger(__name__)
@@ -36,9 +37,7 @@ class WorkingSigns:
             self._latest[place] = message, source_id
 
     async def close(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await cancel_all(self._tasks)
 
     async def _follow(self, adapter: Adapter, place: tuple[str, str]) -> None:
         shown: Incoming | None = None

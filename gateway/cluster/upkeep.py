@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 
 from ...core.errors import Mistake
 from ..site import Site
+from ..tasks import in_background
 from ..upkeep.backups import BackupSchedule
 from ..upkeep.service import LOOK_SECONDS, RETRY_SECONDS
 
@@ -30,9 +31,5 @@ async def _keep_removing(site: Site) -> None:
 
 @asynccontextmanager
 async def running(site: Site) -> AsyncIterator[None]:
-    task = asyncio.create_task(_keep_removing(site))
-    try:
+    async with in_background(_keep_removing(site)):
         yield
-    finally:
-        task.cancel()
-        await asyncio.gather(task, return_exceptions=True)

@@ -13,6 +13,7 @@ from ...core.forges.pulls import ForgeLookOwed, MayLook, NoteForge
 from ...core.forges.settings import Forge
 from ...core.kernel.backoff import backoff_seconds
 from ..site import Reloaded, Site
+from ..tasks import cancel_all
 
 log = logging.getLogger(__name__)
 
@@ -105,9 +106,7 @@ class _Followers:
             follower.is_owed.set()
 
     async def close(self) -> None:
-        for task in self._tasks.values():
-            task.cancel()
-        await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+        await cancel_all(self._tasks.values())
 
 
 @asynccontextmanager

@@ -16,6 +16,7 @@ from ...core.engine import explain
 from ...core.errors import Mistake, Refusal
 from ...inspector.damage import name_of_text
 from ...store.free_space import free_bytes
+from ..tasks import in_background
 from . import leftovers
 from .backups import BackupSchedule
 from .compaction import Compactor
@@ -162,11 +163,5 @@ async def running(actors: ActorSystem, compactor: Compactor) -> AsyncIterator[No
         upkeep.back_up,
         upkeep.remove_leftovers,
     )
-    tasks = [asyncio.create_task(_repeat(job)) for job in jobs]
-    tasks.append(asyncio.create_task(asyncio.to_thread(actors.reserve.top_up)))
-    try:
+    async with in_background(*map(_repeat, jobs), asyncio.to_thread(actors.reserve.top_up)):
         yield
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
