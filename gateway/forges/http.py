@@ -14,6 +14,7 @@ from yarl import URL
 from ... import __version__
 from ...core.forges.settings import Forge
 from ...tools.git.remote import token_of
+from ...tools.web.bodies import read_up_to
 
 T = TypeVar("T")
 
@@ -130,12 +131,10 @@ class ForgeClient:
 
 
 async def _read(response: aiohttp.ClientResponse) -> bytes:
-    data = bytearray()
-    async for piece in response.content.iter_any():
-        data += piece
-        if len(data) > MAX_BODY_BYTES:
-            raise Unavailable(f"an answer was over {MAX_BODY_BYTES >> 20} MiB")
-    return bytes(data)
+    data = await read_up_to(response, MAX_BODY_BYTES + 1)
+    if len(data) > MAX_BODY_BYTES:
+        raise Unavailable(f"an answer was over {MAX_BODY_BYTES >> 20} MiB")
+    return data
 
 
 def _decoded(body: bytes, shape: type[T]) -> T:

@@ -15,6 +15,7 @@ from ... import __version__
 from ...core.errors import Refusal
 from ..addresses import is_public
 from ..documents.reading import MAX_DOCUMENT_BYTES, converted, text_of
+from .bodies import read_up_to
 from .urls import checked, host_of
 
 MAX_BODY_BYTES = 4 << 20
@@ -148,12 +149,9 @@ async def _body(response: aiohttp.ClientResponse) -> ResponseBody:
     most_bytes = MAX_DOCUMENT_BYTES if is_file else MAX_BODY_BYTES
     if is_file and (response.content_length or 0) > most_bytes:
         raise Refusal("too_large", f"{response.url} is over {most_bytes >> 20} MiB")
-    data = bytearray()
-    # aiohttp inflates no further than is read, so this bounds a compressed body too.
-    while chunk := await response.content.read(min(1 << 16, most_bytes + 1 - len(data))):
-        data += chunk
+    data = await read_up_to(response, most_bytes + 1)
     return ResponseBody(
-        kind, charset, bytes(data), is_file or data.startswith(b"%PDF-"), str(response.url)
+        kind, charset, data, is_file or data.startswith(b"%PDF-"), str(response.url)
     )
 
 

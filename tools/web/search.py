@@ -11,6 +11,7 @@ from msgspec import DecodeError, Struct, json
 from ... import __version__
 from ...core.errors import Refusal
 from ...core.settings.web import Search
+from .bodies import read_up_to
 
 MAX_RESULTS = 8
 MAX_ANSWER_BYTES = 4 << 20
@@ -89,10 +90,7 @@ async def _ask(settings: Search, key: str, query: str) -> tuple[int, bytes]:
         aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(TIMEOUT_SECONDS)) as session,
         session.request(method, url, headers=headers, allow_redirects=False, **sent) as response,
     ):
-        body = bytearray()
-        while chunk := await response.content.read(min(1 << 16, MAX_ANSWER_BYTES - len(body))):
-            body += chunk
-        return response.status, bytes(body)
+        return response.status, await read_up_to(response, MAX_ANSWER_BYTES)
 
 
 def _cause(settings: Search, status: int, body: bytes) -> str:

@@ -9,6 +9,7 @@ from yarl import URL
 
 from ....core.channels.settings import MAX_FILE_BYTES
 from ....core.sources.files import File
+from ....tools.web.bodies import read_up_to
 from ..base import Trouble
 
 BASE_URL = "https://slack.com/api"
@@ -90,18 +91,16 @@ class Api:
         is_slacks = url.scheme == "https" and (url.host or "").endswith(".slack.com")
         if not (is_slacks or (url.absolute and url.origin() == URL(self._url).origin())):
             raise Trouble("failed", "it is kept outside Slack")
-        headers, data = {"Authorization": f"Bearer {self._token}"}, bytearray()
+        headers = {"Authorization": f"Bearer {self._token}"}
         try:
             async with self.session.get(url, headers=headers, allow_redirects=False) as response:
                 if response.status == 429 or response.status >= 500:
                     raise Trouble("passing", f"Slack answered {response.status}")
                 if response.status != 200:
                     raise Trouble("failed", "Slack refused it; the app needs `files:read`")
-                while len(data) <= MAX_FILE_BYTES and (chunk := await response.content.readany()):
-                    data += chunk
+                return await read_up_to(response, MAX_FILE_BYTES + 1)
         except _NETWORK as error:
             raise self.lost(error) from None
-        return bytes(data)
 
 
 def _refused(method: str, response: Any) -> Trouble:
