@@ -6,18 +6,17 @@ It prints `{"entries": [[identity, text], ...]}`, in the feed's order, or `{"err
 import io
 import json
 import re
-import resource
 import sys
 from html import unescape
 from typing import Any
 
 import feedparser  # type: ignore[import-untyped]
 
+from ..documents.limits import limit_this_process
+
 MAX_ENTRIES = 5000
 _MAX_SUMMARY_CHARACTERS = 1500
 _MAX_LINE_CHARACTERS = 500
-_MAX_CPU_SECONDS = 30  # ends this process even if the Host is gone
-_MAX_MEMORY_BYTES = 1 << 30
 _CLOSING_TAG = re.compile(rb"</\s*(\w+:)?(rss|feed|rdf)\s*>", re.IGNORECASE)
 
 
@@ -63,9 +62,7 @@ def read(data: bytes, content_type: str) -> dict[str, object]:
 
 
 def main(content_type: str) -> None:
-    resource.setrlimit(resource.RLIMIT_CPU, (_MAX_CPU_SECONDS, _MAX_CPU_SECONDS))
-    if sys.platform == "linux":
-        resource.setrlimit(resource.RLIMIT_DATA, (_MAX_MEMORY_BYTES, _MAX_MEMORY_BYTES))
+    limit_this_process()
     found = read(sys.stdin.buffer.read(), content_type)
     sys.stdout.buffer.write(json.dumps(found, ensure_ascii=False).encode(errors="replace"))
 
