@@ -8,6 +8,7 @@ from bs4 import BeautifulSoup
 from bs4.dammit import EncodingDetector
 from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
 
+from ..documents.charsets import decoded
 from ..documents.limits import MAX_TEXT_CHARACTERS, limit_this_process
 
 _UNREAD = ["script", "style", "template", "svg", "iframe"]
@@ -62,14 +63,9 @@ def main(kind: str, charset: str, url: str) -> None:
     limit_this_process()
     gc.disable()  # the page's tree lives until the end, so a collection would find nothing
     is_html = kind == "html"
-    data, marked = EncodingDetector.strip_byte_order_mark(sys.stdin.buffer.read())
-    declared = marked or charset or EncodingDetector.find_declared_encoding(data, is_html)
-    try:
-        text = data.decode(declared or "utf-8", "replace")
-    except (LookupError, ValueError):  # no such character set
-        text = data.decode(errors="replace")
-    # Browsers pass over a NUL, which the converter takes for a sign of binary data.
-    readable = markdown(text.replace("\0", ""), url) if is_html else text
+    data = sys.stdin.buffer.read()
+    text = decoded(data, charset or EncodingDetector.find_declared_encoding(data, is_html))
+    readable = markdown(text, url) if is_html else text
     sys.stdout.buffer.write(readable[:MAX_TEXT_CHARACTERS].encode(errors="replace"))
 
 

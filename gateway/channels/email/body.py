@@ -11,8 +11,9 @@ from typing import NamedTuple
 from ....core.channels.settings import MAX_FILE_BYTES
 from ....core.errors import Refusal
 from ....core.sources.files import MAX_FILES, File
+from ....tools.documents.charsets import decoded
 from ....tools.documents.reading import converted
-from .headers import RawHeaders, decoded, words
+from .headers import RawHeaders, words
 
 # This holds the most files that a message may bring, in base64.
 MAX_MAIL_BYTES = 30 << 20

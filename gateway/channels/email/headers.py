@@ -11,8 +11,7 @@ from email.utils import getaddresses, mktime_tz, parsedate_tz
 from functools import cached_property
 from typing import Literal
 
-import webencodings  # type: ignore[import-untyped]
-
+from ....tools.documents.charsets import decoded
 from .imap import MAX_HEADER_BYTES
 
 # The standard library takes quadratic time over some long values.
@@ -40,14 +39,6 @@ def digest(*parts: str | bytes) -> str:
         data = part if isinstance(part, bytes) else part.encode()
         hashed.update(hashlib.sha256(data).digest())
     return hashed.hexdigest()[:32]
-
-
-def decoded(data: bytes, charset: str | None) -> str:
-    """Mail programs mean by a charset's name what browsers do, but "ASCII" is often UTF-8."""
-    is_ascii = not charset or "ascii" in charset.lower()
-    encoding = None if is_ascii else webencodings.lookup(charset)
-    text: str = webencodings.decode(data, encoding or webencodings.UTF8)[0]
-    return text.replace("\0", "")
 
 
 def one_line(text: str) -> str:
