@@ -2,18 +2,17 @@
 
 from argparse import Namespace
 
-from ..client import Client, Json, path
-from ..command import ANY_BOT, JSON, Group, argument, command, flag
+from ..client import Json
+from ..command import JSON, Group, argument, command
 from ..listing import print_items
-from ..output import headed, local_time, print_json, print_table
+from ..output import headed, local_time, print_table
+from ..timed_work import ACTIVE_OR_ALL, cancel_one, listed, when
 
 
-@command(ANY_BOT, flag("--all", "also those that have ended"), JSON)
+@command(*ACTIVE_OR_ALL)
 def list_watches(arguments: Namespace) -> None:
     """List the active watches, and why any of them fails."""
-    state = None if arguments.all else "active"
-    items = list(Client(arguments.home).items(path("watches"), bot=arguments.bot, state=state))
-    print_items(items, arguments, _print_watches)
+    print_items(listed("watches", arguments), arguments, _print_watches)
 
 
 def _print_watches(items: list[Json]) -> None:
@@ -29,23 +28,14 @@ def _is_failing(item: Json) -> bool:
 
 def _row(item: Json) -> tuple[object, ...]:
     state = "failing" if _is_failing(item) else item["state"]
-    when = f"{item['cron']} {item['timezone']}"
-    if not item["cron"]:
-        when = f"every {item['every_seconds']:.10g} s"
     changed, target = local_time(item["changed_at"]), f"{item['kind']} {item['target']}"
-    return item["id"], item["bot"], item["name"], state, when, changed, target
+    return item["id"], item["bot"], item["name"], state, when(item), changed, target
 
 
 @command(argument("id", metavar="ID", help="from `wakeful watches list`"), JSON)
 def cancel(arguments: Namespace) -> None:
     """Cancel a watch."""
-    item = Client(arguments.home).post(path("watches", arguments.id, "cancel"))
-    if arguments.json:
-        print_json(item)
-    elif item["name"]:
-        print(f"Cancelled {item['id']}, until `{item['name']}` is edited in its YAML.")
-    else:
-        print(f"Cancelled {item['id']}.")
+    cancel_one("watches", arguments)
 
 
 WATCHES: Group = {"list": list_watches, "cancel": cancel}
