@@ -36,6 +36,11 @@ def headed(head: str, text: str) -> str:
     return safe(f"{head} {text}" if head else text).replace("\n", "\n    ")
 
 
+def in_units(size_bytes: int) -> str:
+    unit, name = (2**30, "GiB") if size_bytes >= 2**30 else (2**20, "MiB")
+    return f"{size_bytes / unit:,.1f} {name}"
+
+
 def count(number: int, thing: str) -> str:
     return f"{number:,} {thing}{'' if number == 1 else 's'}"
 

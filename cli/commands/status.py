@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from ..client import Client, Json, path
 from ..command import JSON, command
-from ..output import print_fields, print_json, print_table
+from ..output import in_units, print_fields, print_json, print_table
 
 SHOWN_ALERTS = 10
 SHOWN_BOTS = 5
@@ -73,14 +73,13 @@ def _summary(found: Json) -> dict[str, object]:
 
 def _room(disk: Json) -> str:
     used = disk["used_bytes"]
-    parts = ", ".join(f"{part} {_size(size)}" for part, size in used.items() if size >= SHOWN_BYTES)
-    taken = f"the home takes {_size(sum(used.values()))}" if used else "the home is being measured"
-    return f"{_size(disk['free_bytes'])} free; {taken}" + (f" ({parts})" if parts else "")
-
-
-def _size(size_bytes: int) -> str:
-    unit, name = (2**30, "GiB") if size_bytes >= 2**30 else (2**20, "MiB")
-    return f"{size_bytes / unit:,.1f} {name}"
+    parts = ", ".join(
+        f"{part} {in_units(size)}" for part, size in used.items() if size >= SHOWN_BYTES
+    )
+    taken = (
+        f"the home takes {in_units(sum(used.values()))}" if used else "the home is being measured"
+    )
+    return f"{in_units(disk['free_bytes'])} free; {taken}" + (f" ({parts})" if parts else "")
 
 
 def _by_bot(found: Json, field: str) -> str:

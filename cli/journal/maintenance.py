@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...core.errors import Mistake
 from ..command import JSON, command
-from ..output import print_json, safe
+from ..output import in_units, print_json, safe
 from ..progress import progress
 
 COMPACT_SECONDS = 86_400
@@ -116,4 +116,4 @@ def name_lost_texts(home: Path, seqs: list[int]) -> None:
 
 
 def _size(file: Path) -> str:
-    return f"{file.stat().st_size / 2**20:,.1f} MiB"
+    return in_units(file.stat().st_size)
