@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 from ...core.errors import Refusal
 from ...core.forges.settings import Forge
 from ..sandbox.process import Job, ProcessResult, on_own_thread, run_blocking
+from .scripts import only_config
 
 TIMEOUT_SECONDS = 600
 QUOTED_CHARACTERS = 2000
@@ -87,18 +88,13 @@ async def _run(forge: Forge, repository: Path, folder: Path, script: str, **valu
         config["http.sslCAInfo"] = authorities
     env = values | {
         "PATH": os.pathsep.join(filter(os.path.isabs, os.get_exec_path())),
-        "GIT_CONFIG_GLOBAL": "/dev/null",
-        "GIT_CONFIG_NOSYSTEM": "1",
         "GIT_TERMINAL_PROMPT": "0",
-        "GIT_CONFIG_COUNT": str(len(config)),
         "repository": str(repository),
         "url": f"{forge.repository}.git",
     }
-    for number, (key, value) in enumerate(config.items()):
-        env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
     job = Job(
         argv=["/bin/sh", "-c", _BORROW + script],
-        env=env,
+        env=env | only_config(config),
         timeout_seconds=TIMEOUT_SECONDS,
         cwd=folder,
         secrets=[token, proof],

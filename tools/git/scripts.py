@@ -6,6 +6,15 @@ target: among its own branches, or among those that were fetched from a forge.
 
 OVERTAKEN = 3
 
+
+def only_config(config: dict[str, str]) -> dict[str, str]:
+    """The variables that give git this config, in place of the user's and the system's."""
+    env = {"GIT_CONFIG_GLOBAL": "/dev/null", "GIT_CONFIG_NOSYSTEM": "1"}
+    for number, (key, value) in enumerate(config.items()):
+        env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return env | {"GIT_CONFIG_COUNT": str(len(config))}
+
+
 # This runs in the repository, and prints the target branch and its commit.
 FIND_TARGET = """
 [ -d .git ] || fail "$PWD is not the top folder of a git repository; set the bot's workspace to one"

@@ -22,12 +22,11 @@ from ..base import Workplace
 from ..sandbox import runner as sandbox
 from ..sandbox.process import ProcessResult
 from . import remote, scripts
-from .environment import Environment, SetupFailed, how_it_failed
+from .environment import QUOTED_CHARACTERS, Environment, SetupFailed, how_it_failed
 from .folders import remove_tree
 
 MAX_PACK_BYTES = 256 << 20
 MAX_DIFF_BYTES = 4 << 20
-QUOTED_CHARACTERS = 3000
 # The shell's exit codes for a program that cannot be run, or is not there.
 _NOT_RUN = (126, 127)
 _PRELUDE = 'set -eu\nfail() { echo "$*" >&2; exit 1; }\n'
@@ -45,14 +44,7 @@ _CONFIG = {
     "fetch.recurseSubmodules": "false",
     "protocol.version": "2",
 }
-_ENV = {
-    "GIT_CONFIG_GLOBAL": "/dev/null",
-    "GIT_CONFIG_NOSYSTEM": "1",
-    "GIT_NO_REPLACE_OBJECTS": "1",
-    "GIT_CONFIG_COUNT": str(len(_CONFIG)),
-    **{f"GIT_CONFIG_KEY_{number}": key for number, key in enumerate(_CONFIG)},
-    **{f"GIT_CONFIG_VALUE_{number}": value for number, value in enumerate(_CONFIG.values())},
-}
+_ENV = scripts.only_config(_CONFIG) | {"GIT_NO_REPLACE_OBJECTS": "1"}
 # One job at a time moves the branches that a repository has from its forge.
 _FETCHING: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
 # A bot has one trial at a time, however many tickets it is given at once.
