@@ -24,7 +24,7 @@ _OUTCOMES = {
 
 
 class DemoModel(ScriptedModel):
-    """It takes its time and streams, as a real one does."""
+    """A scripted model that takes its time and streams, as a real one does."""
 
     def __init__(self) -> None:
         super().__init__(script)

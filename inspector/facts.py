@@ -42,7 +42,7 @@ def _table_of(reader: Reader, record: Record) -> Table[Any] | None:
 
 
 def find_record(reader: Reader, name: str) -> Record:
-    """By a public id, or by a bare `seq`."""
+    """Find a record by a public id, or by a bare `seq`."""
     prefix, _, digits = name.strip().rpartition("_")
     if not (digits.isascii() and digits.isdigit() and len(digits) <= 18):
         example = ids.public(ids.SOURCE, 42)

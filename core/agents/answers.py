@@ -30,7 +30,7 @@ def having_done(text: str, id: str, action: FinishedAction) -> Answer:
 
 
 def transitions_of(reader: Reader, home: Home, assignment: int) -> list[str]:
-    """Those that the Assignment may take from its Flow's state."""
+    """List the transitions that the Assignment may take from its Flow's state."""
     place = reader.get(FLOW_PLACES, assignment)
     if not place or not (flow := flow_at(home, place)):
         return []

@@ -22,7 +22,7 @@ def open_alerts(world: World, prefix: str = "") -> list[Alert]:
 
 
 def open_alert(world: World, cause: str) -> Alert | None:
-    """It reads no disk, so any rule can afford to ask."""
+    """Find the cause's open Alert. This reads no disk, so any rule can afford to ask."""
     return next((it for it in open_alerts(world, cause) if it.cause == cause), None)
 
 
@@ -42,7 +42,7 @@ def ensure_alert(world: World, cause: str, text: str, bot: str = "", detail: int
 
 
 def clear_alert(world: World, cause: str) -> None:
-    """It writes nothing unless the cause has an open Alert."""
+    """Clear the cause's open Alert. If there is none, nothing is written."""
     if alert := open_alert(world, cause):
         world.emit(AlertCleared(alert.id))
 

@@ -71,7 +71,7 @@ def visible(text: str) -> str:
 
 
 def asked_together(reader: Reader, approval: Approval) -> list[Approval]:
-    """It and the others that were asked in the same message, in the order of their calls."""
+    """List the approvals that were asked in one message with this one, in their calls' order."""
     first = reader.need(APPROVALS, approval.first or approval.id)
     return [first, *(reader.need(APPROVALS, id) for id in first.others)]
 

@@ -74,7 +74,7 @@ def note(world: World, turn: Turn, host: str | None) -> None:
 
 
 def inherit(world: World, turn: Turn, assignment: int) -> None:
-    """The Turn is shown the steps of that Assignment."""
+    """Count what an Assignment has read as read by the Turn that is shown its steps."""
     _hand_on(world, turn, {world.record(it).text for it in _shown(world, assignment)})
 
 

@@ -28,7 +28,7 @@ def name_of(turn: Turn) -> str:
 
 
 def status_of(world: World, bot: str, conversation: str) -> str:
-    """It quotes no other Conversation, since forgetting that one would not erase this copy."""
+    """Word the status without quoting other Conversations, whose erasure would miss this copy."""
     turns = [it for it in world.live(TURNS) if it.bot == bot]
     view = show_bot(world, bot, world.setup.home, turns, world.now)
     waits_for_model = view.state == "held" and any(it.hold == "provider" for it in turns)

@@ -65,7 +65,7 @@ class VoiceTranscribed(Fact, frozen=True, tag="voice_transcribed"):
 
 
 class StartTranscription(Change, frozen=True):
-    """The answer is the call's id."""
+    """Record that a transcription begins, and answer with the call's id."""
 
     estimate: VoiceSent
 
@@ -74,7 +74,7 @@ class StartTranscription(Change, frozen=True):
 
 
 class EndTranscription(Change, frozen=True):
-    """With no `cost`, the estimate is counted."""
+    """Record that a transcription has ended. With no `cost`, the estimate is counted."""
 
     call: int
     was_reached: bool = True

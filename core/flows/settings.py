@@ -33,7 +33,7 @@ class FlowState(Section, frozen=True):
 
 
 class Flow(Section, frozen=True):
-    """flows/NAME.yaml."""
+    """A Flow, as `flows/NAME.yaml` defines it."""
 
     start: Name
     states: dict[Name, FlowState]

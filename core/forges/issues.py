@@ -25,7 +25,7 @@ class LabelledIssue(Struct, frozen=True):
 
 
 def issue_key(repository: str, number: int) -> str:
-    """It names no bot, so two bots on one repository do not both take an issue."""
+    """The key names no bot, so that two bots on one repository do not both take an issue."""
     return digest_of(f"{repository.lower()}#{number}".encode())
 
 

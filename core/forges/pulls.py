@@ -98,7 +98,7 @@ def clear_removed_forges(world: World) -> None:
 
 
 class MayLook(Change, frozen=True):
-    """A paused bot's forge is left alone."""
+    """Ask whether the bot's forge may be looked at now. A paused bot's is left alone."""
 
     bot: str
 

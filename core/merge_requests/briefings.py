@@ -60,7 +60,7 @@ def for_coder(reader: Reader, home: Home, bot: str, coder: int) -> list[str]:
 def for_reviewer(
     reader: Reader, home: Home, merge: MergeRequest, commit: str, diff: str, note: str
 ) -> str:
-    """`merge` is as it was before this review began."""
+    """Write the reviewer's briefing. `merge` is as it was before this review began."""
     unread = reader.need(ASSIGNMENTS, merge.assignment).unread
     amendments = [reader.text(seq) for seq in merge.amendments if seq not in unread]
     earlier, room = reader.get(REVIEWS, merge.reviewer), limit_bytes(home, merge.bot, "reviewer")

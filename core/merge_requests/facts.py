@@ -50,7 +50,7 @@ class TrialFailed(TrialFact, frozen=True, tag="trial_failed"):
 
 
 class TrialEnded(TrialFact, frozen=True, tag="trial_ended"):
-    """It passed, or is no longer needed."""
+    """The trial of the target passed, or is no longer needed."""
 
     def apply(self, state: State, seq: int, at: float) -> None:
         state.update(TRIALS, state.need(TRIALS, self.delegation), state="over")

@@ -20,7 +20,7 @@ class HistoryLine(Struct, frozen=True):
 
 
 def line_of(reader: Reader, seq: int, fact: facts.MergeFact) -> HistoryLine:
-    """Words a Fact whose `is_history` is set."""
+    """Give the line of a ticket's history for a Fact whose `is_history` is set."""
     merge = reader.need(MERGE_REQUESTS, fact.merge_request)
     name, text = ids.public(MERGE_REQUEST, merge.id), reader.text(seq)
     match fact:

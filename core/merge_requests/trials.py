@@ -88,7 +88,7 @@ def serve_trial(world: World, id: int) -> None:
 
 
 class EndTrial(Change, frozen=True):
-    """`why` is empty if the target passed."""
+    """Record how a trial ended. `why` is empty if the target passed."""
 
     is_retried = True
 

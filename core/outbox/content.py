@@ -125,7 +125,7 @@ def _whole_text(reader: Reader, seq: int, form: Form) -> str:
 
 
 def _question(reader: Reader, asked: list[Approval]) -> str:
-    """Its first line must do alone, for when the arguments go as a file."""
+    """Word an approval. Its first line is sent alone when the arguments go as a file."""
     first = asked[0]
     if is_proposal(reader, first.id):
         head = f"{ids.public(ids.APPROVAL, first.id)}: {first.bot}, in {first.conversation},"

@@ -21,7 +21,7 @@ class MarkdownBlock(NamedTuple):
 
 
 def units_in(text: str) -> int:
-    """Chat services count in UTF-16."""
+    """Count the text's UTF-16 units, in which chat services state their limits."""
     return len(text.encode("utf-16-le", "replace")) // 2
 
 

@@ -46,7 +46,7 @@ def needed_for(kind: type[Operation]) -> tuple[Needed, ...]:
 
 
 def authorize(world: World, operation: Operation) -> None:
-    """What `perform` asks for each person and token, against the state that the change meets."""
+    """Refuse an operation that its caller may not perform, going by the state that it meets."""
     check_change(world, rights_of(world, operation.by.holder, world.now), operation)
 
 

@@ -12,7 +12,7 @@ _LISTS = ("owners", "approvers", "trusted", "senders")
 
 
 def spelled(identity: str) -> str:
-    """A mailbox gives every address in lower case."""
+    """Normalise an identity, since a mailbox gives every address in lower case."""
     channel, colon, id = identity.partition(":")
     return channel + colon + (id.lower() if "@" in id else id)
 

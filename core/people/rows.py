@@ -46,7 +46,7 @@ class Person(Row, frozen=True):
 
 
 class Token(Row, frozen=True):
-    """It has a person's rights, whatever those are at the time, or else its own `scopes`."""
+    """A token has its person's current rights, or else its own `scopes`."""
 
     id: int
     name: str
@@ -91,7 +91,7 @@ TOKENS = Table("token", Token, "tok", indexes=_token_indexes)
 
 
 def person_named(reader: Reader, name: str) -> Person | None:
-    """Names that differ only in case are one name."""
+    """Find the person by name, ignoring case."""
     if len(name) > MAX_NAME_CHARACTERS or not name.isprintable():
         return None
     found = reader.scan(_named_index(name), limit=1)

@@ -68,7 +68,7 @@ class ScheduleFired(Fact, frozen=True, tag="schedule_fired"):
 
 
 class ScheduleSkipped(Fact, frozen=True, tag="schedule_skipped"):
-    """It fell due while its last Source was still waiting."""
+    """The schedule fell due while its last Source was still waiting."""
 
     schedule: int
     next_due: float | None

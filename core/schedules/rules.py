@@ -64,7 +64,7 @@ def _paced_until(world: World, plan: SchedulePlan) -> float:
 
 
 def _was_missed(world: World, due: float) -> bool:
-    """It fell due while the Host was down, so it fires whatever became of the last one."""
+    """Whether it fell due while the Host was down. Such a firing is never skipped."""
     return due < host_row(world).started_at
 
 
@@ -100,7 +100,7 @@ def _fire(world: World, row: Scheduled, due: float) -> int:
 
 
 def cancel(world: World, row: Scheduled, by: str, cause: int = 0) -> None:
-    """Its firings go with it, unless the bot has begun on them."""
+    """Cancel the schedule, and dismiss its firings unless the bot has begun on them."""
     waiting = _waiting_firings(world, row)
     if row.state != "active" and not (row.state == "done" and waiting):
         raise Refusal("conflict", f"{ids.public(SCHEDULES.prefix, row.id)} is already {row.state}")

@@ -36,7 +36,7 @@ class Door(Section, frozen=True):
 
 
 class Settings(Section, frozen=True):
-    """wakeful.yaml."""
+    """The Host's settings, from `wakeful.yaml`."""
 
     listen: Address = "127.0.0.1:8470"
     hooks_listen: Address | None = None

@@ -48,7 +48,7 @@ class Label(Struct, frozen=True):
 
 
 def base64_of(file: File) -> str:
-    """It goes a piece at a time, so that a thread which calls it lets others run."""
+    """Encode the file a piece at a time, so that a thread which does it lets others run."""
     data, step = memoryview(file.data), 3 << 18
     return "".join([b64encode(data[at : at + step]).decode() for at in range(0, len(data), step)])
 

@@ -25,7 +25,7 @@ def sees_all(world: World, turn: Turn, to_change: bool = False) -> bool:
 
 
 def _is_its_own(world: World, turn: Turn, ticket: Ticket) -> bool:
-    """It is the Conversation's or the Assignment's ticket, or was made or delegated there."""
+    """Whether it is the Conversation's or Assignment's ticket, or was made or delegated there."""
     binding = world.get(BINDINGS, turn.assignment)
     if ticket.id in (ticket_in(turn.conversation), binding and binding.ticket):
         return True

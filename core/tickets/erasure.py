@@ -25,7 +25,7 @@ def text_seqs(reader: Reader, bot: str, conversation: str) -> Iterator[int]:
 
 
 def _copies(reader: Reader, first: int) -> Iterator[int]:
-    """What the change told others, which follows it directly."""
+    """Find the records that passed a change's text on to others. They follow it directly."""
     at = reader.record(first).at
     for seq in range(first + 1, reader.last_seq() + 1):
         record = reader.record(seq)

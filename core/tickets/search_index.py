@@ -43,7 +43,7 @@ POSTINGS = Table("posting", Posting)
 
 
 def words_in(text: str) -> set[str]:
-    """Without case or accents."""
+    """Split the text into words, without case or accents."""
     return set(_WORD.findall(_UNSEEN.sub("", unicodedata.normalize("NFKD", text).casefold())))
 
 

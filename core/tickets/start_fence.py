@@ -14,7 +14,7 @@ from .vocabulary import DELEGATION, TICKET, ticket_in
 
 
 def why_fenced(reader: Reader, assignment: int) -> str:
-    """Empty if the Assignment may start a Turn."""
+    """Say why the Assignment may not start a Turn, or give "" if it may."""
     binding = reader.get(BINDINGS, assignment)
     return _why_not(reader, reader.need(DELEGATIONS, binding.delegation)) if binding else ""
 

@@ -32,7 +32,7 @@ def conversation_of(ticket: int) -> str:
 
 
 def ticket_in(conversation: str) -> int:
-    """0 if it is not a ticket's Conversation."""
+    """Give the id of the Conversation's ticket, or 0 if it is no ticket's."""
     digits = conversation.removeprefix(f"ticket:{TICKET}_")
     ticket = int(digits) if digits.isdecimal() and len(digits) <= 18 else 0
     return ticket if conversation_of(ticket) == conversation else 0

@@ -38,7 +38,7 @@ ROUNDING_SECONDS = 0.001
 
 
 class LookOwed(Effect, frozen=True):
-    """It comes back with the Finding, so that one that is no longer wanted is dropped."""
+    """Asks for a look. It is returned with the Finding, so that a stale one can be dropped."""
 
     watch: Watched
     late: bool

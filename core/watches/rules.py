@@ -56,7 +56,7 @@ class WantedWatch(Struct, frozen=True, omit_defaults=True):
 
 
 def start(world: World, turn_id: int, wanted: WantedWatch, approved: bool) -> int:
-    """Its cause is the Turn that asked for it, by which its looks are later judged."""
+    """Set the watch. Its cause is the Turn that asked, by which its looks are later judged."""
     turn = world.need(TURNS, turn_id)
     plan = WatchPlan(
         bot=turn.bot,

@@ -113,7 +113,7 @@ class PageContext:
 
     @cached_property
     def stuck_turns(self) -> list[Turn]:
-        """Those held for their provider. One that is streaming its answer is held only in name."""
+        """List the Turns held for their provider, without those that are streaming an answer."""
         held = (it for it in self.live_turns if it.hold == "provider")
         return [it for it in held if not self.drafts.of(it).pieces]
 

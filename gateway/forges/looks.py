@@ -50,7 +50,7 @@ class ForgeLook:
             raise Unavailable(refusal.summary, needs_owner=True) from None
 
     async def _follow(self, row: PullRequest) -> None:
-        """One pull request's trouble holds up no other."""
+        """Follow one pull request, so that its trouble holds up no other."""
         place, merge = (row.id, self._repository), self._disk.need(MERGE_REQUESTS, row.id)
         try:
             await self._bring_in_step(row, merge)

@@ -25,7 +25,7 @@ REST_SECONDS = 2
 
 
 class _ForgeFollower:
-    """It makes one request at a time, as GitHub asks."""
+    """Follows one bot's forge with one request at a time, as GitHub asks."""
 
     def __init__(self, site: Site, bot: str, forge: Forge) -> None:
         self._site, self._bot, self.forge = site, bot, forge

@@ -116,5 +116,5 @@ class BackupSchedule:
 
 
 def _remove(backup: Path, passing: Path) -> None:
-    """It loses its name first, so that a kill leaves no half of one to be taken for a backup."""
+    """Rename the backup and then delete it, so that a kill leaves no half under its name."""
     shutil.rmtree(backup.rename(passing))

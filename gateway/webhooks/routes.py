@@ -70,7 +70,7 @@ class Receiver:
         return Hook("github", forge.secret_env) if forge and forge.secret_env else None
 
     async def _hasten_look(self, hook: Hook, request: web.Request, body: bytes) -> web.Response:
-        """Only the look reads the news, so a delivery that is lost or repeated changes nothing."""
+        """Have the Host look at the forge now. A lost or repeated delivery thus changes nothing."""
         bot = request.match_info["bot"]
         try:
             await asyncio.to_thread(check_proof, hook, request.headers, body)

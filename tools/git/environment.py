@@ -87,7 +87,7 @@ class SetupFailed(Refusal):
 
 
 def how_it_failed(command: str, ran: ProcessResult) -> str:
-    """Empty if it did not."""
+    """Say how the command failed, or give "" if it succeeded."""
     if not (ran.exit_code or ran.timed_out):
         return ""
     how = "ran out of time" if ran.timed_out else f"exited with {ran.exit_code}"

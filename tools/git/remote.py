@@ -67,7 +67,7 @@ async def fetch(forge: Forge, repository: Path, folder: Path, target: str, branc
 
 
 async def push(forge: Forge, repository: Path, commit: str, branch: str) -> None:
-    """It never forces, so it cannot undo what someone else has pushed."""
+    """Push the commit to its branch, never by force, so that no one else's push is undone."""
     with TemporaryDirectory(prefix="wakeful-push-") as folder:
         await _run(forge, repository, Path(folder), _PUSH, commit=commit, branch=branch)
 

@@ -34,7 +34,7 @@ _REFUSED_CODES = (types.METHOD_NOT_FOUND, types.INVALID_PARAMS)
 
 
 def _silence_libraries() -> None:
-    """They log URLs and a server's output, secrets and all. Failures reach us as exceptions."""
+    """Stop the SDK from logging URLs and output, which hold secrets. Its failures still raise."""
     for name in ("mcp", "client", "httpx2"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
 

@@ -13,7 +13,7 @@ _BREAKS = re.compile(r"(?<=[.!?] )|(?<=,)(?= ?[\"{\[])|(?<=>)(?=<)")
 
 
 def difference(old: str | None, new: str) -> str:
-    """`old` is None if it has been erased."""
+    """Describe how the texts differ. `old` is None if it has been erased."""
     if old is None:
         return cut(f"What it said before has been erased. It now says:\n{new}")
     before, after = _lines(old), _lines(new)

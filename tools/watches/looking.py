@@ -41,7 +41,7 @@ class Look:
         self.body_digest = body_digest
 
     async def make(self) -> Finding:
-        """Raises Refusal or OSError if it fails."""
+        """Make the look. Raises Refusal or OSError if it fails."""
         plan, target = self._watch.plan, wording_of(self._disk, self._watch.id).target
         profile = self._home.profile(plan.bot)
         if plan.kind == "folder":

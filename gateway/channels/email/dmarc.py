@@ -16,7 +16,7 @@ _DOMAIN = re.compile(r"\sheader\s*\.\s*from\s*=\s*(\S+)")
 
 
 def why_unproved(head: Head, mailbox: Mailbox) -> str:
-    """Empty if the sender is proved."""
+    """Say why the sender is not proved, or give "" if they are."""
     if head.flaw or not mailbox.verified_by:
         return head.flaw or "`verified_by` is not set"
     headers = head.fields.get_all("authentication-results", [])[: mailbox.verdict_headers]

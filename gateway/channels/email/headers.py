@@ -110,7 +110,7 @@ class Head:
 
     @property
     def identity(self) -> str:
-        """It is the same after the mail has moved to another server."""
+        """Give an id for the mail that stays the same after it has moved to another server."""
         names = "from", "message-id", "date", "subject"
         return digest(*map(self.get, names), "" if self.message_id else self.get("received"))
 

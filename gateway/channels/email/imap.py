@@ -89,7 +89,7 @@ class Folder:
             raise server.refused_login(str(error).removeprefix("b'").rstrip("'")) from None
 
     def close(self) -> None:
-        """This also releases a thread that waits for the server."""
+        """Close the connection, which also releases a thread that waits for the server."""
         client, self._client = self._client, None
         if client:
             with suppress(OSError):
@@ -118,7 +118,7 @@ class Folder:
         return int(max(await self._do(self._client.search, ["UID", "*"]), default=0))
 
     async def uids_since(self, at: float) -> list[int]:
-        """It may give earlier ones too, since servers search by whole days in their own zone."""
+        """List mails since then, and maybe earlier: servers search by days in their own zone."""
         day = datetime.fromtimestamp(max(at - 2 * 86400, 0)).date()
         return sorted(await self._do(self._client.search, ["SINCE", day]))
 

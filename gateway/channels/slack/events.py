@@ -35,7 +35,7 @@ class EditStamp(Struct):
 
 
 class SlackEnvelope(Struct):
-    """What a message must have for anyone to be answered."""
+    """The fields of a message that are needed to answer it, even if the rest is unreadable."""
 
     channel: str
     ts: str

@@ -55,7 +55,7 @@ class Peer(Struct):
 
 
 class TelegramEnvelope(Struct):
-    """What a message must have for anyone to be answered."""
+    """The fields of a message that are needed to answer it, even if the rest is unreadable."""
 
     message_id: int
     chat: Peer
