@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import statistics
 import subprocess
 import sys
@@ -20,6 +21,7 @@ from .peers.shape import MESSAGE
 WAKEFUL = str(Path(sys.executable).with_name("wakeful"))
 STARTS = 5
 SETTLE_SECONDS = 3
+CONTENT_LENGTH = re.compile(rb"content-length: *(\d+)", re.IGNORECASE)
 
 
 @contextmanager
@@ -47,8 +49,9 @@ class Sender:
 
     async def send(self) -> None:
         self.writer.write(self.request)
-        answer = await self.reader.readuntil(b'"related_report_id":null}')
-        assert answer.startswith(b"HTTP/1.1 200"), answer
+        head = await self.reader.readuntil(b"\r\n\r\n")
+        body = await self.reader.readexactly(int(CONTENT_LENGTH.search(head)[1]))
+        assert head.startswith(b"HTTP/1.1 200"), head + body
 
 
 async def admissions(senders: int, seconds: float) -> float:

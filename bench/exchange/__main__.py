@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import signal
 
 import uvloop
 
@@ -32,6 +33,8 @@ def main() -> None:
         parser.error(f"--rounds must be from 1 to {cost.MAX_ROUNDS}")
     if min(arguments.streams, arguments.chunks_per_second, arguments.history) < 1:
         parser.error("--streams, --chunks-per-second and --history must be above 0")
+    # Unwind, so that no Host or folder is left.
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     if arguments.crowd:
         work = crowd.crowd(arguments.streams, arguments.chunks_per_second, arguments.history)
         _print(uvloop.run(work))

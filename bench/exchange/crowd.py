@@ -7,12 +7,21 @@ import time
 
 from .. import measure
 from .model_server import ModelServer, model_server
-from .shape import CHUNKS, CHUNKS_PER_SECOND, EXCHANGE_MESSAGES, HISTORY_MESSAGES, REPLY, converse
+from .shape import (
+    CHUNKS,
+    CHUNKS_PER_SECOND,
+    CONVERSATIONS,
+    EXCHANGE_MESSAGES,
+    HISTORY_MESSAGES,
+    REPLY,
+    converse,
+)
 from .with_wakeful import Caller, calling
 
 STREAMS = 1000
 PROBES = 30
 PAUSE_SECONDS = 0.1
+PROBING_SECONDS = 6
 SETTLE_SECONDS = 1
 TIMEOUT_SECONDS = 900
 
@@ -34,9 +43,9 @@ async def crowd(
             calling(home, model.url, bots, max_calls=bots) as caller,
         ):
             earlier = max(1, history_messages // EXCHANGE_MESSAGES)
-            await converse(caller.exchange, earlier, conversations=bots)
+            await _make_histories(caller, earlier)
             await asyncio.sleep(SETTLE_SECONDS)
-            idle_ms = [await _probe_ms(caller, model, number) for number in probes]
+            idle_ms = await _probes_ms(caller, model, probes)
 
             model.replies, model.chunks_per_second = "endless", chunks_per_second
             replies = asyncio.gather(*map(caller.exchange, range(streams)))
@@ -48,10 +57,10 @@ async def crowd(
 
             began, cpu_before = time.perf_counter(), measure.cpu_seconds(caller.pid)
             drafted_before = caller.drafted_characters
-            busy_ms = [await _probe_ms(caller, model, number) for number in probes]
+            busy_ms = await _probes_ms(caller, model, probes)
             seconds = time.perf_counter() - began
             cpu_seconds = measure.cpu_seconds(caller.pid) - cpu_before
-            drafted = caller.drafted_characters - drafted_before - PROBES * len(REPLY)
+            drafted = caller.drafted_characters - drafted_before - len(busy_ms) * len(REPLY)
             mib = measure.resident_mib(caller.pid)
 
             model.finish()
@@ -59,6 +68,7 @@ async def crowd(
             return {
                 "idle_ms": statistics.median(idle_ms),
                 "busy_ms": statistics.median(busy_ms),
+                "probes": len(busy_ms),
                 "worst_busy_ms": max(busy_ms),
                 "chunks_per_second": drafted * len(CHUNKS) / len(REPLY) / seconds,
                 "cpu_percent": 100 * cpu_seconds / seconds,
@@ -67,13 +77,30 @@ async def crowd(
             }
 
 
-async def _probe_ms(caller: Caller, model: ModelServer, number: int) -> float:
-    """The time from the sending of a message until the model has its request."""
-    await asyncio.sleep(PAUSE_SECONDS)
-    model.seen.clear()
-    began = time.perf_counter()
-    await caller.exchange(number)
-    return (model.seen[0].at - began) * 1000
+async def _make_histories(caller: Caller, exchanges: int) -> None:
+    """A few at a time, so that the Host's peak of memory is not from this."""
+    few = asyncio.Semaphore(CONVERSATIONS)
+
+    async def exchange(number: int) -> list[str]:
+        async with few:
+            return await caller.exchange(number)
+
+    await converse(exchange, exchanges, conversations=len(caller.senders))
+
+
+async def _probes_ms(caller: Caller, model: ModelServer, numbers: range) -> list[float]:
+    """The times from the sending of a message until the model has its request."""
+    times_ms, deadline = [], time.perf_counter() + PROBING_SECONDS
+    for number in numbers:
+        await asyncio.sleep(PAUSE_SECONDS)
+        model.seen.clear()
+        began = time.perf_counter()
+        await caller.exchange(number)
+        times_ms.append((model.seen[0].at - began) * 1000)
+        # A Host that cannot keep up falls further behind for as long as this lasts.
+        if time.perf_counter() > deadline:
+            break
+    return times_ms
 
 
 def _check(replies: list[list[str]], model: ModelServer) -> None:

@@ -6,7 +6,6 @@ with the system that is measured, so it speaks HTTP itself and writes bytes that
 
 import asyncio
 import json
-import re
 import time
 from collections import deque
 from collections.abc import AsyncIterator
@@ -16,6 +15,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from ..served import CONTENT_LENGTH
 from .shape import CHUNKS, CHUNKS_PER_SECOND, MODEL, REPLY, TOOL
 
 Replies = Literal["in_one_chunk", "at_once", "paced", "endless"]
@@ -23,7 +23,6 @@ Replies = Literal["in_one_chunk", "at_once", "paced", "endless"]
 WRITES_BETWEEN_READS = 16
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
 NOT_FOUND = b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n"
-CONTENT_LENGTH = re.compile(rb"content-length: *(\d+)", re.IGNORECASE)
 # Each answer puts its own number, of the same length, in the place of this.
 NUMBER = "############"
 
