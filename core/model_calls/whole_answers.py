@@ -1,10 +1,12 @@
 """Rule 10: only a whole answer counts. Any other gets one correction, and then fails the Turn."""
 
 from msgspec import Struct, json
+from msgspec.structs import replace
 
 from ..kernel.world import World
 from ..prompt import Answer, ToolSchema
 from ..sources.tables import SOURCES
+from ..turns import planned_endings
 from ..turns.rows import Turn
 from .tries import Repeats
 from .written_calls import is_written_call
@@ -67,10 +69,20 @@ def _owes_words(world: World, turn: Turn) -> bool:
     """An empty answer may close a Turn that has done something, unless someone waits to hear."""
     if turn.has_news:
         return True
-    if turn.said or turn.aside:
+    if turn.said:
         return False
+    if turn.aside:
+        return not (turn.assignment or _is_aside_a_reply(world, turn))
     woken_by = (world.need(SOURCES, id).origin.kind for id in turn.woke_by)
     return turn.for_person or "report" in woken_by
+
+
+def _is_aside_a_reply(world: World, turn: Turn) -> bool:
+    """Text beside calls predates their results, so it stands only where a call's `reply` would."""
+    if turn.bot not in world.setup.home.profiles:
+        return True
+    as_planned = replace(turn, planned_endings=(turn.aside,))
+    return turn.aside == turn.answer and planned_endings.is_due(world, as_planned)
 
 
 def _flaw_in_calls(world: World, turn: Turn, answer: Answer) -> Flaw | None:

@@ -84,6 +84,20 @@ def test_rule_10_a_message_that_joins_a_turn_is_owed_words_of_its_own(rig):
     assert "empty" in rig.ask().news
 
 
+@pytest.mark.parametrize("then", ["an error", "an outside call", "another step"])
+def test_rule_10_a_preamble_does_not_stand_in_for_an_empty_answer(rig, then):
+    rig.send()
+    tool = {"an error": "nope", "an outside call": "read_notes"}.get(then, "list_assignments")
+    rig.answer(together(call(tool), text="Let me look."))
+    if then == "an outside call":
+        rig.result({}, "ada")
+    elif then == "another step":
+        rig.use("list_schedules")
+    rig.answer("")
+    rig.answer("Found it.")
+    assert rig.said() == ["Found it."]
+
+
 def test_rule_10_a_report_is_not_swallowed_but_an_event_may_end_in_silence(rig):
     rig.answer(report("completed"), rig.delegate())
     rig.use("list_assignments")
