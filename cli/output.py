@@ -7,6 +7,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
+from ..core.visible_text import visible
+
 # This matches control characters except newline and tab, and characters that reorder text.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -24,11 +26,7 @@ def note(text: str) -> None:
 def exact(value: object) -> str:
     """Format the value as JSON, with every invisible character escaped."""
     lines = json.dumps(value, ensure_ascii=False, indent=2).split("\n")
-    return "\n".join(line if line.isprintable() else _escaped(line) for line in lines)
-
-
-def _escaped(line: str) -> str:
-    return "".join(it if it.isprintable() else json.dumps(it)[1:-1] for it in line)
+    return "\n".join(line if line.isprintable() else visible(line) for line in lines)
 
 
 def headed(head: str, text: str) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from json import dumps
 from typing import Any, get_args
 
 from msgspec import Struct, json
@@ -12,6 +11,7 @@ from ..kernel.reader import Reader
 from ..kernel.times import moment, moment_or_none
 from ..kernel.vocabulary import ApprovalState
 from ..proposals.facts import is_proposal
+from ..visible_text import visible
 from .needs import Need, NeedKind
 from .rows import APPROVALS, GRANTS, Approval, Grant, GrantScope, GrantState, Scope, expiry_of
 
@@ -63,11 +63,6 @@ class GrantView(Struct, frozen=True):
     granted_at: datetime
     revoked_by: str | None
     revoked_at: datetime | None
-
-
-def visible(text: str) -> str:
-    """With JSON's escape for each character that is invisible, or reorders the others."""
-    return "".join(it if it.isprintable() else dumps(it)[1:-1] for it in text)
 
 
 def asked_together(reader: Reader, approval: Approval) -> list[Approval]:

@@ -5,7 +5,7 @@ from itertools import islice
 from ..alerts.rows import ALERTS
 from ..alerts.views import headline_of
 from ..approvals.rows import APPROVALS, GRANTS, grants_index
-from ..approvals.views import show_grant, visible
+from ..approvals.views import show_grant
 from ..bots.rows import bot_row
 from ..bots.views import show_bot
 from ..budgets.rows import DAYS
@@ -17,6 +17,7 @@ from ..outbox.rows import DELIVERIES, outbox_index
 from ..sources.tables import sources_index
 from ..turns.rows import Turn
 from ..turns.tables import TURNS
+from ..visible_text import visible
 
 MAX_LISTED = 10
 USAGE_DAYS = 7

@@ -3,13 +3,14 @@
 from msgspec import Struct, field, json
 
 from ..approvals.rows import APPROVALS, Approval
-from ..approvals.views import asked_together, offers_of, visible
+from ..approvals.views import asked_together, offers_of
 from ..conversations.facts import MessageSent
 from ..kernel import ids
 from ..kernel.reader import Reader
 from ..proposals.facts import is_proposal
 from ..proposals.wording import readable
 from ..sources.files import File, read_file
+from ..visible_text import visible
 from .rows import DELIVERIES, Delivery, Form, Part
 from .splitting import block_at, lead_in, spans, units_in
 
