@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
@@ -141,10 +140,12 @@ class Client:
     def _advice(self) -> str:
         if self._environ.get("WAKEFUL_URL"):
             return "start it with `wakeful serve`, or correct WAKEFUL_URL"
-        home = f"--home {shlex.quote(str(self.home))}"
+        from ..config.home import command_for
+
         if not self.home.exists():
-            return f"there is no such folder, so correct --home or run `wakeful init {home}`"
-        return f"start one with `wakeful serve {home}`"
+            init = command_for(self.home, "init")
+            return f"there is no such folder, so run `{init}`, or name your home with --home"
+        return f"start one with `{command_for(self.home, 'serve')}`"
 
 
 def _answer(response: HTTPResponse) -> Json:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 
+from ..core.errors import not_set
 from ..core.settings.home import Home
 from ..core.settings.upkeep import Ping
 
@@ -13,4 +14,4 @@ def url_of(settings: Ping) -> str:
 
 def problems(home: Home) -> Iterator[str]:
     if (ping := home.settings.ping) and not url_of(ping):
-        yield f"No ping will be sent: {ping.url_env} is not set; set it where the Host runs."
+        yield f"No ping will be sent: {not_set(ping.url_env)}."

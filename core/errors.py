@@ -44,3 +44,11 @@ def how_to_install(extra: str) -> str:
     """An index may hold a stranger's package of our name, so it must run where Wakeful is."""
     wanted = f"install 'wakeful[{extra}]'"
     return f"run `pipx runpip wakeful {wanted}`, or `pip {wanted}` in Wakeful's own environment"
+
+
+def not_set(variable: str) -> str:
+    """The file comes first, since a Host that runs as a service does not see an `export`."""
+    return (
+        f"{variable} is not set; add the line `{variable}=...` to data/environment in the home, "
+        "or export it, and restart the Host"
+    )

@@ -12,7 +12,7 @@ from ...config.checks import models_used
 from ...config.problems import Invalid, Problem
 from ...config.secret_variables import variables_in
 from ...core.budgets.prices import Prices, plain
-from ...core.errors import Mistake
+from ...core.errors import Mistake, not_set
 from ...core.settings.home import Home
 from ...core.settings.profile import Profile
 from ...gateway.channels import registry
@@ -149,9 +149,7 @@ def show(home: Path, result: Checked) -> None:
         for name in bot.unset_variables:
             if any(f" {name} " in line for line in result.warnings):
                 continue
-            todo.append(
-                f"Bot {bot.name}: {name} is not set; `export {name}=...` where the Host runs."
-            )
+            todo.append(f"Bot {bot.name}: {not_set(name)}.")
     if not result.bots:
         todo.append(f"There are no bots. Add one as {home / 'bots' / 'NAME.yaml'}.")
     if result.sandbox_trouble:

@@ -136,7 +136,8 @@ def approval_text(it: Json) -> str:
         answers = f"`wakeful allow {it['id']}` or `wakeful deny {it['id']}`"
         end = f"Answer by {local_time(it['expires_at'])} with {answers}."
         for scope, covers in it["offers"].items():
-            end += f"\n`--scope {scope}` also grants {covers}."
+            lasting = "until you revoke it" if scope == "always" else "for this Assignment"
+            end += f"\n`--scope {scope}` also grants, {lasting}, {covers}."
         if it["asked_with"]:
             end += f"\n`--together` also answers {', '.join(it['asked_with'])}."
     else:

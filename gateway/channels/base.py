@@ -8,7 +8,7 @@ from typing import Literal, Protocol
 from msgspec import Struct
 
 from ...core.channels.settings import Channel
-from ...core.errors import Mistake
+from ...core.errors import Mistake, not_set
 from ...core.outbox.content import BUTTONS, Outgoing
 
 __all__ = [
@@ -199,7 +199,7 @@ class Adapter(ABC):
 def secret(variable: str | None) -> str:
     value = os.environ.get(variable or "", "").strip()
     if not value:
-        raise Mistake(f"{variable} is not set; `export {variable}=...` where the Host runs")
+        raise Mistake(not_set(str(variable)))
     if not (value.isascii() and value.isprintable()) or set(value) & set(" \"'/?#"):
         raise Mistake(f"{variable} holds more than a token; leave out quotes, spaces and any URL")
     return value

@@ -6,7 +6,7 @@ from base64 import b64decode, b64encode
 from collections.abc import Mapping
 from typing import assert_never
 
-from ...core.errors import Mistake
+from ...core.errors import Mistake, not_set
 from ...core.settings.home import Home
 from ...core.settings.profile import Hook
 
@@ -17,7 +17,7 @@ def secret_of(hook: Hook) -> bytes:
     """Give the hook's secret, or raise Mistake if it has no usable one."""
     secret = os.environ.get(hook.secret_env, "").strip()
     if not secret:
-        raise Mistake(f"{hook.secret_env} is not set; export it where the Host runs")
+        raise Mistake(not_set(hook.secret_env))
     if hook.verify == "standard":
         from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook
 

@@ -13,7 +13,7 @@ from msgspec import structs
 
 from ... import __version__
 from ...core.agents.settings import Agent
-from ...core.errors import Refusal
+from ...core.errors import Refusal, not_set
 from ...core.prompt import ModelError
 from ...core.settings.tools import Sandbox, SandboxChoice
 from ..base import Workplace
@@ -30,10 +30,7 @@ LAST_WORDS_SECONDS = 5
 def credentials_of(agent: Agent) -> dict[str, str]:
     for source in agent.variables.values():
         if not os.environ.get(source):
-            why = (
-                f"the agent needs {source}; set it in the Host's environment, and restart the Host"
-            )
-            raise ModelError("lasting", why)
+            raise ModelError("lasting", f"the agent cannot start: {not_set(source)}")
     return {name: os.environ[source] for name, source in agent.variables.items()}
 
 

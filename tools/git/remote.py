@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ...core.errors import Refusal
+from ...core.errors import Refusal, not_set
 from ...core.forges.settings import Forge
 from ..sandbox.process import Job, ProcessResult, on_own_thread, run_blocking
 from .scripts import only_config
@@ -56,8 +56,10 @@ class RemoteFailed(Refusal):
 
 def token_of(forge: Forge) -> str:
     token = os.environ.get(forge.token_env, "").strip()
-    if not (token and token.isascii() and token.isprintable()):
-        raise Refusal("unauthorized", f"{forge.token_env} holds no token where the Host runs")
+    if not token:
+        raise Refusal("unauthorized", not_set(forge.token_env))
+    if not (token.isascii() and token.isprintable()):
+        raise Refusal("unauthorized", f"{forge.token_env} holds a character that no token has")
     return token
 
 

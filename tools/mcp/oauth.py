@@ -10,7 +10,7 @@ from mcp.client.oauth import (
     UserAuth,
 )
 
-from ...core.errors import Mistake
+from ...core.errors import Mistake, not_set
 from ...core.settings.home import Home
 
 
@@ -22,7 +22,7 @@ def auth_for(home: Home, bot: str, name: str) -> UserAuth:
     if oauth.client_id and oauth.issuer:
         secret = os.environ.get(oauth.client_secret_env or "", "").strip() or None
         if oauth.client_secret_env and not secret:
-            raise Mistake(f"{oauth.client_secret_env} is not set; set it in the Host's environment")
+            raise Mistake(not_set(oauth.client_secret_env))
         client = RegisteredClient(
             issuer=oauth.issuer, client_id=oauth.client_id, client_secret=secret
         )

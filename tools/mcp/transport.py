@@ -15,7 +15,7 @@ from mcp.client._transport import Transport, TransportStreams
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from ...core.errors import Mistake
+from ...core.errors import Mistake, not_set
 from ...core.settings.home import Home
 from ...core.settings.tools import VARIABLE
 from ..base import Workplace
@@ -51,7 +51,7 @@ class McpTransport:
     def transport(self) -> Transport:
         for name, value in self._secrets.items():
             if not value.strip():
-                raise Mistake(f"{name} is not set; set it in the Host's environment")
+                raise Mistake(not_set(name))
         if self._entry.url:
             return self._http(self._entry.url)
         return self._process() if self._entry.sandbox == "none" else self._in_sandbox()

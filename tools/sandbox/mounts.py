@@ -61,9 +61,11 @@ class Mounts:
 
     def name_loopback(self, files: ExitStack) -> None:
         """Give the sandbox a hosts file of its own, since the machine's names its network."""
-        fd = os.memfd_create("hosts")
+        # It is a pipe because some builds of Python, such as conda's, have no `memfd_create`.
+        fd, other_end = os.pipe()
         files.callback(os.close, fd)
-        os.pwrite(fd, f"127.0.0.1 localhost {socket.gethostname()}\n::1 localhost\n".encode(), 0)
+        with open(other_end, "wb") as hosts:
+            hosts.write(f"127.0.0.1 localhost {socket.gethostname()}\n::1 localhost\n".encode())
         self.fds.append(fd)
         self._steps[Path("/etc/hosts")] = ["--ro-bind-data", str(fd)]
 

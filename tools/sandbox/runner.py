@@ -319,6 +319,7 @@ def _bubblewrap() -> tuple[str, bool]:
     for recent in (True, False):
         with ExitStack() as files:
             mounts = Mounts(network=False, sized=recent)
+            mounts.name_loopback(files)
             mounts.fix(Path("/"), [real("/usr")], [], files)
             argv = [*_isolation(program, recent, network=False), *mounts.arguments()]
             outcome = run_blocking(

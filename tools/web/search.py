@@ -9,7 +9,7 @@ import aiohttp
 from msgspec import DecodeError, Struct, json
 
 from ... import __version__
-from ...core.errors import Refusal
+from ...core.errors import Refusal, not_set
 from ...core.settings.web import Search
 from .bodies import read_up_to
 
@@ -65,7 +65,7 @@ def _key(settings: Search) -> str:
         return ""
     if key := os.environ.get(settings.api_key_env, "").strip():
         return key
-    raise Refusal("unavailable", f"{settings.api_key_env} is not set where the Host runs")
+    raise Refusal("unavailable", not_set(settings.api_key_env))
 
 
 def _safe(text: object, key: str) -> str:

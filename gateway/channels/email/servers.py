@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from ....core.channels.mailbox import Mailbox
-from ....core.errors import Mistake
+from ....core.errors import Mistake, not_set
 from ..base import Trouble
 
 PORTS = {"imaps": 993, "imap": 143, "smtps": 465, "smtp": 587}
@@ -66,7 +66,7 @@ def server_at(url: str, mailbox: Mailbox, tls: ssl.SSLContext) -> MailServer:
     variable, parts = mailbox.password_env, urlsplit(url)
     password = os.environ.get(variable, "").strip("\r\n")
     if not password:
-        raise Mistake(f"{variable} is not set; `export {variable}=...` where the Host runs")
+        raise Mistake(not_set(variable))
     if not password.isprintable():
         raise Mistake(f"{variable} holds more than a password; leave out line breaks")
     return MailServer(

@@ -112,7 +112,8 @@ def test_check_names_what_would_be_left_out_and_refuses_a_misspelt_tool(tmp_path
     (tmp_path / "skills/odd/SKILL.md").write_text("no front matter")
     code, said = check(capsys, tmp_path)
     assert code == 0 and said.count("UNSET_HOOK is not set") == 1
-    assert "UNSET_BOT is not set" in said and "no `owners`" in said and "SKILL.md" in said
+    assert "add the line `UNSET_BOT=...` to data/environment" in said
+    assert "no `owners`" in said and "SKILL.md" in said
     write_home(tmp_path, ada={"tools": {"shel": "deny"}})
     code, said = check(capsys, tmp_path, "--json")
     assert code == 1 and "there is no tool 'shel'" in said

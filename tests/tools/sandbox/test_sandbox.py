@@ -119,7 +119,8 @@ def test_there_is_a_network_only_if_the_profile_allows_it(tmp_path, network):
         assert (sh(place, connect).exit_code == 0) == network
 
 
-def test_localhost_and_the_machines_name_are_the_sandboxs_own_loopback(tmp_path):
+def test_localhost_and_the_machines_name_are_the_sandboxs_own_loopback(tmp_path, monkeypatch):
+    monkeypatch.delattr("os.memfd_create", raising=False)  # as in conda's Python
     found = sh(workplace(tmp_path), "getent ahosts localhost; getent ahosts $(uname -n)")
     assert found.exit_code == 0
     assert {line.split()[0] for line in found.output.splitlines()} <= {"127.0.0.1", "::1"}
