@@ -3,18 +3,17 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby, zip_longest
 
-import openai
-from msgspec import Struct, convert
+from msgspec import Struct, convert, json
 
 from ..core.prompt import Answer, Entry, Input, Result, Usage
+from .answer_reader import DONE, AnswerReader
 from .base import Draft
 from .chat_deltas import Calls, joined, unknown
 from .endings import ended
 from .failures import GARBLED, refused, reported
 from .normalizer import data_url
 from .prepared import Prepared
-from .provider import AnswerReader, Provider
-from .transport import DONE
+from .provider import Provider
 from .usage import InputDetails, openai_usage
 from .wire import Json, encode
 
@@ -32,7 +31,7 @@ class Delta(Struct):
     tool_calls: list[Json] | None = None
 
 
-class Choice(Struct):
+class Choice(Struct, gc=False):
     index: int | None = 0
     delta: Json | None = None
     message: Json | None = None
@@ -49,12 +48,15 @@ class ChatUsage(Struct):
     prompt_cache_hit_tokens: int | None = None  # DeepSeek
 
 
-class Chunk(Struct):
+class Chunk(Struct, gc=False):
+    type: object = None
     choices: list[Choice] | None = None
     usage: ChatUsage | None = None
 
 
-class ChatReader(AnswerReader):
+class ChatReader(AnswerReader[Chunk]):
+    decoder = json.Decoder(Chunk)
+
     def __init__(self, draft: Draft) -> None:
         super().__init__(draft)
         self.text: list[str] = []
@@ -64,27 +66,41 @@ class ChatReader(AnswerReader):
         self.calls = Calls()
         self.counts = ChatUsage()
         self.reason = ""
+        self.has_begun = False
 
-    def take(self, event: Json) -> None:
-        if event is DONE and self.extras:
-            self.reason = self.reason or "stop"
-        chunk = convert(event, Chunk)
-        self.counts = chunk.usage or self.counts
-        for choice in chunk.choices or ():
+    def take(self, chunk: Chunk) -> None:
+        if chunk.usage:
+            self.counts = chunk.usage
+        if not chunk.choices:
+            if chunk.type == DONE and self.has_begun:
+                self.reason = self.reason or "stop"
+            return
+        for choice in chunk.choices:
             if choice.error:
                 raise reported(choice.error)
             if choice.index:
                 continue
-            self.reason = choice.finish_reason or self.reason
+            if choice.finish_reason:
+                self.reason = choice.finish_reason
             if choice.native_finish_reason and GARBLED.search(choice.native_finish_reason):
                 self.reason = choice.native_finish_reason
             if choice.delta is not None:
                 self._add(choice.delta)
-            elif choice.message is not None and not self.extras:
+            elif choice.message is not None and not self.has_begun:
                 self._add(choice.message)
                 self.reason = self.reason or "stop"
 
     def _add(self, fields: Json) -> None:
+        self.has_begun = True
+        text = fields.get("content")
+        # Nearly every delta is text and nothing else.
+        if type(text) is not str or len(fields) > 1:
+            text = self._add_other_fields(fields)
+        self.text.append(text)
+        self.shown.append(text)
+
+    def _add_other_fields(self, fields: Json) -> str:
+        """Keeps all but the text, and returns that."""
         delta = convert(fields, Delta)
         text = delta.content or ""
         if not isinstance(text, str):
@@ -92,11 +108,11 @@ class ChatReader(AnswerReader):
             text = "".join(part.text for part in text if part.type in ("text", "output_text"))
         if delta.refusal:
             self.refusal.append(delta.refusal)
-        self.text.append(text)
-        self.draft(text)
         for piece in delta.tool_calls or ():
             self.calls.add(piece)
-        self.extras.append(unknown(fields, NOT_OPAQUE))
+        if extra := unknown(fields, NOT_OPAQUE):
+            self.extras.append(extra)
+        return text
 
     def finish(self) -> Answer:
         if self.refusal:
@@ -121,8 +137,6 @@ class ChatReader(AnswerReader):
 
 
 class Chat(Provider):
-    sdk = openai
-    client = openai.AsyncOpenAI
     reader = ChatReader
 
     def fields(self, sent: Prepared, max_output_tokens: int | None) -> Json:

@@ -1,4 +1,4 @@
-"""From a model's settings to a Model. No SDK is imported until one is needed."""
+"""From a model's settings to a Model. An API's code is imported when it is needed."""
 
 from importlib import import_module
 
@@ -12,7 +12,7 @@ PROVIDERS = {"chat": "Chat", "responses": "Responses", "messages": "Messages"}
 
 
 def connect(settings: ModelSettings) -> Model:
-    """Blocks while the SDK loads, and opens no connection. A malformed URL is a ModelError."""
+    """Blocks while it loads, and opens no connection. A malformed URL is a ModelError."""
     api = api_of(settings)
     model: Model = getattr(import_module(f".{api}", __package__), PROVIDERS[api])(settings)
     return model

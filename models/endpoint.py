@@ -4,6 +4,7 @@ import os
 from base64 import b64encode
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from .. import __version__
 from ..core.model_calls.settings import ModelSettings
 from ..core.prompt import ModelError
 from .failures import Unserved
@@ -11,6 +12,9 @@ from .failures import Unserved
 OWN_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 USUAL_VARIABLES = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
 PATHS = {"chat": "/chat/completions", "responses": "/responses", "messages": "/v1/messages"}
+ANTHROPIC_VERSION = "2026-10-21"
+# The providers' own libraries read these variables, so people have them set.
+ACCOUNT_HEADERS = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 
 
 def api_of(settings: ModelSettings) -> str:
@@ -74,6 +78,25 @@ class Endpoint:
         self.basic = b64encode(login.encode()).decode() if login != ":" else ""
         self.url_secrets = [self.basic, password, unquote(password)]
         self.url_secrets += [value for value in self.query.values() if len(value) >= 16]
+
+    def headers(self) -> dict[str, str]:
+        """The headers of every call, other than its credentials."""
+        provider = self.settings.provider
+        headers = {
+            "Accept": "application/json",
+            "Content-Type": "application/json",
+            "User-Agent": f"wakeful/{__version__}",
+        }
+        if provider == "anthropic":
+            headers["Anthropic-Version"] = ANTHROPIC_VERSION
+        # What the environment holds is meant for the provider alone.
+        if self.settings.base_url:
+            return headers
+        pairs = [(name, os.environ.get(it, "")) for name, it in ACCOUNT_HEADERS.items()]
+        custom = os.environ.get(f"{provider.upper()}_CUSTOM_HEADERS", "").splitlines()
+        pairs = (pairs if provider == "openai" else []) + [it.partition(":")[::2] for it in custom]
+        # Names are given one spelling, so that a later one replaces an earlier one.
+        return headers | {name.strip().title(): it.strip() for name, it in pairs if it.strip()}
 
     def credentials(self) -> dict[str, str]:
         """The headers that authorise a call."""

@@ -1,20 +1,20 @@
 """Anthropic's Messages API, with prompt caching."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import groupby
 from typing import Any
 
-import anthropic
-from msgspec import Struct, convert
+from msgspec import Struct, convert, json
 
 from ..core.prompt import Answer, Call, Entry, Input, Result, Usage
+from .answer_reader import AnswerReader
 from .base import Draft
 from .endings import ended
 from .forms import RequestForm
 from .layout import Layout, parts
 from .prepared import Prepared
-from .provider import AnswerReader, Provider
+from .provider import Provider
 from .wire import Json, as_text, decode, encode
 
 DEFAULT_OUTPUT_TOKENS = 16_384
@@ -51,37 +51,38 @@ class MessagesBody(Struct):
     partial_json: str | None = None
 
 
-class MessagesEvent(Struct):
+class MessagesEvent(MessagesBody):
+    """An event of a stream, or the whole message if there is no stream."""
+
     type: str = ""
     index: int = 0
     message: MessagesBody | None = None
     content_block: Json | None = None
     delta: MessagesBody | None = None
-    usage: Counts | None = None
 
 
-class MessagesReader(AnswerReader):
+class MessagesReader(AnswerReader[MessagesEvent]):
+    decoder = json.Decoder(MessagesEvent)
+
     def __init__(self, draft: Draft) -> None:
         super().__init__(draft)
         self.blocks: dict[int, Json] = {}
-        self.pieces: dict[tuple[int, str], list[str]] = {}
+        self.pieces = defaultdict[tuple[int, str], list[str]](list)
         self.counts: dict[str, int] = {}
         self.ending = MessagesBody()
 
-    def take(self, event: Json) -> None:
-        news = convert(event, MessagesEvent)
-        message = convert(event, MessagesBody) if "content" in event else news.message or news.delta
-        if news.content_block:
-            self._begin(news.index, news.content_block)
-        if message is None:
-            return
+    def take(self, news: MessagesEvent) -> None:
+        message = news.message or news.delta or news
         if news.type == "content_block_delta":
-            self.blocks.setdefault(news.index, {"type": "text"})
+            if news.index not in self.blocks:
+                self.blocks[news.index] = {"type": "text"}
             for field in DELTA_FIELDS:
                 if piece := getattr(message, field):
-                    self.pieces.setdefault((news.index, field), []).append(piece)
-            self.draft(message.text or "")
+                    self.pieces[news.index, field].append(piece)
+            self.shown.append(message.text or "")
             return
+        if news.content_block:
+            self._begin(news.index, news.content_block)
         for index, block in enumerate(message.content or ()):
             self._begin(index, block)
         counts = news.usage or message.usage or {}
@@ -90,7 +91,7 @@ class MessagesReader(AnswerReader):
 
     def _begin(self, index: int, block: Json) -> None:
         self.blocks[index] = block
-        self.draft(convert(block, Block).text)
+        self.shown.append(convert(block, Block).text)
 
     def finish(self) -> Answer:
         why = (self.ending.stop_details or StopDetails()).explanation
@@ -112,7 +113,7 @@ class MessagesReader(AnswerReader):
         for (index, field), pieces in self.pieces.items():
             raw = self.blocks[index]
             raw[field] = as_text(raw.get(field)) + "".join(pieces)
-        self.pieces = {}
+        self.pieces.clear()
         layout = Layout()
         for raw in self.blocks.values():
             block = convert(raw, Block)
@@ -127,8 +128,6 @@ class MessagesReader(AnswerReader):
 
 
 class Messages(Provider):
-    sdk = anthropic
-    client = partial(anthropic.AsyncAnthropic, open_telemetry=False)
     reader = MessagesReader
 
     def fields(self, sent: Prepared, max_output_tokens: int | None) -> Json:

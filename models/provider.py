@@ -2,8 +2,7 @@
 
 import secrets
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from types import ModuleType
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -11,6 +10,7 @@ from msgspec.structs import replace
 
 from ..core.model_calls.settings import ModelSettings
 from ..core.prompt import Answer, Call, Entry, ModelError, ModelRequest, Usage
+from .answer_reader import AnswerReader
 from .base import Draft
 from .endings import UNREADABLE_CALL
 from .endpoint import Endpoint
@@ -27,32 +27,8 @@ MAX_CAUSE_CHARACTERS = 600
 TOOL_FIELDS = ("tools", "tool_choice", "parallel_tool_calls")
 
 
-class AnswerReader(ABC):
-    """Puts one answer together from its events."""
-
-    def __init__(self, draft: Draft) -> None:
-        self.draft = draft
-
-    @abstractmethod
-    def take(self, event: Json) -> None: ...
-
-    @abstractmethod
-    def finish(self) -> Answer:
-        """Raises ModelError unless the answer came to an end."""
-
-    @abstractmethod
-    def usage(self) -> Usage:
-        """What the server has reported so far."""
-
-    @abstractmethod
-    def written_bytes(self) -> int:
-        """The size of what the model has written so far, with its reasoning."""
-
-
 class Provider(ABC):
-    sdk: ModuleType
-    client: Callable[..., Any]
-    reader: type[AnswerReader]
+    reader: type[AnswerReader[Any]]
 
     def __init__(self, settings: ModelSettings) -> None:
         self.settings = settings
@@ -62,7 +38,7 @@ class Provider(ABC):
         self.preparer = Preparer(
             self.items, self.origin, images, words_bounds=bool(settings.base_url)
         )
-        self.link = Transport(self.endpoint, self.sdk, type(self).client)
+        self.link = Transport(self.endpoint)
         self.ladder = Ladder(self.origin)
         self.notes = self.ladder.notes
         self._starts_in_reasoning = False
@@ -118,10 +94,10 @@ class Provider(ABC):
     ) -> Answer:
         """Send one request, and add its cost to `costs` however it ends."""
         drafter = Drafter(lambda piece: draft(repair_surrogates(piece)), self._starts_in_reasoning)
-        reader = self.reader(lambda piece: drafter.add(piece) if piece else None)
+        reader = self.reader(drafter.add)
         is_free = False
         try:
-            await self.link.post(body, reader.take)
+            await self.link.post(body, reader.take_all)
             answer = reader.finish()
         except Garbled:
             answer = Answer(flaw=UNREADABLE_CALL)

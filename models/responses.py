@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import openai
-from msgspec import Struct, convert
+from msgspec import Struct, convert, json
 
 from ..core.prompt import Answer, Call, Entry, Input, Result, Usage
+from .answer_reader import AnswerReader
 from .base import Draft
 from .endings import ended
 from .failures import ended_early, refused, reported
 from .layout import Layout, parts
 from .normalizer import data_url
 from .prepared import Prepared
-from .provider import AnswerReader, Provider
+from .provider import Provider
 from .usage import InputDetails, openai_usage
 from .wire import Json, as_text, encode
 
@@ -54,14 +54,18 @@ class Response(Struct):
     incomplete_details: Incomplete | None = None
 
 
-class ResponsesEvent(Struct):
+class ResponsesEvent(Response):
+    """An event of a stream, or the whole response if there is no stream."""
+
     type: str = ""
     delta: Any = None
     item: Json | None = None
     response: Response | None = None
 
 
-class ResponsesReader(AnswerReader):
+class ResponsesReader(AnswerReader[ResponsesEvent]):
+    decoder = json.Decoder(ResponsesEvent)
+
     def __init__(self, draft: Draft) -> None:
         super().__init__(draft)
         self.items: list[Json] = []
@@ -69,15 +73,11 @@ class ResponsesReader(AnswerReader):
         self.deltas: list[str] = []
         self.is_commentary = False
 
-    def take(self, event: Json) -> None:
-        if "output" in event:
-            self.response = convert(event, Response)
-            return
-        news = convert(event, ResponsesEvent)
+    def take(self, news: ResponsesEvent) -> None:
         if isinstance(news.delta, str):
             self.deltas.append(news.delta)
             if news.type == "response.output_text.delta" and not self.is_commentary:
-                self.draft(news.delta)
+                self.shown.append(news.delta)
         elif news.type == "response.output_item.added" and news.item:
             self.is_commentary = news.item.get("phase") == "commentary"
         elif news.type == "response.output_item.done" and news.item:
@@ -85,6 +85,8 @@ class ResponsesReader(AnswerReader):
         elif news.type in ENDINGS:
             self.response = news.response or Response()
             self.response.status = self.response.status or news.type.removeprefix("response.")
+        elif not news.type.startswith("response.") and (news.output is not None or news.status):
+            self.response = news
 
     def finish(self) -> Answer:
         response = self.response
@@ -139,8 +141,6 @@ def _place(raw: Json, layout: Layout) -> None:
 
 
 class Responses(Provider):
-    sdk = openai
-    client = openai.AsyncOpenAI
     reader = ResponsesReader
 
     def fields(self, sent: Prepared, max_output_tokens: int | None) -> Json:

@@ -1,75 +1,63 @@
-"""One POST through a provider's SDK, read as a stream of JSON events."""
+"""One POST to a model's server, read as a stream of JSON events."""
 
 import asyncio
 import ssl
 import time
-from collections.abc import Awaitable, Callable
-from functools import partial
-from types import ModuleType
-from typing import Any
+from collections.abc import Callable
+from contextlib import suppress
 
 import aiohttp
 import httpx2
+from yarl import URL
 
 from ..core.prompt import ModelError
 from .endpoint import Endpoint
-from .failures import Unserved, ended_early, reported, retry_after_seconds
-from .wire import Json, decode
+from .failures import Unserved, reported, retry_after_seconds
+from .pacing import EAGER_SECONDS, Pacer
+from .proxies import proxy_for
+from .sse import EventSplitter
+from .wire import decode
 
 CONNECT_SECONDS = 30
 # llama.cpp and uvicorn close an idle connection after five seconds.
 KEEP_ALIVE_SECONDS = 4
-MAX_ANSWER_CHARACTERS = 256 << 20
-MAX_LISTING_BYTES = 8 << 20
-PLAIN_HEADERS = {"accept", "content-type", "user-agent", "anthropic-version"}
+MAX_ANSWER_BYTES = 256 << 20
+MAX_PAGE_BYTES = 8 << 20
 HANG_UPS = (aiohttp.ServerDisconnectedError, ConnectionResetError, BrokenPipeError)
-DONE: Json = {"type": "[DONE]"}
+# A body that breaks the rules of HTTP raises the second.
+HTTP_FAILURES = (aiohttp.ClientError, aiohttp.http.HttpProcessingError)
+
+# It gets the name and the data of all the events that came in one read.
+Take = Callable[[list[tuple[bytes, bytes]]], None]
 
 
 class Transport:
-    """Both SDKs come from one generator, so one class drives either."""
+    """Making one reads the system's certificates, so it is not done on the loop."""
 
-    def __init__(self, endpoint: Endpoint, sdk: ModuleType, client: Callable[..., Any]) -> None:
-        self.endpoint, self.sdk = endpoint, sdk
-        self.pooled_until = 0.0
-        # The default pool's cost grows with the calls that wait. To aiohttp, 0 is no limit.
-        pool = sdk.DefaultAioHttpClient(
-            limits=httpx2.Limits(max_connections=0, keepalive_expiry=KEEP_ALIVE_SECONDS),
-            follow_redirects=False,
-            trust_env=not endpoint.is_local,
-        )
-        self.client = client(
-            # Given no key, an SDK would look for credentials by itself.
-            api_key="set for each call",
-            base_url=endpoint.url,
-            default_query=endpoint.query,
-            max_retries=0,
-            timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
-            http_client=pool,
-        )
-        # The SDKs take headers from the environment, which are meant for the provider alone.
-        names = self.client.default_headers if endpoint.settings.base_url else ()
-        private = [name for name in names if name.lower() not in PLAIN_HEADERS]
-        self.withheld = dict.fromkeys([*private, "Authorization"], sdk.Omit())
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.endpoint = endpoint
+        self._url = self._with_query(endpoint.url)
+        self._proxy = None if endpoint.is_local else proxy_for(self._url)
+        # These are the certificates that transcription and MCP trust too.
+        self._tls = endpoint.is_local or httpx2.create_ssl_context()
+        self._headers = endpoint.headers()
+        self._session: aiohttp.ClientSession | None = None
+        self._pacer = Pacer()
+        self._pooled_until = 0.0
 
-    async def post(self, body: bytes, take: Callable[[Json], None]) -> None:
-        """Passes each event to `take`. An answer that is not streamed is one event."""
+    async def post(self, body: bytes, take: Take) -> None:
+        """Passes the events to `take`. An answer that is not streamed is one event."""
         seconds, response = self.endpoint.settings.timeout_seconds, None
         try:
             async with asyncio.timeout(seconds):
                 response = await self._send(body)
                 try:
-                    await _read(response, take)
+                    if not 200 <= response.status < 300:
+                        raise await _refusal(response, body)
+                    await self._read(response, take)
                 finally:
-                    await response.aclose()
-                    self.pooled_until = time.monotonic() + KEEP_ALIVE_SECONDS
-        except self.sdk.APIStatusError as error:
-            wait_seconds = retry_after_seconds(error.response.headers)
-            is_refusal = error.status_code in (400, 422)
-            raise reported(
-                error.body, error.status_code, wait_seconds, body if is_refusal else b""
-            ) from None
-        except (self.sdk.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError) as error:
+                    self._release(response)
+        except HTTP_FAILURES as error:
             cause = f"the connection failed: {_in_words(_reason(error))}"
             if response is not None:
                 raise ModelError("passing", cause) from None
@@ -82,93 +70,103 @@ class Transport:
 
     async def get(self, url: str) -> object:
         """The JSON at a URL of this server, or None if it has none. Raises if it is not up."""
-        options = {"headers": self.withheld | self.endpoint.credentials()}
         try:
-            response = await self.client.get(
-                url, cast_to=httpx2.Response, options=options, stream=True
-            )
+            response = await self._request("GET", self._with_query(url))
             try:
-                body = bytearray()
-                async for piece in response.aiter_bytes():
-                    body += piece
-                    if len(body) > MAX_LISTING_BYTES:
-                        return None
-                return decode(body.decode())
+                if response.status in (429, 502, 503, 504):
+                    raise Unserved("busy", f"HTTP {response.status}")
+                page = await _at_most(response, MAX_PAGE_BYTES)
             finally:
-                await response.aclose()
-        except self.sdk.APIStatusError as error:
-            if error.status_code in (429, 502, 503, 504):
-                raise Unserved("busy", f"HTTP {error.status_code}") from None
-            return None
-        except (self.sdk.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError):
+                self._release(response)
+        except HTTP_FAILURES:
             raise Unserved("busy", "the connection failed") from None
+        try:
+            return decode(page.decode()) if 200 <= response.status < 300 else None
         except (ValueError, RecursionError):
             return None
-        finally:
-            self.pooled_until = time.monotonic() + KEEP_ALIVE_SECONDS
 
     async def close(self) -> None:
-        await self.client.close()
+        self._pacer.close()
+        if self._session:
+            await self._session.close()
 
-    async def _send(self, body: bytes) -> httpx2.Response:
-        headers = self.withheld | self.endpoint.credentials()
-        send: Callable[[], Awaitable[httpx2.Response]] = partial(
-            self.client.post,
-            self.endpoint.url,
-            cast_to=httpx2.Response,
-            content=body,
-            # With no key given, an SDK draws a random one, which it never sends.
-            options={"headers": headers, "idempotency_key": ""},
-            stream=True,
+    def _with_query(self, url: str) -> URL:
+        return URL(url).with_query(self.endpoint.query)
+
+    async def _request(
+        self, method: str, url: URL, body: bytes | None = None
+    ) -> aiohttp.ClientResponse:
+        if not self._session:
+            # `max_calls` limits the calls, so the pool does not.
+            pool = aiohttp.TCPConnector(
+                limit=0, keepalive_timeout=KEEP_ALIVE_SECONDS, ssl=self._tls
+            )
+            timeout = aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS)
+            self._session = aiohttp.ClientSession(connector=pool, timeout=timeout)
+        # A session's own headers would go to the proxy too, so each request is given them.
+        headers = self._headers | self.endpoint.credentials()
+        return await self._session.request(
+            method, url, data=body, headers=headers, proxy=self._proxy, allow_redirects=False
         )
-        may_reuse = time.monotonic() < self.pooled_until
+
+    async def _send(self, body: bytes) -> aiohttp.ClientResponse:
+        may_reuse = time.monotonic() < self._pooled_until
         try:
-            return await send()
-        except self.sdk.APIConnectionError as error:
+            return await self._request("POST", self._url, body)
+        except aiohttp.ClientConnectionError as error:
             if not (may_reuse and isinstance(_reason(error), HANG_UPS)):
                 raise
         # llama.cpp promises to keep a connection, then closes it after a stream. A request
         # that went down it just then was never read.
-        return await send()
+        return await self._request("POST", self._url, body)
 
+    def _release(self, response: aiohttp.ClientResponse) -> None:
+        """Closes the connection if the response is unfinished, which stops the model."""
+        response.release()
+        self._pooled_until = time.monotonic() + KEEP_ALIVE_SECONDS
 
-async def _read(response: httpx2.Response, take: Callable[[Json], None]) -> None:
-    kind = response.headers.get("content-type", "").lower()
-    if not kind.startswith("text/event-stream"):
-        await response.aread()
+    async def _read(self, response: aiohttp.ClientResponse, take: Take) -> None:
+        kind = response.headers.get("Content-Type", "").lower()
         if "html" in kind:
             raise Unserved("lasting", "the answer is a web page. Check `base_url`.")
-        take(_event(response.text))
-        return
-    # Every event stream is UTF-8, and reading that from the header is slow.
-    response.encoding = "utf-8"
-    size = 0
-    async for event in httpx2.EventSource(response, MAX_ANSWER_CHARACTERS):
-        size += len(event.data)
-        if size > MAX_ANSWER_CHARACTERS:
-            raise ModelError("lasting", "the answer does not end. Set `max_output_tokens`.")
-        if event.event == "error":
-            raise reported(_event(event.data) if event.data.startswith("{") else event.data)
-        if event.data.strip():
-            take(_event(event.data))
+        if not kind.startswith("text/event-stream"):
+            whole = await _at_most(response, MAX_ANSWER_BYTES)
+            _check_size(response)
+            take([(b"", whole)])
+            return
+        splitter, eager_until = EventSplitter(), time.monotonic() + EAGER_SECONDS
+        while piece := await response.content.readany():
+            _check_size(response)
+            take(splitter.feed(piece))
+            if time.monotonic() > eager_until:
+                self._pacer.rest(response)
 
 
-def _event(text: str) -> Json:
-    if text.strip() == "[DONE]":
-        return DONE
-    try:
-        event = decode(text)
-    except (ValueError, RecursionError):
-        raise ended_early() from None
-    if not isinstance(event, dict):
-        raise Unserved("lasting", "the answer is not a JSON object. Check `base_url`.")
-    if event.get("error") or "error" in (event.get("type"), event.get("object")):
-        raise reported(event)
-    return event
+def _check_size(response: aiohttp.ClientResponse) -> None:
+    if response.content.total_bytes > MAX_ANSWER_BYTES:
+        raise ModelError("lasting", "the answer does not end. Set `max_output_tokens`.")
+
+
+async def _at_most(response: aiohttp.ClientResponse, size_bytes: int) -> bytes:
+    """The body, or its beginning if it is longer than that."""
+    body = bytearray()
+    while len(body) <= size_bytes and (piece := await response.content.readany()):
+        body += piece
+    return bytes(body)
+
+
+async def _refusal(response: aiohttp.ClientResponse, request: bytes) -> ModelError:
+    said: object = None
+    # The status holds even if the body breaks off, or is not JSON.
+    with suppress(*HTTP_FAILURES, ValueError, RecursionError):
+        said = text = (await _at_most(response, MAX_PAGE_BYTES)).decode(errors="replace").strip()
+        said = decode(text)
+    echoed = request if response.status in (400, 422) else b""
+    return reported(said, response.status, retry_after_seconds(response.headers), echoed)
 
 
 def _reason(error: BaseException) -> BaseException:
-    """Return the innermost cause, since the layers above it call every failure a timeout."""
+    """Return the innermost cause, since the layers above it say less."""
     while error.__cause__ and not isinstance(error, ssl.SSLError | aiohttp.ClientPayloadError):
         error = error.__cause__
     return error
@@ -179,4 +177,9 @@ def _in_words(error: BaseException) -> str:
         return "connection refused. Is the server running?"
     if isinstance(error, TimeoutError | asyncio.CancelledError):
         return "timed out"
+    # The texts of these two hold the proxy's URL, which may hold its password.
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return f"the proxy answered {error.status}"
+    if isinstance(error, aiohttp.InvalidURL):
+        return "the proxy's URL is not valid"
     return str(error) or type(error).__name__

@@ -1,4 +1,4 @@
-"""One request of each model API, through its SDK, to a server on loopback."""
+"""One request of each model API to a server on loopback."""
 
 import time
 from base64 import b64encode

@@ -16,11 +16,11 @@ WORDS = "the quick brown fox jumps over one lazy dog while seven bots report pro
 PROSE = " ".join(random.Random(1).choices(WORDS.split(), k=12_000))
 
 
-def test_text_is_drafted_as_it_comes_and_usage_is_read(api):
+def test_text_is_drafted_and_usage_is_read(api):
     server = Server(api)
     answer, usage = server.ask(saying(api, "Hel", "lo\u2028é", sent=30, cached=20, written=4))
     assert (answer.text, answer.calls, answer.cut) == ("Hello\u2028é", (), False)
-    assert server.drafts == ["Hel", "lo\u2028é"]
+    assert "".join(server.drafts) == answer.text
     assert usage == Usage(30, 20, 0, 4)
 
 
@@ -51,7 +51,7 @@ def test_what_a_broken_stream_wrote_is_estimated(api):
 def test_reasoning_in_tags_is_neither_answer_nor_draft(api):
     server = Server(api)
     answer, _ = server.ask(saying(api, "<th", "ink>tired</thi", "nk>\n\n", "Four", "."))
-    assert (answer.text, server.drafts) == ("Four.", ["Four", "."])
+    assert answer.text == "".join(server.drafts) == "Four."
 
 
 def test_calls_get_ids_that_are_new_to_the_transcript(api):

@@ -187,6 +187,8 @@ def test_another_server_gets_nothing_from_the_environment(api, monkeypatch):
 def test_the_providers_own_endpoint_gets_the_usual_key_and_takes_images(api, monkeypatch):
     provider, server = settings_for(api).provider, Server(api)
     monkeypatch.setenv(f"{provider.upper()}_API_KEY", KEY)
+    monkeypatch.setenv(f"{provider.upper()}_CUSTOM_HEADERS", "X-A: b:c\nauthorization: d\nodd")
+    monkeypatch.setenv("OPENAI_ORG_ID", "org")
 
     async def call():
         async with server.model():
@@ -197,7 +199,10 @@ def test_the_providers_own_endpoint_gets_the_usual_key_and_takes_images(api, mon
         return model
 
     assert asyncio.run(call()).preparer.images
-    assert server.requests[0].headers["Authorization"] == f"Bearer {KEY}"
+    headers = server.requests[0].headers
+    assert (headers.getall("Authorization"), headers["X-A"]) == ([f"Bearer {KEY}"], "b:c")
+    assert ("OpenAI-Organization" in headers) == (provider == "openai")
+    assert ("anthropic-version" in headers) == (provider == "anthropic")
 
 
 @every_api
@@ -230,7 +235,7 @@ def test_a_malformed_base_url_is_a_clear_error(url):
     assert "hunter" not in str(caught.value)
 
 
-def test_no_sdk_is_imported_before_a_model_is_connected():
-    heavy = "{'openai', 'anthropic', 'httpx2'} & set(sys.modules)"
+def test_no_http_client_is_imported_before_a_model_is_connected():
+    heavy = "{'aiohttp', 'httpx2'} & set(sys.modules)"
     code = f"import sys, wakeful.models.connect; print({heavy})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
