@@ -130,7 +130,7 @@ class Host:
     ) -> Site:
         """With the journal in PostgreSQL the Host listens all along, and works while it leads."""
         from .actors.replicated import ReplicatedActors
-        from .gateway.cluster import joining, relay
+        from .gateway.cluster import drafts, joining, relay
         from .gateway.cluster import upkeep as standby_upkeep
         from .gateway.cluster.member import Member
         from .gateway.cluster.shared import Shared
@@ -140,7 +140,7 @@ class Host:
         parts.callback(lambda: actors.lag.stop())
         site = self._site(actors, token, listener, for_hooks)
         actors.remove_erased_files()
-        actors.sharing = shared = Shared(actors, journal, lambda: self._home)
+        actors.sharing = shared = Shared(actors, journal, lambda: self._home, self.reload)
         await parts.enter_async_context(shared.running())
 
         @asynccontextmanager
@@ -160,6 +160,7 @@ class Host:
         session = await parts.enter_async_context(relay.new_session())
         site.cluster = relay.Relay(member, session, shared)
         await parts.enter_async_context(member.running())
+        await parts.enter_async_context(drafts.receiving(site, member, session))
         if paused and site.role == "standby":
             log.warning("--paused is ignored, since another Host leads; use `wakeful pause`")
         paused = False

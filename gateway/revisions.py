@@ -2,9 +2,10 @@
 
 import asyncio
 import logging
-import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from functools import partial
+from pathlib import Path
 
 from ..core.engine import explain
 from ..core.errors import Mistake, Refusal
@@ -18,30 +19,25 @@ from .tasks import in_background
 log = logging.getLogger(__name__)
 
 
-def _write(home: Home, owed: RevisionOwed) -> None:
+def _drafted(home: Home, owed: RevisionOwed) -> tuple[Path, Callable[[], None]]:
+    """Gives the file, and what writes it."""
     from ..tools.proposals.drafts import changed_lines, draft
 
     made = draft(home, owed.bot, owed.conversation, owed.edit)
     # With no diff left, it was written just before a crash.
     if not made.diff:
-        return
+        return made.path, lambda: None
     if changed_lines(made.diff) != changed_lines(owed.diff):
         raise Refusal("conflict", "the lines that it changes were edited after it was proposed")
-    if made.data is None:
-        atomic_files.remove(made.path)
-        return
-    # The owner's file may be a link into a repository, and keeps its mode.
-    path = made.path.resolve()
-    mode = path.stat().st_mode if path.exists() else None
-    atomic_files.replace(path, made.data)
-    if mode is not None:
-        os.chmod(path, mode)
+    return made.path, partial(atomic_files.rewrite, made.path, made.data)
 
 
 async def _carry_out(site: Site, owed: RevisionOwed) -> EndRevision:
     written = False
     try:
-        await asyncio.to_thread(_write, site.home, owed)
+        path, write = await asyncio.to_thread(_drafted, site.home, owed)
+        cluster = site.cluster
+        await (cluster.sharing.revise(path, write) if cluster else asyncio.to_thread(write))
         written = True
         await site.reload()
         return EndRevision(owed.revision, written)

@@ -34,6 +34,18 @@ def replace(path: Path, data: bytes) -> None:
     _sync(path.parent)
 
 
+def rewrite(path: Path, data: bytes | None) -> None:
+    """Replaces or removes an owner's file, which keeps its mode and may be a link."""
+    if data is None:
+        remove(path)
+        return
+    path = path.resolve()
+    mode = path.stat().st_mode if path.exists() else None
+    replace(path, data)
+    if mode is not None:
+        os.chmod(path, mode)
+
+
 def remove(path: Path) -> None:
     path.unlink(missing_ok=True)
     _sync(path.parent)

@@ -156,9 +156,12 @@ class Member:
             await self.news()
 
     def _has_settled(self) -> bool:
-        """A leader that was just killed still seems to lead, so a start waits for a renewal."""
+        """A leader that was just killed still seems to lead, so a start waits for a renewal.
+
+        It also waits until the leader can know of it, so that a handover may follow at once.
+        """
         return bool(
-            self.obstacle or (self._looked and self.has_other_leader and self._has_seen_life)
+            self.obstacle or (self._present_at and self.has_other_leader and self._has_seen_life)
         )
 
     def _note_death(self, task: "asyncio.Task[None]") -> None:

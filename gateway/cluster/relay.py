@@ -13,6 +13,7 @@ from yarl import URL
 from ...actors.replicated import AWAY
 from ...core.errors import Refusal
 from ..site import Role, Site
+from . import drafts
 from .member import Member
 from .mirror import CONSOLE, NOTES
 from .shared import Shared
@@ -57,6 +58,8 @@ class Relay:
         member, path = self._member, request.path
         if path == "/healthz":
             return await handler(request)
+        if path == drafts.PATH and not for_hooks:
+            return await drafts.send(site, member, request)
         # Opening a sign-in link uses it up.
         is_read = request.method in ("GET", "HEAD") and not path.startswith("/login/")
         if path in OWN_PATHS:

@@ -2,14 +2,14 @@
 
 import asyncio
 import shutil
-from contextlib import ExitStack, closing
+from contextlib import closing
 from types import SimpleNamespace
 
 import psycopg
 import pytest
 from support.daemon import until
 from support.durable_rig import small_journal
-from support.postgres import Copies, run_sql
+from support.postgres import run_sql
 from support.rig import write_home
 from support.servers.link import Link
 
@@ -31,12 +31,6 @@ from wakeful.store.postgres.log import Candidate
 from wakeful.store.postgres.move import move_in, move_out
 
 SETTINGS = JournalSettings("JOURNAL_URL")
-
-
-@pytest.fixture
-def copies(tmp_path, postgres, monkeypatch):
-    with ExitStack() as parts:
-        yield Copies(parts, tmp_path, postgres.new_url(), monkeypatch)
 
 
 def append(store, name="a sweep"):

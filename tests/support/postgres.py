@@ -7,15 +7,17 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import psycopg
 import pytest
 from support.daemon import Daemon, free_port, until
+from support.rig import write_home
 from support.system_programs import lacking
 
 from wakeful.core.settings.journal import JournalSettings
+from wakeful.host import Host, load
 from wakeful.store.journal import journal_folder
 from wakeful.store.postgres.database import Database
 from wakeful.store.postgres.lease import Lease, steady
@@ -122,6 +124,18 @@ class Copies:
     def depose(self):
         """The leader is not told."""
         run_sql(self.url, "UPDATE wakeful_homes SET epoch = epoch + 1, leader = ''")
+
+
+@pytest.fixture
+def copies(tmp_path, postgres, monkeypatch):
+    with ExitStack() as parts:
+        yield Copies(parts, tmp_path, postgres.new_url(), monkeypatch)
+
+
+def hosting(home, model):
+    """Runs a Host in this process, on the database in JOURNAL_URL."""
+    write_home(home, {"journal": {"postgres_env": "JOURNAL_URL"}})
+    return Host(load(home), connect=lambda _: model).running()
 
 
 class Peer(Daemon):

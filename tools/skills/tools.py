@@ -68,8 +68,12 @@ def _load(skill: Skill, file: str) -> object:
         instructions = read(skill.folder).instructions
     except Mistake as mistake:
         raise Refusal("unavailable", str(mistake)) from None
-    files = list(islice(_files(skill.folder), _MAX_LISTED_FILES))
+    files = other_files(skill.folder)
     return Instructions(instructions=instructions, folder=str(skill.folder), files=files)
+
+
+def other_files(folder: Path) -> list[str]:
+    return list(islice(_files(folder), _MAX_LISTED_FILES))
 
 
 def _files(folder: Path) -> Iterator[str]:
