@@ -14,7 +14,7 @@ try:
     from psycopg import errors
     from psycopg.conninfo import conninfo_to_dict
 
-    from .prepared import Prepared, Value
+    from .prepared import Statement, Value
 except ImportError:
     raise Mistake(f"a journal in PostgreSQL needs an extra: {how_to_install('postgres')}") from None
 
@@ -66,7 +66,7 @@ class Database:
                 f"{settings.postgres_env} has more than one @; write one in the password as %40"
             )
         self._connection: Connection | None = None
-        self._prepared: dict[str, Prepared] = {}
+        self._prepared: dict[str, Statement] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -89,7 +89,7 @@ class Database:
         with self._connected() as connection:
             if (prepared := self._prepared.get(statement)) is None:
                 name = f"wakeful_{len(self._prepared)}"
-                prepared = self._prepared[statement] = Prepared(connection, name, statement)
+                prepared = self._prepared[statement] = Statement(connection, name, statement)
             return prepared.run(values)
 
     @contextmanager

@@ -21,7 +21,7 @@ _BYTEA = psycopg.postgres.types["bytea"].oid
 _ARRAY_HEAD = struct.Struct(">5i")
 
 
-class Prepared:
+class Statement:
     """`%(name)b` takes a list of bytes, and `%(name)s` a number, a text or a list of numbers."""
 
     def __init__(self, connection: psycopg.Connection[Any], name: str, statement: str) -> None:
