@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ..core.errors import Mistake
-from .draft_file import sync
+from ..syncing import sync
 
 MARK_FILE = "in-postgres"
 

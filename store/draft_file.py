@@ -1,6 +1,5 @@
 """A new journal file while it is written. No one else reads it, and it is synced once."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,9 +7,9 @@ from pathlib import Path
 import lmdb
 
 from ..core.kernel.record import Commit
+from ..syncing import sync
 from .changes import Changes
 from .environment import DATA_FILE, explained, open_environment
-from .lock import opened
 from .snapshot import Snapshot, Trees
 from .stamps import stamp_format, stamp_rows
 from .writing import write_checkpoint, write_facts
@@ -51,12 +50,6 @@ def drafting(file: Path, keep: bool = False) -> Iterator[DraftFile]:
         except lmdb.Error as error:
             file.unlink(missing_ok=True)
             raise explained(error, f"written to {file.parent} (has it room?)") from None
-
-
-def sync(*paths: Path) -> None:
-    for path in paths:
-        with opened(path) as descriptor:
-            os.fsync(descriptor)
 
 
 def put_in_place(file: Path, folder: Path) -> None:

@@ -15,7 +15,8 @@ from ..core.kernel.reader import PAGE, Disk
 from ..core.kernel.record import Commit, Record
 from ..core.kernel.row import Key, R
 from ..core.kernel.table import Table
-from .draft_file import DraftFile, drafting, put_in_place, sync
+from ..syncing import sync
+from .draft_file import DraftFile, drafting, put_in_place
 from .environment import DATA_FILE, LOCK_FILE, explained, is_for_lack_of_room, open_environment
 from .formats import FORMAT_VERSION
 from .lock import alone, sharing

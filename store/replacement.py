@@ -11,7 +11,8 @@ from pathlib import Path
 
 from ..core.kernel.reader import Disk
 from ..core.kernel.state import State
-from .draft_file import DraftFile, drafting, sync
+from ..syncing import sync
+from .draft_file import DraftFile, drafting
 from .environment import DATA_FILE, LOCK_FILE
 from .lock import alone
 from .snapshot import Snapshot

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from ..config.files import decode
+from ..syncing import sync
 
 
 def read_text(path: Path, limit_bytes: int, errors: str = "strict") -> str:
@@ -31,7 +32,7 @@ def replace(path: Path, data: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-    _sync(path.parent)
+    sync(path.parent)
 
 
 def rewrite(path: Path, data: bytes | None) -> None:
@@ -48,22 +49,14 @@ def rewrite(path: Path, data: bytes | None) -> None:
 
 def remove(path: Path) -> None:
     path.unlink(missing_ok=True)
-    _sync(path.parent)
+    sync(path.parent)
 
 
 def _make(folder: Path) -> None:
     if not folder.is_dir():
         _make(folder.parent)
         folder.mkdir(mode=0o700, exist_ok=True)
-        _sync(folder.parent)
-
-
-def _sync(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+        sync(folder.parent)
 
 
 def why(error: OSError | ValueError) -> str:

@@ -14,6 +14,7 @@ from ...core.kernel.times import moment
 from ...core.settings.home import Home
 from ...core.settings.setup import digest_of
 from ...core.settings.upkeep import Backups
+from ...syncing import sync
 from .compaction import ERASURE_WAIT_SECONDS, erasure_age
 from .copying import copy_in_child
 
@@ -95,8 +96,6 @@ class BackupSchedule:
         return self._made(self._folder, self._tag)
 
     def _name(self, name: str) -> None:
-        from ...store.draft_file import sync
-
         self._passing.rename(self._folder / name)
         sync(self._folder)
 

@@ -26,7 +26,7 @@ from ...core.schedules.rows import SCHEDULES
 from ...core.subjects import REGISTRY
 from ...core.turns.tables import TURNS
 from ...core.watches.rows import WATCHES
-from ..draft_file import sync
+from ...syncing import sync
 from ..environment import DATA_FILE, LOCK_FILE
 from ..journal import DiskFull, Store, journal_folder, require_journal
 from . import rewrite

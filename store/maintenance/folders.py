@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from ...core.errors import Mistake
-from ..draft_file import sync
+from ...syncing import sync
 from ..lock import opened, try_lock
 
 UNFINISHED = ".unfinished"

@@ -13,8 +13,9 @@ from typing import NamedTuple
 import lmdb
 
 from ...core.errors import Damage, Mistake
+from ...syncing import sync
 from ..codec import damaged_text, seq_key, with_text_lost
-from ..draft_file import drafting, sync
+from ..draft_file import drafting
 from ..environment import DATA_FILE, LOCK_FILE
 from ..journal import Store, journal_folder, require_journal
 from ..lock import alone, owning
