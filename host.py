@@ -161,9 +161,10 @@ class Host:
         site.cluster = relay.Relay(member, session, shared)
         await parts.enter_async_context(member.running())
         await parts.enter_async_context(drafts.receiving(site, member, session))
-        if paused and site.role == "standby":
-            log.warning("--paused is ignored, since another Host leads; use `wakeful pause`")
-        paused = False
+        if paused:
+            await joining.pause_the_home(site, member, session)
+            # A later takeover must not undo `wakeful resume`.
+            paused = False
         await parts.enter_async_context(webhooks.running(site))
         await self._listen(parts, site, listener)
         # It hands over while it still listens, so that the requests which it holds are passed on.

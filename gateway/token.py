@@ -2,18 +2,21 @@
 
 import os
 import secrets
+from collections.abc import Callable
 from pathlib import Path
 
 from ..tools import atomic_files
 
 
-def token_for(data: Path) -> str:
+def token_for(data: Path, agree: Callable[[bytes], bytes] = lambda ours: ours) -> str:
+    """WAKEFUL_TOKEN is never stored. Without it, `agree` may put another in place of the file's."""
     if token := os.environ.get("WAKEFUL_TOKEN", "").strip():
         return token
     path = data / "token"
-    if not path.exists() or not path.read_text().strip():
-        atomic_files.replace(path, secrets.token_urlsafe(32).encode())
-    return path.read_text().strip()
+    ours = path.read_bytes().strip() if path.exists() else b""
+    if (agreed := agree(ours or secrets.token_urlsafe(32).encode())) != ours:
+        atomic_files.replace(path, agreed)
+    return agreed.decode()
 
 
 def advertise(data: Path, url: str) -> None:

@@ -10,13 +10,13 @@ from hmac import compare_digest
 import aiohttp
 from aiohttp import web
 from msgspec import DecodeError, Struct, msgpack
-from yarl import URL
 
 from ...actors.event_bus import Draft
 from ...core.errors import Refusal
 from ...core.turns.effects import TryFailed
 from ...core.turns.tables import TURNS
 from ..site import Site
+from .joining import as_a_host
 from .member import Member
 
 log = logging.getLogger(__name__)
@@ -56,11 +56,8 @@ async def send(site: Site, member: Member, request: web.Request) -> web.StreamRe
 
 async def _receive(site: Site, member: Member, session: aiohttp.ClientSession) -> None:
     url = member.standing.leader_url.rstrip("/") + PATH
-    # The leader answers to the name that clients use, which `peer_url` need not have.
-    name = URL(site.public_url).raw_authority or "localhost"
-    headers = {"Authorization": f"Bearer {site.token}", "Host": name}
     async with session.get(
-        url, headers=headers, allow_redirects=False, raise_for_status=True
+        url, headers=as_a_host(site), allow_redirects=False, raise_for_status=True
     ) as answer:
         read = answer.content.readexactly
         while True:
@@ -75,9 +72,10 @@ async def _publish(site: Site, member: Member, effect: Draft | TryFailed) -> Non
     id, step = effect.turn.id, effect.turn.steps
     if not (turn := site.disk.get(TURNS, id)) or turn.steps < step:
         await member.caught_up()
-        turn = site.disk.get(TURNS, id)
-    if turn and turn.is_live and turn.steps == step:
-        site.event_bus.publish(effect)
+    # Another thread writes the copy, and could add the answer between the look and the draft.
+    async with member.writing:
+        if (turn := site.disk.get(TURNS, id)) and turn.is_live and turn.steps == step:
+            site.event_bus.publish(effect)
 
 
 async def _keep_receiving(site: Site, member: Member, session: aiohttp.ClientSession) -> None:

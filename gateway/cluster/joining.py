@@ -1,12 +1,14 @@
-"""What a Host settles before it joins the others of its home: the log, the token, its address."""
+"""What a Host settles as it joins the others: the log, the token, its address, a paused start."""
 
-import os
+import asyncio
 import secrets
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from hashlib import sha256
 
+import aiohttp
 from yarl import URL
 
 from ...core.errors import Mistake
@@ -16,10 +18,13 @@ from ...store.postgres.blobs import Blobs
 from ...store.postgres.database import Database
 from ...store.postgres.local_copy import LocalCopy
 from ...store.postgres.log import Candidate, Log
-from ...tools import atomic_files
 from ..server import url_of
 from ..site import Site
 from ..token import token_for
+from .member import Member
+
+# This outlasts a frozen leader's lease.
+PAUSE_SECONDS = 15
 
 
 @contextmanager
@@ -36,7 +41,8 @@ def opened(home: Home) -> Iterator[tuple[Log, LocalCopy, str]]:
                     " Give this home a `journal.name` of its own."
                 )
             store.check_against(log, standing)
-            token = _shared_token(home, log)
+            # Without WAKEFUL_TOKEN, the first Host's token becomes that of all.
+            token = token_for(home.data, partial(Blobs(database, log.home).keep_first, "token"))
             is_led = standing.leader and not standing.is_vacant
             if is_led and standing.token_digest != token_digest(token):
                 raise Mistake(
@@ -48,15 +54,35 @@ def opened(home: Home) -> Iterator[tuple[Log, LocalCopy, str]]:
             store.checkpoint()
 
 
-def _shared_token(home: Home, log: Log) -> str:
-    """WAKEFUL_TOKEN is never stored. Without it, the first Host's token becomes that of all."""
-    token = token_for(home.data)
-    if os.environ.get("WAKEFUL_TOKEN", "").strip():
-        return token
-    shared = Blobs(log.database, log.home).keep_first("token", token.encode())
-    if shared != token.encode():
-        atomic_files.replace(home.data / "token", shared)
-    return shared.decode()
+def as_a_host(site: Site) -> dict[str, str]:
+    """The headers of this Host's own requests to the leader."""
+    # The leader answers to the name that clients use, which `peer_url` need not have.
+    name = URL(site.public_url).raw_authority or "localhost"
+    return {"Authorization": f"Bearer {site.token}", "Host": name}
+
+
+async def pause_the_home(site: Site, member: Member, session: aiohttp.ClientSession) -> None:
+    """For `--paused`. A Host that leads has paused the home in its start; a standby has to ask."""
+    why = "no Host leads"
+    try:
+        async with asyncio.timeout(PAUSE_SECONDS):
+            while not member.is_serving:
+                if member.has_other_leader:
+                    url = member.standing.leader_url.rstrip("/")
+                    why = f"the leader does not answer at {url}"
+                    with suppress(aiohttp.ClientError):
+                        async with session.post(
+                            f"{url}/v1/pause", headers=as_a_host(site), allow_redirects=False
+                        ) as answer:
+                            if answer.status == 200:
+                                return
+                            why = f"the leader at {url} answers {answer.status}"
+                await member.news()
+    except TimeoutError:
+        raise Mistake(
+            f"--paused could not hold the work, since {member.obstacle or why}."
+            " Run `wakeful pause` on the leader, or stop it."
+        ) from None
 
 
 def token_digest(token: str) -> str:

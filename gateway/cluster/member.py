@@ -47,6 +47,8 @@ class Member:
         self._actors, self._log, self._candidate = actors, journal, candidate
         self._leading, self._standing_by = leading, standing_by
         self.standing = journal.standing()
+        # A standby's copy stays as it is while this is held.
+        self.writing = actors.writing
         # Why this standby cannot follow the log now.
         self.obstacle = ""
         self.is_outdated = False
@@ -272,7 +274,7 @@ class Member:
         while (seq := actors.store.last_seq()) < last_seq and not actors.death.done():
             if self.is_outdated:
                 raise Outdated(seq + 1)
-            async with actors.writing:
+            async with self.writing:
                 commit = await self._ask(lambda: actors.store.follow(self._log, last_seq))
             actors.progress.seq = commit.records[-1].seq
             if commit.erasures:

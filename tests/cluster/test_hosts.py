@@ -5,9 +5,15 @@ import json
 import signal
 import threading
 
+import pytest
 from support.daemon import TOKEN, free_port, script, until
+from support.hosting import in_loop
 from support.postgres import run_sql
+from support.rig import write_home
 
+from wakeful.core.errors import Mistake
+from wakeful.gateway.cluster import joining
+from wakeful.host import Host, load
 from wakeful.models.scripted import call, say
 from wakeful.store.journal import Store, journal_folder
 from wakeful.store.lock import opened, try_lock
@@ -89,6 +95,26 @@ def test_no_request_fails_in_a_handover_or_when_the_leader_stops(pair):
     with Store(journal_folder(second.home)) as store:
         asked = [it.fact for it in store.history() if it.type == "request_made"]
     assert {(it.route, it.by) for it in asked} == {("hand_over", "owner")}
+
+
+def test_a_paused_start_of_a_standby_holds_the_work_of_the_home_until_it_is_resumed(new_peer):
+    first, second = new_peer().start(), new_peer().start("--paused")
+    assert first.get("/v1/status")["paused"]
+    second.post("/v1/resume")
+    first.stop()
+    second.leads()
+    assert not second.get("/v1/status")["paused"]
+
+
+@in_loop
+async def test_a_paused_start_fails_if_the_leader_cannot_be_asked(copies, tmp_path, monkeypatch):
+    monkeypatch.setattr(joining, "PAUSE_SECONDS", 0.3)
+    for name in "ab":
+        write_home(tmp_path / name, {"journal": {"postgres_env": "JOURNAL_URL"}})
+    async with Host(load(tmp_path / "a")).running(listen=False):
+        with pytest.raises(Mistake, match="--paused could not hold the work, since the leader"):
+            async with Host(load(tmp_path / "b")).running(paused=True):
+                pass
 
 
 def test_a_frozen_leader_is_replaced_and_follows_when_it_thaws(pair):
