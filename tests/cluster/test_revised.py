@@ -22,11 +22,11 @@ PROFILE, SKILL = "bots/ada.yaml", "bots/ada/skills/bread/SKILL.md"
 
 
 def proposing(ask):
-    if ask.results:
-        return say("Asked.")
-    if "bake" in ask.news:
-        return call("propose_change", part="skill", name="bread", description="Bake", text="Knead.")
-    return call("propose_change", part="persona", text="Speak French.")
+    steps = [
+        call("propose_change", part="skill", name="bread", description="Bake", text="Knead."),
+        call("propose_change", part="persona", text="Speak French."),
+    ]
+    return steps[ask.step] if ask.step < len(steps) else say("Asked.")
 
 
 def has_learned(site):
@@ -44,9 +44,8 @@ async def test_an_approved_change_reaches_a_standby_and_a_host_that_starts_later
         leader = await parts.enter_async_context(hosting(tmp_path / "first", model))
         standby = await parts.enter_async_context(hosting(tmp_path / "second", model))
         host = Embedded(leader)
-        for count, words in enumerate(["Learn to bake.", "Speak French."], 1):
-            await host.send("ada", words)
-            await eventually(lambda count=count: len(host.approvals()) == count)
+        await host.send("ada", "Learn to bake, and speak French.")
+        await eventually(lambda: len(host.approvals()) == 2)
         for approval in host.approvals():
             await host.decide(approval.id, "allow")
         await eventually(lambda: has_learned(standby))
