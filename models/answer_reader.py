@@ -21,8 +21,9 @@ class AnswerReader(ABC, Generic[E]):
 
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
-        # The text that is for the person to see, and is not yet in a draft.
+        # The text for the person to see: the pieces of this read, and each earlier read's joined.
         self.shown: list[str] = []
+        self.drafted: list[str] = []
 
     def take_all(self, events: list[tuple[bytes, bytes]]) -> None:
         """Takes the events of one read, and makes one draft of their text."""
@@ -42,6 +43,7 @@ class AnswerReader(ABC, Generic[E]):
                     take(convert(_checked(name, text), self.decoder.type))
         finally:
             if text := "".join(self.shown):
+                self.drafted.append(text)
                 self._draft(text)
             self.shown.clear()
 

@@ -5,7 +5,7 @@ from itertools import groupby, zip_longest
 
 from msgspec import Struct, convert, json
 
-from ..core.prompt import Answer, Entry, Input, Result, Usage
+from ..core.prompt import Answer, Entry, Input, Result, ToolSchema, Usage
 from .answer_reader import DONE, AnswerReader
 from .base import Draft
 from .chat_deltas import Calls, joined, unknown
@@ -59,7 +59,6 @@ class ChatReader(AnswerReader[Chunk]):
 
     def __init__(self, draft: Draft) -> None:
         super().__init__(draft)
-        self.text: list[str] = []
         self.refusal: list[str] = []
         self.thoughts: list[object] = []
         self.extras: list[Json] = []
@@ -93,10 +92,9 @@ class ChatReader(AnswerReader[Chunk]):
     def _add(self, fields: Json) -> None:
         self.has_begun = True
         text = fields.get("content")
-        # Nearly every delta is text and nothing else.
-        if type(text) is not str or len(fields) > 1:
+        # Nearly every delta is text and nothing else, but for the role that some servers repeat.
+        if type(text) is not str or len(fields) > 1 + ("role" in fields):
             text = self._add_other_fields(fields)
-        self.text.append(text)
         self.shown.append(text)
 
     def _add_other_fields(self, fields: Json) -> str:
@@ -121,7 +119,7 @@ class ChatReader(AnswerReader[Chunk]):
         on_message, on_calls = joined(self.extras), [extra for _, extra in made]
         opaque = {"message": on_message, "calls": on_calls} if on_message or any(on_calls) else None
         calls = tuple(call for call, _ in made)
-        return ended(Answer("".join(self.text), calls, opaque=opaque), self.reason)
+        return ended(Answer("".join(self.drafted), calls, opaque=opaque), self.reason)
 
     def usage(self) -> Usage:
         counts = self.counts
@@ -132,7 +130,12 @@ class ChatReader(AnswerReader[Chunk]):
 
     def written_bytes(self) -> int:
         arguments = ["".join(call.arguments) for call in self.calls.all]
-        parts = ["".join(self.text + self.refusal), arguments, joined(self.extras), self.thoughts]
+        parts = [
+            "".join(self.drafted + self.refusal),
+            arguments,
+            joined(self.extras),
+            self.thoughts,
+        ]
         return sum(len(encode(part)) for part in parts if part)
 
 
@@ -154,10 +157,12 @@ class Chat(Provider):
         if "unlimited" not in form:
             name = "max_completion_tokens" if is_newer or "newer" in form else "max_tokens"
             fields[name] = max_output_tokens or newer or older
-        tools = [{"type": "function", "function": tool} for tool in sent.prompt.tools]
         system = [{"role": "system", "content": sent.prompt.system}] if sent.prompt.system else []
         messages = [*system, *sent.earlier, *self.items(sent.recent)]
-        return fields | {"tools": tools, "messages": messages}
+        return fields | {"tools": sent.tools, "messages": messages}
+
+    def tool(self, schema: ToolSchema) -> Json:
+        return {"type": "function", "function": schema}
 
     def items(self, entries: Sequence[Entry]) -> Iterator[Json]:
         for _, group in groupby(entries, type):

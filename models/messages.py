@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct, convert, json
 
-from ..core.prompt import Answer, Call, Entry, Input, Result, Usage
+from ..core.prompt import Answer, Call, Entry, Input, Result, ToolSchema, Usage
 from .answer_reader import AnswerReader
 from .base import Draft
 from .endings import ended
@@ -133,19 +133,20 @@ class Messages(Provider):
     def fields(self, sent: Prepared, max_output_tokens: int | None) -> Json:
         fields = self._limited(sent.form, max_output_tokens)
         system = [{"type": "text", "text": sent.prompt.system}] if sent.prompt.system else []
-        tools = [
-            {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
-            for tool in sent.prompt.tools
-        ]
+        last_tool = [self.tool(it) for it in sent.prompt.tools[-1:]]
         messages = list(self.items(sent.recent))
         marker = fields.pop("cache_control", {"type": "ephemeral"})
         if marker and "uncached" not in sent.form:
             # The cache looks only 20 blocks back from a marker, so the last request's end has one.
             ends = [message["content"] for message in messages if message["role"] == "user"][-2:]
-            for blocks in filter(None, [system or tools, *ends]):
+            for blocks in filter(None, [system or last_tool, *ends]):
                 blocks[-1]["cache_control"] = marker
-        every = [*sent.earlier, *messages]
+        tools, every = [*sent.tools[:-1], *last_tool], [*sent.earlier, *messages]
         return fields | {"tools": tools, "system": system or None, "messages": every}
+
+    def tool(self, schema: ToolSchema) -> Json:
+        name, description = schema.name, schema.description
+        return {"name": name, "description": description, "input_schema": schema.parameters}
 
     def _limited(self, form: RequestForm, max_output_tokens: int | None) -> Json:
         """The options, with the output limit that this API requires."""

@@ -29,6 +29,7 @@ class Offer(Struct, frozen=True):
     """The tools as they are sent to a server, with the real name for each name sent."""
 
     tools: tuple[ToolSchema, ...]
+    encoded: list[Raw]
     names: dict[str, str]
 
 
@@ -48,7 +49,7 @@ class Prepared:
         self.prompt = Prompt(system, offer.tools)
         self.form = form
         self.fitted: Fitted = {}
-        self.names = offer.names
+        self.tools, self.names = offer.encoded, offer.names
         self.entries: list[Entry] = []
         self.earlier: list[Raw] = []
         self.recent: list[Entry] = []
@@ -87,17 +88,18 @@ class Prepared:
 
 
 class Preparer:
-    """Prepares one model's requests. `items` turns entries into its API's dialect."""
+    """Prepares one model's requests. `items` and `tool` write its API's dialect."""
 
     def __init__(
         self,
         items: Callable[[Sequence[Entry]], Iterable[Json]],
+        tool: Callable[[ToolSchema], Json],
         origin: str,
         images: bool,
         words_bounds: bool,
     ) -> None:
         self.items, self.images, self._words_bounds = items, images, words_bounds
-        self.origin = origin
+        self.origin, self._tool = origin, tool
         self._offers: dict[bytes, Offer] = {}
 
     async def fit_images(self, request: ModelRequest) -> Fitted:
@@ -138,4 +140,5 @@ class Preparer:
             ToolSchema(wire_name(t.name), t.description, shape(t.parameters)) for t in tools
         )
         names = {sent.name: tool.name for sent, tool in zip(named, tools, strict=True)}
-        return Offer(with_bounds_in_words(named) if self._words_bounds else named, names)
+        offered = with_bounds_in_words(named) if self._words_bounds else named
+        return Offer(offered, [Raw(encode(self._tool(it))) for it in offered], names)

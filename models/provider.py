@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ..core.model_calls.settings import ModelSettings
-from ..core.prompt import Answer, Call, Entry, ModelError, ModelRequest, Usage
+from ..core.prompt import Answer, Call, Entry, ModelError, ModelRequest, ToolSchema, Usage
 from .answer_reader import AnswerReader
 from .base import Draft
 from .endings import UNREADABLE_CALL
@@ -36,7 +36,7 @@ class Provider(ABC):
         self.origin = f"{self.endpoint.url} {settings.model}"
         images = settings.base_url is None if settings.images is None else settings.images
         self.preparer = Preparer(
-            self.items, self.origin, images, words_bounds=bool(settings.base_url)
+            self.items, self.tool, self.origin, images, words_bounds=bool(settings.base_url)
         )
         self.link = Transport(self.endpoint)
         self.ladder = Ladder(self.origin)
@@ -46,6 +46,10 @@ class Provider(ABC):
     @abstractmethod
     def items(self, entries: Sequence[Entry]) -> Iterator[Json]:
         """Entries in this dialect. No item may hold both an answer and another kind of entry."""
+
+    @abstractmethod
+    def tool(self, schema: ToolSchema) -> Json:
+        """A tool in this dialect."""
 
     @abstractmethod
     def fields(self, sent: Prepared, max_output_tokens: int | None) -> Json:

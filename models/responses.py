@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct, convert, json
 
-from ..core.prompt import Answer, Call, Entry, Input, Result, Usage
+from ..core.prompt import Answer, Call, Entry, Input, Result, ToolSchema, Usage
 from .answer_reader import AnswerReader
 from .base import Draft
 from .endings import ended
@@ -150,19 +150,19 @@ class Responses(Provider):
             fields["max_output_tokens"] = None
         elif max_output_tokens:
             fields["max_output_tokens"] = max(max_output_tokens, MIN_OUTPUT_TOKENS)
-        tools = [
-            {
-                "type": "function",
-                "name": tool.name,
-                "description": tool.description,
-                "parameters": tool.parameters,
-                # Strict mode, the default, would make every argument required.
-                "strict": False,
-            }
-            for tool in sent.prompt.tools
-        ]
         items = [*sent.earlier, *self.items(sent.recent)]
-        return fields | {"instructions": sent.prompt.system or None, "tools": tools, "input": items}
+        system = sent.prompt.system or None
+        return fields | {"instructions": system, "tools": sent.tools, "input": items}
+
+    def tool(self, schema: ToolSchema) -> Json:
+        return {
+            "type": "function",
+            "name": schema.name,
+            "description": schema.description,
+            "parameters": schema.parameters,
+            # Strict mode, the default, would make every argument required.
+            "strict": False,
+        }
 
     def items(self, entries: Sequence[Entry]) -> Iterator[Json]:
         return (item for entry in entries for item in _items(entry))

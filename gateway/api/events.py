@@ -164,8 +164,9 @@ class _EventFollower:
         self._holders = holders
         self._bot = bot
         self._seq = after
-        # Unsent drafts and failed tries, each with the last `seq` on disk when it came.
+        # Unsent drafts and failed tries, each with the `seq` that it must follow.
         self._passing: deque[tuple[int, Passing]] = deque(maxlen=MAX_UNSENT_DRAFTS)
+        self._passing_after = 0
         self._is_closing = False
 
     async def send_all(self, request: web.Request, response: web.StreamResponse) -> None:
@@ -221,7 +222,10 @@ class _EventFollower:
         if self._bot in (None, turn.bot):
             whose = ids.public(ids.TURN, turn.id), ids.optional(ids.ASSIGNMENT, turn.assignment)
             passing = Passing(kind, turn.bot, turn.conversation, *whose, text, starts)
-            self._passing.append((self._site.disk.last_seq(), passing))
+            # An answer's later pieces need only follow its first, which spares a read for each.
+            if starts or kind != "draft" or not self._passing_after:
+                self._passing_after = self._site.disk.last_seq()
+            self._passing.append((self._passing_after, passing))
             self._commit_event.set()
 
     def _close(self, closing: Closing) -> None:

@@ -142,7 +142,7 @@ def test_what_is_kept_goes_with_its_memo_without_a_collection(api):
 
 
 def test_only_so_many_lists_of_tools_are_kept():
-    preparer = prepared.Preparer(list, "here", images=False, words_bounds=True)
+    preparer = prepared.Preparer(list, repr, "here", images=False, words_bounds=True)
     usual, rare = preparer.offer(PROMPT.tools), preparer.offer((BOUNDED,))
     for number in range(prepared.KEPT_OFFERS):
         preparer.offer((ToolSchema(f"tool{number}", "", {}),))
