@@ -19,7 +19,7 @@ from wakeful.inspector.usage import Spent, spending
 from wakeful.store.journal import Store, journal_folder
 
 from .jobs import JOBS
-from .trial import NoModel, TaskFailed, TaskTrial
+from .trial import NoModel, TaskFailed, TaskTrial, write_home
 
 ROW = "{:<10} {:<6} {:>5} {:>8} {:>8} {:>7} {:>8} {:>7}  {}"
 SHOWN_CHARACTERS = 400
@@ -86,10 +86,8 @@ def evaluate(arguments, folder):
     print(ROW.format(*heads).rstrip(), flush=True)
     passed, total, began = 0, Spent(), time.monotonic()
     for name in names:
-        started, trial = (
-            time.monotonic(),
-            TaskTrial(folder / name, model, prompts, arguments.seconds),
-        )
+        write_home(folder / name, model, prompts)
+        started, trial = time.monotonic(), TaskTrial(folder / name, arguments.seconds)
         try:
             why, steps = run(JOBS[name], trial)
         finally:

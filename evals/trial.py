@@ -43,29 +43,31 @@ def expect(holds, otherwise):
         raise TaskFailed(otherwise)
 
 
+def write_home(home, model, prompts):
+    (home / "bots").mkdir(parents=True)
+    settings = {"listen": "127.0.0.1:0", "models": {"default": model}}
+    host = _pages().host
+    search = {"provider": "searxng", "url": f"http://{host}"}
+    web = {"given_urls": "allow", "search": search, "hosts": [host]}
+    (home / "wakeful.yaml").write_text(json.dumps(settings))
+    (home / "bots" / "ada.yaml").write_text(json.dumps(PROFILE | {"web": web}))
+    if prompts and prompts.is_dir():
+        shutil.copytree(prompts, home / "prompts")
+
+
 class TaskTrial:
-    def __init__(self, home, model, prompts, seconds):
+    def __init__(self, home, seconds, wakeful=WAKEFUL):
         self.home, self.workspace = home, home / "workspaces" / "ada"
         self._seconds, self._deadline = seconds, time.monotonic() + seconds
-        self._process = self._client = None
+        self._wakeful, self._process, self._client = wakeful, None, None
         self.workspace.mkdir(parents=True)
-        (home / "bots").mkdir()
-        settings = {"listen": "127.0.0.1:0", "models": {"default": model}}
-        host = _pages().host
-        search = {"provider": "searxng", "url": f"http://{host}"}
-        web = {"given_urls": "allow", "search": search, "hosts": [host]}
-        profile = PROFILE | {"web": web}
-        (home / "wakeful.yaml").write_text(json.dumps(settings))
-        (home / "bots" / "ada.yaml").write_text(json.dumps(profile))
-        if prompts and prompts.is_dir():
-            shutil.copytree(prompts, home / "prompts")
 
     def start(self):
         url, token, log = self.home / "data" / "url", os.urandom(16).hex(), self.home / "host.log"
         url.unlink(missing_ok=True)
         with log.open("ab") as output:
             self._process = subprocess.Popen(
-                [WAKEFUL, "serve", "--home", str(self.home)],
+                [self._wakeful, "serve", "--home", str(self.home)],
                 env=os.environ | {"WAKEFUL_TOKEN": token},
                 stdout=output,
                 stderr=output,
