@@ -115,6 +115,29 @@ git index-pack --stdin --strict > /dev/null
 git rev-list --quiet --objects "$commit" --not "$heads/$target" --
 """
 
+# This runs in the repository. If the commit brings others that are neither on the target nor
+# `$published`, it makes one with the same files in their place, and prints its id and itself.
+FOLD = """
+set -- --ignore-missing "$commit" --not "$heads/$target" $published --
+[ "$(git rev-list --count "$@")" -gt 1 ] || exit 0
+parents=$(git rev-list --boundary "$@" | sed -n 's/^-//p')
+[ -n "$parents" ] || exit 0
+parents=$(git merge-base --independent $parents | sed 's/^/-p /')
+folded=$(git log --reverse --no-show-signature --format=%B "$@" | git stripspace |
+    git commit-tree $parents "$commit^{tree}")
+echo "$folded"
+git cat-file commit "$folded"
+"""
+
+# Moves the clone's branch to the folded commit, which is its input.
+TAKE_FOLDED = (
+    _THROUGH_OUR_OWN
+    + """
+folded=$(git hash-object -t commit -w --stdin)
+git update-ref "refs/heads/$branch" "$folded"
+"""
+)
+
 # This runs in the repository, and prints where the commit left the target, then the diff from
 # there. With two such places, a merge could undo work on the target that the diff does not show.
 PROPOSE = """

@@ -88,13 +88,17 @@ class GitWork:
         except (Refusal, OSError) as error:
             return git_jobs.GitJobFailed(str(error))
 
-    async def submit(self, message: str) -> SubmittedCommit:
-        """Commit the clone's files, bring that to the repository, and check it out for review."""
+    async def submit(self, message: str, published: Sequence[str]) -> SubmittedCommit:
+        """Commit the clone's files, bring that to the repository, and check it out for review.
+
+        `published` has the approved commits that a forge has, or is about to be given.
+        """
         commit = await self._commit(message)
         # The profile may have gained its forge since the clone was made.
         if not await self._has_target() and (why := await self._fetch_from_forge()):
             raise Refusal("unavailable", why)
         await self._transfer_commits(self._clone, commit, self._merge.base)
+        commit = await self._fold(commit, published)
         printed = await self._git(self._repository, scripts.PROPOSE, commit=commit)
         base, _, diff = printed.partition("\n")
         if not diff:
@@ -238,6 +242,17 @@ class GitWork:
 
     async def _commit(self, message: str) -> str:
         return (await self._git(self._clone, scripts.COMMIT, message=message)).strip()
+
+    async def _fold(self, commit: str, published: Sequence[str]) -> str:
+        """A review shows only the last files, so earlier ones must not stay in the history."""
+        on_forge = f"{remote.FORGE_HEADS}/{forge_branch(self._merge)}"
+        values = {"commit": commit, "published": " ".join([on_forge, *published])}
+        printed = await self._run(self._repository, scripts.FOLD, values)
+        if not printed:
+            return commit
+        folded, _, content = printed.partition(b"\n")
+        await self._run(self._clone, scripts.TAKE_FOLDED, {}, stdin=content)
+        return folded.decode()
 
     async def _try_merge(self) -> tuple[str, str, list[str]]:
         await self._check_out(self._trial, self._merge.commit)

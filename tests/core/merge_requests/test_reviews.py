@@ -1,7 +1,7 @@
 """The coder-review Flow on a real repository: who can approve, and what an approval is for."""
 
 import pytest
-from support.repositories import Workshop, git
+from support.repositories import Workshop, commit, git
 from support.rig import report
 
 from wakeful.core.erasure.forgetting import ForgetConversation
@@ -179,3 +179,35 @@ def test_forgetting_the_ticket_erases_diffs_notes_and_findings(shop):
     left = [it for it in shop.disk.facts if "SECRET" in it.text or "Greet the world" in it.text]
     assert left == []
     assert shop.merge_request.reviews[0].findings == "[forgotten]"
+
+
+@pytest.mark.parametrize("git_options", [(), ("--object-format=sha256",)])
+def test_only_the_approved_files_enter_the_targets_history(tmp_path, git_options):
+    shop = Workshop(tmp_path, git_options=git_options)
+    base = git(shop.repo, "rev-parse", "main")
+    shop.submit(greeting="hello, world\n", key="SECRET\n")
+    shop.judge("changes_requested", "Take the key out.")
+    git(shop.clone, "rm", "-q", "key")
+    commit(shop.clone, draft="UNSEEN\n")
+    git(shop.clone, "rm", "-q", "draft")
+    shop.submit(greeting="hello, world.\n")
+    reviewed = shop.merge_request.commit
+    assert git(shop.clone, "rev-parse", "HEAD") == reviewed
+    assert git(shop.clone, "status", "--porcelain") == ""
+    shop.judge("approved")
+    shop.hand_off()
+    shop.merge()
+
+    assert shop.merge_request.state == "merged"
+    assert git(shop.repo, "rev-parse", "main^2", "main^2^@").split() == [reviewed, base]
+    history = git(shop.repo, "log", "-p", "--all")
+    assert "+hello, world." in history and "SECRET" not in history and "UNSEEN" not in history
+    said = git(shop.repo, "log", "-1", "--format=%B", reviewed)
+    assert said == "Greet the world\n\nthe owner's\n\nGreet the world"
+
+
+def test_a_folded_commit_that_was_rejected_gets_no_second_reviewer(shop):
+    commit(shop.clone, draft="one\n")
+    shop.submit(greeting="hello, world\n")
+    shop.judge("changes_requested")
+    assert "nothing has changed" in shop.submit()["error"]

@@ -164,6 +164,20 @@ def test_commits_that_someone_else_pushed_are_kept_and_reviewed(shop, server, tm
     assert git(server.bare, "rev-parse", shop.branch) == shop.merge_request.commit
 
 
+def test_a_rework_pushes_no_rejected_commit_and_rewrites_none_that_was_pushed(shop, server):
+    shop.work().look()
+    pushed = shop.merge_request.commit
+    server.add("/issues/1/comments", body="Shout it.")
+    shop.look()
+    shop.submit(greeting="SECRET\n")
+    shop.judge("changes_requested")
+    shop.approved(greeting="HELLO, WORLD\n").merge()
+    shop.look()
+    assert git(server.bare, "rev-parse", shop.branch) == shop.merge_request.commit
+    assert git(server.bare, "rev-parse", f"{shop.branch}^@") == pushed
+    assert "SECRET" not in git(server.bare, "log", "-p", "--all")
+
+
 def test_a_refused_push_is_an_alert_and_goes_through_later(shop, server):
     hook = server.bare / "hooks" / "pre-receive"
     hook.parent.mkdir(exist_ok=True)
