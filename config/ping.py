@@ -14,4 +14,4 @@ def url_of(settings: Ping) -> str:
 
 def problems(home: Home) -> Iterator[str]:
     if (ping := home.settings.ping) and not url_of(ping):
-        yield f"No ping will be sent: {not_set(ping.url_env)}."
+        yield f"No ping will be sent: {not_set(str(ping.url_env))}."

@@ -173,7 +173,7 @@ async def test_an_agent_that_dies_is_started_again_and_told(tmp_path, command):
     [
         ({"command": ["no-such-agent"]}, "no-such-agent"),
         ({"command": ["sh", "-c", "echo no licence >&2; exit 4"]}, "exited with 4: no licence"),
-        ({"command": ["true"], "credentials": ["NOT_SET"]}, "needs NOT_SET"),
+        ({"command": ["true"], "credentials": ["NOT_SET"]}, "NOT_SET is not set"),
     ],
 )
 @in_loop
