@@ -10,7 +10,7 @@ from .typed import collecting
 
 BUILT_IN = Path(__file__).with_name("prompts")
 PARTS: dict[Role, tuple[str, ...]] = {
-    "orchestrator": ("common", "orchestrator", "tickets"),
+    "orchestrator": ("common", "orchestrator"),
     "worker": ("common", "assignment", "worker"),
     "coder": ("common", "assignment", "coder"),
     "reviewer": ("common", "assignment", "reviewer"),
@@ -33,20 +33,21 @@ def load_prompts(home: Path, problems: list[Problem]) -> dict[str, str]:
     return prompts
 
 
-def _by_profile(home: Home, bot: str) -> tuple[str, ...]:
+def _by_profile(home: Home, bot: str, with_tickets: bool) -> tuple[str, ...]:
     """The parts that only some Orchestrators have a use for."""
     profile = home.profiles[bot]
     wanted = {
+        "tickets": with_tickets,
         "managing": any(profile.tools.get(name) == "allow" for name in MANAGING_TOOLS),
         "merging": any(home.flows[name].clone for name in profile.tickets.flows),
     }
     return tuple(name for name in wanted if wanted[name])
 
 
-def system_prompt(home: Home, bot: str, role: Role) -> str:
+def system_prompt(home: Home, bot: str, role: Role, with_tickets: bool = True) -> str:
     """Build the system prompt with the fixed, shared part first, so that providers can cache it."""
     who = f"You are {bot}." if role == "orchestrator" else f"You work for the bot {bot}."
-    names = PARTS[role] + (_by_profile(home, bot) if role == "orchestrator" else ())
+    names = PARTS[role] + (_by_profile(home, bot, with_tickets) if role == "orchestrator" else ())
     names = ("agent",) if home.is_agent(bot, role) else names
     parts = [home.prompts.get(name, "") for name in names]
     parts += ["# Who you are", who, home.profiles[bot].persona.strip()]

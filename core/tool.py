@@ -38,6 +38,9 @@ class Tool:
     exempt: bool = False
     # Whether a call that a crash interrupted can simply run again (rule 20, resuming a Turn).
     safe_to_repeat: bool = False
+    # Whether it runs outside the Host, but its result only says that it worked. The model need not
+    # read that before the step's reply is sent (rule 10, the reply).
+    only_confirms: bool = False
     # What a call needs, such as a command and some hosts, and whether a rule allows each. It is
     # given the journal, the Turn and the arguments, and must change nothing, since it may be called
     # often and ahead of the call. A Refusal from it is the call's result, and no one is asked.

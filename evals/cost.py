@@ -11,7 +11,6 @@ import threading
 from argparse import ArgumentParser
 from collections import Counter
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from os.path import commonprefix
 from pathlib import Path
 
 import yaml
@@ -42,6 +41,11 @@ def _content(message):
     )
 
 
+def _shared_length(one, other):
+    differing = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))
+
+
 class CountingServer(HTTPServer):
     """A Chat Completions server whose cache keeps every request and answer of the run."""
 
@@ -59,7 +63,7 @@ class CountingServer(HTTPServer):
             id = f"call_{len(self._cache)}"
             message["tool_calls"] = [{"index": 0, "id": id, "function": function}]
         asked, said = self._encode(chat_ml(body)), self._encode(f"{_content(message)}<|im_end|>")
-        cached = max((len(commonprefix([asked, it])) for it in self._cache), default=0)
+        cached = max((_shared_length(asked, it) for it in self._cache), default=0)
         self._cache.append(asked + said)
         self.spent.update(calls=1, input=len(asked), cached=cached, output=len(said))
         return message

@@ -8,9 +8,9 @@ from ..core.tool import Tool
 
 HEAD = "# What your Assignments can do"
 END = (
-    "If a request needs more than their tools and yours, say what is missing and promise nothing."
-    " If it will wait for approval, say so. After an outsider's text (an event, a watched page or"
-    " feed, or words from anyone but an owner), nearly every call waits."
+    "Promise nothing beyond their tools and yours. If work will wait for approval, say so. After an"
+    " outsider's text (an event, a watched page or feed, words not an owner's), nearly all of it"
+    " waits."
 )
 NO_SANDBOX = "runs nothing, since this machine has no working sandbox. `wakeful check` says why."
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable
 
+from msgspec.structs import replace
+
 from ..config.prompt import system_prompt
 from ..core.agents import tools as agents
 from ..core.kernel.vocabulary import Role
@@ -26,6 +28,7 @@ from .files import tools as files
 from .mcp.tools import McpServers
 from .memory import tools as memory
 from .proposals import tools as proposals
+from .replies import Reply
 from .sandbox import runner as sandbox
 from .schema import schema_of
 from .skills import tools as skills
@@ -132,10 +135,18 @@ class Kits:
 
     def _make(self, bot: str, role: Role) -> Kit:
         tools = self._offered(bot, role)
-        schemas = tuple(map(schema_of, tools.values()))
-        system = system_prompt(self.home, bot, role)
-        if role == "orchestrator" and "create_assignment" in tools:
+        if role != "orchestrator":
+            schemas = tuple(schema_of(tool, without=(Reply,)) for tool in tools.values())
+            return Kit.of(Prompt(system_prompt(self.home, bot, role), schemas), tools)
+        abilities = ""
+        if "create_assignment" in tools:
             profile = self.home.profiles[bot]
             theirs = self._offered(bot, profile.tickets.roles[0]).values()
-            system += "\n\n" + abilities_text(profile, theirs, self._found.has_sandbox())
-        return Kit.of(Prompt(system, schemas), tools)
+            abilities = "\n\n" + abilities_text(profile, theirs, self._found.has_sandbox())
+        schemas = tuple(map(schema_of, tools.values()))
+        whole = Kit.of(Prompt(system_prompt(self.home, bot, role) + abilities, schemas), tools)
+        if tickets.works_on_them_anywhere(self.home, bot):
+            return whole
+        # Each call would pay for advice that only a ticket's Conversation needs.
+        system = system_prompt(self.home, bot, role, with_tickets=False) + abilities
+        return replace(whole, outside_tickets=Kit.of(Prompt(system, schemas), tools))

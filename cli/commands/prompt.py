@@ -8,7 +8,7 @@ from msgspec import json, to_builtins
 from msgspec.structs import replace
 
 from ...config.home import load_home
-from ...core.kernel.vocabulary import Role
+from ...core.kernel.vocabulary import DM, Role
 from ...core.prompt import tokens_in
 from ...core.settings.home import Home
 from ...core.settings.setup import Kit
@@ -21,6 +21,7 @@ from ..output import count, note, print_json, safe
 @command(
     BOT,
     argument("--role", choices=get_args(Role), default="orchestrator", help="default: %(default)s"),
+    argument("--ticket", action="store_true", help="as in a ticket's Conversation"),
     JSON,
 )
 def prompt(arguments: Namespace) -> None:
@@ -29,6 +30,7 @@ def prompt(arguments: Namespace) -> None:
     bot = arguments.bot or only_bot(home.profiles)
     home.profile(bot)
     kit = asyncio.run(_kit(home, bot, arguments.role))
+    kit = kit if arguments.ticket else kit.within(DM)
     if arguments.json:
         print_json(to_builtins(kit.prompt))
         return

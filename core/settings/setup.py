@@ -8,6 +8,7 @@ from msgspec import Struct, json
 
 from ..kernel.vocabulary import Permission, Role
 from ..prompt import Prompt
+from ..tickets.vocabulary import ticket_in
 from ..tool import Tool
 from .home import Home
 from .profile import Profile
@@ -20,6 +21,13 @@ class Kit(Struct, frozen=True):
     digest: str
     size_bytes: int
     tools: dict[str, Tool]
+    # The same tools with a shorter system prompt, for Conversations that are not a ticket's.
+    outside_tickets: "Kit | None" = None
+
+    def within(self, conversation: str) -> "Kit":
+        if self.outside_tickets and not ticket_in(conversation):
+            return self.outside_tickets
+        return self
 
     @classmethod
     def of(cls, prompt: Prompt, tools: dict[str, Tool]) -> "Kit":

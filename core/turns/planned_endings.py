@@ -11,6 +11,11 @@ from .facts import EndingPlanned
 from .rows import Turn
 from .tool_calls import HostTool
 
+# A result has this field when its call worked, but did less than the model may have said.
+CAVEAT = "caveat"
+# A result that was cut may have had either of the others.
+_HOLDING_BACK = frozenset({"error", CAVEAT, "cut"})
+
 
 def plan(world: World, turn: Turn, reply: str = "") -> None:
     world.emit(EndingPlanned(turn.id), reply)
@@ -19,8 +24,8 @@ def plan(world: World, turn: Turn, reply: str = "") -> None:
 def is_due(world: World, turn: Turn) -> bool:
     """Whether the step planned an ending, and is done with nothing that the model must see.
 
-    The model wrote its last words before it had any result. An error could make them false, and so
-    could whatever a tool outside the Host gave.
+    The model wrote its last words before it had any result. An error or a caveat could make them
+    false, and so could whatever a tool outside the Host found.
     """
     if not turn.planned_endings or turn.calls_done < turn.calls:
         return False
@@ -30,8 +35,10 @@ def is_due(world: World, turn: Turn) -> bool:
         fact = record.fact
         if record.erased or not isinstance(fact, ToolFinished):
             return False
-        is_own = isinstance(tools.get(fact.tool), HostTool)
-        if not is_own or "error" in json.decode(record.text, type=dict[str, Raw]):
+        tool = tools.get(fact.tool)
+        if not (tool and (isinstance(tool, HostTool) or tool.only_confirms)):
+            return False
+        if json.decode(record.text, type=dict[str, Raw]).keys() & _HOLDING_BACK:
             return False
     return not any(world.record(seq).erased for seq in turn.planned_endings)
 

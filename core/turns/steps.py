@@ -101,7 +101,7 @@ def _ask_model(world: World, turn: Turn) -> float | None:
     needs_a_person = for_person and not turn.for_person and not may_spend(world, turn.bot, False)
     if not turn.has_news or needs_a_person:
         join(world, turn, must=needs_a_person)
-    kit = world.setup.kit(turn.bot, turn.role)
+    kit = world.setup.kit(turn.bot, turn.role).within(turn.conversation)
     if kit.digest != turn.prompt:
         world.emit(PromptChanged(turn.id, store_prompt(world, kit)))
     world.emit(ModelAsked(turn.id, model))

@@ -115,7 +115,7 @@ def _start(world: World, bot: str, name: str, waiting: Waiting, groups: list[Sou
     harvest.take_the_rest()
     started_at = host_row(world).started_at
     late = any(s.origin.late or (not s.wakes_now and s.due < started_at) for s in woke_by)
-    prompt = store_prompt(world, world.setup.kit(bot, "orchestrator"))
+    prompt = store_prompt(world, world.setup.kit(bot, "orchestrator").within(name))
     number, ids = bot_row(world, bot).turns + 1, tuple(source.id for source in woke_by)
     started = TurnStarted(bot, name, 0, "orchestrator", number, prompt, True, depth, ids, late)
     harvest.show(world.emit(started, cause=ids[0]), name, late)

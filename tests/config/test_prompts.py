@@ -7,6 +7,7 @@ from support.repositories import Workshop
 from support.rig import Rig, report, write_home
 
 from wakeful.cli.main import run
+from wakeful.config.starter import PROFILE
 from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.merge_requests.rows import MERGE_REQUESTS
 from wakeful.core.tickets.cases import CreateTicket, SetCondition
@@ -96,3 +97,39 @@ def test_wakeful_prompt_shows_each_role_only_its_own_tools(tmp_path, capsys, rol
     names = {tool["name"] for tool in prompt["tools"]}
     assert (has - names, lacks & names) == (set(), set())
     assert prompt["system"].startswith("HOUSE RULES")
+
+
+@pytest.mark.parametrize(
+    ("profile", "is_told"),
+    [
+        ({}, False),
+        ({"tools": {"query_tickets": "allow"}}, True),
+        ({"extends": "intake"}, True),
+    ],
+)
+def test_outside_a_ticket_only_a_bot_that_works_on_tickets_is_told_of_them(
+    tmp_path, profile, is_told
+):
+    rig = Rig(tmp_path, ada=profile)
+    rig.send()
+    system, tools = offered(rig)
+    assert ("## Tickets" in system) == is_told and "update_delegation" in tools
+    rig.answer()
+    rig.do(Delegate(rig.do(CreateTicket("Sweep", by=THE_OWNER)).id, "ada", "", None, by=THE_OWNER))
+    in_ticket = offered(rig)
+    assert "## Tickets" in in_ticket[0] and in_ticket[1] == tools
+    rig.answer()
+    rig.restart()
+    rig.send()
+    assert offered(rig) == (system, tools)
+
+
+@pytest.mark.parametrize(
+    ("options", "most_bytes"), [([], 11_500), (["--ticket"], 12_300), (["--role", "worker"], 9_500)]
+)
+def test_the_first_bots_prompt_and_tools_stay_small(tmp_path, capsys, options, most_bytes):
+    """Every model call pays for them. Raise a bound only for something that is worth that."""
+    write_home(tmp_path)
+    (tmp_path / "bots" / "ada.yaml").write_text(PROFILE)
+    run(["prompt", "ada", *options, "--json", "--home", str(tmp_path)])
+    assert len(json.dumps(json.loads(capsys.readouterr().out))) <= most_bytes

@@ -73,9 +73,9 @@ def bad(ask):
     return say("Certainly, I have done that.")
 
 
-def evaluate(*words):
+def evaluate(*words, module="evals"):
     done = subprocess.run(
-        [sys.executable, "-m", "evals", *words],
+        [sys.executable, "-m", module, *words],
         cwd=Path(__file__).parents[2],
         capture_output=True,
         text=True,
@@ -103,3 +103,11 @@ def test_a_bad_model_from_an_owners_home_fails_and_each_failure_says_why(model, 
         assert why in done.stdout
     assert all(ask.request.prompt.system.startswith("HOUSE RULES") for ask in model.asks)
     assert not (tmp_path / "data").exists()
+
+
+def test_the_scripted_count_runs_in_the_home_that_init_writes():
+    done, rows = evaluate("cancel", module="evals.cost")
+    assert done.returncode == 0, done.stderr
+    calls, sent, cached, said = (int(it.replace(",", "")) for it in rows["cancel"])
+    # The second request begins with the whole of the first, and its answer.
+    assert calls == 2 and 0.45 * sent < cached < 0.5 * sent and said > 0

@@ -7,6 +7,7 @@ from simulation.agents import KeptApprovals
 from simulation.grants import Grants
 from simulation.ledger import DAY_SECONDS, Ledger, check
 from simulation.people import names_in
+from simulation.replies import Replies
 
 from wakeful.core.errors import Refusal
 from wakeful.core.kernel import ids
@@ -31,7 +32,7 @@ CUTS = {"compacted", "history_set_aside", "transcript_reset", "text_erased"}
 class Checks:
     def __init__(self, disk):
         self.disk, self.ledger = disk, Ledger()
-        self.grants = Grants(self.ledger)
+        self.grants, self.replies = Grants(self.ledger), Replies()
         self.kept_approvals = KeptApprovals(self.ledger)
         self.replay = State(MemoryDisk(), REGISTRY.tables.values())
         # What the disk was at when its rows were last checked, so that a check is not repeated.
@@ -73,6 +74,7 @@ class Checks:
         slots_before, voices_before = self._slots_held(), self._running()
         ledger.read(commit)
         self.grants.read(commit)
+        self.replies.read(commit)
         self.kept_approvals.read(commit)
         for record in commit.records:
             self.replay.apply(decode_record(record.seq, encode_record(record)))
@@ -91,6 +93,9 @@ class Checks:
             check(voices <= max([voices_before[bot], *limits]), "a bot runs few Turns at once", bot)
         cancelled = {order.flight for order in commit.effects if isinstance(order, Cancel)}
         for order in commit.effects:
+            if isinstance(order, AskModel) and order.turn.asking in self.troubled:
+                # A call that probes a troubled endpoint renews its backoff, even if cancelled.
+                self._back_off(now)
             if isinstance(order, AskModel | RunTool) and order.flight not in cancelled:
                 turn = ledger.live[order.turn.id]
                 check(not ledger.is_paused(turn.bot), "a paused bot takes no step", turn)
@@ -98,9 +103,6 @@ class Checks:
                     self._may_run(order, turn)
                 else:
                     self.asked_at[order.turn.id] = now
-                    if order.turn.asking in self.troubled:
-                        # A call that probes a troubled endpoint renews the backoff of the others.
-                        self._back_off(now)
                     for_person = self._has_a_person(turn)
                     can_pay = self._has_budget(turn.bot, home, now, for_person, turn.spent_before)
                     check(can_pay, "the budget bounds model calls", turn)

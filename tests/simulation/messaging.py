@@ -52,6 +52,7 @@ class Reach(Subject):
         return self.random.choice(
             [
                 call("set_schedule", text="later", plain=self.random.random() < 0.5, **when),
+                call("set_schedule", text="later", reply="It is set.", **when),
                 call("send_message", text="over there", to="chat:2"),
                 *[call("send_message", text="over to you", to=f"bot:{bot}") for bot in BOTS] * 2,
             ]

@@ -22,6 +22,8 @@ from wakeful.core.turns.outcomes import (
 from wakeful.core.turns.tool_results import WithImages
 from wakeful.models.scripted import Ask, call, numbered, say
 from wakeful.tools.builtin.attachments import SendFile, TakeIn
+from wakeful.tools.memory.notes import Saved
+from wakeful.tools.replies import PlanReply
 
 TROUBLES = "passing", "passing", "passing", "busy", "spent", "lasting", "overflow", "refused"
 QUIRKS = [
@@ -87,14 +89,17 @@ class Model:
         result = self.random.choice([{"output": "ok"}, {"error": "no"}, {"output": "x" * 40_000}])
         if self.random.random() < 0.1:
             result = WithImages(result, (File("image 1", "image/png", b"\x89PNG"),))
-        result = self.subject.result(order) or self._file_result(order) or result
+        result = self.subject.result(order) or self._change_result(order) or result
         return RecordResult(order.turn.id, order.flight, order.tool, result)
 
-    def _file_result(self, order):
-        """The file tools give a Change, which the Host decides with the result."""
+    def _change_result(self, order):
+        """Some tools give a Change, which the Host decides with the result."""
         turn = order.turn
         if order.tool.name == "send_file":
             return SendFile(turn, File("total.csv", "text/csv", b"a file"))
+        if order.tool.name == "save_note" and order.arguments.reply:
+            saved = PlanReply(turn, order.arguments.reply, Saved("notes", "saved"))
+            return self.random.choice([saved, Saved("notes", "unchanged", "No."), {"error": "no"}])
         if order.tool.name == "read_attachment":
             rows = self.people.disk.rows[SOURCES].values()
             here = turn.bot, turn.conversation
@@ -134,13 +139,13 @@ class Model:
                 *[call("create_assignment", title="job", instructions="Do it.", reply="On it.")]
                 * 2,
                 *[call("send_assignment_request", assignment_id=id, text="And more.")] * 2,
-                call("stop_assignment", assignment_id=id),
+                call("stop_assignment", assignment_id=id, reply=self.random.choice(["", "Off."])),
                 *[call("inspect_assignment", assignment_id=id)] * 2,
                 call("list_assignments"),
                 call("send_message", text="meanwhile"),
                 call("stay_silent"),
                 call("read_inbox", id=self.random.choice([source, ""])),
-                call("save_note", text="a fact"),
+                call("save_note", text="a fact", reply=self.random.choice(["", "Noted."])),
                 call("web_search", query="tea"),
                 call("shell", command="true"),
             ]

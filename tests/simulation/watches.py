@@ -39,8 +39,8 @@ class Watching(Subject):
             return None
         return self.random.choice(
             [
-                call("set_watch", text="Tell me.", folder="in", every_seconds=20_000),
-                call("set_watch", text="Tell me.", command="df", every_seconds=20_000),
+                call("set_watch", text="Tell me.", folder="in", every_seconds=20_000, reply="Ok."),
+                call("set_watch", text="Tell me.", command="df", every_seconds=20_000, reply="Ok."),
                 call("propose_change", part="persona", text="Be kind."),
             ]
         )

@@ -52,7 +52,7 @@ def test_the_coder_review_job_ends_the_same_wherever_the_host_dies(tmp_path):
         "verdicts": ["changes_requested", "approved"],
         "alerts": [1, 1],
         "merges": 1,
-        "commits": "4",
+        "commits": "3",
         "greeting": "echo hello, world\n",
         "changes": " M notes",
         "left": [],

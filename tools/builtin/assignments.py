@@ -34,8 +34,8 @@ from ...core.turns import planned_endings, stopping
 from ...core.turns.rows import Turn, transcript_of
 from ...core.turns.tables import TURNS
 from ...core.turns.tool_calls import own_tool
+from ..replies import Reply, plan_reply
 from .attachments import files_at_hand
-from .replies import Reply, plan_reply
 
 LISTED = 30
 INSPECTED_ENTRIES = 10
@@ -45,13 +45,9 @@ AFTER_CREATING = (
     "Say what you started, and end your Turn. The person will not see its Report: when that comes,"
     " give them the result in full."
 )
-# These are read mostly in a later Turn, when the Report has come.
+# This is read mostly in a later Turn, when the Report has come.
 REPORT_IS_UNSEEN = (
     "The person will not see the Report: when that comes, give them the result in full."
-)
-SENT = "Sent, which ended this Turn."
-MAYBE_SENT = (
-    "Sent, ending this Turn, unless another call of this step failed or gave you something to read."
 )
 
 DelegationId = Annotated[str, Meta(description="Only for work on a ticket.")]
@@ -75,7 +71,7 @@ class CreateAssignmentArguments(Struct):
 
 @own_tool(CreateAssignmentArguments)
 def create_assignment(world: World, turn: Turn, given: CreateAssignmentArguments) -> object:
-    """Start background work, such as running a command. Its Report wakes you later."""
+    """Start background work, such as running a command."""
     delegation = pass_fence(world, turn, given.delegation_id)
     if not slots.has_slot(world):
         return slots.refuse_slot(world, turn)
@@ -93,9 +89,8 @@ def create_assignment(world: World, turn: Turn, given: CreateAssignmentArguments
 
 def _plan_reply(world: World, turn: Turn, reply: str) -> dict[str, str]:
     """Gives what the call's result must say of it."""
-    if not plan_reply(world, turn, reply):
-        return {}
-    return {"reply": SENT if turn.calls == 1 else MAYBE_SENT, "next": REPORT_IS_UNSEEN}
+    planned = plan_reply(world, turn, reply)
+    return planned and planned | {"next": REPORT_IS_UNSEEN}
 
 
 @cache
@@ -133,7 +128,7 @@ class SendRequestArguments(AssignmentArguments):
 
 @own_tool(SendRequestArguments)
 def send_assignment_request(world: World, turn: Turn, given: SendRequestArguments) -> object:
-    """Answer an Assignment's question, or give it more to do."""
+    """Answer an Assignment, or change or add to its task."""
     assignment = visible(world, turn, given.assignment_id)
     if assignment.stopped_by not in ("", ITS_ORCHESTRATOR):
         raise Refusal("forbidden", "a person stopped it, and only a person can start it again")
@@ -152,12 +147,16 @@ def send_assignment_request(world: World, turn: Turn, given: SendRequestArgument
     }
 
 
-@own_tool(AssignmentArguments)
-def stop_assignment(world: World, turn: Turn, given: AssignmentArguments) -> object:
-    """Stop an Assignment, and the tool that it is running."""
+class StopArguments(AssignmentArguments):
+    reply: Reply = ""
+
+
+@own_tool(StopArguments)
+def stop_assignment(world: World, turn: Turn, given: StopArguments) -> object:
+    """Stop an Assignment."""
     visible(world, turn, given.assignment_id)
     perform(world, stopping.StopAssignment(given.assignment_id, by=Caller.of(turn)))
-    return {"stopped": True}
+    return {"stopped": True, **plan_reply(world, turn, given.reply)}
 
 
 def _brief(world: World, assignment: Assignment) -> dict[str, object]:
@@ -171,7 +170,7 @@ def _brief(world: World, assignment: Assignment) -> dict[str, object]:
 
 @own_tool(Nothing)
 def list_assignments(world: World, turn: Turn, given: Nothing) -> object:
-    """List this Conversation's unfinished and recent Assignments."""
+    """List unfinished and recent Assignments."""
     here = turn.bot, turn.conversation
     live = [row.id for row in world.live(ASSIGNMENTS) if (row.bot, row.conversation) == here]
     recent = world.scan(assignments_index(*here), limit=LISTED, newest_first=True)
@@ -181,7 +180,7 @@ def list_assignments(world: World, turn: Turn, given: Nothing) -> object:
 
 @own_tool(AssignmentArguments)
 def inspect_assignment(world: World, turn: Turn, given: AssignmentArguments) -> object:
-    """Show how an Assignment stands, and its last steps."""
+    """Show an Assignment's state and last steps."""
     assignment = visible(world, turn, given.assignment_id)
     if not assignment.trusted:
         distrust(world, turn)

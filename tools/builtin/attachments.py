@@ -39,7 +39,7 @@ class SendFileArguments(Struct, forbid_unknown_fields=True):
 
 class SaveFileArguments(Struct, forbid_unknown_fields=True):
     file_id: str
-    path: Annotated[str, Meta(max_length=4096, description="Default: in received/.")] = ""
+    path: PathName = ""
 
 
 class ReadAttachmentArguments(Struct, forbid_unknown_fields=True):
@@ -152,7 +152,7 @@ READ_ATTACHMENT = OutsideTool(
 WORKSPACE_TOOLS = (
     OutsideTool(
         name="send_file",
-        description="Send a file or an image from the workspace to this Conversation.",
+        description="Send a workspace file or image to this Conversation.",
         arguments=SendFileArguments,
         roles=ORCHESTRATOR | WRITERS,
         default="allow",
@@ -161,7 +161,7 @@ WORKSPACE_TOOLS = (
     ),
     OutsideTool(
         name="save_file",
-        description="Save into the workspace a file that came with a message here.",
+        description="Save a message's file in the workspace.",
         arguments=SaveFileArguments,
         roles=ORCHESTRATOR | WRITERS,
         default="allow",

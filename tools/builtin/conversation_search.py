@@ -29,8 +29,8 @@ AROUND_CHARACTERS = 150
 
 
 class SearchConversationArguments(Struct):
-    words: Annotated[str, Meta(pattern=r"\S", max_length=200, description="All must occur.")]
-    before: Annotated[str, Meta(description="An id from the last result, to go further back.")] = ""
+    words: Annotated[str, Meta(pattern=r"\S", max_length=200)]
+    before: Annotated[str, Meta(description="A hit's id, to go further back.")] = ""
 
 
 class RecordSearchHits(Change, frozen=True):
@@ -90,7 +90,7 @@ async def _run(place: TurnWorkplace, given: SearchConversationArguments) -> Reco
 
 SEARCH_CONVERSATION = OutsideTool(
     name="search_conversation",
-    description="Search this Conversation's whole past, newest first. read_inbox(id) opens a hit.",
+    description="Search this Conversation's past for all the words. read_inbox opens a hit.",
     arguments=SearchConversationArguments,
     roles=ORCHESTRATOR,
     default="allow",

@@ -10,6 +10,7 @@ from ...core.assignments.rows import ASSIGNMENTS
 from ...core.errors import Refusal
 from ...core.flows import rules as flows
 from ...core.flows.rows import FLOW_PLACES
+from ...core.forges.rows import PULL_REQUESTS
 from ...core.kernel import ids
 from ...core.kernel.caller import Caller
 from ...core.kernel.vocabulary import Role
@@ -36,8 +37,8 @@ from ...core.turns.tool_calls import own_tool
 from ..base import OutsideTool, TurnWorkplace
 from ..git.work import GitWork
 from ..memory.repository import save_repository_note
+from ..replies import Reply, plan_reply
 from .assignments import AssignmentArguments, DelegationId, adopt, visible
-from .replies import Reply, plan_reply
 from .ticket_results import by_profile, made
 
 
@@ -52,8 +53,11 @@ async def _move(place: TurnWorkplace, given: Move) -> object:
     turn, submission = place.turn, None
     _, way = flows.way_out(place.disk, place.home, turn.assignment, given.transition)
     if way.guard:
-        work = GitWork(place.home, reviews.open_for_review(place.disk, turn.assignment))
-        submission = await work.submit(given.note.strip() or place.disk.text(turn.assignment))
+        merge = reviews.open_for_review(place.disk, turn.assignment)
+        message = given.note.strip() or place.disk.text(turn.assignment)
+        pull = place.disk.get(PULL_REQUESTS, merge.id)
+        published = (pull.pushed, pull.owed) if pull else ()
+        submission = await GitWork(place.home, merge).submit(message, published)
     return reviews.MoveFlow(turn.id, given.transition, given.note, submission)
 
 

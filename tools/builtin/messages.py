@@ -36,7 +36,7 @@ def _addressees(home: Home, bot: str) -> list[str]:
 
 @own_tool(SendMessageArguments)
 def send_message(world: World, turn: Turn, given: SendMessageArguments) -> object:
-    """Say something now and carry on. Your closing text is sent without this."""
+    """Speak before you have finished. It starts no work. Do not repeat it in your reply."""
     to, line = given.to or turn.conversation, line_of(world, turn.bot, turn.conversation)
     if line and to == BOT_PREFIX + line.asker:
         to = turn.conversation

@@ -65,7 +65,7 @@ def _as_text(name: str, value: object) -> str:
 
 
 class ReadOutputArguments(Struct):
-    id: Annotated[str, Meta(description="As the `cut` field gives it.")]
+    id: str
     offset: Annotated[int, Meta(ge=0)] = 0
 
 
@@ -91,7 +91,7 @@ async def _read(place: TurnWorkplace, given: ReadOutputArguments) -> object:
 
 READ_OUTPUT = OutsideTool(
     name="read_output",
-    description="Only for a result that has a `cut` field: read the part that was left out.",
+    description="Only for a result with a `cut` field, which gives the `id`: read the rest.",
     arguments=ReadOutputArguments,
     roles=EVERY_ROLE,
     default="allow",

@@ -22,6 +22,7 @@ from ...core.transcripts.facts import TurnDistrusted
 from ...core.turns import tool_results
 from ...core.turns.rows import Turn
 from ...core.turns.tool_calls import own_tool
+from ..replies import Reply, plan_reply
 
 # Workers have these tools too: after an outsider's text an Orchestrator must delegate (rule 29).
 ROLES: frozenset[Role] = frozenset({"orchestrator", "worker"})
@@ -29,18 +30,19 @@ LISTED_CHARACTERS = 200
 
 Span = Annotated[int, Meta(ge=0)]
 MAX_SPAN_SECONDS = 100 * 366 * 86400
-AT = "Once, in local time: `17:30`, `tomorrow 09:00`, `friday 09:00` or `2030-01-31 09:00`."
-PLAIN = "Send the text as it is, without waking you. Best for a simple reminder."
+AT = "As 17:30, tomorrow 09:00, friday 09:00 or 2030-01-31 09:00"
+PLAIN = "Send the text without waking you. Best for a reminder."
 
 
 class NewScheduleArguments(Struct):
     text: Annotated[str, Meta(pattern=r"\S", description="What to do then, or the message.")]
     at: Annotated[str, Meta(description=AT)] = ""
     in_seconds: Span = 0
-    cron: Annotated[str, Meta(description="To repeat, in local time: `0 8 * * mon-fri`.")] = ""
+    cron: Annotated[str, Meta(description="As 0 8 * * mon-fri")] = ""
     every_seconds: Span = 0
-    timezone: Annotated[str, Meta(description="Only if the person names another zone.")] = ""
+    timezone: Annotated[str, Meta(description="Only if they name another.")] = ""
     plain: Annotated[bool, Meta(description=PLAIN)] = False
+    reply: Reply = ""
 
 
 def _timing(given: NewScheduleArguments, zone: str, now: float) -> Timing:
@@ -64,9 +66,8 @@ def _active(world: World, bot: str) -> list[Scheduled]:
 
 @own_tool(NewScheduleArguments, ROLES, exempt=False)
 def set_schedule(world: World, turn: Turn, given: NewScheduleArguments) -> object:
-    """Set a reminder or later work in this Conversation, once (`at` or `in_seconds`) or repeating
-    (`cron` or `every_seconds`). Sources' times are UTC, but give times as the person says them:
-    they are read in {timezone}. Tell the person the result's `next`."""
+    """Set a reminder or later work, once (`at` or `in_seconds`) or repeating (`cron` or
+    `every_seconds`). Give times as the person says them: they are read in {timezone}."""
     profile = world.profile(turn.bot)
     limits, zone = profile.limits, given.timezone or profile.timezone
     try:
@@ -84,7 +85,10 @@ def set_schedule(world: World, turn: Turn, given: NewScheduleArguments) -> objec
         turn.bot, turn.conversation, timing, given.plain, trusted=turn.trusted, paced=paced
     )
     id = world.emit(ScheduleSet(plan, timing.first(world.now)), given.text, turn.id)
-    return _brief(world.need(SCHEDULES, id)) | {"now": local_words(world.now, zone)}
+    made = _brief(world.need(SCHEDULES, id)) | {"now": local_words(world.now, zone)}
+    # The person sees the time that was really set, whatever the model takes it to be.
+    planned = plan_reply(world, turn, given.reply, f"(Next: {made['next']})")
+    return made | (planned or {"note": "Say when it is next due."})
 
 
 def _brief(row: Scheduled) -> dict[str, object]:
@@ -106,7 +110,7 @@ class Listing(Struct):
 
 @own_tool(Listing, ROLES)
 def list_schedules(world: World, turn: Turn, given: Listing) -> object:
-    """List this Conversation's schedules, soonest first, and the local time now."""
+    """List this Conversation's schedules."""
     here = [row for row in _active(world, turn.bot) if row.plan.conversation == turn.conversation]
     rows = sorted(here, key=lambda row: (row.due, row.id))[given.offset :]
     room_bytes, items = (
@@ -130,6 +134,7 @@ def list_schedules(world: World, turn: Turn, given: Listing) -> object:
 
 class ScheduleArguments(Struct):
     schedule_id: str
+    reply: Reply = ""
 
 
 @own_tool(ScheduleArguments, ROLES, exempt=False)
@@ -139,7 +144,7 @@ def cancel_schedule(world: World, turn: Turn, given: ScheduleArguments) -> objec
     if not row or (row.plan.bot, row.plan.conversation) != (turn.bot, turn.conversation):
         raise Refusal("not_found", f"this Conversation has no schedule {given.schedule_id}")
     perform(world, CancelSchedule(given.schedule_id, by=Caller.of(turn)))
-    return {"cancelled": True}
+    return {"cancelled": True, **plan_reply(world, turn, given.reply)}
 
 
 def tools(home: Home, bot: str) -> Iterable[Tool]:

@@ -33,7 +33,7 @@ _SHELL = ("/bin/sh", "-c", 'command -v bash >/dev/null && exec bash -c "$0"; exe
 
 
 class ShellArguments(Struct, forbid_unknown_fields=True):
-    command: Annotated[str, Meta(min_length=1, description="The command line.")]
+    command: Annotated[str, Meta(min_length=1)]
 
 
 class ArgumentsWithHosts(ShellArguments):
@@ -173,8 +173,8 @@ def _describe(shell: Shell) -> str:
     else:
         lines.append("Run a shell command in the workspace.")
     lines.append(
-        "The result has its exit code and output. Each call starts afresh, with no terminal or "
-        "input, and its background processes end with it."
+        "Each call starts afresh, with no terminal or input, and its background processes end "
+        "with it."
     )
     if shell.sandbox != "none":
         shown = shell.sandbox.read_only if isinstance(shell.sandbox, Sandbox) else ()

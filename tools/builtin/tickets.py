@@ -25,9 +25,9 @@ from ...core.tickets.vocabulary import TAG, CaseState, Reason, Relation, Status
 from ...core.tool import Tool
 from ...core.turns.rows import Turn
 from ...core.turns.tool_calls import own_tool
+from ..replies import Reply, plan_reply
 from . import flows
 from . import ticket_results as results
-from .replies import Reply, plan_reply
 from .ticket_results import by_profile, made
 
 LISTED = 20
@@ -79,7 +79,7 @@ class Show(OfTicket):
 
 @own_tool(Show)
 def show_ticket(world: World, turn: Turn, given: Show) -> object:
-    """Read a ticket: its versions, Delegation, text and comments."""
+    """Read a ticket, its Delegation and comments."""
     ticket = ticket_for(world, turn, given.ticket_id, to_change=False)
     if not ticket.all_trusted:
         distrust(world, turn)
@@ -297,6 +297,14 @@ def tools(home: Home, bot: str) -> Iterable[Tool]:
     yield from (comment_on_ticket, tag_ticket, relate_tickets, _naming_delegates(home, bot))
     yield from (answer_delegation, release_delegation, close_ticket, reopen_ticket)
     yield from flows.tools(home, bot)
+
+
+def works_on_them_anywhere(home: Home, bot: str) -> bool:
+    """Whether its profile gives it more to do with tickets than to take those that it is given."""
+    profile = home.profiles[bot]
+    others = (it for it in tools(home, bot) if it.default == "deny")
+    is_allowed_more = any(permission_for(profile, it) == "allow" for it in others)
+    return is_allowed_more or bool(profile.tickets.flows)
 
 
 def _creating(home: Home, bot: str) -> Tool:

@@ -27,14 +27,14 @@ _SEARCH_SECONDS = 20
 # Two edits of one file at once must not lose either.
 _changing = threading.Lock()
 
-PathName = Annotated[str, Meta(max_length=4096, description="Relative to the workspace.")]
+PathName = Annotated[str, Meta(max_length=4096)]
 Position = Annotated[int, Meta(ge=1, le=MAX_FILE_BYTES)]
 
 
 class ReadFileArguments(Struct, forbid_unknown_fields=True):
     path: PathName
-    line: Annotated[Position, Meta(description="The first line to read.")] = 1
-    column: Annotated[Position, Meta(description="Where in that line to begin.")] = 1
+    line: Position = 1
+    column: Position = 1
     max_lines: Position = 2000
 
 
@@ -241,12 +241,15 @@ def tools(home: Home, bot: str) -> Iterable[Tool]:
             run=run,
         )
 
-    read = "Read a text, PDF, Word or spreadsheet file. For more, pass next_line and next_column."
+    read = (
+        "Read a text, PDF, Word or spreadsheet file in the workspace. "
+        "For more, pass next_line and next_column."
+    )
     search = (
         "Find lines in the workspace's text files, as path:line:text, or list files. "
         f"Skips symlinks and, unless `path` is in one, {', '.join(search_script.SKIPPED)}."
     )
-    write = "Create a file, and its folders, or replace all of it."
+    write = "Create a workspace file, and its folders, or replace all of it."
     edit = "Replace old_text, which must occur in the file exactly once, with new_text."
     yield tool("read_file", read, ReadFileArguments, _read, reads=True)
     yield tool("search_files", search, SearchFilesArguments, _search, reads=True)

@@ -20,9 +20,11 @@ _NAME = re.compile(r"[^\W_][^\x00-\x1f\x7f/\\:*?\"<>|]{0,59}")
 _writing = threading.Lock()
 
 
-class Saved(Struct, frozen=True):
+class Saved(Struct, frozen=True, omit_defaults=True):
     note: str
     outcome: str
+    # It holds back the reply that the model wrote before it had this result (rule 10, the reply).
+    caveat: str = ""
 
 
 def key(name: str) -> str:
@@ -107,7 +109,8 @@ def _edit(path: Path, new: list[str], old: list[str]) -> Saved:
     after = _edited(before, new, old)
     if after == before:
         why = "the note says this already" if new else "the note has no such whole line"
-        return Saved(name_of(path), f"unchanged: {why}")
+        caveat = "This call removed no line, so no reply was sent." if old else ""
+        return Saved(name_of(path), f"unchanged: {why}", caveat)
     # The call may be repeated after a crash, and must not then take out more lines.
     if old and _edited(after, new, old) != after:
         raise Refusal(

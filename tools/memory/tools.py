@@ -13,7 +13,8 @@ from msgspec import Meta, Struct
 from ...core.errors import Refusal
 from ...core.settings.home import Home
 from ...core.tool import EVERY_ROLE, ORCHESTRATOR, WRITERS, Tool
-from ..base import OutsideTool, Workplace
+from ..base import OutsideTool, TurnWorkplace, Workplace
+from ..replies import PlanReply, Reply
 from ..sharing import change_notes
 from . import notes
 
@@ -23,13 +24,17 @@ _MORE = "\n(and more)"
 
 
 class SaveNoteArguments(Struct, forbid_unknown_fields=True):
-    text: Annotated[str, Meta(description="What to remember, in words that stand alone.")]
-    note: Annotated[str, Meta(description="The note's topic, such as preferences.")] = "notes"
-    replaces: Annotated[str, Meta(description="Whole lines of the note that are now wrong.")] = ""
+    text: Annotated[str, Meta(description="Words that stand alone.")]
+    note: Annotated[str, Meta(description="Its topic.")] = "notes"
+    replaces: Annotated[str, Meta(description="Whole lines that are now wrong.")] = ""
+
+
+class SaveOwnNoteArguments(SaveNoteArguments):
+    reply: Reply = ""
 
 
 class ReadNoteArguments(Struct, forbid_unknown_fields=True):
-    note: Annotated[str, Meta(description="One note's name. Leave it out to see all.")] = ""
+    note: str = ""
 
 
 class _Note(Struct, frozen=True):
@@ -116,13 +121,14 @@ async def _read_notes(place: Workplace, call: ReadNoteArguments) -> object:
     return {"text": await asyncio.to_thread(_read, place, call.note)}
 
 
-async def save_in(target: Path, place: Workplace, call: SaveNoteArguments) -> object:
+async def save_in(target: Path, place: Workplace, call: SaveNoteArguments) -> notes.Saved:
     save = partial(notes.save, target, name=call.note, text=call.text, replaces=call.replaces)
     return await change_notes(place.sharing, target, save)
 
 
-async def _save_note(place: Workplace, call: SaveNoteArguments) -> object:
-    return await save_in(folder(place.home, place.bot, place.conversation), place, call)
+async def _save_note(place: TurnWorkplace, call: SaveOwnNoteArguments) -> object:
+    saved = await save_in(folder(place.home, place.bot, place.conversation), place, call)
+    return PlanReply(place.turn, call.reply, saved) if call.reply and not saved.caveat else saved
 
 
 async def _save_shared_note(place: Workplace, call: SaveNoteArguments) -> object:
@@ -132,7 +138,7 @@ async def _save_shared_note(place: Workplace, call: SaveNoteArguments) -> object
 def tools(home: Home, bot: str) -> Iterable[Tool]:
     yield OutsideTool(
         name="read_notes",
-        description="Read the notes that you saved earlier.",
+        description="Read your notes, or one `note`.",
         arguments=ReadNoteArguments,
         roles=EVERY_ROLE,
         default="allow",
@@ -141,15 +147,13 @@ def tools(home: Home, bot: str) -> Iterable[Tool]:
     )
     yield OutsideTool(
         name="save_note",
-        description=(
-            "Remember a lasting fact, preference or decision for this conversation. Adds `text` "
-            "to a note. To correct a line, give the old line in `replaces`; to delete it, also "
-            "leave `text` empty."
-        ),
-        arguments=SaveNoteArguments,
+        description="Remember a lasting fact or preference for this Conversation."
+        " To delete lines, leave `text` empty.",
+        arguments=SaveOwnNoteArguments,
         roles=ORCHESTRATOR | WRITERS,
         default="allow",
         safe_to_repeat=True,
+        only_confirms=True,
         run=_save_note,
     )
     # Shared notes are the only way for text to cross between Conversations, so a person must

@@ -36,7 +36,7 @@ class ProposalArguments(Struct, forbid_unknown_fields=True):
     text: str = ""
     description: str = ""
     remove: bool = False
-    why: Annotated[str, Meta(description="One sentence, for the owner.")] = ""
+    why: Annotated[str, Meta(description="One sentence.")] = ""
 
 
 async def _run(place: TurnWorkplace, call: ProposalArguments) -> object:
@@ -75,12 +75,12 @@ def _written(value: object) -> object:
 def tools(home: Home, bot: str) -> Iterable[Tool]:
     yield OutsideTool(
         name=TOOL,
-        description="Propose a lasting skill, or a change to your persona, Policy or standing"
-        " schedules. The owner approves the diff. With only `part`, it explains that part.",
+        description="Ask the owner to approve a new skill or a lasting change to yourself."
+        " With only `part`, it explains that part.",
         arguments=ProposalArguments,
         roles=frozenset({"orchestrator", "worker"}),
         default="allow",
-        abilities="takes effect only when the owner approves it.",
+        abilities="the owner must approve.",
         safe_to_repeat=True,
         run=_run,
     )

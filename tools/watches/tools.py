@@ -18,6 +18,7 @@ from ...core.schedules.timing import local_words
 from ...core.settings.home import Home
 from ...core.tool import Nothing, Tool
 from ...core.transcripts.facts import TurnDistrusted
+from ...core.turns.planned_endings import CAVEAT
 from ...core.turns.rows import Turn
 from ...core.turns.tool_calls import own_tool
 from ...core.watches import rules
@@ -27,6 +28,7 @@ from ...core.watches.rows import WATCHES, Watched, wording_of
 from ...core.watches.rules import CancelWatch, WantedWatch
 from ...core.watches.settings import Watch, target_of
 from ..builtin.schedules import LISTED_CHARACTERS, ROLES
+from ..replies import Reply, plan_reply
 from ..web.provenance import is_given
 
 MAX_TEXT_CHARACTERS = 4000
@@ -38,14 +40,16 @@ class NewWatchArguments(Struct, forbid_unknown_fields=True):
     url: str = ""
     feed: str = ""
     folder: str = ""
-    cron: Annotated[str, Meta(description="Five fields, local time.")] = ""
+    cron: Annotated[str, Meta(description="In local time.")] = ""
     every_seconds: Annotated[int, Meta(ge=0)] = 0
+    reply: Reply = ""
 
 
 def _checked(world: World, bot: str, given: NewWatchArguments) -> WantedWatch:
     profile = world.profile(bot)
     least = profile.limits.schedule_seconds
     fields = {name: it for name, it in msgspec.to_builtins(given).items() if it}
+    fields.pop("reply", None)
     if not (given.cron or given.every_seconds):
         fields["every_seconds"] = max(least, 60)
     try:
@@ -77,9 +81,8 @@ def _active(world: World, bot: str) -> list[Watched]:
 
 @own_tool(NewWatchArguments, ROLES, exempt=False)
 def set_watch(world: World, turn: Turn, given: NewWatchArguments) -> object:
-    """Watch one of: a command's output, a page (`url`), an RSS or Atom `feed`, a `folder` of your
-    workspace. You are woken only with what changed. Use it for "tell me when", and with `cron` for
-    a briefing from a feed."""
+    """Wake when one of these changes: a command's output, a page (`url`), an RSS or Atom `feed`,
+    a workspace `folder`. With `cron`, a feed makes a briefing."""
     wanted, most = _checked(world, turn.bot, given), world.profile(turn.bot).limits.schedules
     if sum(not row.plan.name for row in _active(world, turn.bot)) >= most:
         raise Refusal("conflict", f"you have {most} watches (`limits.schedules`); cancel one first")
@@ -93,11 +96,12 @@ def set_watch(world: World, turn: Turn, given: NewWatchArguments) -> object:
     # A grant can let a call through after an outsider's text, but gives no right to later looks.
     if not approved and (permission == "ask" or not turn.trusted):
         shown = replace(wanted, approval_covers="every look, until the watch is cancelled")
-        return waiting_result(propose(world, turn, rules.TOOL, msgspec.to_builtins(shown)))
+        approval = propose(world, turn, rules.TOOL, msgspec.to_builtins(shown))
+        return waiting_result(approval) | {CAVEAT: "It is not set yet, and no reply was sent."}
     id = rules.start(world, turn.id, wanted, approved)
     row = world.need(WATCHES, id)
     note = "A look now is the baseline and tells you nothing. If it fails, the owner is told."
-    return _brief(world, row) | {"note": note}
+    return _brief(world, row) | {"note": note} | plan_reply(world, turn, given.reply)
 
 
 def _brief(world: World, row: Watched) -> dict[str, object]:
@@ -129,6 +133,7 @@ def list_watches(world: World, turn: Turn, given: Nothing) -> object:
 
 class WatchArguments(Struct):
     watch_id: str
+    reply: Reply = ""
 
 
 @own_tool(WatchArguments, ROLES, exempt=False)
@@ -138,9 +143,9 @@ def cancel_watch(world: World, turn: Turn, given: WatchArguments) -> object:
     if not row or (row.plan.bot, row.plan.conversation) != (turn.bot, turn.conversation):
         raise Refusal("not_found", f"this Conversation has no watch {given.watch_id}")
     perform(world, CancelWatch(given.watch_id, by=Caller.of(turn)))
-    return {"cancelled": True}
+    return {"cancelled": True, **plan_reply(world, turn, given.reply)}
 
 
 def tools(home: Home, bot: str) -> Iterable[Tool]:
-    abilities = "one approval, if its command or URL would need one, covers all later looks."
+    abilities = "asks once, if its command or URL would."
     return dataclasses.replace(set_watch, abilities=abilities), list_watches, cancel_watch
