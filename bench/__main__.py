@@ -14,13 +14,25 @@ from pathlib import Path
 import uvloop
 
 from . import chart, in_process, report, served
+from .exchange import cost, crowd, systems
 from .peers.shape import WORKS as PEERS_WORKS
-
-PEERS_PYTHON = Path(".venv/peers/bin/python")
+from .peers.storage import PEERS_PYTHON
 
 
 def output_of(*command: object) -> object:
     return json.loads(subprocess.check_output([str(word) for word in command]))
+
+
+def exchange(work: str, seconds: float) -> dict[str, dict]:
+    if work not in cost.MODES:
+        return {}
+    return {work: {it: uvloop.run(cost.exchange_cost(it, work)) for it in systems.installed()}}
+
+
+def same_postgres(seconds: float) -> dict[str, list[float]]:
+    if not PEERS_PYTHON.exists():
+        return {}
+    return output_of(sys.executable, "-m", "bench.same_postgres", "--seconds", seconds)
 
 
 def core(work: str, seconds: float) -> dict[str, float]:
@@ -71,15 +83,20 @@ def features(seconds: float) -> dict[str, dict[str, list[float]]]:
 
 # A machine's speed drifts, so these take turns at each work, and are repeated for a median.
 COMPARED: dict[str, Callable[[str, float], dict]] = {
+    "exchange": exchange,
     "parts": parts,
     "http": through_http,
     "core": core,
     "rest": rest,
     "peers": peers,
 }
-WORKS = list(dict.fromkeys(["lmdb_commits", *THROUGH_HTTP, *in_process.WORKS, "rest"]))
+WORKS = list(dict.fromkeys([*cost.MODES, "lmdb_commits", *THROUGH_HTTP, *in_process.WORKS, "rest"]))
 ONCE: dict[str, Callable[[float], dict]] = {
-    "crowd": lambda seconds: uvloop.run(served.at_rest(10_000, seconds)),
+    "streams": lambda _: {
+        str(it): uvloop.run(crowd.crowd(chunks_per_second=it)) for it in (20, 100)
+    },
+    "postgres": same_postgres,
+    "idle_bots": lambda seconds: uvloop.run(served.at_rest(10_000, seconds)),
     "commands": lambda seconds: uvloop.run(served.commands_ms(seconds)),
     "long_life": lambda _: output_of(sys.executable, "-m", "bench.long_life"),
     "features": features,
@@ -109,14 +126,16 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(COMPARED | ONCE)} (default: all)")
     parser.add_argument("--seconds", type=float, default=2, help="for each work (default: 2)")
     parser.add_argument("--runs", type=int, default=1, help="of the compared parts (default: 1)")
-    parser.add_argument("--chart", type=Path, help="also draw the comparison, as SVG")
+    parser.add_argument("--chart", type=Path, help="also draw the exchange, as SVG")
     arguments = parser.parse_args()
     # An installed program starts from bytecode, and so do the peers.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     if unknown := set(arguments.parts) - set(COMPARED | ONCE):
         parser.error(f"there is no part {unknown.pop()}")
     chosen = arguments.parts or [*COMPARED, *ONCE]
-    if "peers" in chosen and not PEERS_PYTHON.exists():
+    if arguments.chart and "exchange" not in chosen:
+        parser.error("--chart needs the part `exchange`")
+    if {"exchange", "peers", "postgres"} & set(chosen) and not PEERS_PYTHON.exists():
         print("The peers are not set up: bench/peers/setup does that.", file=sys.stderr)
     compared = [name for name in COMPARED if name in chosen]
     made = [one_run(compared, arguments.seconds) for _ in range(arguments.runs) if compared]

@@ -1,16 +1,14 @@
-"""The comparison as one SVG: a panel of bars for each work, each on a scale of its own."""
+"""The cost of an exchange as one SVG: a panel of bars for each pace, on a scale of its own."""
 
-from .report import WORKS, number, ours, theirs
+from .report import EXCHANGE_PEERS, EXCHANGES, exchange_ms, number
 
-DRAWN = ("admissions_32", "round_trips_32", "round_trips_1", "wake_ms")
-PANEL_WIDTH, PANEL_HEIGHT, LABEL_WIDTH, BAR_WIDTH, ROW_HEIGHT = 420, 160, 125, 220, 22
+PANEL_WIDTH, PANEL_HEIGHT, LABEL_WIDTH, BAR_WIDTH, ROW_HEIGHT = 430, 160, 170, 200, 22
 
 
-def _panel(figures: dict, work: str, x: int, y: int) -> str:
-    title, more_is_better = WORKS[work]
-    bars = {"Wakeful": ours(figures)[work]} | theirs(figures, work)
-    hint = "" if more_is_better else " (less is better)"
-    parts = [f'<text x="{x}" y="{y}" font-weight="600">{title}{hint}</text>']
+def _panel(figures: dict, mode: str, x: int, y: int) -> str:
+    bars = exchange_ms(figures, mode, {"wakeful": "Wakeful"} | EXCHANGE_PEERS)
+    title = f"{EXCHANGES[mode]}: ms of CPU (less is better)"
+    parts = [f'<text x="{x}" y="{y}" font-weight="600">{title}</text>']
     for row, (name, value) in enumerate(bars.items()):
         top, width = y + 12 + row * ROW_HEIGHT, max(BAR_WIDTH * value / max(bars.values()), 1)
         left, colour = x + LABEL_WIDTH, "#a9b0bb" if row else "#2f6fed"
@@ -23,11 +21,8 @@ def _panel(figures: dict, work: str, x: int, y: int) -> str:
 
 
 def svg(figures: dict) -> str:
-    panels = [
-        _panel(figures, work, 20 + index % 2 * PANEL_WIDTH, 30 + index // 2 * PANEL_HEIGHT)
-        for index, work in enumerate(DRAWN)
-    ]
-    size = f'width="{2 * PANEL_WIDTH + 20}" height="{2 * PANEL_HEIGHT + 10}"'
+    panels = [_panel(figures, mode, 20 + at * PANEL_WIDTH, 30) for at, mode in enumerate(EXCHANGES)]
+    size = f'width="{2 * PANEL_WIDTH + 20}" height="{PANEL_HEIGHT + 10}"'
     head = (
         f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="13">'
     )

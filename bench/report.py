@@ -1,5 +1,6 @@
 """The figures as Markdown tables."""
 
+import statistics
 from collections.abc import Iterable, Iterator
 
 PEERS = {
@@ -8,6 +9,24 @@ PEERS = {
     "dbos_postgres": "DBOS, PostgreSQL",
     "temporal": "Temporal",
 }
+EXCHANGE_PEERS = {
+    "langgraph": "LangGraph",
+    "pydantic_ai": "Pydantic AI, SQLite",
+    "pydantic_pg": "Pydantic AI, PostgreSQL",
+    "nanobot": "nanobot",
+}
+BARE_CLIENTS = {"openai": "The `openai` SDK alone", "aiohttp": "aiohttp alone"}
+EXCHANGES = {"paced": "Chunks at 100 a second", "at_once": "Chunks at once"}
+STREAMS = {
+    "idle_ms": "A new message reaches its model, on the idle Host, median ms",
+    "busy_ms": "The same, while all stream",
+    "worst_busy_ms": "The slowest of those",
+    "late_seconds": "The last reply is late by, s",
+    "cpu_percent": "% of a core",
+    "peak_mib": "Peak memory, MiB",
+}
+ON_POSTGRES = {"dbos": "DBOS", "wakeful": "Wakeful", "wakeful_lmdb": "Wakeful, on LMDB alone"}
+THROUGH_HTTP = "admissions_32", "admissions_1", "wake_ms", "round_trips_1", "round_trips_32"
 # Each work's title, and whether more is better.
 WORKS = {
     "admissions_32": ("Admissions a second, 32 senders", True),
@@ -56,11 +75,35 @@ def _comparison(figures: dict) -> str:
     names = list(dict.fromkeys(name for work in WORKS for name in theirs(figures, work)))
     rows = []
     for work, (title, _) in WORKS.items():
-        own, http = ours(figures).get(work), figures.get("http", {}).get(work)
+        own = ours(figures).get(work)
         others = [number(theirs(figures, work).get(name)) for name in names]
-        mine = [number(own), lead(figures, work, own), number(http), lead(figures, work, http)]
-        rows.append([title, *others, *mine])
-    return table(["Work", *names, "Wakeful", "Lead", "Through HTTP", "Lead"], rows)
+        rows.append([title, *others, number(own), lead(figures, work, own)])
+    return table(["Work", *names, "Wakeful", "Lead"], rows)
+
+
+def exchange_ms(figures: dict, mode: str, names: dict[str, str]) -> dict[str, float]:
+    found = figures["exchange"][mode]
+    return {title: found[name]["cpu_ms"] for name, title in names.items() if name in found}
+
+
+def _exchanges(figures: dict) -> str:
+    names = {"wakeful": "Wakeful"} | EXCHANGE_PEERS | BARE_CLIENTS
+    columns = [exchange_ms(figures, mode, names) for mode in EXCHANGES]
+    rows = [[title, *(number(it[title]) for it in columns)] for title in columns[0]]
+    peers = [exchange_ms(figures, mode, EXCHANGE_PEERS).values() for mode in EXCHANGES]
+    if all(peers):
+        leads = (min(it) / own["Wakeful"] for it, own in zip(peers, columns, strict=True))
+        rows.append(["Lead over the best peer", *(f"{it:.3g}x" for it in leads)])
+    return table(["CPU for one exchange, ms", *EXCHANGES.values()], rows)
+
+
+def _on_postgres(rates: dict[str, list[float]]) -> str:
+    rows = []
+    for name, title in ON_POSTGRES.items():
+        median, span = statistics.median(rates[name]), (min(rates[name]), max(rates[name]))
+        ratio = median / statistics.median(rates["dbos"])
+        rows.append([title, number(median), " to ".join(map(number, span)), f"{ratio:.2g}x"])
+    return table(["Round trips a second on one PostgreSQL", "Median", "Runs", "Lead"], rows)
 
 
 def _others(figures: dict) -> Iterator[tuple[str, float]]:
@@ -70,9 +113,6 @@ def _others(figures: dict) -> Iterator[tuple[str, float]]:
             "Admissions, 1 sender, as % of that",
             100 * core["admissions_1"] / core["lmdb_commits"],
         )
-        if http := figures.get("http"):
-            share = http["admissions_32"] / core["lmdb_commits"]
-            yield "Admissions through HTTP, 32 senders, as a multiple of that", share
         yield "Admissions a second, 32 senders, each with a key", core["admissions_32_keyed"]
         yield "Send to first model call beside 1,000 waiting Assignments, ms", core["wake_ms_busy"]
         for which, bot in ("other", "another bot"), ("same", "the same bot"):
@@ -81,8 +121,10 @@ def _others(figures: dict) -> Iterator[tuple[str, float]]:
                 core[f"wake_ms_flood_{which}"],
             )
     if http := figures.get("http"):
+        for work in THROUGH_HTTP:
+            yield f"Through HTTP: {WORKS[work][0].lower()}", http[work]
         yield "aiohttp with an empty handler, 32 senders, a second", http["empty_requests_32"]
-    if crowd := figures.get("crowd"):
+    if crowd := figures.get("idle_bots"):
         yield "10,000 bots: start to ready, s", crowd["start_seconds"]
         yield "10,000 idle bots: MiB", crowd["idle_mib"]
         yield "10,000 idle bots: threads", crowd["threads"]
@@ -94,7 +136,16 @@ def _others(figures: dict) -> Iterator[tuple[str, float]]:
 
 
 def markdown(figures: dict) -> str:
-    tables = [_comparison(figures)] if {"core", "http", "rest", "peers"} & set(figures) else []
+    tables = [_exchanges(figures)] if "exchange" in figures else []
+    if streams := figures.get("streams"):
+        rows = (
+            [title, *(number(it[key]) for it in streams.values())] for key, title in STREAMS.items()
+        )
+        tables.append(table(["1,000 streams", *(f"{it} chunks a second" for it in streams)], rows))
+    if {"core", "rest", "peers"} & set(figures):
+        tables.append(_comparison(figures))
+    if rates := figures.get("postgres"):
+        tables.append(_on_postgres(rates))
     if others := [[name, number(value)] for name, value in _others(figures)]:
         tables.append(table(["Measure", "Figure"], others))
     if parts := figures.get("parts"):

@@ -3,7 +3,6 @@
 import argparse
 import json
 import os
-import statistics
 import subprocess
 import sys
 from pathlib import Path
@@ -16,7 +15,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.same_postgres", description=__doc__)
     parser.add_argument("--seconds", default="3", help="for each turn (default: 3)")
     parser.add_argument("--turns", type=int, default=5)
-    parser.add_argument("--peers-python", type=Path, default=Path(".venv/peers/bin/python"))
+    parser.add_argument("--peers-python", type=Path, default=storage.PEERS_PYTHON)
     given = parser.parse_args()
     if not given.peers_python.exists():
         parser.error("the peers are not set up: bench/peers/setup does that")
@@ -37,8 +36,7 @@ def main() -> None:
                     [*command, works[name], given.seconds], env=os.environ | {"JOURNAL_URL": url}
                 )
                 rates[name].append(round(float(printed), 1))
-    lead = statistics.median(rates["wakeful"]) / statistics.median(rates["dbos"])
-    print(json.dumps(rates | {"lead": round(lead, 1), "load": os.getloadavg()[0]}))
+    print(json.dumps(rates))
 
 
 if __name__ == "__main__":

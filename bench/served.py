@@ -1,4 +1,4 @@
-"""The works through a real `wakeful serve`: over HTTP, with the real SDK, and by command."""
+"""The works through a real `wakeful serve`: over HTTP, with a model server, and by command."""
 
 import asyncio
 import json
@@ -135,7 +135,7 @@ async def talking(home: Path, bots: int, more_bots: int = 0) -> AsyncIterator[Ta
         stream.writer.write(stream.request)
         await stream.reader.readuntil(b'"ready"')
         following = asyncio.create_task(talk.follow(stream))
-        # The first call loads the SDK.
+        # The first call loads the provider.
         await talk.round_trip(0)
         yield talk
         following.cancel()

@@ -7,7 +7,7 @@ import signal
 import uvloop
 
 from . import cost, crowd, shape
-from .systems import SYSTEMS
+from .systems import SYSTEMS, installed
 
 
 def main() -> None:
@@ -40,7 +40,7 @@ def main() -> None:
         _print(uvloop.run(work))
         return
     for mode in arguments.mode or cost.MODES:
-        for name in arguments.only or SYSTEMS:
+        for name in arguments.only or installed():
             _print(uvloop.run(cost.exchange_cost(name, mode, arguments.rounds)), of=name, mode=mode)
 
 

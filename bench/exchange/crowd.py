@@ -4,6 +4,7 @@ import asyncio
 import resource
 import statistics
 import time
+from collections.abc import Callable
 
 from .. import measure
 from .model_server import ModelServer, model_server
@@ -21,7 +22,8 @@ from .with_wakeful import Caller, calling
 STREAMS = 1000
 PROBES = 30
 PAUSE_SECONDS = 0.1
-PROBING_SECONDS = 6
+# A Host that cannot keep up falls further behind for as long as the streams last, so they end then.
+STREAMING_SECONDS = 6
 SETTLE_SECONDS = 1
 TIMEOUT_SECONDS = 900
 
@@ -41,38 +43,45 @@ async def crowd(
             asyncio.timeout(TIMEOUT_SECONDS),
             model_server() as model,
             calling(home, model.url, bots, max_calls=bots) as caller,
+            asyncio.TaskGroup() as tasks,
         ):
-            earlier = max(1, history_messages // EXCHANGE_MESSAGES)
-            await _make_histories(caller, earlier)
+            await _make_histories(caller, max(1, history_messages // EXCHANGE_MESSAGES))
             await asyncio.sleep(SETTLE_SECONDS)
-            idle_ms = await _probes_ms(caller, model, probes)
+            idle_ms = [await _probe_ms(caller, model, tasks, number) for number in probes]
+            await asyncio.sleep(SETTLE_SECONDS)
 
-            model.replies, model.chunks_per_second = "endless", chunks_per_second
-            replies = asyncio.gather(*map(caller.exchange, range(streams)))
-            while len(model.endless) < streams:
-                await asyncio.sleep(PAUSE_SECONDS)
+            model.replies, model.chunks_per_second = "held", chunks_per_second
+            asked = []
+            for number in range(streams):
+                asked.append(tasks.create_task(caller.ask(number)))
+                await _until(lambda: len(asked) - len(model.held) < CONVERSATIONS)
+            await _until(lambda: len(model.held) == streams)
+
             model.replies = "in_one_chunk"
-            model.release()
-            await asyncio.sleep(SETTLE_SECONDS)
-
             began, cpu_before = time.perf_counter(), measure.cpu_seconds(caller.pid)
-            drafted_before = caller.drafted_characters
-            busy_ms = await _probes_ms(caller, model, probes)
+            model.release(STREAMING_SECONDS)
+            await asyncio.sleep(SETTLE_SECONDS)
+            busy_ms = []
+            for number in probes:
+                if not busy_ms or time.perf_counter() + PAUSE_SECONDS < began + STREAMING_SECONDS:
+                    busy_ms.append(await _probe_ms(caller, model, tasks, number))
+            answers = await asyncio.gather(*asked)
             seconds = time.perf_counter() - began
             cpu_seconds = measure.cpu_seconds(caller.pid) - cpu_before
-            drafted = caller.drafted_characters - drafted_before - len(busy_ms) * len(REPLY)
-            mib = measure.resident_mib(caller.pid)
 
-            model.finish()
-            _check(await replies, model)
+            chunks = model.held[0].sent
+            whole = REPLY * (chunks // len(CHUNKS)) + "".join(CHUNKS[: chunks % len(CHUNKS)])
+            if any(reply != whole for _, reply in answers):
+                raise measure.MeasureError("the replies are not what the model streamed")
+            drafted = sum(len(piece) for drafts, _ in answers for piece in drafts)
             return {
                 "idle_ms": statistics.median(idle_ms),
                 "busy_ms": statistics.median(busy_ms),
-                "probes": len(busy_ms),
                 "worst_busy_ms": max(busy_ms),
-                "chunks_per_second": drafted * len(CHUNKS) / len(REPLY) / seconds,
+                "probes": len(busy_ms),
+                "late_seconds": seconds - STREAMING_SECONDS,
+                "drafted_percent": 100 * drafted / (len(whole) * streams),
                 "cpu_percent": 100 * cpu_seconds / seconds,
-                "mib": mib,
                 "peak_mib": measure.peak_mib(caller.pid),
             }
 
@@ -88,24 +97,18 @@ async def _make_histories(caller: Caller, exchanges: int) -> None:
     await converse(exchange, exchanges, conversations=len(caller.senders))
 
 
-async def _probes_ms(caller: Caller, model: ModelServer, numbers: range) -> list[float]:
-    """The times from the sending of a message until the model has its request."""
-    times_ms, deadline = [], time.perf_counter() + PROBING_SECONDS
-    for number in numbers:
-        await asyncio.sleep(PAUSE_SECONDS)
-        model.seen.clear()
-        began = time.perf_counter()
-        await caller.exchange(number)
-        times_ms.append((model.seen[0].at - began) * 1000)
-        # A Host that cannot keep up falls further behind for as long as this lasts.
-        if time.perf_counter() > deadline:
-            break
-    return times_ms
+async def _probe_ms(
+    caller: Caller, model: ModelServer, tasks: asyncio.TaskGroup, number: int
+) -> float:
+    """The time from the sending of a message until the model has its request."""
+    await asyncio.sleep(PAUSE_SECONDS)
+    model.seen.clear()
+    began = time.perf_counter()
+    tasks.create_task(caller.ask(number))
+    await _until(lambda: any(it.last_role == "user" for it in model.seen))
+    return (next(it.at for it in model.seen if it.last_role == "user") - began) * 1000
 
 
-def _check(replies: list[list[str]], model: ModelServer) -> None:
-    def text(chunks: int) -> str:
-        return REPLY * (chunks // len(CHUNKS)) + "".join(CHUNKS[: chunks % len(CHUNKS)])
-
-    if sorted(map("".join, replies)) != sorted(text(it.sent) for it in model.endless):
-        raise measure.MeasureError("the replies are not what the model streamed")
+async def _until(holds: Callable[[], bool]) -> None:
+    while not holds():
+        await asyncio.sleep(0.01)

@@ -18,7 +18,7 @@ import msgspec
 from ..served import CONTENT_LENGTH
 from .shape import CHUNKS, CHUNKS_PER_SECOND, MODEL, REPLY, TOOL
 
-Replies = Literal["in_one_chunk", "at_once", "paced", "endless"]
+Replies = Literal["in_one_chunk", "at_once", "paced", "held"]
 
 WRITES_BETWEEN_READS = 16
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
@@ -82,7 +82,7 @@ class OpenReply:
     transport: asyncio.Transport
     number: bytes
     ending: bytes
-    length: float = len(CHUNKS)
+    length: int = len(CHUNKS)
     sent: int = 0
     due_at: float = 0
 
@@ -92,14 +92,16 @@ class OpenReply:
 
 
 class ModelServer:
-    """`replies` says how the next replies are sent. An `endless` one waits for `release`."""
+    """`replies` says how the next replies are sent. A `held` one waits for `release`."""
 
     def __init__(self) -> None:
         self.url = ""
         self.replies: Replies = "in_one_chunk"
         self.chunks_per_second: float = CHUNKS_PER_SECOND
         self.seen: list[Seen] = []
-        self.endless: list[OpenReply] = []
+        self.held: list[OpenReply] = []
+        # The libraries have this server as their proxy, so a call to any other host ends here.
+        self.proxied: list[str] = []
         self._answers = 0
         # All have one pace, so the reply that is due first is always at the front.
         self._flowing: deque[OpenReply] = deque()
@@ -120,18 +122,13 @@ class ModelServer:
             if self.replies == "paced":
                 self._begin(reply, 1)
             else:
-                reply.length = float("inf")
-                self.endless.append(reply)
+                self.held.append(reply)
 
-    def release(self) -> None:
-        """Lets the endless replies flow, evenly out of step with one another."""
-        for place, reply in enumerate(self.endless):
-            self._begin(reply, place / len(self.endless))
-
-    def finish(self) -> None:
-        """Ends each endless reply with its next chunk."""
-        for reply in self.endless:
-            reply.length = reply.sent + 1
+    def release(self, seconds: float) -> None:
+        """Lets the held replies flow for that long, evenly out of step with one another."""
+        for place, reply in enumerate(self.held):
+            reply.length = int(seconds * self.chunks_per_second)
+            self._begin(reply, place / len(self.held))
 
     def _begin(self, reply: OpenReply, after_chunks: float) -> None:
         reply.due_at = time.perf_counter() + after_chunks / self.chunks_per_second
@@ -152,7 +149,7 @@ class ModelServer:
     def _write_due(self, reply: OpenReply) -> None:
         # A server that is late sends all that it owes, so the pace holds on a busy machine.
         late_chunks = int(max(0, time.perf_counter() - reply.due_at) * self.chunks_per_second)
-        end = int(min(reply.sent + 1 + late_chunks, reply.length))
+        end = min(reply.sent + 1 + late_chunks, reply.length)
         data = b"".join(PIECES[place % len(PIECES)] for place in range(reply.sent, end))
         reply.due_at += (end - reply.sent) / self.chunks_per_second
         reply.sent = end
@@ -194,8 +191,10 @@ class ModelConnection(asyncio.Protocol):
         self.unread = b""
         if head.startswith(b"POST /v1/chat/completions "):
             self.server.answer(body, self.transport)
-        else:
-            self.transport.write(NOT_FOUND)
+            return
+        if not head.partition(b" ")[2].startswith(b"/"):
+            self.server.proxied.append(head.partition(b"\r\n")[0].decode())
+        self.transport.write(NOT_FOUND)
 
 
 @asynccontextmanager

@@ -24,10 +24,18 @@ class Library(NamedTuple):
 
 
 LIBRARIES = {
+    "langgraph": Library("with_langgraph", storage.PEERS_PYTHON),
+    "pydantic_ai": Library("with_pydantic_ai", storage.PEERS_PYTHON),
+    "pydantic_pg": Library("with_pydantic_ai", storage.PEERS_PYTHON, storage.postgres),
+    "nanobot": Library("with_nanobot", storage.PEERS_PYTHON),
     "openai": Library("with_openai"),
     "aiohttp": Library("with_aiohttp"),
 }
 SYSTEMS = ("wakeful", *LIBRARIES)
+
+
+def installed() -> list[str]:
+    return ["wakeful", *(name for name, it in LIBRARIES.items() if it.python.exists())]
 
 
 class Running(NamedTuple):
@@ -45,6 +53,8 @@ async def running(name: str, model: ModelServer, earlier: int) -> AsyncIterator[
         if name in LIBRARIES:
             async with _library(LIBRARIES[name], folder, model.url, earlier) as system:
                 yield system
+            if model.proxied:
+                raise measure.MeasureError(f"{name} tried to call another host: {model.proxied}")
             return
         async with calling(folder, model.url, CONVERSATIONS) as caller:
             # A Host cannot be handed a history, so it makes one.
@@ -64,7 +74,8 @@ async def _library(
         return float(line)
 
     # No key, proxy, tracing or settings may come in from the caller's shell or home.
-    environment = {"PATH": os.environ["PATH"], "HOME": str(folder)}
+    environment = {"PATH": os.environ["PATH"], "HOME": str(folder), "NO_PROXY": "127.0.0.1"}
+    environment |= dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY"), url.removesuffix("/v1"))
     with library.store(folder) as store:
         words = ["-m", f"{__package__}.child", library.module, url, store.address, str(earlier)]
         pipe = asyncio.subprocess.PIPE

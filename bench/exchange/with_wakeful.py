@@ -32,14 +32,17 @@ class Caller:
 
     def __init__(self, pid: int, senders: list[Sender]) -> None:
         self.pid, self.senders = pid, senders
-        self.drafted_characters = 0
         self._drafts: defaultdict[str | None, list[str]] = defaultdict(list)
         self._replies: defaultdict[str | None, asyncio.Queue[str]] = defaultdict(asyncio.Queue)
 
-    async def exchange(self, number: int) -> list[str]:
+    async def ask(self, number: int) -> tuple[list[str], str]:
+        """Sends a message, and returns the drafts and the reply."""
         await self.senders[number].send()
         reply = await self._replies[f"bot{number}"].get()
-        drafts = self._drafts.pop(f"bot{number}", [])
+        return self._drafts.pop(f"bot{number}", []), reply
+
+    async def exchange(self, number: int) -> list[str]:
+        drafts, reply = await self.ask(number)
         if "".join(drafts) != reply:
             raise MeasureError(f"the drafts {''.join(drafts)!r} are not the reply {reply!r}")
         return drafts
@@ -58,7 +61,6 @@ class Caller:
             if event.starts:
                 self._drafts[event.bot].clear()
             self._drafts[event.bot].append(event.text)
-            self.drafted_characters += len(event.text)
         elif event.type == "message_sent" and event.message:
             self._replies[event.bot].put_nowait(event.message.text)
         elif event.type == "try_failed":

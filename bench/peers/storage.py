@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from ..measure import READY_TIMEOUT_SECONDS, MeasureError, Started, running
 
+PEERS_PYTHON = Path(".venv/peers/bin/python")
 PROGRAMS = Path(sys.prefix, "programs", "bin")
 
 POSTGRES_SETTINGS = {
