@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import assert_never
+from typing import Any, assert_never
 
 from ..core.errors import Damage
 from ..core.prompt import BYTES_PER_TOKEN
@@ -26,7 +26,9 @@ class Runner(LoopActor):
     def __init__(
         self, on_crash: Callable[[Ref], None], progress: Progress, executor: CallExecutor
     ) -> None:
-        super().__init__(lambda _: self._crashed(on_crash))
+        # A closure over `self` would be a cycle, and keep the transcripts until a full collection.
+        super().__init__(lambda _: None)
+        self._on_crash = on_crash
         self._progress = progress
         self._executor = executor
         # Its model calls and tool calls that are under way, by flight number.
@@ -72,9 +74,9 @@ class Runner(LoopActor):
         for flight in list(self._flights):
             self._cancel(flight)
 
-    def _crashed(self, on_crash: Callable[[Ref], None]) -> None:
+    def on_failure(self, *failure: Any) -> None:
         self.on_stop()
-        on_crash(self.actor_ref)
+        self._on_crash(self.actor_ref)
 
     def _ask_model(self, order: AskModel) -> None:
         try:

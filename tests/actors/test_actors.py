@@ -1,5 +1,7 @@
 import asyncio
+import gc
 import threading
+import weakref
 from contextlib import asynccontextmanager
 
 import msgspec
@@ -21,6 +23,7 @@ from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.prompt import ModelError
 from wakeful.core.sources.rows import Origin
 from wakeful.core.sources.rules import Admit
+from wakeful.core.transcripts.transcript import Transcript
 from wakeful.core.turns import endings
 from wakeful.embed import Embedded, open_host, rehearse
 from wakeful.host import Host, load
@@ -75,6 +78,23 @@ async def test_an_idle_bot_costs_no_actor(tmp_path, monkeypatch):
         await host.settle()
         assert host.approvals() and seen == {"OrchestratorActor", "AssignmentActor"}
         await eventually(lambda: not runners())
+
+
+@in_loop
+async def test_a_stopped_actor_frees_its_transcripts_without_a_collection(tmp_path, monkeypatch):
+    monkeypatch.setattr(supervisor, "IDLE_SECONDS", 0.01)
+    made, make = [], Transcript.__init__
+    monkeypatch.setattr(
+        Transcript, "__init__", lambda it, name: made.append(weakref.ref(it)) or make(it, name)
+    )
+    gc.disable()
+    try:
+        async with rehearse(write_home(tmp_path), script(report("completed"), say("bye"))) as host:
+            await host.send("ada", "DELEGATE")
+            await host.settle()
+            await eventually(lambda: len(made) >= 2 and not any(it() for it in made))
+    finally:
+        gc.enable()
 
 
 @in_loop
