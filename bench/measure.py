@@ -153,7 +153,16 @@ def resident_mib(pid: int) -> float:
 
 def peak_mib(pid: int) -> float:
     """The most memory that a process has had resident since it started."""
-    return int(_proc(pid, "status").partition("VmHWM:")[2].split()[0]) / 1024
+    return _status_mib(pid, "VmHWM:")
+
+
+def own_mib(pid: int) -> float:
+    """Its resident memory without mapped files, whose pages are the system's cache."""
+    return _status_mib(pid, "RssAnon:")
+
+
+def _status_mib(pid: int, field: str) -> float:
+    return int(_proc(pid, "status").partition(field)[2].split()[0]) / 1024
 
 
 def cpu_percent(pids: Sequence[int], seconds: float) -> list[float]:

@@ -23,7 +23,8 @@ STREAMS = {
     "worst_busy_ms": "The slowest of those",
     "late_seconds": "The last reply is late by, s",
     "cpu_percent": "% of a core",
-    "peak_mib": "Peak memory, MiB",
+    "own_mib": "The Host's own memory while all stream, MiB",
+    "peak_mib": "Its peak with the journal's mapped pages, MiB",
 }
 ON_POSTGRES = {"dbos": "DBOS", "wakeful": "Wakeful", "wakeful_lmdb": "Wakeful, on LMDB alone"}
 THROUGH_HTTP = "admissions_32", "admissions_1", "wake_ms", "round_trips_1", "round_trips_32"

@@ -10,7 +10,7 @@ import aiohttp
 
 # A rest can delay the end of an answer, so one that comes at once never rests.
 EAGER_SECONDS = 0.02
-REST_SECONDS = 0.05
+REST_SECONDS = 0.1
 # Streams wake in groups, with a gap in which the loop is free for new messages. So the more
 # streams there are, the longer each rests: half a second, for a thousand.
 GROUP = 16

@@ -65,6 +65,7 @@ async def crowd(
             for number in probes:
                 if not busy_ms or time.perf_counter() + PAUSE_SECONDS < began + STREAMING_SECONDS:
                     busy_ms.append(await _probe_ms(caller, model, tasks, number))
+            own_mib = measure.own_mib(caller.pid)
             answers = await asyncio.gather(*asked)
             seconds = time.perf_counter() - began
             cpu_seconds = measure.cpu_seconds(caller.pid) - cpu_before
@@ -82,6 +83,7 @@ async def crowd(
                 "late_seconds": seconds - STREAMING_SECONDS,
                 "drafted_percent": 100 * drafted / (len(whole) * streams),
                 "cpu_percent": 100 * cpu_seconds / seconds,
+                "own_mib": own_mib,
                 "peak_mib": measure.peak_mib(caller.pid),
             }
 
