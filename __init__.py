@@ -1,3 +1,3 @@
 """A daemon for AI bots that work for months unattended."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
