@@ -2,6 +2,8 @@
 
 import os
 from argparse import Namespace
+from collections.abc import Iterator
+from importlib.util import find_spec
 from pathlib import Path
 
 import msgspec
@@ -11,8 +13,9 @@ from ...config import ping
 from ...config.checks import models_used
 from ...config.problems import Invalid, Problem
 from ...config.secret_variables import variables_in
+from ...core.agents.settings import NO_SDK
 from ...core.budgets.prices import Prices, plain
-from ...core.errors import Mistake, not_set
+from ...core.errors import Mistake, how_to_install, not_set
 from ...core.settings.home import Home
 from ...core.settings.profile import Profile
 from ...gateway.channels import registry
@@ -116,10 +119,22 @@ def checked(home: Home) -> Checked:
         for name, model in home.settings.models.items()
     ]
     trouble = sandbox.trouble() if any(bot.sandboxed for bot in bots) else None
-    warnings = [line for problems in PROBLEMS for line in problems(home)]
+    warnings = [line for problems in (*PROBLEMS, unmet_needs) for line in problems(home)]
     return Checked(
         ok=True, errors=[], bots=bots, models=models, sandbox_trouble=trouble, warnings=warnings
     )
+
+
+def unmet_needs(home: Home) -> Iterator[str]:
+    """List what the journal and outside agents need that is not here."""
+    if journal := home.settings.journal:
+        if not find_spec("psycopg"):
+            yield f"A journal in PostgreSQL needs an extra: {how_to_install('postgres')}."
+        if not os.environ.get(journal.postgres_env, "").strip():
+            yield f"The journal: {not_set(journal.postgres_env)}."
+    for name, model in home.settings.models.items():
+        if model.agent and not find_spec("acp"):
+            yield f"Model {name}: {NO_SDK}."
 
 
 def checked_bot(name: str, profile: Profile) -> CheckedBot:

@@ -42,6 +42,25 @@ def test_check_warns_of_a_program_that_its_shell_cannot_find(
     assert ("ada.yaml:4: shells.mine.program: the program" in capsys.readouterr().out) == is_missing
 
 
+@pytest.mark.parametrize("is_there", [True, False])
+def test_check_names_what_the_journal_and_an_outside_agent_lack(
+    tmp_path, monkeypatch, capsys, is_there
+):
+    monkeypatch.setattr("wakeful.cli.commands.check.find_spec", lambda _: is_there)
+    monkeypatch.setenv("JOURNAL_URL", "postgresql:///wakeful" if is_there else "")
+    settings = """
+journal: {postgres_env: JOURNAL_URL}
+models:
+  default: {provider: openai, model: m, base_url: "http://127.0.0.1:1/v1"}
+  outside: {provider: acp, model: m, agent: {command: [sh]}}
+"""
+    home = write_home(tmp_path, {"wakeful.yaml": settings, "bots/ada.yaml": "sandbox: none"})
+    assert run(["check", "--home", str(home)]) == 0
+    said = capsys.readouterr().out
+    for lack in ("wakeful[postgres]", "wakeful[agents]", "JOURNAL_URL is not set"):
+        assert (lack in said) != is_there
+
+
 PEER = """
 import json, sys
 tools = [
