@@ -25,7 +25,7 @@ def test_held_work_is_started_and_its_diff_approved(daemon, model, tmp_path):
     commit = until(lambda: daemon.get(f"/v1/tickets/{id}")["awaited_merge"])["commit"]
     path = f"/merge-requests/{daemon.items('/v1/merge-requests')[0]['id']}"
     card = visitor.read("/").find(id=f"awaited-{id}")
-    assert "+echo hello, world" in card.text
+    assert "+echo hello, world" in card.find("pre").text
     visitor.submit("/", form_with(card, f"Approve {commit[:7]}"), state="met")
     until(lambda: daemon.get(f"/v1{path}")["state"] == "merged")
     history = visitor.read(f"/tickets/{id}").find(id="history").text
