@@ -111,7 +111,8 @@ def show_delegation(reader: Reader, row: Delegation) -> DelegationView:
     account = account_in(reader, row.account)
     delivery = DELIVERY[reader.need(SOURCES, row.source).state] if row.source else "saved"
     is_owed = bool(row.bot) and row.status != "done" and not (row.ended or row.asks)
-    is_owed = is_owed and not reader.need(TICKETS, row.ticket).reason
+    ticket = reader.need(TICKETS, row.ticket)
+    is_owed = is_owed and not (ticket.reason or ticket.waiter)
     failure = _why_failed(reader, row.source) if delivery == "failed" else None
     trial = reader.get(TRIALS, row.id)
     return DelegationView(

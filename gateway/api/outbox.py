@@ -40,7 +40,7 @@ def get_delivery(reader: Disk, id: str) -> DeliveryView:
 @ROUTES.get("/v1/refusals")
 def list_refusals(site: Site, query: Paging) -> Page[Refused]:
     """List the senders and chats that channels refused lately, with the setting to add each to."""
-    every = refusals(site).latest()[:: -1 if query.newest_first else 1]
+    every = refusals(site).latest(site.home)[:: -1 if query.newest_first else 1]
     end = query.after_id + query.limit
     return Page(every[query.after_id : end], str(end) if end < len(every) else None)
 

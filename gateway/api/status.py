@@ -112,7 +112,7 @@ def get_status(site: Site, reader: Disk) -> Status:
         held=held[:MAX_HELD_SHOWN],
         held_count=held_count,
         refused=[RefusedCount(*of, count) for of, count in dict(refused.counts).items()],
-        refused_senders=refused.latest(),
+        refused_senders=refused.latest(site.home),
         bots=bots,
     )
 

@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 from msgspec import Struct
 
 from ...core.kernel.times import moment
+from ...core.settings.home import Home
 from ..site import Site
 
 log = logging.getLogger(__name__)
@@ -36,6 +37,14 @@ class Refused(Struct):
     why: str = ""
 
 
+def _is_listed(refused: Refused, home: Home) -> bool:
+    profile = home.profiles.get(refused.bot)
+    if not (channel := profile.channels.get(refused.channel) if profile else None):
+        return False
+    lists = {"senders": channel.people, "chats": channel.groups, "approvers": channel.deciders}
+    return refused.id in lists[refused.setting]
+
+
 class Refusals:
     def __init__(self) -> None:
         # By bot and channel, since the Host started.
@@ -43,9 +52,9 @@ class Refusals:
         self._latest: dict[tuple[str, str, Setting, str, str], Refused] = {}
         self._minute, self._logged = 0, 0
 
-    def latest(self) -> list[Refused]:
-        """List those who were refused, with the most recent last."""
-        return list(self._latest.values())
+    def latest(self, home: Home) -> list[Refused]:
+        """List those who were refused and are still not listed, with the most recent last."""
+        return [it for it in self._latest.values() if it.why or not _is_listed(it, home)]
 
     def note(
         self, bot: str, channel: str, setting: Setting, id: str, name: str, at: float, why: str = ""

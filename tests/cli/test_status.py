@@ -6,10 +6,11 @@ import sys
 
 from prometheus_client.parser import text_string_to_metric_families
 from support.daemon import TOKEN, script, until
+from support.rig import write_home
 
 from wakeful import __version__
 from wakeful.core.prompt import ModelError
-from wakeful.gateway.channels.refusals import refusals
+from wakeful.gateway.channels.refusals import Refusals, refusals
 from wakeful.host import Host, load
 from wakeful.models.scripted import call
 
@@ -99,3 +100,15 @@ def test_refused_senders_are_counted_and_named(daemon, monkeypatch):
         *("ada", "77", "3", "channels.telegram.senders", "Eve\\x1b[2J")
     ]
     assert figures["channel_refusals_total", "ada", "telegram"] == 3
+
+
+def test_one_who_has_since_been_listed_is_no_longer_named(tmp_path):
+    telegram = {"token_env": "TELEGRAM_TOKEN", "owners": [77], "senders": [78]}
+    home, refused = load(write_home(tmp_path, ada={"channels": {"telegram": telegram}})), Refusals()
+    refused.note("ada", "telegram", "senders", "77", "Sam", 0)
+    refused.note("ada", "telegram", "approvers", "78", "Kim", 0)
+    refused.note("ada", "telegram", "senders", "78", "Kim", 0, why="it was forged")
+    assert [(it.setting, it.id) for it in refused.latest(home)] == [
+        ("approvers", "78"),
+        ("senders", "78"),
+    ]

@@ -35,6 +35,7 @@ def test_an_approval_is_for_the_commit_whose_diff_was_shown(tmp_path):
     first = shop.approved(greeting="hello, wrold\n").merge_request.commit
     assert "approval" in shop.ask_merge()["error"]
     shop.answer("it waits")
+    assert not ticket(shop).delegation.stalled
     assert first[:12] in shop.said("system")[-1] and "+hello, wrold" in shop.said("system")[-1]
     set_condition(shop, "met")
     shop.merge()

@@ -102,7 +102,7 @@ def test_strangers_are_refused_and_counted_with_no_write_until_a_reload_lists_th
     server.say(server.stranger, "hi", server.group, mention=True)
     server.say(server.owner, "hi", server.other_group, mention=True)
     until(server.is_all_acknowledged)
-    seen = [(it.setting, it.id, it.count) for it in refusals(host.site).latest()]
+    seen = [(it.setting, it.id, it.count) for it in refusals(host.site).latest(host.site.home)]
     assert seen == [("senders", server.stranger, 4), ("chats", server.other_group, 1)]
     assert caplog.text.count(f"refused '{server.stranger}'") == 1
     assert host.site.disk.last_seq() == before and "getFile" not in server.calls

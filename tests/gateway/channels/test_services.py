@@ -238,9 +238,10 @@ def test_a_chat_is_paced_after_a_burst_and_others_are_not():
     assert 50 < pace.wait_seconds("a", 100) <= 100 and pace.wait_seconds("b", 100) == 0
 
 
-def test_a_flood_of_strangers_is_counted_in_bounded_memory_and_log(caplog):
+def test_a_flood_of_strangers_is_counted_in_bounded_memory_and_log(caplog, rig):
     refusals = Refusals()
     for number in range(5000):
         refusals.note("ada", "telegram", "senders", str(number), "x" * 5000, 0)
     assert refusals.counts == {("ada", "telegram"): 5000} and len(caplog.records) == 10
-    assert len(refusals.latest()) == MAX_REMEMBERED and refusals.latest()[-1].id == "4999"
+    latest = refusals.latest(rig.setup.home)
+    assert len(latest) == MAX_REMEMBERED and latest[-1].id == "4999"

@@ -52,14 +52,14 @@ def test_mail_that_is_left_out_is_shown_and_only_a_listed_name_is_an_alert(host,
     before, owner = host.site.disk.last_seq(), server.owner
     server.mail(owner, Auto_Submitted="auto-replied")
     server.mail(server.stranger)
-    until(lambda: len(refusals(host.site).latest()) == 2)
-    automatic, stranger = refusals(host.site).latest()
+    until(lambda: len(refusals(host.site).latest(host.site.home)) == 2)
+    automatic, stranger = refusals(host.site).latest(host.site.home)
     assert "automatic" in automatic.why
     assert (stranger.id, stranger.why) == (server.stranger, "")
     assert host.site.disk.last_seq() == before
     server.deliver(verdict(owner, "fail") + verdict(owner) + letter(owner))
     assert "could not prove" in server.to(owner)[0].text and host.sources() == []
-    assert "`fail`" in refusals(host.site).latest()[-1].why
+    assert "`fail`" in refusals(host.site).latest(host.site.home)[-1].why
     server.mail(owner)
     until(lambda: host.facts("alert_cleared"))
 
