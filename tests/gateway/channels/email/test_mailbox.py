@@ -106,15 +106,20 @@ def test_old_mail_is_left_alone_and_new_mail_arrives_once_though_it_is_renumbere
     server.mail(server.owner, "before")
     host.sources(1)
     host.stop()
-    for text in ("while down", "also"):
+
+    def mail_later(text):
+        """The whole test can pass within the second that the old mail filled."""
         server.deliver(verdict(server.owner) + letter(server.owner, text), at=time.time() + 1)
+
+    mail_later("while down")
+    mail_later("also")
     # A copy to another server may give an old mail today's time of arrival.
     os.utime(next(it for it in server.stored() if "ancient" in it.name), (time.time() + 1,) * 2)
     server.renumber()
     host.start().sources(3)
     server.renumber()
-    server.mail(server.owner, "after")
-    until(lambda: "after" in host.words(), seconds=20)
+    mail_later("after")
+    until(lambda: "after" in host.words())
     assert host.words() == ["before", "while down", "also", "after"]
     assert not any("S" in it.name.partition(":2,")[2] for it in server.stored())
 
