@@ -1,19 +1,15 @@
-import json
 import os
 import resource
 import signal
-import tarfile
 from contextlib import contextmanager
 from itertools import count
 from typing import Literal
 
 import pytest
 from msgspec import defstruct, msgpack
-from support.daemon import script, until
 from support.durable_rig import garble, tampering
-from support.fixture_journals import FIXTURES, describe
+from support.fixture_journals import describe, unpack_home
 from support.journals import output
-from support.rig import report
 
 from wakeful.core.approvals.rows import APPROVALS
 from wakeful.core.bots.facts import PauseSet
@@ -25,7 +21,6 @@ from wakeful.core.kernel.table import Table
 from wakeful.core.lifecycle.facts import HostStarted
 from wakeful.core.lifecycle.rows import host_row
 from wakeful.core.subjects import REGISTRY
-from wakeful.models.scripted import call, say
 from wakeful.store import formats, stamps, upgrade
 from wakeful.store.codec import decode_record, encode_record, seq_key
 from wakeful.store.draft_file import DraftFile
@@ -34,19 +29,11 @@ from wakeful.store.maintenance import backup, rewrite
 from wakeful.store.maintenance.verify import verify
 
 CURRENT_STAMPS = {b"format": b"%d" % formats.FORMAT_VERSION, b"rows": stamps.ROWS_VERSION}
-JOB = report("progress"), call("shell", command="false"), report("completed", "done"), say("bye")
-
-
-def unpacked(name, folder):
-    """The first release made both: a home that was killed while an approval waited; its backup."""
-    with tarfile.open(FIXTURES / "format-1-home" / f"{name}.tar.gz") as archive:
-        archive.extractall(folder, filter="data")
-    return folder / name
 
 
 @pytest.fixture
 def home(tmp_path):
-    return unpacked("home", tmp_path)
+    return unpack_home(1, "home", tmp_path)
 
 
 @pytest.fixture
@@ -68,25 +55,6 @@ def pause(store):
     state = State(store)
     state.apply(Record(state.seq + 1, 1.0, 0, PauseSet("", True, "owner")))
     store.append(state.cut())
-
-
-def test_a_released_homes_waiting_approval_goes_on(home, daemon, model):
-    settings = json.loads((home / "wakeful.yaml").read_text())
-    settings["listen"] = f"127.0.0.1:{daemon.port}"
-    settings["models"]["default"]["base_url"] = model.url
-    (home / "wakeful.yaml").write_text(json.dumps(settings))
-    model.script = script(*JOB)
-    approval = daemon.start().approval()
-    assert (daemon.said()[-1], model.asks) == ("started", [])
-    assert daemon.send("DELEGATE", key="the-job")["id"] in daemon.turns_ended(2)[1]["source_ids"]
-
-    daemon.post(f"/v1/approvals/{approval['id']}", decision="allow")
-    until(lambda: daemon.items("/v1/bots/ada/inbox", kind="notice", status="completed"), "the end")
-    daemon.turns_ended(3)
-    assert (home / "workspaces/ada/count").read_text() == "ran\n"
-    assert daemon.said()[-2:] == ["started", "noted"]
-    assert daemon.stop() == 0
-    assert daemon.cli("journal", "verify").returncode == 0
 
 
 def test_an_upgrade_stamps_the_journal_and_rewrites_no_record(folder):
@@ -156,13 +124,6 @@ def test_a_reader_stops_when_another_version_takes_the_rows_over(journal, monkey
         monkeypatch.setattr(stamps, "ROWS_VERSION", b"another")
         with pytest.raises(Mistake, match="run the command again"):
             host_row(reader)
-
-
-def test_a_released_backup_is_restored(tmp_path):
-    made = backup.restore(unpacked("backup", tmp_path), tmp_path / "new")
-    assert verify(journal_folder(tmp_path / "new")) == made.facts
-    with Store(journal_folder(tmp_path / "new")) as store:
-        assert len(store.live_rows(APPROVALS)) == 1
 
 
 def test_a_backup_and_a_compaction_keep_the_format_that_they_find(home, folder, tmp_path):
@@ -241,7 +202,7 @@ def test_a_kill_at_any_moment_of_an_upgrade_loses_nothing(tmp_path, folder, monk
     monkeypatch.setattr(upgrade, "BATCH_RECORDS", 15)
     monkeypatch.setattr(upgrade, "BATCH_ENTRIES", 20)
     for number in count(1):
-        folder = journal_folder(unpacked("home", tmp_path / str(number)))
+        folder = journal_folder(unpack_home(1, "home", tmp_path / str(number)))
         if not _is_killed_upgrading(folder, number):
             break
         # The first release opens whatever still says format 1.

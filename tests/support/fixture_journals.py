@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import tarfile
 from pathlib import Path
 
 import msgspec
@@ -25,6 +26,13 @@ def unpack(packed, home):
     folder.mkdir(parents=True)
     (folder / "data.mdb").write_bytes(gzip.decompress(packed.read_bytes()))
     return folder
+
+
+def unpack_home(version, name, folder):
+    """`name` is `home` or `backup`, as the release of that format left it."""
+    with tarfile.open(FIXTURES / f"format-{version}-home" / f"{name}.tar.gz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder / name
 
 
 def expected_of(packed):

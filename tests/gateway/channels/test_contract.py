@@ -116,7 +116,7 @@ def test_strangers_are_refused_and_counted_with_no_write_until_a_reload_lists_th
 def test_a_stranger_is_heard_only_once_a_reload_lists_them_and_is_not_trusted(host, server):
     host.start()
     server.say(server.stranger, "let me in")
-    until(refusals(host.site).latest)
+    until(lambda: refusals(host.site).latest(host.site.home))
     host.configure(senders=[server.stranger], trusted=[server.guest])
     for sender in (server.stranger, server.guest):
         server.say(sender, "and now?")
