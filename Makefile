@@ -29,11 +29,12 @@ eval: .venv/.package
 soak: .venv/.package .venv/.dev
 	$(BIN)/python tests/soak/run.py $(ARGS)
 
-# Pins the newest versions that pyproject.toml allows.
+# Pins the newest versions that pyproject.toml allows. soupsieve's would not install on Debian 12,
+# whose Python is 3.11.2.
 lock:
 	$(PYTHON) -m venv --clear build/lock
 	build/lock/bin/pip --quiet install ".[agents,dev,email,postgres,slack,telegram]"
-	build/lock/bin/pip freeze --all --exclude pip --exclude wakeful > requirements.lock
+	build/lock/bin/pip freeze --all --exclude pip --exclude soupsieve --exclude wakeful > requirements.lock
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Wakeful needs Python 3.11 or later: try make PYTHON=python3.11")'
