@@ -60,6 +60,8 @@ class Database:
                 f"{settings.postgres_env} is not a PostgreSQL URL, such as"
                 " postgresql://USER:PASSWORD@HOST/DATABASE"
             ) from None
+        # Otherwise a database made in the C locale gives bytes for text.
+        self._parameters["client_encoding"] = "UTF8"
         # That would leave the end of a password in the host's name, which errors quote.
         if "://" in url and url.partition("?")[0].count("@") > 1:
             raise Mistake(

@@ -70,6 +70,9 @@ _LACKING = """
 def prepare(database: Database) -> int:
     """Makes whatever is missing, checks the user's rights, and gives the home's id."""
     values = {"tables": list(TABLES), "rights": RIGHTS, "name": database.settings.name}
+    # Notes can have names in any script. SQL_ASCII stores UTF-8 as it is given.
+    if (encoding := database.run("SHOW server_encoding")[0][0]) not in ("UTF8", "SQL_ASCII"):
+        raise Mistake(f"{database.title} has the encoding {encoding}; make one with ENCODING UTF8")
     with database.transaction():
         # Hosts that start together would otherwise both make the tables.
         database.run("SET LOCAL lock_timeout = '30s'")

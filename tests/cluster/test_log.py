@@ -25,6 +25,7 @@ from wakeful.gateway.cluster import joining
 from wakeful.host import Host, load
 from wakeful.store import codec
 from wakeful.store.journal import Deposed, Store, journal_folder
+from wakeful.store.postgres.database import Database
 from wakeful.store.postgres.lease import SURE_SECONDS
 from wakeful.store.postgres.local_copy import Outdated
 from wakeful.store.postgres.log import Candidate
@@ -182,6 +183,19 @@ def test_a_wrong_url_is_named_without_its_password(postgres, tmp_path, monkeypat
     with pytest.raises(Mistake, match=words) as raised:
         join(tmp_path / "home")
     assert "hunter2" not in str(raised.value)
+
+
+def test_a_database_must_be_able_to_hold_any_text(postgres, tmp_path, monkeypatch):
+    for encoding in ("sql_ascii", "latin1"):
+        made = f"CREATE DATABASE {encoding} ENCODING {encoding} TEMPLATE template0"
+        run_sql(postgres.url(), made)
+    monkeypatch.setenv("JOURNAL_URL", postgres.url("sql_ascii"))
+    join(tmp_path / "home")
+    with Database(JournalSettings("JOURNAL_URL")) as database:
+        assert database.run("SELECT %(name)s::text", {"name": "茶"}) == [("茶",)]
+    monkeypatch.setenv("JOURNAL_URL", postgres.url("latin1"))
+    with pytest.raises(Mistake, match="has the encoding LATIN1"):
+        join(tmp_path / "other")
 
 
 def test_a_missing_right_is_named(copies, tmp_path, monkeypatch):

@@ -31,7 +31,9 @@ def unpack(packed, home):
 def unpack_home(version, name, folder):
     """`name` is `home` or `backup`, as the release of that format left it."""
     with tarfile.open(FIXTURES / f"format-{version}-home" / f"{name}.tar.gz") as archive:
-        archive.extractall(folder, filter="data")
+        # Filters came with Python 3.11.4, and later versions warn if none is set.
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)
+        archive.extractall(folder)
     return folder / name
 
 
