@@ -7,7 +7,7 @@ from support.workplaces import call, offered, workplace
 
 from wakeful.tools import plugins
 
-PAGE = (Path(__file__).parents[2] / "docs/extending.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/python.md").read_text().partition("## Add a tool")[2]
 EXAMPLE = re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1]
 
 
