@@ -9,6 +9,7 @@ from ..model_calls.endpoints import endpoints_of
 from ..schedules.rows import SCHEDULES, Scheduled
 from ..sources.facts import SourceAdmitted, SourcesRetried
 from ..sources.tables import SOURCES, sources_index
+from ..turns.facts import TurnHeld
 from ..turns.rows import Turn
 from ..turns.tables import TURNS
 from ..watches.rows import WATCHES, Watched
@@ -132,6 +133,12 @@ def after_admission(world: World, record: Record, admitted: SourceAdmitted) -> N
 
 def after_retry(world: World, record: Record, retried: SourcesRetried) -> None:
     _look_at(world, world.need(SOURCES, retried.sources[0]).origin.bot)
+
+
+def after_hold(world: World, record: Record, held: TurnHeld) -> None:
+    """A Turn can begin after its bot has gone, as when its clone is ready."""
+    if (bot := world.need(TURNS, held.turn).bot) not in world.setup.home.profiles:
+        _look_at(world, bot)
 
 
 def find_held_work(world: World) -> None:

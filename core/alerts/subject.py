@@ -12,7 +12,7 @@ from .causes import find_causes, look_again, serve_alert
 from .facts import AlertCleared, AlertOpened, AlertRepeated, AlertTold
 from .failed_assignments import clear_after_success
 from .failed_work import drop_earlier_firings, end_dismissed_refusals
-from .held_work import after_admission, after_retry
+from .held_work import after_admission, after_hold, after_retry
 from .rows import ALERTS
 
 MOVES_OF_WORK = (
@@ -28,6 +28,7 @@ SUBJECT = Subject(
     reactions=[
         (SourceAdmitted, after_admission),
         (SourcesRetried, after_retry),
+        (TurnHeld, after_hold),
         (SourcesDismissed, end_dismissed_refusals),
         (TurnEnded, drop_earlier_firings),
         (TurnEnded, clear_after_success),

@@ -65,7 +65,9 @@ class Grant(Row, frozen=True):
 
 def expiry_of(reader: Reader, approval: Approval) -> float:
     at = corrected(reader, approval.id, approval.expires_at)
-    return reprieved(reader, approval.id, at) if approval.state == "pending" else at
+    if approval.state != "pending":
+        return at
+    return reprieved(reader, approval.id, at, is_corrected=True)
 
 
 def approvals_index(state: ApprovalState) -> str:

@@ -18,13 +18,22 @@ def corrected(reader: Reader, seq: int, at: float) -> float:
     return at if clock_row(reader).seq <= seq else Jumps(reader, seq).corrected(seq, at)
 
 
-def reprieved(reader: Reader, seq: int, at: float) -> float:
-    """A deadline that an unlikely gap has passed waits a day, for the date to be put right."""
+def reprieved(reader: Reader, seq: int, at: float, is_corrected: bool = False) -> float:
+    """A deadline that an unlikely gap has passed waits a day, for the date to be put right.
+
+    One that `is_corrected` has moved with each setting of the clock, so none has passed it.
+    """
     gaps = (it for it in clock_row(reader).recent if it.seconds > UNLIKELY_GAP_SECONDS)
     for gap in gaps:
-        if gap.seq > seq and at <= gap.doubted_until - DAY_SECONDS:
+        is_passed = gap.seq > seq and at <= gap.doubted_until - DAY_SECONDS
+        if is_passed and not (is_corrected and _was_set(reader, gap.seq)):
             at = gap.doubted_until
     return at
+
+
+def _was_set(reader: Reader, jump: int) -> bool:
+    fact = reader.record(jump).fact
+    return isinstance(fact, ClockJumped) and fact.was_set
 
 
 def trusted_now(reader: Reader, now: float) -> tuple[float, float | None]:

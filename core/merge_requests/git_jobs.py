@@ -127,7 +127,9 @@ class Cloned(GitJobResult, frozen=True):
 
     def settle(self, world: World, merge: MergeRequest) -> None:
         seq = _emit(world, merge, facts.CloneMade(merge.id, self.target, self.base))
-        if self.failing and not why_fenced(world, merge.assignment):
+        # A request would start a coder that has been stopped meanwhile.
+        is_stopped = world.need(ASSIGNMENTS, merge.assignment).stopped_by
+        if self.failing and not (is_stopped or why_fenced(world, merge.assignment)):
             told = f"Before any change of yours, {self.failing}"
             flows.brief(world, merge.assignment, told, merge.asked_by, seq)
         assignments.start_if_owed(world, merge.assignment)

@@ -104,7 +104,7 @@ class Ledger(Reader):
         self.gaps, self.last_day, self.left_spent = {}, {}, Counter()
         self.paused, self.handled, self.texts, self.untrusted = set(), set(), set(), set()
         self.stopped_by, self.started_calls, self.owed_notices = {}, {}, {}
-        self.refused_a_slot, self.awaiting_clones = set(), {}
+        self.refused_a_slot, self.awaiting_clones, self.people = set(), {}, {}
         # Those of `awaiting_clones` that wait for a person, and so hold no slot.
         self.held_starts = set()
         # By Delegation: the place where only a person wakes the bot until its trial ends.
@@ -200,6 +200,13 @@ class Ledger(Reader):
         self.spent["", today] = sum(self.spent[bot, today] for bot in fact.bots)
         for later in [it for it in self.spent if it[1] > today]:
             del self.spent[later]
+
+    def _person_added(self, fact, record):
+        self.people[record.seq] = fact.name
+
+    def _person_removed(self, fact, record):
+        gone = f"person:{self.people[fact.person]}"
+        self.refused_a_slot = {it for it in self.refused_a_slot if it[1] != gone}
 
     def _slot_wish_set(self, fact, record):
         if fact.waiting:

@@ -1,7 +1,7 @@
 """Schedules, other bots and chat channels in the simulation, and their rules."""
 
 from simulation.homes import BOTS
-from simulation.ledger import Reader, check
+from simulation.ledger import DAY_SECONDS, Reader, check
 from simulation.subject import Subject
 
 from wakeful.core.channels.commands import AnswerChatCommand
@@ -83,6 +83,7 @@ class Reach(Subject):
         for id, (plan, due) in self.ledger.schedules.items():
             is_halted = simulation.checks.is_halted(plan.bot, simulation.home)
             may_wait = due is None or due > simulation.now or is_halted or plan.paced
+            may_wait = may_wait or simulation.now < self.ledger.spared_until.get(id, 0)
             check(may_wait, "a schedule that is due fires", id)
 
     def calm_down(self):
@@ -98,7 +99,15 @@ class Reach(Subject):
 
 class ReachLedger(Reader):
     def __init__(self):
-        self.schedules, self.may_have_arrived = {}, set()
+        self.schedules, self.may_have_arrived, self.spared_until = {}, set(), {}
+
+    def _clock_jumped(self, fact, record):
+        if fact.was_set:
+            self.spared_until = {id: at + fact.seconds for id, at in self.spared_until.items()}
+        for id, (plan, due) in self.schedules.items():
+            is_passed = due is not None and due <= record.at and not plan.timing.repeats
+            if is_passed and fact.seconds > 30 * DAY_SECONDS:
+                self.spared_until[id] = record.at + DAY_SECONDS
 
     def _schedule_set(self, fact, record):
         self.schedules[record.seq] = fact.plan, fact.due

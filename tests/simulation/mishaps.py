@@ -23,6 +23,8 @@ class Mishaps:
         seconds = -self.error_seconds or random.choice([size, -size])
         self.error_seconds += seconds
         simulation.flush()
+        # A Host's steady clock tells it how much time had passed before the jump.
+        simulation.engine.move_to(simulation.now)
         simulation.now += seconds
         simulation.checks.clock_was_set(seconds)
         if random.random() < 0.3:

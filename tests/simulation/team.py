@@ -1,5 +1,7 @@
 """People and tokens in the simulation: they ask for anything, and get only what is theirs."""
 
+from collections import Counter
+
 from msgspec.structs import replace
 from simulation.homes import BOTS
 from simulation.ledger import NAMES, Reader, check
@@ -48,7 +50,7 @@ class Team(Subject):
 
 class TeamLedger(Reader):
     def __init__(self):
-        self.names, self.terms = {}, {}
+        self.names, self.terms, self.forgetting = {}, {}, Counter()
 
     def _person_added(self, fact, record):
         check(fact.name not in self.terms, "no two people have one name", record)
@@ -79,4 +81,15 @@ class TeamLedger(Reader):
     def _pause_set(self, fact, record):
         self._has_role(fact.by, ROLES[:1], record)
 
-    _sources_retried = _sources_dismissed = _text_erased = _grant_revoked = _pause_set
+    def _forgetting_advanced(self, fact, record):
+        if not fact.forgetting:
+            self._pause_set(fact, record)
+        self.forgetting[fact.by] += (not fact.forgetting) - fact.is_done
+
+    def _text_erased(self, fact, record):
+        """A `forget` of many commits goes on to its end, whatever becomes of whoever asked."""
+        if not self.forgetting[fact.by]:
+            self._pause_set(fact, record)
+
+    _sources_dismissed = _text_erased
+    _sources_retried = _grant_revoked = _pause_set

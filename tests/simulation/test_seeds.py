@@ -19,6 +19,11 @@ def test_every_seed_keeps_every_rule_and_together_they_reach_every_kind_of_fact(
     assert not unseen
 
 
+@pytest.mark.parametrize("seed", [303, 340, 523, 2224, 2801, 4673, 8293])
+def test_the_seeds_that_reach_a_rare_case_keep_every_rule(seed):
+    assert simulation.Simulation(seed).run().disk.facts
+
+
 @pytest.mark.parametrize("seed", range(len(simulation.SUBJECTS)))
 def test_a_seed_gives_the_same_run_each_time(seed):
     first, second = (simulation.Simulation(seed).run().disk.facts for _ in range(2))

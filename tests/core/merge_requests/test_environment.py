@@ -14,7 +14,7 @@ from wakeful.core.tickets.cases import CommentOnTicket, CreateTicket
 from wakeful.core.tickets.delegations import Delegate, ReleaseDelegation
 from wakeful.core.tickets.rows import DELEGATIONS
 from wakeful.core.tickets.views import show_delegation
-from wakeful.core.turns.stopping import ResumeAssignment
+from wakeful.core.turns.stopping import ResumeAssignment, StopAssignment
 
 
 def begin(shop):
@@ -178,6 +178,14 @@ def test_a_ticket_whose_check_fails_is_started_by_one_word_or_released(tmp_path,
     else:
         shop.do(ReleaseDelegation(shop.delegation.id, 1, by=THE_OWNER))
     assert shop.alerts(state="open") == [] and delegation(shop).trial is None
+
+
+def test_a_coder_that_is_stopped_while_its_clone_is_made_stays_stopped(tmp_path):
+    shop = begin_after_a_change(tmp_path, {"check": "grep world greeting"})
+    shop.do(StartWork(shop.merge_request.id, True, by=THE_OWNER))
+    shop.do(StopAssignment(shop.coder, by=THE_OWNER))
+    shop.chores()
+    assert shop.merge_request.clone and not shop.order(shop.coder)
 
 
 @pytest.mark.parametrize("starts", [True, False])
