@@ -27,7 +27,8 @@ async def hosting(
     bots: int, model: job.Instant, profile: dict | None = None, in_postgres: bool = False
 ) -> AsyncIterator[Embedded]:
     with measure.disk_folder() as folder:
-        home = load(job.write_home(folder, bots, profile))
+        # Each waiting Assignment holds a call.
+        home = load(job.write_home(folder, bots, profile, max_calls=2 * WAITING_ASSIGNMENTS))
         if in_postgres:
             journal = JournalSettings("JOURNAL_URL", name=uuid4().hex)
             home = replace(home, settings=replace(home.settings, journal=journal))
