@@ -67,7 +67,7 @@ def theirs(figures: dict, work: str) -> dict[str, float]:
 def lead(figures: dict, work: str, value: float | None) -> str:
     """How many times better than the best peer."""
     others = theirs(figures, work).values()
-    if not (others and value):
+    if not (others and all(others) and value):
         return ""
     return f"{value / max(others) if WORKS[work][1] else min(others) / value:.2g}x"
 
