@@ -54,17 +54,17 @@ class LoopMailbox:
 
     def __init__(self) -> None:
         self._envelopes: deque[Any] = deque()
-        self._loop, self._thread = asyncio.get_running_loop(), get_ident()
+        self.loop, self._thread = asyncio.get_running_loop(), get_ident()
         self._is_due = False
 
     def put(self, envelope: Any, /) -> None:
         if get_ident() != self._thread:
-            self._loop.call_soon_threadsafe(self.put, envelope)
+            self.loop.call_soon_threadsafe(self.put, envelope)
             return
         self._envelopes.append(envelope)
         if not self._is_due:
             self._is_due = True
-            self._loop.call_soon(self.work)
+            self.loop.call_soon(self.work)
 
     def get(self) -> Any:
         if self._envelopes:

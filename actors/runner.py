@@ -2,11 +2,14 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any, assert_never
 
 from ..core.errors import Damage
-from ..core.prompt import BYTES_PER_TOKEN
+from ..core.prompt import BYTES_PER_TOKEN, ModelRequest
+from ..core.settings.home import Home
 from ..core.settings.setup import window_tokens
+from ..core.transcripts.compaction import CompactionPlan
 from ..core.transcripts.next_request import next_request
 from ..core.transcripts.transcript import Transcript
 from ..core.turns.effects import AskModel, Cancel, RunTool
@@ -46,22 +49,14 @@ class Runner(LoopActor):
         if not has_memory(order.home, turn.bot):
             return None
         tokens = window_tokens(order.home, turn.bot, turn.role) // NOTES_WINDOW_SHARE
-        room_bytes = tokens * BYTES_PER_TOKEN
-
-        def read() -> str:
-            is_coder = turn.role == "coder"
-            learnt = repository.recall(order.home, turn.bot, room_bytes // 2) if is_coder else ""
-            own = recall(order.home, turn.bot, turn.conversation, room_bytes - len(learnt.encode()))
-            return "\n\n".join(filter(None, (own, learnt)))
-
-        return read
+        return partial(_read_notes, order.home, turn, tokens * BYTES_PER_TOKEN)
 
     def on_receive(self, message: AskModel | RunTool | Cancel | Retire) -> None:
         match message:
             case AskModel():
                 self._ask_model(message)
             case RunTool():
-                self._start(message, lambda: self._executor.run_tool(message))
+                self._start(message, partial(self._executor.run_tool, message))
             case Cancel():
                 self._cancel(message.flight)
             case Retire():
@@ -88,19 +83,23 @@ class Runner(LoopActor):
             return
         if order.home.settings.models[order.turn.asking].agent:
             items, seq = tuple(transcript.items), transcript.seq
-            self._start(order, lambda: self._executor.ask_agent(order, items, seq))
+            self._start(order, partial(self._executor.ask_agent, order, items, seq))
             return
         read_notes, work = self.notes_for(order, transcript), next_request(transcript, order)
+        if read_notes:
+            self._start(order, partial(self._show_notes_or_ask, read_notes, order, work))
+        else:
+            self._start(order, partial(self._executor.ask_model, order, work))
 
-        async def take_step() -> Outcome:
-            if read_notes and (notes := await asyncio.to_thread(read_notes)):
-                return RecordNotes(order.turn.id, order.flight, notes)
-            return await self._executor.ask_model(order, work)
-
-        self._start(order, take_step)
+    async def _show_notes_or_ask(
+        self, read_notes: Callable[[], str], order: AskModel, work: ModelRequest | CompactionPlan
+    ) -> Outcome:
+        if notes := await asyncio.to_thread(read_notes):
+            return RecordNotes(order.turn.id, order.flight, notes)
+        return await self._executor.ask_model(order, work)
 
     def _start(self, order: AskModel | RunTool, call: Callable[[], Awaitable[Outcome]]) -> None:
-        self._flights[order.flight] = asyncio.create_task(self._run_call(order, call))
+        self._flights[order.flight] = self.actor_inbox.loop.create_task(self._run_call(order, call))
 
     async def _run_call(
         self, order: AskModel | RunTool, call: Callable[[], Awaitable[Outcome]]
@@ -126,3 +125,9 @@ class Runner(LoopActor):
         if transcript.seq <= recent.since or not transcript.follow(recent):
             with self._executor.disk.snapshot() as reader:
                 transcript.catch_up(reader)
+
+
+def _read_notes(home: Home, turn: Turn, room_bytes: int) -> str:
+    learnt = repository.recall(home, turn.bot, room_bytes // 2) if turn.role == "coder" else ""
+    own = recall(home, turn.bot, turn.conversation, room_bytes - len(learnt.encode()))
+    return "\n\n".join(filter(None, (own, learnt)))

@@ -1,6 +1,7 @@
 """Bringing the count of today's spending back from a day that the clock has not reached."""
 
 from ..bots.rows import BOTS, bot_row
+from ..kernel.readback import check_sums
 from ..kernel.record import Fact
 from ..kernel.state import State
 from ..kernel.times import day_of
@@ -23,6 +24,7 @@ class BudgetDaySetBack(Fact, frozen=True, tag="budget_day_set_back"):
                 usage, money = usage + before.usage, money + before.money
             state.update(BOTS, bot, day=today, usage=usage, money=money)
             all_usage, all_money = all_usage + usage, all_money + money
+        check_sums(all_usage)
         state.update(HOSTS, host_row(state), day=today, usage=all_usage, money=all_money)
 
 

@@ -5,6 +5,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from ..bots.rows import BOTS, Bot, bot_row
+from ..kernel.readback import check_sums
 from ..kernel.reader import Reader
 from ..kernel.record import Fact, Place
 from ..kernel.state import State
@@ -21,8 +22,10 @@ def add_spending(state: State, name: str, at: float, usage: Usage, money: float)
     bot, host, day = bot_row(state, name), host_row(state), day_of(at)
     if 0 < bot.day < day:
         state.add(DAYS, Day(f"{bot.id}/{bot.day}", bot.usage, bot.money))
-    state.write(BOTS, bot, _added_to(bot, day, usage, money))
-    state.write(HOSTS, host, _added_to(host, day, usage, money))
+    new_bot, new_host = _added_to(bot, day, usage, money), _added_to(host, day, usage, money)
+    check_sums(new_bot.usage, new_host.usage)
+    state.write(BOTS, bot, new_bot)
+    state.write(HOSTS, host, new_host)
 
 
 def _added_to(row: Spender, day: int, usage: Usage, money: float) -> Spender:

@@ -143,6 +143,11 @@ class Agenda:
                     group.update(ordered)
 
     def watch_turn(self, old: Turn | None, new: Turn | None) -> None:
+        if old and new and old.state == new.state == "running":
+            # Most changes are a step's, and move nothing.
+            if not new.assignment:
+                self.by_bot[new.bot].turns[new.id] = new
+            return
         turn = new or old
         assert turn
         live = new is not None and new.ended_at is None

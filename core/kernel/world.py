@@ -11,7 +11,7 @@ from ..model_calls.tries import EndpointKey, EndpointState, Repeats, Tries
 from ..settings.profile import Profile
 from ..settings.setup import Setup
 from ..turns.rows import Turn
-from .readback import check_readable, check_storable
+from .readback import Readback
 from .reader import Disk, Reader
 from .record import Effect, Fact, Record
 from .state import State
@@ -83,15 +83,14 @@ class World(State):
         # The digests of prompts known to be on disk, which saves each Turn a read.
         self.durable_prompts: set[str] = set()
         self._flight_numbers = count(1)
+        self._readback = Readback(registry.facts)
 
     def emit(self, fact: Fact, text: str = "", cause: int = 0) -> int:
         """Record a Fact, and give its `seq`."""
         seq = self.seq + 1
         record = Record(seq, self.now, cause or fact.usual_cause(), fact, text)
-        check_readable(record, self.registry.facts)
-        written = len(self.open.writes)
+        self._readback.check(record)
         self.apply(record)
-        check_storable(self.open.writes[written:])
         for react in self.registry.reactions.get(type(fact), ()):
             react(self, record, fact)
         return seq

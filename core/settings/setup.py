@@ -67,5 +67,7 @@ def _written_permission(profile: Profile, tool: Tool) -> Permission:
 
 def window_tokens(home: Home, bot: str, role: Role) -> int:
     """The smallest window among the role's models, since any of them may get the request."""
-    names = home.profiles[bot].model_names(role)
-    return min([home.settings.models[name].context_tokens for name in names])
+    names, models = home.profiles[bot].model_names(role), home.settings.models
+    if len(names) == 1:
+        return models[names[0]].context_tokens
+    return min([models[name].context_tokens for name in names])

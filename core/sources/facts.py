@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+from msgspec.structs import replace
+
 from ..assignments.rows import reports_index
 from ..bots.rows import BOTS, bot_row
 from ..conversations.rows import messages_index
@@ -19,7 +21,8 @@ from .tables import MOVES_INDEX, SOURCES, originals_index
 def move_sources(state: State, ids: Iterable[int], to: SourceState, **changes: Any) -> None:
     for id in ids:
         source = state.need(SOURCES, id)
-        state.update(SOURCES, source, state=move(SOURCE_MOVES, source.state, to), **changes)
+        moved = replace(source, state=move(SOURCE_MOVES, source.state, to), **changes)
+        state.write(SOURCES, source, moved)
 
 
 class FileStored(Fact, frozen=True, tag="file_stored"):
@@ -84,8 +87,10 @@ class SourceAdmitted(Fact, frozen=True, tag="source_admitted"):
         if not origin.assignment:
             return (originals_index(origin.bot, route or origin.conversation),)
         # A Report that Policy routes elsewhere still belongs where its Assignment works.
-        places = {origin.conversation, route or origin.conversation}
-        return tuple(text_index(origin.bot, it) for it in sorted(places))
+        own = text_index(origin.bot, origin.conversation)
+        if not route or route == origin.conversation:
+            return (own,)
+        return tuple(sorted((own, text_index(origin.bot, route))))
 
 
 class SourcesRetried(Fact, frozen=True, tag="sources_retried"):

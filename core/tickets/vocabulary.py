@@ -33,6 +33,8 @@ def conversation_of(ticket: int) -> str:
 
 def ticket_in(conversation: str) -> int:
     """Give the id of the Conversation's ticket, or 0 if it is no ticket's."""
+    if not conversation.startswith("ticket:"):
+        return 0
     digits = conversation.removeprefix(f"ticket:{TICKET}_")
     ticket = int(digits) if digits.isdecimal() and len(digits) <= 18 else 0
     return ticket if conversation_of(ticket) == conversation else 0

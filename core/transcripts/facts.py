@@ -4,9 +4,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ..assignments.rows import ASSIGNMENTS
 from ..budgets.facts import add_spending
+from ..kernel.readback import check_sums
 from ..kernel.reader import Reader
 from ..kernel.record import Fact, Place
 from ..kernel.row import Stored
@@ -24,26 +26,25 @@ from .unshown import Seen, clear_unshown, showings_index
 
 def _enter(state: State, turn: Turn, seq: int, **changes: Any) -> None:
     state.link(transcript_index(turn.transcript), seq)
-    state.update(TURNS, turn, **changes)
+    state.write(TURNS, turn, replace(turn, **changes))
 
 
 def _observe(state: State, turn: Turn, ids: Iterable[int], at: float, has_news: bool) -> None:
-    sources = [state.need(SOURCES, id) for id in ids]
-    taken = tuple(source.id for source in sources if source.state == "pending")
-    move_sources(state, taken, "observed", observed_at=at, turn=turn.id)
-    trusted, for_person = turn.trusted, turn.for_person
-    for source in sources:
+    taken, trusted, for_person = [], turn.trusted, turn.for_person
+    for id in ids:
+        source = state.need(SOURCES, id)
         trusted = trusted and source.origin.trusted
         if source.state != "pending":
             continue
+        taken.append(id)
         for_person = for_person or (source.origin.is_person and source.wakes_now)
         if seconds := source.verdict.cooldown_seconds:
             state.put(COOLDOWNS, Cooldown(f"{turn.transcript}/{source.verdict.rule}", at + seconds))
-    source_ids = turn.source_ids + taken
+    move_sources(state, taken, "observed", observed_at=at, turn=turn.id)
     state.update(
         TURNS,
         turn,
-        source_ids=source_ids,
+        source_ids=(*turn.source_ids, *taken),
         trusted=trusted,
         for_person=for_person,
         has_news=has_news,
@@ -151,7 +152,8 @@ class ModelAsked(TurnFact, frozen=True, tag="model_asked"):
     model: str
 
     def apply(self, state: State, seq: int, at: float) -> None:
-        state.update(TURNS, state.need(TURNS, self.turn), asking=self.model)
+        turn = state.need(TURNS, self.turn)
+        state.write(TURNS, turn, replace(turn, asking=self.model))
 
 
 class ModelUnreached(TurnFact, frozen=True, tag="model_unreached"):
@@ -171,11 +173,12 @@ class ModelCalled(TurnFact, frozen=True):
     def spend(self, state: State, seq: int, at: float, turn: Turn, **changes: Any) -> None:
         """For a call whose outcome belongs to the transcript."""
         state.link(transcript_index(turn.transcript), seq)
-        self.charge(state, at, turn, resumes=0, **changes)
+        self.charge(state, at, turn, replace(turn, resumes=0, **changes))
 
-    def charge(self, state: State, at: float, turn: Turn, **changes: Any) -> None:
+    def charge(self, state: State, at: float, turn: Turn, changed: Turn | None = None) -> None:
         usage, money = turn.usage + self.usage, turn.money + self.money
-        state.update(TURNS, turn, usage=usage, money=money, asking="", **changes)
+        check_sums(usage)
+        state.write(TURNS, turn, replace(changed or turn, usage=usage, money=money, asking=""))
         add_spending(state, turn.bot, at, self.usage, self.money)
 
 

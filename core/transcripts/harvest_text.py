@@ -1,6 +1,7 @@
 """A Turn's input as the model reads it. It is made from its records each time, and has no copy."""
 
 import re
+from functools import lru_cache
 from html import escape
 
 from ..conversations.facts import MessageSent
@@ -57,8 +58,15 @@ def messages_input(reader: Reader, shown: MessagesShown) -> Input:
     return Input("\n\n".join([SEEN_HEAD, *(_seen(reader, seen) for seen in shown.messages)]))
 
 
+# The Facts of one commit mostly share their time, so these two keep their last answers.
+@lru_cache(64)
 def _now(at: float, timezone: str) -> str:
     return f"[Local time: {local_words(at, timezone)}]"
+
+
+@lru_cache(64)
+def _iso_time(at: float) -> str:
+    return moment(at).isoformat(timespec="seconds")
 
 
 def _is_from_outside(record: Record) -> bool:
@@ -74,7 +82,7 @@ def _seen(reader: Reader, seen: Seen) -> str:
     if seen.form == "decided":
         text += "\n(This no longer waits for an answer.)"
     sender = "you" if record.fact.author == "bot" else "the Host"
-    at = moment(record.at).isoformat(timespec="seconds")
+    at = _iso_time(record.at)
     return f'<seen from="{sender}" at="{at}">\n{_SEEN_FRAME.sub("&lt;", text)}\n</seen>'
 
 
@@ -83,7 +91,7 @@ def _source(
 ) -> str:
     fact, text = record.fact, FORGOTTEN if record.erased else record.text
     assert isinstance(fact, SourceAdmitted)
-    at = moment(record.at).isoformat(timespec="seconds")
+    at = _iso_time(record.at)
     head = f'id="{ids.public(ids.SOURCE, record.seq)}" at="{at}" {_labels(fact.origin, here)}'
     if shown.coalesced:
         head += f' newest_of="{len(shown.coalesced) + 1}"'

@@ -82,8 +82,8 @@ def _refuse_if_denied(world: World, turn: Turn) -> None:
 
 def _ask_model(world: World, turn: Turn) -> float | None:
     limits = world.profile(turn.bot).limits
-    setting = "assignment_steps" if turn.assignment else "turn_steps"
-    if turn.steps >= getattr(limits, setting):
+    if turn.steps >= (limits.assignment_steps if turn.assignment else limits.turn_steps):
+        setting = "assignment_steps" if turn.assignment else "turn_steps"
         why = f"it reached its limit of {turn.steps} steps (`limits.{setting}`)"
         endings.fail(world, turn, why)
         return None
@@ -118,6 +118,8 @@ def _ask_model(world: World, turn: Turn) -> float | None:
             tries.sending,
         )
     )
+    # Nothing is owed to a Turn while its call is under way.
+    del world.touched[TURNS, turn.id]
     return None
 
 

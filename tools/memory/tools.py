@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import os
 import re
 from collections.abc import Iterable
 from functools import partial
@@ -62,7 +63,8 @@ def shared_folder(home: Home, bot: str) -> Path:
 
 
 def has_memory(home: Home, bot: str) -> bool:
-    return shared_folder(home, bot).parent.exists()
+    # Every Assignment asks, and building a Path takes longer than the look at the disk.
+    return os.access(f"{home.path}/memory/{bot}", os.F_OK)
 
 
 def recall(home: Home, bot: str, conversation: str, limit_bytes: int) -> str:
