@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from math import inf
 from pathlib import Path
 
 import lmdb
@@ -12,6 +13,8 @@ from .free_space import AMPLE_BYTES, free_bytes
 LEAST_FILE_BYTES = 128 << 10
 # The file grows by a quarter of its size at a time, up to this many bytes.
 MOST_STEP_BYTES = 1 << 20
+# With commits this large on average, writing the zeros takes longer than it saves.
+LARGE_COMMIT_BYTES = 32 << 10
 
 
 class Preallocator:
@@ -21,13 +24,20 @@ class Preallocator:
         self._env, self._file = env, file
         self._page_bytes = env.stat()["psize"]
         self._due_bytes = LEAST_FILE_BYTES
+        # What was in use at the last step, and the commits since.
+        self._used_bytes, self._commits = inf, 0
 
     def keep(self) -> None:
         used_bytes = (self._env.info()["last_pgno"] + 1) * self._page_bytes
+        self._commits += 1
         if used_bytes < self._due_bytes:
             return
+        commit_bytes = (used_bytes - self._used_bytes) / self._commits
+        self._used_bytes, self._commits = used_bytes, 0
         step_bytes = min(used_bytes // 4, MOST_STEP_BYTES)
         self._due_bytes = used_bytes + step_bytes
+        if commit_bytes > LARGE_COMMIT_BYTES:
+            return
         # An error is ignored here, since the commit works without the zeros and reports its own.
         with suppress(OSError), self._file.open("r+b", buffering=0) as file:
             if free_bytes(self._file) > AMPLE_BYTES:

@@ -30,6 +30,17 @@ def test_the_file_seldom_grows_in_a_commit_unless_the_disk_is_nearly_full(
         assert store.records() == rig.disk.facts
 
 
+def test_large_commits_get_no_zeros_and_small_ones_get_them_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(preallocation, "free_bytes", lambda path: 1 << 40)
+    with DurableRig(tmp_path, ada={"policy": [{"name": "all", "wake": "passive"}]}) as rig:
+        for _ in range(12):
+            rig.event(text="x" * 2 * preallocation.LARGE_COMMIT_BYTES)
+        assert spare_bytes(rig) == 0
+        for _ in range(60):
+            rig.event(text="x" * 8000)
+        assert spare_bytes(rig) > 0
+
+
 def test_a_file_that_is_moved_away_from_its_writer_is_not_made_again_of_zeros(
     tmp_path, monkeypatch
 ):
