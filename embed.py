@@ -3,6 +3,7 @@
 import asyncio
 import shutil
 import time
+from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from datetime import datetime
@@ -69,7 +70,7 @@ class Embedded:
 
     def __init__(self, site: Site) -> None:
         self._site = site
-        self._waiters: dict[str, asyncio.Event] = {}
+        self._spoke: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
         site.event_bus.listen(BotSpoke, self._wake_waiter)
 
     @property
@@ -108,17 +109,19 @@ class Embedded:
         """The first message from the bot or the Host in `dm` after that Source or message."""
         self._site.profile(bot)
         seq = ids.parse(ids.MESSAGE if after.startswith(ids.MESSAGE) else ids.SOURCE, after)
+        index, spoke = messages_index(bot, DM), self._spoke[bot]
         while True:
             recent = self._site.actors.progress.recent
             reader = recent if seq >= recent.since else self._site.disk
-            for record in map(reader.record, reader.walk(messages_index(bot, DM), seq)):
-                if isinstance(record.fact, MessageSent):
+            for listed in reader.walk(index, seq):
+                if isinstance((record := reader.record(listed)).fact, MessageSent):
                     return show_message(record)
-            await self._waiters.setdefault(bot, asyncio.Event()).wait()
+            spoke.clear()
+            await spoke.wait()
 
     def _wake_waiter(self, said: BotSpoke) -> None:
-        if waiter := self._waiters.pop(said.bot, None):
-            waiter.set()
+        if said.bot in self._spoke:
+            self._spoke[said.bot].set()
 
     def messages(self, bot: str, conversation: str = DM) -> list[MessageView]:
         self._site.profile(bot)

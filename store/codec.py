@@ -32,6 +32,8 @@ _FIVE_ITEMS = 0x95
 
 
 seq_key: Callable[[int], bytes] = struct.Struct(">Q").pack
+# A zero byte, and then the id.
+_after_name = struct.Struct(">xQ").pack
 
 
 class DamagedText(Damage):
@@ -46,7 +48,9 @@ def encode_record(record: Record) -> bytes:
     if type(record.fact) not in REGISTRY.facts:
         raise UnreadableFact(f"{type(record.fact).__qualname__} is not a registered Fact")
     fact = _encode((record.seq, record.at, record.cause, record.fact, FORMAT_VERSION))
-    text = record.text.encode(errors="replace")
+    if not (record.text or record.erased):
+        return _HEAD.pack(crc32(fact), len(fact), 0) + fact
+    text = record.text.encode("utf-8", "replace")
     text_sum = (_LOST if record.lost else _ERASED) if record.erased else crc32(text)
     return _HEAD.pack(crc32(fact), len(fact), text_sum) + fact + text
 
@@ -124,7 +128,7 @@ def decode_row(table: Table[R], key: bytes, value: bytes) -> R:
 
 
 def index_key(index: str, id: int) -> bytes:
-    return index.encode() + b"\0" + id.to_bytes(8)
+    return index.encode() + _after_name(id)
 
 
 def index_entry(key: bytes) -> tuple[str, int]:

@@ -61,7 +61,8 @@ class WebTextShown(TurnFact, frozen=True, tag="web_text_shown"):
 
 def hosts_read(reader: Reader, turn: Turn, before: int) -> set[str]:
     """The hosts whose text the Turn's work had by that Fact. An erased one is ANY_HOST."""
-    return {reader.record(it).text for it in _shown(reader, _work_of(turn)) if it < before}
+    shown = _shown(reader, _work_of(turn))
+    return {reader.record(it).text for it in shown if it < before} if shown else set()
 
 
 def note(world: World, turn: Turn, host: str | None) -> None:
@@ -96,17 +97,22 @@ def _read_by_cause(reader: Reader, seq: int) -> set[str]:
     return set()
 
 
+def _follow(world: World, turn: int, seq: int) -> None:
+    if read := _read_by_cause(world, seq):
+        _hand_on(world, world.need(TURNS, turn), read)
+
+
 def _follow_sources(world: World, turn: int, ids: Iterable[int]) -> None:
     for id in ids:
         origin = world.need(SOURCES, id).origin
         # A paired Notice and a proposal's outcome hold no model's words, and wait for any Turn.
         is_hosts_news = origin.is_paired or origin.kind == "event"
         if origin.author in ("bot", "system") and not is_hosts_news:
-            _hand_on(world, world.need(TURNS, turn), _read_by_cause(world, id))
+            _follow(world, turn, id)
 
 
 def follow_harvest(world: World, record: Record, fact: HarvestShown) -> None:
-    _follow_sources(world, fact.turn, (it.source for it in fact.shown))
+    _follow_sources(world, fact.turn, [it.source for it in fact.shown])
 
 
 def follow_reading(world: World, record: Record, fact: SourcesRead) -> None:
@@ -115,4 +121,4 @@ def follow_reading(world: World, record: Record, fact: SourcesRead) -> None:
 
 def follow_requests(world: World, record: Record, fact: RequestsShown) -> None:
     for seq in fact.requests:
-        _hand_on(world, world.need(TURNS, fact.turn), _read_by_cause(world, seq))
+        _follow(world, fact.turn, seq)

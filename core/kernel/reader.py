@@ -65,6 +65,11 @@ class Reader(ABC):
                 return
             after = page[-1]
 
+    def listed(self, index: str, after: int = 0) -> list[int]:
+        """All that `walk` gives. It is quicker where that is usually little."""
+        page = self.scan(index, after)
+        return page if len(page) < PAGE else [*page, *self.walk(index, page[-1])]
+
     def scan_all(
         self, indexes: list[str], after: int = 0, limit: int = PAGE, newest_first: bool = False
     ) -> list[int]:

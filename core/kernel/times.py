@@ -1,6 +1,7 @@
 """Times as people see them, and UTC days."""
 
 from datetime import UTC, datetime
+from math import floor
 
 DAY_SECONDS = 86400
 
@@ -15,4 +16,4 @@ def moment_or_none(at: float | None) -> datetime | None:
 
 def day_of(at: float) -> int:
     """The UTC day, counted from 1970."""
-    return int(at // DAY_SECONDS)
+    return floor(at) // DAY_SECONDS

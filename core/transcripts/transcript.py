@@ -57,6 +57,8 @@ def entry_in(reader: Reader, record: Record, answer: Answer | None) -> Entry | N
     """What a record adds to a transcript. `answer` is the last one before it."""
     fact, text = record.fact, FORGOTTEN if record.erased else record.text
     match fact:
+        case HarvestShown():
+            return harvest_input(reader, fact, record.at)
         case ModelAnswered():
             return answer_in(record) if fact.calls or fact.has_text else None
         case ToolFinished() if answer and answer.calls:
@@ -67,8 +69,6 @@ def entry_in(reader: Reader, record: Record, answer: Answer | None) -> Entry | N
         case ToolFinished(call=0):
             # Its call was forgotten. Providers refuse a transcript that ends with an answer.
             return Input(FORGOTTEN)
-        case HarvestShown():
-            return harvest_input(reader, fact, record.at)
         case RequestsShown():
             return requests_input(reader, fact, record.at)
         case MessagesShown():
@@ -112,7 +112,7 @@ def _follows_a_failure(reader: Reader, cut: Record, name: str) -> bool:
 
 class Transcript:
     def __init__(self, name: str) -> None:
-        self.name = name
+        self.name, self._index = name, transcript_index(name)
         self._clear()
 
     def _clear(self) -> None:
@@ -145,7 +145,9 @@ class Transcript:
 
     def follow(self, reader: Reader) -> bool:
         """Add what is new. False, with nothing added, if what it already has must change."""
-        new = list(map(reader.record, reader.walk(transcript_index(self.name), self.seq)))
+        if not (seqs := reader.listed(self._index, self.seq)):
+            return True
+        new = list(map(reader.record, seqs))
         for record in new:
             if type(record.fact) in _REWRITES:
                 return False
@@ -161,10 +163,9 @@ class Transcript:
             self.is_stuck = _follows_a_failure(reader, cut, self.name)
             self.seq, self._counted = cut.seq, (0, 0)
             self._drop_opaque()
-        later = reader.walk(transcript_index(self.name), self.seq)
-        self._add(
-            reader, map(reader.record, takewhile(lambda seq: not before or seq < before, later))
-        )
+        later = reader.walk(self._index, self.seq)
+        wanted = takewhile(lambda seq: seq < before, later) if before else later
+        self._add(reader, map(reader.record, wanted))
 
     def _add(self, reader: Reader, records: Iterable[Record]) -> None:
         for record in records:
@@ -244,9 +245,8 @@ class Transcript:
 
     def open_input(self, turn: Turn) -> list[Item]:
         """The harvests or requests of this Turn, after an Assignment's instructions."""
-        inputs = [
-            it for it in self.items if isinstance(it.record.fact, HarvestShown | RequestsShown)
-        ]
+        kinds = HarvestShown, RequestsShown
+        inputs = [it for it in self.items if type(it.record.fact) in kinds]
         return [
             item
             for place, item in enumerate(inputs)
@@ -258,7 +258,9 @@ class Transcript:
         counted, items = self._counted
         if not counted:
             counted, items = tokens_in(prompt_bytes), 0
-        return counted + sum([item.tokens for item in self.items[items:]])
+        for item in self.items[items:]:
+            counted += item.tokens
+        return counted
 
     def is_fresh(self) -> bool:
         """Nothing has been answered, and no notes shown, since it began or was last cut."""

@@ -26,7 +26,7 @@ def _oldest(sources: Sources) -> Source:
 
 def causes(waiting: Waiting, now: float) -> list[Sources]:
     """The groups of Sources that wake the Conversation now, people's messages first."""
-    found = [group for group in (waiting.people, waiting.waking) if group]
+    found = list(filter(None, (waiting.people, waiting.waking)))
     for digest in waiting.digests.values():
         if digest.is_ripe(now):
             found.append(digest)
@@ -86,7 +86,7 @@ class Harvest:
 
     @property
     def shown(self) -> tuple[Shown, ...]:
-        return tuple(self._shown[id] for id in sorted(self._shown))
+        return tuple(map(self._shown.__getitem__, sorted(self._shown)))
 
     @property
     def left(self) -> int:

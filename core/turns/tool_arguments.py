@@ -31,12 +31,13 @@ _NOUNS: dict[type[inspect.Type], str] = {
 }
 _DESCRIBED_DEPTH = 3
 _NAMED_UNKNOWN = 5
+_decode_object = json.Decoder(dict[str, Any]).decode
 
 
 def parse_arguments(call: Call, tool: Tool) -> tuple[dict[str, Any], object]:
     """The arguments as they were written, and as the tool's own type."""
     try:
-        given = json.decode(call.arguments.strip() or "{}", type=dict[str, Any])
+        given = _decode_object(call.arguments.strip() or "{}")
     except (msgspec.DecodeError, RecursionError):
         raise _bad(tool, _NOT_AN_OBJECT) from None
     if tool.arguments is dict:

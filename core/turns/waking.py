@@ -77,7 +77,9 @@ def ready_conversations(
 ) -> tuple[dict[str, list[Sources]], float]:
     bot_agenda = world.agenda.by_bot[bot]
     busy = {turn.conversation for turn in bot_agenda.turns.values()}
-    on_trial = {it.conversation for it in world.live(TRIALS) if it.bot == bot}
+    on_trial = set()
+    if world.memory[TRIALS]:
+        on_trial = {it.conversation for it in world.live(TRIALS) if it.bot == bot}
     ready, due = {}, inf
     for name, waiting in bot_agenda.can_wake.items():
         if name in busy or (name in on_trial and not waiting.people):
@@ -91,6 +93,9 @@ def ready_conversations(
 
 def _choose(bot_agenda: BotAgenda, ready: dict[str, list[Sources]]) -> str:
     """Picks the longest waiting. People go first, but every few Turns other work gets one."""
+    if len(ready) == 1:
+        bot_agenda.passed_over = 0
+        return next(iter(ready))
     people = [name for name in ready if bot_agenda.waiting[name].people]
     others = [name for name in ready if not bot_agenda.waiting[name].people]
     others_next = not people or (others and bot_agenda.passed_over >= PATIENCE_TURNS)
@@ -106,17 +111,18 @@ def _start(world: World, bot: str, name: str, waiting: Waiting, groups: list[Sou
     waiting.served_seq = world.seq
     harvest = Harvest(world, bot, waiting)
     harvest.take_in_order(groups)
-    woke_by = [s for s in harvest.taken.values() if any(s.id in group for group in groups)]
-    depths = [0 if source.retried else source.origin.depth for source in woke_by]
+    woke_by = {id: group[id] for id in harvest.taken for group in groups if id in group}
+    ids, depths, late, started_at = tuple(woke_by), [], False, host_row(world).started_at
+    for source in woke_by.values():
+        depths.append(0 if source.retried else source.origin.depth)
+        late = late or source.origin.late or (not source.wakes_now and source.due < started_at)
     depth = 1 if 0 in depths else max(depths) + 1
     if depth > world.profile(bot).limits.chain_turns:
-        _stop_chain(world, bot, name, tuple(source.id for source in woke_by))
+        _stop_chain(world, bot, name, ids)
         return
     harvest.take_the_rest()
-    started_at = host_row(world).started_at
-    late = any(s.origin.late or (not s.wakes_now and s.due < started_at) for s in woke_by)
     prompt = store_prompt(world, world.setup.kit(bot, "orchestrator").within(name))
-    number, ids = bot_row(world, bot).turns + 1, tuple(source.id for source in woke_by)
+    number = bot_row(world, bot).turns + 1
     started = TurnStarted(bot, name, 0, "orchestrator", number, prompt, True, depth, ids, late)
     harvest.show(world.emit(started, cause=ids[0]), name, late)
 

@@ -66,16 +66,23 @@ class Spend(Change, frozen=True):
     turn: int
 
     def decide(self, world):
-        for _ in range(2):
-            world.emit(SummaryFailed(self.turn, "default", Usage(2**63), 0))
+        world.emit(SummaryFailed(self.turn, "default", Usage(2**63), 0))
 
 
-def test_facts_that_add_up_to_a_row_that_cannot_be_stored_are_refused(tmp_path):
-    with DurableRig(tmp_path) as rig:
-        rig.send()
-        assert isinstance(rig.engine.decide(Spend(rig.order().turn.id), rig.now), UnreadableFact)
+@pytest.mark.parametrize(
+    ("second", "seconds"), [("ada", 0), ("bob", 0), ("ada", 86400)], ids=["all", "host", "turn"]
+)
+def test_facts_that_add_up_to_a_row_that_cannot_be_stored_are_refused(tmp_path, second, seconds):
+    with DurableRig(tmp_path, ada={}, bob={}) as rig:
+        turns = {}
+        for bot in ("ada", "bob"):
+            rig.send(bot=bot)
+            turns[bot] = max(rig.engine.world.flights)
+        assert rig.engine.decide(Spend(turns["ada"]), rig.now) is None
+        rig.now += seconds
+        assert isinstance(rig.engine.decide(Spend(turns[second]), rig.now), UnreadableFact)
         rig.engine.faults.clear()
-        rig.answer("hi")
+        rig.send()
     assert verify(rig.folder) == len(rig.disk.facts)
 
 
