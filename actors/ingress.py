@@ -9,14 +9,17 @@ from ..core.engine import explain
 from ..core.erasure.forgetting import ForgetConversation, ForgetSource
 from ..core.errors import Refusal
 from ..core.kernel.operation import Operation
+from ..core.kernel.record import Commit
 from ..core.kernel.world import Change
 from ..core.people.rules import RemovePerson, RevokeToken
 from ..core.settings.host import Door as Limits
 from ..core.sources.rules import Admit
+from ..core.turns.effects import AskModel
 from ..core.turns.stopping import StopAssignment, StopTurn
+from ..store.recent import Recent
 from .base import Ref, tell
 from .event_bus import EventBus
-from .messages import Append, Classify, Decide, Reply, Submission
+from .messages import Append, Classify, Decide, Orders, Prepare, Reply, Submission
 
 # A full disk does not refuse these, since room is kept for them (rule 26).
 URGENT = (
@@ -114,6 +117,16 @@ class Ingress:
         if self._sources:
             tell(self.policy, Classify(self._sources))
             self._sources = []
+
+    def writing(self, orders: Orders, recent: Recent, commit: Commit) -> None:
+        """Called by the Journal, in its thread, as it starts to wait for the disk."""
+        self._loop.call_soon_threadsafe(self._prepare, orders, recent, commit)
+
+    def _prepare(self, orders: Orders, recent: Recent, commit: Commit) -> None:
+        if unwritten := recent.only(commit):
+            for runner, order in orders:
+                if type(order) is AskModel:
+                    tell(runner, Prepare(order, unwritten))
 
     def synced(self, group: list[Append]) -> None:
         """Called by the Journal, in its thread."""

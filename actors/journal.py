@@ -2,11 +2,12 @@
 
 import logging
 import time
+from functools import partial
 from math import inf
 from typing import assert_never
 
 from ..core.kernel.record import Commit
-from ..store.journal import Deposed, DiskFull, Store
+from ..store.journal import Deposed, DiskFull, OnWait, Store
 from ..store.recent import Recent
 from ..store.reserve import Reserve
 from .base import OnDeath, ThreadActor
@@ -73,29 +74,32 @@ class JournalActor(ThreadActor):
             for append in group:
                 commit.extend(append.commit)
         if commit.records:
-            if not self._write(commit):
+            recent, on_wait = self._progress.recent, None
+            if orders := [pair for append in group for pair in append.orders]:
+                on_wait = partial(self._ingress.writing, orders, recent, commit)
+            if not self._write(commit, on_wait):
                 return
-            self._progress.recent = self._progress.recent.after(commit)
+            self._progress.recent = recent.after(commit)
             self._progress.seq = commit.records[-1].seq
         elif self._progress.is_stuck:
             # The Host is stopping, and these answers depend on a commit that was never written.
             return
         self._ingress.synced(group)
 
-    def _write(self, commit: Commit) -> bool:
+    def _write(self, commit: Commit, on_wait: OnWait | None) -> bool:
         """On a full disk, keep the commit and try again until there is room (rule 26)."""
         progress, ingress = self._progress, self._ingress
         while not (progress.is_stuck and not ingress.is_open):
             # Commits keep their order, so an urgent one takes those before it along.
             is_urgent = progress.is_stuck and ingress.has_urgent()
             try:
-                self._append(commit, is_urgent)
+                self._append(commit, on_wait, is_urgent)
             except Deposed:
                 return False
             except DiskFull as full:
                 if not progress.is_stuck:
                     log.error("the journal cannot be written, so all work waits: %s", full)
-                progress.is_stuck = True
+                progress.is_stuck, on_wait = True, None
                 ingress.stuck(even_urgent=is_urgent)
                 if is_urgent or not ingress.has_urgent():
                     time.sleep(RETRY_SECONDS)
@@ -106,13 +110,13 @@ class JournalActor(ThreadActor):
                 return True
         return False
 
-    def _append(self, commit: Commit, uses_reserve: bool) -> None:
+    def _append(self, commit: Commit, on_wait: OnWait | None, uses_reserve: bool) -> None:
         self._progress.writing_since = time.monotonic()
         try:
             if uses_reserve:
                 with self._reserve.lent():
-                    self._store.append(commit)
+                    self._store.append(commit, on_wait)
             else:
-                self._store.append(commit)
+                self._store.append(commit, on_wait)
         finally:
             self._progress.writing_since = inf

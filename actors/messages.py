@@ -7,13 +7,17 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from ..core.kernel.reader import Reader
 from ..core.kernel.record import Commit, Effect
 from ..core.kernel.world import Change
 from ..core.settings.home import Home
-from ..core.turns.effects import Order
+from ..core.turns.effects import AskModel, Order
 from .base import Ref
 
 Reply = Future[object]
+
+# Each Order goes to the actor beside it.
+Orders = Sequence[tuple[Ref, Order]]
 
 
 class Submission(Struct, frozen=True):
@@ -52,6 +56,16 @@ class Rebuild(Struct, frozen=True):
     runner: Ref
 
 
+class Prepare(Struct, frozen=True):
+    """To an Orchestrator or Assignment actor: build this order's request, and send nothing.
+
+    The order itself follows once the commit that `unwritten` holds is on disk.
+    """
+
+    order: AskModel
+    unwritten: Reader
+
+
 class Retire(Struct, frozen=True):
     """To an Orchestrator or Assignment actor that has no call under way: stop."""
 
@@ -68,6 +82,6 @@ class Append(Struct, frozen=True):
 
     commit: Commit
     answers: Sequence[tuple[Reply, object]]
-    # Each Order goes to the actor beside it, and the other effects go to the event bus.
-    orders: Sequence[tuple[Ref, Order]] = ()
+    orders: Orders = ()
+    # These go to the event bus.
     effects: Sequence[Effect] = ()

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from ..core.errors import Refusal
 from ..core.kernel.operation import Operation
+from ..core.kernel.record import Commit
 from ..core.kernel.state import State
 from ..core.lifecycle.rules import Drain, Stop
 from ..core.settings.setup import Setup
@@ -16,6 +17,7 @@ from ..core.sources.tables import SOURCES
 from ..models.pool import Connect, Pool
 from ..store.postgres.lease import Lease
 from ..store.postgres.local_copy import LocalCopy
+from ..store.recent import Recent
 from ..tools.builtin.outputs import remove_forgotten
 from ..tools.sharing import Sharing
 from .base import stop_now
@@ -23,7 +25,7 @@ from .call_executor import CallExecutor
 from .ingress import Ingress
 from .journal import Progress
 from .loop_lag import LoopLag
-from .messages import Append
+from .messages import Append, Orders
 from .system import DRAIN_POLL_SECONDS, ActorSystem
 
 T = TypeVar("T")
@@ -51,6 +53,11 @@ class LeasedIngress(Ingress):
             super()._send()
         else:
             self._changes, self._sources = [], []
+
+    def _prepare(self, orders: Orders, recent: Recent, commit: Commit) -> None:
+        # An order that is held would otherwise be shown Facts that are not yet on disk.
+        if not self._held:
+            super()._prepare(orders, recent, commit)
 
     def _deliver(self, group: list[Append]) -> None:
         self._held.append(group)

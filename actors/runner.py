@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, assert_never
 
 from ..core.errors import Damage
+from ..core.kernel.reader import Reader
 from ..core.prompt import BYTES_PER_TOKEN, ModelRequest
 from ..core.settings.home import Home
 from ..core.settings.setup import window_tokens
@@ -20,9 +21,11 @@ from ..tools.memory.tools import has_memory, recall
 from .base import LoopActor, Ref
 from .call_executor import CallExecutor, outcome_of_fault
 from .journal import Progress
-from .messages import Retire
+from .messages import Prepare, Retire
 
 NOTES_WINDOW_SHARE = 20
+
+Call = Callable[[], Awaitable[Outcome]]
 
 
 class Runner(LoopActor):
@@ -36,6 +39,8 @@ class Runner(LoopActor):
         self._executor = executor
         # Its model calls and tool calls that are under way, by flight number.
         self._flights: dict[int, asyncio.Task[None]] = {}
+        # The model calls that wait for their commit.
+        self._prepared: dict[int, Call | None] = {}
 
     def transcript_for(self, turn: Turn) -> Transcript:
         """The Turn's transcript, with all that the journal holds of it."""
@@ -51,10 +56,15 @@ class Runner(LoopActor):
         tokens = window_tokens(order.home, turn.bot, turn.role) // NOTES_WINDOW_SHARE
         return partial(_read_notes, order.home, turn, tokens * BYTES_PER_TOKEN)
 
-    def on_receive(self, message: AskModel | RunTool | Cancel | Retire) -> None:
+    def on_receive(self, message: Prepare | AskModel | RunTool | Cancel | Retire) -> None:
         match message:
             case AskModel():
-                self._ask_model(message)
+                call = self._prepared.pop(message.flight, None) or self._model_call(message)
+                assert call
+                self._start(message, call)
+            case Prepare():
+                order = message.order
+                self._prepared[order.flight] = self._model_call(order, message.unwritten)
             case RunTool():
                 self._start(message, partial(self._executor.run_tool, message))
             case Cancel():
@@ -66,6 +76,7 @@ class Runner(LoopActor):
 
     def on_stop(self) -> None:
         """Cancel every call, since a Cancel that waits for a slow commit would arrive too late."""
+        self._prepared.clear()
         for flight in list(self._flights):
             self._cancel(flight)
 
@@ -73,23 +84,21 @@ class Runner(LoopActor):
         self.on_stop()
         self._on_crash(self.actor_ref)
 
-    def _ask_model(self, order: AskModel) -> None:
+    def _model_call(self, order: AskModel, unwritten: Reader | None = None) -> Call | None:
+        """Builds the request. None if `unwritten` rewrites the transcript, which has to wait."""
         try:
             transcript = self.transcript_for(order.turn)
+            if unwritten and not transcript.follow(unwritten):
+                return None
         except Damage as damage:
-            self._executor.report(
-                RecordTrouble(order.turn.id, order.flight, "lasting", str(damage))
-            )
-            return
+            return partial(_trouble, order, str(damage))
         if order.home.settings.models[order.turn.asking].agent:
             items, seq = tuple(transcript.items), transcript.seq
-            self._start(order, partial(self._executor.ask_agent, order, items, seq))
-            return
+            return partial(self._executor.ask_agent, order, items, seq)
         read_notes, work = self.notes_for(order, transcript), next_request(transcript, order)
         if read_notes:
-            self._start(order, partial(self._show_notes_or_ask, read_notes, order, work))
-        else:
-            self._start(order, partial(self._executor.ask_model, order, work))
+            return partial(self._show_notes_or_ask, read_notes, order, work)
+        return partial(self._executor.ask_model, order, work)
 
     async def _show_notes_or_ask(
         self, read_notes: Callable[[], str], order: AskModel, work: ModelRequest | CompactionPlan
@@ -98,12 +107,10 @@ class Runner(LoopActor):
             return RecordNotes(order.turn.id, order.flight, notes)
         return await self._executor.ask_model(order, work)
 
-    def _start(self, order: AskModel | RunTool, call: Callable[[], Awaitable[Outcome]]) -> None:
+    def _start(self, order: AskModel | RunTool, call: Call) -> None:
         self._flights[order.flight] = self.actor_inbox.loop.create_task(self._run_call(order, call))
 
-    async def _run_call(
-        self, order: AskModel | RunTool, call: Callable[[], Awaitable[Outcome]]
-    ) -> None:
+    async def _run_call(self, order: AskModel | RunTool, call: Call) -> None:
         try:
             outcome = await call()
         except (Exception, SystemExit, asyncio.CancelledError) as fault:
@@ -125,6 +132,10 @@ class Runner(LoopActor):
         if transcript.seq <= recent.since or not transcript.follow(recent):
             with self._executor.disk.snapshot() as reader:
                 transcript.catch_up(reader)
+
+
+async def _trouble(order: AskModel, message: str) -> Outcome:
+    return RecordTrouble(order.turn.id, order.flight, "lasting", message)
 
 
 def _read_notes(home: Home, turn: Turn, room_bytes: int) -> str:

@@ -30,6 +30,8 @@ from .upgrade import rebuilt_rows, replace_rows
 from .writing import write_checkpoint, write_facts
 
 T = TypeVar("T")
+# It is called when a commit has only to wait for the disk, so that other work can use that time.
+OnWait = Callable[[], object]
 
 # How often the writer frees the pages that a killed reader was holding.
 READER_CHECK_SECONDS = 1
@@ -197,16 +199,18 @@ class Store(Disk):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def append(self, commit: Commit, encoded: list[bytes] | None = None) -> None:
-        """Returns once all of it is on disk."""
+    def append(
+        self, commit: Commit, on_wait: OnWait | None = None, encoded: list[bytes] | None = None
+    ) -> None:
+        """Returns once all of it is on disk. `encoded` has the records' bytes, if they are made."""
         tail = self._tail
         assert tail
         if tail.is_full_with(commit):
             # If the disk has no room for the checkpoint, the Facts alone may still fit.
             with suppress(DiskFull):
-                self._checkpoint(tail, commit, encoded)
+                self._checkpoint(tail, commit, on_wait, encoded)
                 return
-        self._write(lambda to: write_facts(to, commit, encoded))
+        self._write(lambda to: write_facts(to, commit, encoded), on_wait)
         tail.add(commit)
 
     def checkpoint(self) -> None:
@@ -240,7 +244,13 @@ class Store(Disk):
     def has_damaged_text(self, seq: int) -> bool:
         return self._read(lambda reader: reader.damaged_text(seq) is not None)
 
-    def _checkpoint(self, tail: Tail, commit: Commit, encoded: list[bytes] | None = None) -> None:
+    def _checkpoint(
+        self,
+        tail: Tail,
+        commit: Commit,
+        on_wait: OnWait | None = None,
+        encoded: list[bytes] | None = None,
+    ) -> None:
         whole = tail.changes.with_commit(commit)
         seq = commit.records[-1].seq if commit.records else tail.seq
 
@@ -251,13 +261,13 @@ class Store(Disk):
             tail.ended_by = to.txn.id()
 
         try:
-            self._write(write)
+            self._write(write, on_wait)
         except DiskFull:
             tail.ended_by = inf
             raise
         self._use(Tail(seq))
 
-    def _write(self, write: Callable[[Snapshot], None]) -> None:
+    def _write(self, write: Callable[[Snapshot], None], on_wait: OnWait | None) -> None:
         try:
             if (now := time.monotonic()) >= self._readers_due:
                 self._readers_due = now + READER_CHECK_SECONDS
@@ -265,6 +275,8 @@ class Store(Disk):
             self._preallocator.keep()
             with self.env.begin(write=True) as txn:
                 write(Snapshot(txn, self.trees))
+                if on_wait:
+                    on_wait()
         except lmdb.Error as error:
             if is_for_lack_of_room(error, self.folder / DATA_FILE):
                 raise DiskFull(str(error)) from None

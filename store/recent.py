@@ -18,7 +18,7 @@ class Recent(Reader):
     It has two halves, so that what is new stays in sight when the older one is dropped.
     """
 
-    def __init__(self, disk: Disk, since: int) -> None:
+    def __init__(self, disk: "Disk | Recent", since: int) -> None:
         self.since = self._middle = since
         self._disk = disk
         self._records: list[Record] = []
@@ -39,6 +39,12 @@ class Recent(Reader):
         for index, id in commit.links:
             links[index].append(id)
         return recent
+
+    def only(self, commit: Commit) -> "Recent | None":
+        """One that lists just the next commit, before that is durable, if it can hold it."""
+        since = commit.records[0].seq - 1
+        ahead = Recent(self, since).after(commit)
+        return ahead if ahead.since == since else None
 
     def _newer_half(self) -> "Recent":
         half = Recent(self._disk, self._middle)
@@ -64,6 +70,6 @@ class Recent(Reader):
         self, index: str, after: int = 0, limit: int = PAGE, newest_first: bool = False
     ) -> list[int]:
         ids = self._links.get(index, [])
-        if newest_first or after < self._middle:
-            ids = self._older_links.get(index, []) + ids
-        return page_of(ids, after, limit, newest_first)
+        if (newest_first or after < self._middle) and index in self._older_links:
+            ids = self._older_links[index] + ids
+        return page_of(ids, after, limit, newest_first) if ids else []

@@ -10,7 +10,7 @@ from ...core.kernel.state import State
 from ...core.transcripts.facts import ToolFinished
 from ..codec import DamagedText, decode_record, encode_record
 from ..copy_mark import mark_as_copy
-from ..journal import Deposed, Store
+from ..journal import Deposed, OnWait, Store
 from .lease import Lease
 from .log import Log, LogStanding
 
@@ -27,7 +27,9 @@ class LocalCopy(Store):
         super().__init__(folder, writable=True)
         self.lease: Lease | None = None
 
-    def append(self, commit: Commit, encoded: list[bytes] | None = None) -> None:
+    def append(
+        self, commit: Commit, on_wait: OnWait | None = None, encoded: list[bytes] | None = None
+    ) -> None:
         """After DiskFull the log has the commit, and the next try writes only the copy."""
         if self.lease is None or self.lease.ended:
             raise Deposed("this Host does not lead")
@@ -44,8 +46,10 @@ class LocalCopy(Store):
                 erased[seq] = _without_text(record)
             if isinstance(record.fact, ToolFinished):
                 outputs.append((record.fact.answer, record.fact.call))
+        if on_wait:
+            on_wait()
         self.lease.append(after, records, erased, outputs)
-        super().append(commit, records)
+        super().append(commit, None, records)
 
     def follow(self, log: Log, last_seq: int) -> Commit:
         """Copies the next page of the log. Replay erases here what was erased there."""

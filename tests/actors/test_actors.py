@@ -25,6 +25,7 @@ from wakeful.core.sources.rows import Origin
 from wakeful.core.sources.rules import Admit
 from wakeful.core.transcripts.transcript import Transcript
 from wakeful.core.turns import endings
+from wakeful.core.turns.effects import Order
 from wakeful.embed import Embedded, open_host, rehearse
 from wakeful.host import Host, load
 from wakeful.models.scripted import ScriptedModel, call, say
@@ -45,10 +46,10 @@ def runners():
 async def test_nothing_leaves_before_its_commit_and_those_who_wait_share_one(tmp_path, monkeypatch):
     append, release, commits, asks = Store.append, threading.Event(), [], []
 
-    def slow(store, commit):
+    def slow(store, commit, on_wait):
         commits.append(len(commit.records))
         release.wait(60)
-        append(store, commit)
+        append(store, commit, on_wait)
 
     async with open_host(
         write_home(tmp_path), script=lambda ask: asks.append(ask) or say("hi")
@@ -102,9 +103,10 @@ async def test_each_assignment_has_an_actor_of_its_own_and_the_bot_has_one(tmp_p
     monkeypatch.setattr(supervisor, "IDLE_SECONDS", 3600)
     served, receive = set(), Runner.on_receive
 
-    def noting(actor, order):
-        served.add((actor.actor_urn, type(actor), order.turn.assignment))
-        receive(actor, order)
+    def noting(actor, message):
+        if isinstance(message, Order):
+            served.add((actor.actor_urn, type(actor), message.turn.assignment))
+        receive(actor, message)
 
     monkeypatch.setattr(Runner, "on_receive", noting)
     async with rehearse(write_home(tmp_path), script(report("completed"))) as host:
@@ -215,7 +217,7 @@ async def test_a_bug_in_a_rule_or_a_provider_costs_one_turn_and_shows_no_secret(
 async def test_rule_26_a_full_disk_refuses_sources_and_takes_no_step(tmp_path, monkeypatch):
     append, asks, answer = Store.append, [], asyncio.Event()
 
-    def full(store, commit):
+    def full(store, commit, *_):
         raise DiskFull("No space left on device")
 
     async def model(ask):
@@ -238,7 +240,7 @@ async def test_rule_26_a_full_disk_refuses_sources_and_takes_no_step(tmp_path, m
 
 @in_loop
 async def test_any_other_store_error_is_the_death_of_the_host(tmp_path, monkeypatch):
-    def broken(store, commit):
+    def broken(store, commit, *_):
         raise OSError("the disk is on fire")
 
     async with hosted(write_home(tmp_path), lambda _: ScriptedModel(script())) as (site, host):
@@ -287,7 +289,7 @@ async def test_each_role_has_its_model_and_falls_back_in_order(tmp_path):
 async def test_a_stop_on_a_full_disk_lets_out_nothing_that_was_not_written(tmp_path, monkeypatch):
     asks = []
 
-    def full(store, commit):
+    def full(store, commit, *_):
         raise DiskFull("No space left on device")
 
     model = ScriptedModel(lambda ask: asks.append(ask) or say("hi"))

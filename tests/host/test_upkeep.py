@@ -129,7 +129,7 @@ async def test_rule_26_a_full_disk_is_unhealthy_and_still_takes_pause_and_forget
 ):
     append, reserve, pings = Store.append, tmp_path / "data/reserve", []
 
-    def full(store, commit):
+    def full(store, commit, *_):
         if reserve.stat().st_size:
             raise DiskFull("No space left on device")
         append(store, commit)

@@ -154,10 +154,10 @@ def _copy_at_each_commit(home, copies):
             shutil.rmtree(last["copy"])
         last.update(state=state, copy=copy)
 
-    def appending(store, commit):
+    def appending(store, commit, *rest):
         number = next(numbers)
         keep(f"{number:04}-0")
-        append(store, commit)
+        append(store, commit, *rest)
         keep(f"{number:04}-1")
 
     Store.append = appending
@@ -227,10 +227,10 @@ def die_at(moment, number):
     """From now on this process dies "before" or "after" its commit of that number."""
     append, numbers = Store.append, count(1)
 
-    def appending(store, commit):
+    def appending(store, commit, *rest):
         is_last = next(numbers) == number
         if not (is_last and moment == "before"):
-            append(store, commit)
+            append(store, commit, *rest)
         if is_last:
             os.kill(os.getpid(), signal.SIGKILL)
 
