@@ -19,10 +19,5 @@ class AssignmentActor(Runner):
         self._transcript = Transcript(transcript_of("", "", id))
 
     def transcript_for(self, turn: Turn) -> Transcript:
-        recent = self._progress.recent
-        # If the Assignment began within the recent commits, they hold its whole transcript.
-        if self.id > recent.since:
-            self._transcript.catch_up(recent)
-        else:
-            self.catch_up(self._transcript)
+        self.catch_up(self._transcript, began=self.id)
         return self._transcript

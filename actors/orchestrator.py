@@ -9,7 +9,7 @@ from .call_executor import CallExecutor
 from .journal import Progress
 from .runner import Runner
 
-# How many transcripts stay in memory beyond the number of calls under way.
+# How many transcripts stay in memory beyond the number of calls prepared or under way.
 IDLE_TRANSCRIPTS = 8
 
 
@@ -25,7 +25,8 @@ class OrchestratorActor(Runner):
     def transcript_for(self, turn: Turn) -> Transcript:
         transcript = self._transcripts.pop(turn.conversation, None) or Transcript(turn.transcript)
         self.catch_up(transcript)
-        while len(self._transcripts) >= len(self._flights) + IDLE_TRANSCRIPTS:
+        most = len(self._flights) + len(self._prepared) + IDLE_TRANSCRIPTS
+        while len(self._transcripts) >= most:
             del self._transcripts[next(iter(self._transcripts))]
         self._transcripts[turn.conversation] = transcript
         return transcript

@@ -126,10 +126,14 @@ class Runner(LoopActor):
             task.cancel()
             self._executor.wait_at_close(task)
 
-    def catch_up(self, transcript: Transcript) -> None:
-        """Bring the transcript up to date, from memory if the recent commits are enough."""
+    def catch_up(self, transcript: Transcript, began: int = 0) -> None:
+        """Bring the transcript up to date, from memory if the recent commits are enough.
+
+        None of its records is before `began`. The Journal may be adding to those commits, so
+        whatever needs more than one index is read from a snapshot.
+        """
         recent = self._progress.recent
-        if transcript.seq <= recent.since or not transcript.follow(recent):
+        if (transcript.seq or began) <= recent.since or not transcript.follow(recent):
             with self._executor.disk.snapshot() as reader:
                 transcript.catch_up(reader)
 

@@ -6,6 +6,7 @@ from itertools import takewhile
 from msgspec import Struct, json
 
 from ..erasure.facts import TextErased
+from ..errors import Damage
 from ..kernel.reader import FORGOTTEN, Reader
 from ..kernel.record import Record
 from ..prompt import IMAGE_TOKENS, Answer, Entry, Image, Input, Memo, Result, tokens_in
@@ -174,7 +175,12 @@ class Transcript:
                 self._withdraw_before(fact.turn)
             if type(fact) not in _ORDINARY:
                 self._note(record)
-            entry = entry_in(reader, record, self._answer)
+            try:
+                entry = entry_in(reader, record, self._answer)
+            except Damage:
+                # Otherwise the next use would go on from here, and skip the record.
+                self._clear()
+                raise
             if entry is None:
                 continue
             if isinstance(entry, Answer):

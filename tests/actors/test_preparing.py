@@ -2,25 +2,34 @@
 
 import asyncio
 import threading
+import weakref
 from types import SimpleNamespace
 
 import pytest
 from support.daemon import script
 from support.hosting import eventually, in_loop
-from support.rig import report, write_home
+from support.rig import MODEL, report, write_home
 
 from wakeful.actors import runner
 from wakeful.actors.event_bus import EventBus
 from wakeful.actors.messages import Append, Prepare
+from wakeful.actors.orchestrator import IDLE_TRANSCRIPTS
 from wakeful.actors.replicated import LeasedIngress
 from wakeful.core.errors import Damage
+from wakeful.core.kernel.caller import THE_OWNER
 from wakeful.core.kernel.record import Commit
+from wakeful.core.prompt import Answer
+from wakeful.core.sources.rows import Origin
+from wakeful.core.sources.rules import Admit
 from wakeful.core.transcripts import transcript
+from wakeful.core.transcripts.rows import cuts_index
 from wakeful.core.transcripts.transcript import Transcript
 from wakeful.embed import open_host, rehearse
-from wakeful.models.scripted import say
+from wakeful.models.scripted import call, say
 from wakeful.store import recent
 from wakeful.store.journal import Store, journal_folder
+
+OK = say("ok")
 
 
 @pytest.fixture
@@ -76,17 +85,65 @@ async def test_a_request_is_what_the_journal_shows_whether_or_not_it_could_be_bu
 
 
 @in_loop
-async def test_damage_that_is_met_early_fails_the_turn_and_sends_nothing(tmp_path, monkeypatch):
-    def damaged(*_):
-        raise Damage("seq 3", "the record is missing")
+async def test_a_summary_is_not_read_from_a_commit_that_is_half_in_memory(tmp_path, monkeypatch):
+    """The Journal lists a summary in its transcript a moment before it lists it among the cuts."""
+    scan, sent = recent.Recent.scan, []
+    monkeypatch.setattr(
+        recent.Recent,
+        "scan",
+        lambda it, index, *rest, **more: (
+            [] if index.startswith(cuts_index("")) else scan(it, index, *rest, **more)
+        ),
+    )
 
-    asks = []
-    monkeypatch.setattr(transcript, "harvest_input", damaged)
-    async with rehearse(write_home(tmp_path), lambda ask: asks.append(ask) or say("hi")) as host:
-        await host.send("ada", "hello")
+    def model(ask):
+        if not ask.tools:
+            return say("the summary")
+        if not ask.from_assignment:
+            return (
+                call("create_assignment", title="a", instructions="b") if "GO" in ask.news else OK
+            )
+        sent.append([it.text.startswith(transcript.SUMMARY_HEAD) for it in ask.request.entries])
+        if any(sent[-1]):
+            return OK
+        return Answer("x" * 6000, report("progress", summary=str(len(sent))).calls)
+
+    home = write_home(tmp_path, {"models": {"default": MODEL | {"context_tokens": 20_000}}})
+    async with rehearse(home, model) as host:
+        await host.send("ada", "GO")
         await host.settle()
-        assert (asks, [it.state for it in host.turns("ada")]) == ([], ["failed"])
+    assert {it.index(True) for it in sent if any(it)} == {0}
+
+
+@in_loop
+async def test_damage_that_is_met_early_is_never_skipped(tmp_path, monkeypatch):
+    harvest_input, asks, turns = transcript.harvest_input, [], []
+
+    def damaged(reader, harvest, at):
+        turns.append(harvest.turn)
+        if harvest.turn == turns[0]:
+            raise Damage("seq 3", "the record is missing")
+        return harvest_input(reader, harvest, at)
+
+    monkeypatch.setattr(transcript, "harvest_input", damaged)
+    async with rehearse(write_home(tmp_path), lambda ask: asks.append(ask) or OK) as host:
+        for _ in range(2):
+            await host.send("ada", "hello")
+            await host.settle()
+        assert (asks, [it.state for it in host.turns("ada")]) == ([], ["failed", "failed"])
         assert any("the record is missing" in it.text for it in host.messages("ada"))
+
+
+@in_loop
+async def test_the_transcripts_of_prepared_calls_stay_in_memory(tmp_path, monkeypatch):
+    made, make, count, kept = weakref.WeakSet(), Transcript.__init__, IDLE_TRANSCRIPTS + 4, []
+    monkeypatch.setattr(Transcript, "__init__", lambda it, name: made.add(it) or make(it, name))
+    home = write_home(tmp_path, ada={"limits": {"parallel_turns": count}})
+    origins = [Origin("ada", f"talk-{n}", "message", "human", "owner") for n in range(count)]
+    async with rehearse(home, lambda ask: kept.append(len(made)) or OK) as host:
+        await asyncio.gather(*(host._submit(Admit(it, "hi", by=THE_OWNER)) for it in origins))
+        await host.settle()
+    assert kept[0] == count
 
 
 @pytest.mark.parametrize("is_sure", [True, False])
