@@ -37,9 +37,21 @@ def until(check, what="a condition", seconds=60):
     return value
 
 
+_held_ports = []
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """A port that Linux gives to no one else, before a server takes it or while that is down.
+
+    It stays bound but does not listen, so a server that sets SO_REUSEADDR can still have it.
+    """
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    _held_ports.append(holder)
+    if len(_held_ports) > 200:
+        _held_ports.pop(0).close()
+    return holder.getsockname()[1]
 
 
 def script(*assignment_steps):

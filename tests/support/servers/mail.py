@@ -21,7 +21,7 @@ from pathlib import Path
 
 import trustme
 from aiosmtpd.smtp import SMTP, AuthResult
-from support.daemon import until
+from support.daemon import free_port, until
 from support.servers.chat import ChatServer, Posted
 from support.system_programs import lacking
 
@@ -98,11 +98,6 @@ def letter(sender, text="hello", html=None, file=None, **headers):
     return mail.as_bytes()
 
 
-def _free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
 class MailServer(ChatServer):
     name = "email"
     env = {"CHAT_TOKEN": PASSWORD}
@@ -116,7 +111,7 @@ class MailServer(ChatServer):
         self._user = pwd.getpwnam("nobody") if os.getuid() == 0 else pwd.getpwuid(os.getuid())
         self.folder = Path(tempfile.mkdtemp(prefix="mail-"))
         self.maildir, self._numbers = self.folder / "Maildir", count()
-        self.imap_port, self.starttls_port, self.smtp_port = (_free_port() for _ in range(3))
+        self.imap_port, self.starttls_port, self.smtp_port = (free_port() for _ in range(3))
         self._dovecot = None
         self._write_configuration()
         super().__init__()
