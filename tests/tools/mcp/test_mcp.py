@@ -13,6 +13,7 @@ import msgspec
 import pytest
 import uvloop
 from support import system_programs
+from support.daemon import free_port
 from support.rig import MODEL
 from support.workplaces import needs_sandbox, offered, start, workplace
 
@@ -133,8 +134,7 @@ def is_listening(port):
 
 @pytest.fixture
 def port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    return free_port()
 
 
 @on_a_loop
@@ -529,8 +529,7 @@ async def test_a_bot_signs_in_once_and_its_tokens_are_refreshed(tmp_path, port, 
     for name in ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("SECRET", "client-secret")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        back = free.getsockname()[1]
+    back = free_port()
     origin, home = f"http://127.0.0.1:{port}", workplace(tmp_path).home.path
     by_hand = {"client_id": "by-hand", "client_secret_env": "SECRET", "redirect_port": back}
     entry = {"url": f"{origin}/mcp"}
