@@ -44,6 +44,7 @@ def free_port():
     """A port that Linux gives to no one else, before a server takes it or while that is down.
 
     It stays bound but does not listen, so a server that sets SO_REUSEADDR can still have it.
+    Only the newest 200 are held, to stay within the limit on open files.
     """
     holder = socket.socket()
     holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
