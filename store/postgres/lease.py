@@ -11,6 +11,7 @@ from contextlib import suppress
 
 from ...core.errors import Mistake
 from ..journal import Deposed
+from . import bundles
 from .database import Away, Database
 from .log import CLOSED_SECONDS, LEASE_SECONDS, LOCK
 from .prepared import Value
@@ -36,13 +37,13 @@ _APPEND = f"""
         WHERE {FENCE} AND last_seq = %(after)s RETURNING id
     ), added AS (
         INSERT INTO wakeful_log (home, seq, commit_end, record)
-        SELECT id, %(after)s + place, %(last)s, record
-        FROM fenced, unnest(%(records)b::bytea[]) WITH ORDINALITY AS new (record, place)
+        SELECT id, seq, %(last)s, record
+        FROM fenced, unnest(%(seqs)s::bigint[], %(rows)b::bytea[]) AS new (seq, record)
     ) {{erasing}} SELECT id FROM fenced
 """
 _ERASING = """, erased AS (
     UPDATE wakeful_log SET record = bare.record
-    FROM fenced, unnest(%(seqs)s::bigint[], %(bare)b::bytea[]) AS bare (seq, record)
+    FROM fenced, unnest(%(bare_seqs)s::bigint[], %(bare)b::bytea[]) AS bare (seq, record)
     WHERE home = fenced.id AND wakeful_log.seq = bare.seq
 ), outputs AS (
     DELETE FROM wakeful_outputs
@@ -51,6 +52,13 @@ _ERASING = """, erased AS (
         AND wakeful_outputs.answer = gone.answer AND wakeful_outputs.call = gone.call
 )"""
 _APPEND_ONLY, _APPEND_AND_ERASE = _APPEND.format(erasing=""), _APPEND.format(erasing=_ERASING)
+# A record that has a row to itself may be large, and is replaced without being read.
+_BUNDLES_WITH = """
+    SELECT seq, record FROM wakeful_log WHERE home = %(home)s AND seq = ANY (ARRAY(
+        SELECT (SELECT min(seq) FROM wakeful_log WHERE home = %(home)s AND seq >= erased)
+        FROM unnest(%(erased)s::bigint[]) erased
+    )) AND substr(record, 1, length(%(mark)s)) = %(mark)s
+"""
 _RESIGN = f"""
     UPDATE wakeful_homes SET epoch = epoch + 1, leader = '', successor = %(successor)s,
         renewed_at = clock_timestamp()
@@ -114,11 +122,12 @@ class Lease:
         `erased` has the new bytes of the earlier records whose text goes, and `outputs` the answer
         and the call of each tool result among them.
         """
-        last, statement = after + len(records), _APPEND_ONLY
-        values: dict[str, Value] = {"after": after, "last": last, "records": records}
+        last, statement, rows = after + len(records), _APPEND_ONLY, bundles.bundled(after, records)
+        values: dict[str, Value] = {"after": after, "last": last}
+        values |= {"seqs": list(rows), "rows": list(rows.values())}
         if erased or outputs:
             statement = _APPEND_AND_ERASE
-            values |= {"seqs": list(erased), "bare": list(erased.values())}
+            values |= {"bare_seqs": [], "bare": []}
             values |= {"answers": [it[0] for it in outputs], "calls": [it[1] for it in outputs]}
         is_in_doubt = False
         while self.last_seq != last:
@@ -132,7 +141,7 @@ class Lease:
                                 f" should end at {after}; has the database lost commits?"
                             )
                         self.last_seq, is_in_doubt = found, False
-                    elif self._run(statement, values) is not None:
+                    elif self._run(statement, values, erased) is not None:
                         self.last_seq = last
                     else:
                         is_in_doubt = True
@@ -158,7 +167,15 @@ class Lease:
         self.end("another Host has taken over")
         raise Deposed(self.ended)
 
-    def _run(self, statement: str, values: Mapping[str, Value]) -> int | None:
+    def _rows_without(self, erased: Mapping[int, bytes]) -> dict[str, Value]:
+        """Only an append changes a row, so the fence also proves that these are current."""
+        asked = {"erased": list(erased), "mark": bundles.MARK}
+        bare = bundles.amended(self._database.run(_BUNDLES_WITH, self._fence | asked), erased)
+        return {"bare_seqs": list(bare), "bare": list(bare.values())}
+
+    def _run(
+        self, statement: str, values: Mapping[str, Value], erased: Mapping[int, bytes] | None = None
+    ) -> int | None:
         """With the lock held: runs a statement that gives a row only if it renewed the lease."""
         if self.has_ended():
             raise Deposed(self.ended)
@@ -166,6 +183,8 @@ class Lease:
         try:
             if not self._database.is_connected:
                 self._database.run_prepared(_HOLD, self._fence)
+            if erased:
+                values = {**values, **self._rows_without(erased)}
             found = self._database.run_prepared(statement, {**self._fence, **values})
         except Away as away:
             if not (self.is_away or self.ended):

@@ -4,6 +4,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from ...core.errors import Mistake
+from .bundles import unbundled
 from .database import Blocked, Database
 from .schema import prepare
 
@@ -48,9 +49,10 @@ _END_BLOCKER = """
     WHERE id = %(home)s AND backend_xid = wakeful_homes.xmax AND usename = current_user
         AND wait_event = 'ClientRead'
 """
-_PAGE = """
-    SELECT record FROM wakeful_log WHERE home = %(home)s AND seq > %(after)s
-        AND seq <= (SELECT commit_end FROM wakeful_log WHERE home = %(home)s AND seq = %(through)s)
+_ROW_OF = "FROM wakeful_log WHERE home = %(home)s AND seq >= %(seq)s ORDER BY seq LIMIT 1"
+_PAGE = f"""
+    SELECT seq, record FROM wakeful_log WHERE home = %(home)s AND seq > %(after)s
+        AND seq <= (SELECT commit_end {_ROW_OF})
     ORDER BY seq
 """
 _IS_PRESENT = f"home = %(home)s AND seen_at > clock_timestamp() - interval '{STANDBY_SECONDS} s'"
@@ -95,15 +97,13 @@ class Log:
 
     def page(self, after: int, last_seq: int) -> list[bytes]:
         """The next records, up to the end of a commit."""
-        span = {"after": after, "through": min(after + PAGE_RECORDS, last_seq)}
-        return [record for (record,) in self.database.run(_PAGE, self._who | span)]
+        span = {"after": after, "seq": min(after + PAGE_RECORDS, last_seq)}
+        records = unbundled(self.database.run(_PAGE, self._who | span))
+        return [record for seq, record in records.items() if seq > after]
 
     def record(self, seq: int) -> bytes | None:
-        rows = self.database.run(
-            "SELECT record FROM wakeful_log WHERE home = %(home)s AND seq = %(seq)s",
-            self._who | {"seq": seq},
-        )
-        return rows[0][0] if rows else None
+        rows = self.database.run(f"SELECT seq, record {_ROW_OF}", self._who | {"seq": seq})
+        return unbundled(rows).get(seq)
 
     def take_over(self, epoch: int, candidate: Candidate) -> tuple[int, int] | None:
         """Ends `epoch` if it is still vacant. Gives the new epoch, and the log's last `seq`."""

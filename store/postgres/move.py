@@ -4,6 +4,7 @@ import secrets
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import cast
 
 from ...core.errors import Damage, Mistake
 from ...core.kernel.reader import Reader
@@ -14,6 +15,7 @@ from ..journal import DiskFull, Store, journal_folder, require_journal
 from ..lock import owning
 from ..maintenance.child_process import Report, no_report
 from ..maintenance.verify import Finding, verify
+from .bundles import bundled
 from .database import Database
 from .local_copy import LocalCopy
 from .log import PAGE_RECORDS, STANDBY_SECONDS, Log, LogStanding
@@ -24,8 +26,8 @@ Carry = Callable[[Path, Log, Reader], None]
 
 _INSERT = """
     INSERT INTO wakeful_log (home, seq, commit_end, record)
-    SELECT %(home)s, %(after)s + place, %(last)s, record
-    FROM unnest(%(records)b::bytea[]) WITH ORDINALITY AS new (record, place)
+    SELECT %(home)s, seq, %(last)s, record
+    FROM unnest(%(seqs)s::bigint[], %(rows)b::bytea[]) AS new (seq, record)
 """
 _CLAIM = """
     UPDATE wakeful_homes
@@ -67,7 +69,9 @@ def move_in(
             for after in range(0, last, PAGE_RECORDS):
                 seqs = range(after + 1, min(after + PAGE_RECORDS, last) + 1)
                 records = [reader.txn.get(seq_key(seq), db=reader.trees.facts) for seq in seqs]
-                page = {"after": after, "last": seqs[-1], "records": records}
+                # `verify` has found each of them.
+                rows = bundled(after, cast(list[bytes], records))
+                page = {"last": seqs[-1], "seqs": list(rows), "rows": list(rows.values())}
                 database.run(_INSERT, page | {"home": log.home})
                 report(seqs[-1], last)
             if carry:

@@ -18,7 +18,8 @@ TABLES = {
         bots text[] NOT NULL DEFAULT '{}',
         moved_out boolean NOT NULL DEFAULT false
     """,
-    # `record` has the same bytes as in LMDB. `commit_end` is the last `seq` of its commit.
+    # `record` has one record's bytes, as in LMDB, or a bundle of them that ends at `seq`.
+    # `commit_end` is the last `seq` of its commit.
     "wakeful_log": """
         home bigint NOT NULL,
         seq bigint NOT NULL,
