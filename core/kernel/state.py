@@ -20,6 +20,23 @@ MAX_ABSENT = 4096
 
 
 class State(Reader):
+    # Python reads attributes more slowly once an object's dict has 30, as a World's would.
+    __slots__ = (
+        "_absent",
+        "_erased",
+        "_indexes",
+        "_synced_seq",
+        "_unsynced",
+        "_with_agenda",
+        "agenda",
+        "disk",
+        "memory",
+        "open",
+        "seq",
+        "touched",
+        "undo",
+    )
+
     # The tables whose rows are `touched` by a change.
     tables_with_duties: Container[Table[Any]] = ()
 
