@@ -1,4 +1,4 @@
-"""A journal in PostgreSQL: moving it, building a copy, and requests through a standby."""
+"""A journal in PostgreSQL: moving it, building a copy, erasing, and requests through a standby."""
 
 from contextlib import ExitStack
 
@@ -34,6 +34,9 @@ def run(scale: int) -> dict[str, float]:
             "serve on an empty disk until ready, command": once_ms(standby.start),
         }
         bot = next(iter(BOTS))
+        figures["forget a Conversation, command"] = once_ms(
+            command, leader, "forget", "--bot", bot, "--conversation", "dm"
+        )
         for role, host in ("leader", leader), ("standby", standby):
             figures[f"a read at the {role}, HTTP"] = typical_ms(host.get, f"/v1/bots/{bot}")
             figures[f"a message at the {role}, HTTP"] = typical_ms(host.send, "hello", bot)
