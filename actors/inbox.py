@@ -15,7 +15,7 @@ from ..core.turns.outcomes import Outcome
 from ..core.turns.tables import TURNS
 from .base import LoopActor, OnDeath, Ref, tell
 from .journal import Progress
-from .messages import Append, Decide, Rebuild, Reply, Tick
+from .messages import Append, Decide, Rebuild, Reply, Tick, Tidy
 from .supervisor import Spawn, Supervisor
 
 log = logging.getLogger(__name__)
@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 # The loop's timers miss a change of the clock and a sleep of the machine, so no wait is longer.
 MAX_WAIT_SECONDS = 60
 LATER_SECONDS = 0.005
+# After a commit of fewer records, tidying takes no longer than the Journal takes to wake.
+LARGE_COMMIT_RECORDS = 64
 # A clock that cannot be set, and that goes on while the machine sleeps.
 STEADY_CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
 
@@ -53,7 +55,7 @@ class InboxActor(LoopActor):
         self._timer: asyncio.TimerHandle | None = None
         self._timer_at = 0.0
 
-    def on_receive(self, message: Decide | Tick | Rebuild) -> None:
+    def on_receive(self, message: Decide | Tick | Tidy | Rebuild) -> None:
         engine, now = self._engine, self._now()
         if self._steady_at is not None:
             before, self._steady_at = self._steady_at, time.clock_gettime(STEADY_CLOCK)
@@ -71,6 +73,9 @@ class InboxActor(LoopActor):
             case Rebuild():
                 for turn in self._supervisor.remove_crashed(message.runner):
                     engine.decide(Interrupt(turn), now)
+            case Tidy():
+                self._progress.tidy()
+                self._tidy()
             case Tick():
                 pass
             case _:
@@ -85,16 +90,18 @@ class InboxActor(LoopActor):
             self._answer_later()
         while engine.landed_late:
             self._finished.append(engine.landed_late.pop())
+        is_large = len(commit.records) >= LARGE_COMMIT_RECORDS
         if commit.effects or self._finished:
             orders, others = self._route(commit.effects)
-            append = Append(commit, self._answers, orders=orders, effects=others)
+            append = Append(commit, self._answers, orders, others, is_large)
         else:
-            append = Append(commit, self._answers)
+            append = Append(commit, self._answers, (), (), is_large)
         if commit.records or commit.effects or self._answers:
             tell(self._journal, append)
             self._answers = []
         # The rest comes after the send, so that it overlaps with the waking of the Journal.
-        engine.world.synced(self._progress.seq)
+        if not is_large:
+            self._tidy()
         while engine.faults:
             log.error("a fault was contained", exc_info=engine.faults.pop())
         wait_seconds = self._supervisor.stop_idle()
@@ -102,6 +109,10 @@ class InboxActor(LoopActor):
             wait_seconds = min(max(due - now, 0), wait_seconds or MAX_WAIT_SECONDS)
         if wait_seconds is not None:
             self._tick_within(wait_seconds)
+
+    def _tidy(self) -> None:
+        self._engine.world.synced(self._progress.seq)
+        self._supervisor.stop_ended()
 
     def _answer_later(self) -> None:
         waiting, self._later = self._later, []

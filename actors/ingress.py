@@ -9,14 +9,13 @@ from ..core.engine import explain
 from ..core.erasure.forgetting import ForgetConversation, ForgetSource
 from ..core.errors import Refusal
 from ..core.kernel.operation import Operation
-from ..core.kernel.record import Commit
 from ..core.kernel.world import Change
 from ..core.people.rules import RemovePerson, RevokeToken
 from ..core.settings.host import Door as Limits
 from ..core.sources.rules import Admit
 from ..core.turns.effects import AskModel
 from ..core.turns.stopping import StopAssignment, StopTurn
-from ..store.recent import Recent
+from ..store.recent import Unwritten
 from .base import Ref, tell
 from .event_bus import EventBus
 from .messages import Append, Classify, Decide, Orders, Prepare, Reply, Submission
@@ -118,15 +117,15 @@ class Ingress:
             tell(self.policy, Classify(self._sources))
             self._sources = []
 
-    def writing(self, orders: Orders, recent: Recent, commit: Commit) -> None:
-        """Called by the Journal, in its thread, as it starts to wait for the disk."""
-        self._loop.call_soon_threadsafe(self._prepare, orders, recent, commit)
+    def writing(self, orders: Orders, unwritten: Unwritten) -> None:
+        """Called by the Journal, in its thread, as it starts to wait for a disk or the database."""
+        self._loop.call_soon_threadsafe(self._prepare, orders, unwritten)
 
-    def _prepare(self, orders: Orders, recent: Recent, commit: Commit) -> None:
-        if unwritten := recent.only(commit):
+    def _prepare(self, orders: Orders, unwritten: Unwritten) -> None:
+        if reader := unwritten.reader:
             for runner, order in orders:
                 if type(order) is AskModel:
-                    tell(runner, Prepare(order, unwritten))
+                    tell(runner, Prepare(order, reader))
 
     def synced(self, group: list[Append]) -> None:
         """Called by the Journal, in its thread."""

@@ -2,17 +2,17 @@
 
 import logging
 import time
-from functools import partial
-from math import inf
+from math import ceil, inf
 from typing import assert_never
 
 from ..core.kernel.record import Commit
+from ..core.turns.effects import Order
 from ..store.journal import Deposed, DiskFull, OnWait, Store
-from ..store.recent import Recent
+from ..store.recent import Recent, Unwritten
 from ..store.reserve import Reserve
-from .base import OnDeath, ThreadActor
+from .base import OnDeath, Ref, ThreadActor, tell
 from .ingress import Ingress
-from .messages import Adopt, Append
+from .messages import Adopt, Append, Tidy
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +27,7 @@ class Progress:
     def __init__(self, store: Store) -> None:
         self.seq = store.last_seq()
         self.recent = Recent(store, self.seq)
+        self.tidy = store.tidy
         self.is_stuck = False
         self.writing_since = inf
 
@@ -74,17 +75,35 @@ class JournalActor(ThreadActor):
             for append in group:
                 commit.extend(append.commit)
         if commit.records:
-            recent, on_wait = self._progress.recent, None
-            if orders := [pair for append in group for pair in append.orders]:
-                on_wait = partial(self._ingress.writing, orders, recent, commit)
-            if not self._write(commit, on_wait):
+            if not self._write(commit, self._meanwhile(group, commit)):
                 return
-            self._progress.recent = recent.after(commit)
+            self._progress.recent = self._progress.recent.after(commit)
             self._progress.seq = commit.records[-1].seq
         elif self._progress.is_stuck:
             # The Host is stopping, and these answers depend on a commit that was never written.
             return
         self._ingress.synced(group)
+
+    def _meanwhile(self, group: list[Append], commit: Commit) -> OnWait | None:
+        """Gives the event loop work for the commit's waits: to tidy, and to build requests."""
+        orders, tidies = list[tuple[Ref, Order]](), False
+        for append in group:
+            orders += append.orders
+            tidies |= append.asks_for_tidy
+        if not (orders or tidies):
+            return None
+        unwritten = Unwritten(self._progress.recent, commit)
+
+        def on_wait(waits_left: int) -> None:
+            nonlocal tidies
+            if tidies:
+                tidies = False
+                tell(self._ingress.inbox, Tidy())
+            if count := ceil(len(orders) / waits_left):
+                self._ingress.writing(orders[:count], unwritten)
+                del orders[:count]
+
+        return on_wait
 
     def _write(self, commit: Commit, on_wait: OnWait | None) -> bool:
         """On a full disk, keep the commit and try again until there is room (rule 26)."""

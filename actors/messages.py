@@ -50,6 +50,10 @@ class Tick(Struct, frozen=True):
     """To the Inbox: something may have fallen due."""
 
 
+class Tidy(Struct, frozen=True):
+    """To the Inbox: the Journal waits for a large commit, so this is the time to free memory."""
+
+
 class Rebuild(Struct, frozen=True):
     """To the Inbox: this Orchestrator or Assignment actor has crashed."""
 
@@ -85,3 +89,5 @@ class Append(Struct, frozen=True):
     orders: Orders = ()
     # These go to the event bus.
     effects: Sequence[Effect] = ()
+    # Whether the Inbox is to be sent a Tidy while the commit is written.
+    asks_for_tidy: bool = False

@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 
 from ..core.errors import Refusal
 from ..core.kernel.operation import Operation
-from ..core.kernel.record import Commit
 from ..core.kernel.state import State
 from ..core.lifecycle.rules import Drain, Stop
 from ..core.settings.setup import Setup
@@ -17,7 +16,7 @@ from ..core.sources.tables import SOURCES
 from ..models.pool import Connect, Pool
 from ..store.postgres.lease import Lease
 from ..store.postgres.local_copy import LocalCopy
-from ..store.recent import Recent
+from ..store.recent import Unwritten
 from ..tools.builtin.outputs import remove_forgotten
 from ..tools.sharing import Sharing
 from .base import stop_now
@@ -54,10 +53,10 @@ class LeasedIngress(Ingress):
         else:
             self._changes, self._sources = [], []
 
-    def _prepare(self, orders: Orders, recent: Recent, commit: Commit) -> None:
+    def _prepare(self, orders: Orders, unwritten: Unwritten) -> None:
         # An order that is held would otherwise be shown Facts that are not yet on disk.
         if not self._held:
-            super()._prepare(orders, recent, commit)
+            super()._prepare(orders, unwritten)
 
     def _deliver(self, group: list[Append]) -> None:
         self._held.append(group)

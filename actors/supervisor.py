@@ -24,6 +24,8 @@ class Supervisor:
         self._by_turn: dict[int, Identity] = {}
         # The time at which each idle actor ended its last call, earliest first.
         self._idle: dict[Identity, float] = {}
+        # The actors of Assignments whose Turn has ended, until they are told to stop.
+        self._ended: list[Ref] = []
 
     def runner_for(self, order: Order) -> Ref:
         turn = order.turn
@@ -46,9 +48,13 @@ class Supervisor:
         if has_ended and isinstance(identity, int):
             # Few Assignments have another Turn soon, so their transcripts are not worth keeping.
             del self._actors[identity]
-            tell(runner, Retire())
+            self._ended.append(runner)
         else:
             self._idle[identity] = time.monotonic()
+
+    def stop_ended(self) -> None:
+        while self._ended:
+            tell(self._ended.pop(), Retire())
 
     def stop_idle(self) -> float | None:
         """Stop the actors that have long been idle. Returns the seconds until the next check."""
@@ -70,5 +76,7 @@ class Supervisor:
         return []
 
     def stop_all(self) -> None:
+        for runner in self._ended:
+            stop_now(runner)
         for runner, _ in self._actors.values():
             stop_now(runner)

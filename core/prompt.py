@@ -1,6 +1,8 @@
 """What is sent to a model and what comes back, in no provider's dialect."""
 
-from typing import Any, Literal, cast
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any, Literal, cast, overload
 
 from msgspec import Struct
 
@@ -69,6 +71,35 @@ class Result(Struct, frozen=True, gc=False, tag="result"):
 Entry = Input | Answer | Result
 
 
+class EntriesSoFar(Sequence[Entry]):
+    """What a list holds now, without a copy of it. The list may only be appended to."""
+
+    __slots__ = ("_entries", "_places")
+
+    def __init__(self, entries: list[Entry]) -> None:
+        self._entries, self._places = entries, range(len(entries))
+
+    def __repr__(self) -> str:
+        return repr(tuple(self))
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __iter__(self) -> Iterator[Entry]:
+        return islice(self._entries, len(self._places))
+
+    @overload
+    def __getitem__(self, index: int) -> Entry: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> tuple[Entry, ...]: ...
+
+    def __getitem__(self, index: int | slice) -> Entry | tuple[Entry, ...]:
+        if isinstance(index, slice):
+            return tuple(map(self._entries.__getitem__, self._places[index]))
+        return self._entries[self._places[index]]
+
+
 class Memo(Struct, dict=True):
     """Where a provider keeps what it has made of a transcript, so that it goes when that does."""
 
@@ -78,7 +109,7 @@ class Memo(Struct, dict=True):
 
 class ModelRequest(Struct, frozen=True):
     prompt: Prompt
-    entries: tuple[Entry, ...]
+    entries: Sequence[Entry]
     max_output_tokens: int | None = None
     memo: Memo | None = None
     # How many rounds of tries have already failed for this step.

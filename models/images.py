@@ -2,6 +2,7 @@
 
 import asyncio
 from base64 import b64decode, b64encode
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 
@@ -20,7 +21,7 @@ _WORKER = ThreadPoolExecutor(1, "images")
 Fitted = dict[Image, Image | None]
 
 
-async def fit_all(entries: tuple[Entry, ...], known: Fitted) -> Fitted:
+async def fit_all(entries: Iterable[Entry], known: Fitted) -> Fitted:
     fitted: Fitted = {}
     for image in [image for it in entries if not isinstance(it, Answer) for image in it.images]:
         if image in known:

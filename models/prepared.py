@@ -72,9 +72,9 @@ class Prepared:
             and all(map(is_, request.entries, given.entries))
         )
 
-    def extend(self, entries: tuple[Entry, ...], fitted: Fitted) -> None:
+    def extend(self, entries: Sequence[Entry], fitted: Fitted) -> None:
         self.fitted = fitted
-        new = entries[len(self._given.entries) :]
+        new = tuple(entries[len(self._given.entries) :])
         self._given = replace(self._given, entries=entries)
         self.call_ids.update(call.id for e in new if isinstance(e, Answer) for call in e.calls)
         accepted = self.normalizer.accept(new, fitted)

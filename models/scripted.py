@@ -1,6 +1,6 @@
 """A model that follows a script, for tests and for the demo."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from inspect import isawaitable
 
 from msgspec import Struct, json
@@ -40,7 +40,7 @@ class Ask(Struct, frozen=True):
         """The results of the last answer's calls."""
         return [json.decode(entry.text) for entry in self._latest() if isinstance(entry, Result)]
 
-    def _latest(self) -> tuple[Answer | Input | Result, ...]:
+    def _latest(self) -> Sequence[Answer | Input | Result]:
         entries, start = self.request.entries, len(self.request.entries)
         while start and not isinstance(entries[start - 1], Answer):
             start -= 1
@@ -72,6 +72,7 @@ class ScriptedModel:
         self.script = script
 
     async def answer(self, request: ModelRequest, draft: Draft) -> tuple[Answer, Usage]:
+        request = replace(request, entries=tuple(request.entries))
         ask = Ask(request)
         given = self.script(ask)
         answer = numbered(await given if isawaitable(given) else given, ask)

@@ -31,7 +31,8 @@ from .writing import write_checkpoint, write_facts
 
 T = TypeVar("T")
 # It is called when a commit has only to wait for the disk, so that other work can use that time.
-OnWait = Callable[[], object]
+# It is given the number of waits that the commit still has, this one included.
+OnWait = Callable[[int], object]
 
 # How often the writer frees the pages that a killed reader was holding.
 READER_CHECK_SECONDS = 1
@@ -213,6 +214,11 @@ class Store(Disk):
         self._write(lambda to: write_facts(to, commit, encoded), on_wait)
         tail.add(commit)
 
+    def tidy(self) -> None:
+        """Does now what the next append or read would have to do first. Any thread may call it."""
+        if self._tail:
+            self._tail.changes()
+
     def checkpoint(self) -> None:
         """Leave the next start nothing to replay, if there is room."""
         if self._tail and self._tail.seq > self._tail.checkpoint:
@@ -251,7 +257,7 @@ class Store(Disk):
         on_wait: OnWait | None = None,
         encoded: list[bytes] | None = None,
     ) -> None:
-        whole = tail.changes.with_commit(commit)
+        whole = tail.changes().with_commit(commit)
         seq = commit.records[-1].seq if commit.records else tail.seq
 
         def write(to: Snapshot) -> None:
@@ -276,7 +282,7 @@ class Store(Disk):
             with self.env.begin(write=True) as txn:
                 write(Snapshot(txn, self.trees))
                 if on_wait:
-                    on_wait()
+                    on_wait(1)
         except lmdb.Error as error:
             if is_for_lack_of_room(error, self.folder / DATA_FILE):
                 raise DiskFull(str(error)) from None

@@ -1,6 +1,8 @@
 """The newest durable Facts, kept in memory, which spares most steps a read of LMDB."""
 
 from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
 
 from ..core.kernel.reader import PAGE, Disk, Reader, page_of
 from ..core.kernel.record import Commit, Record
@@ -40,12 +42,6 @@ class Recent(Reader):
             links[index].append(id)
         return recent
 
-    def only(self, commit: Commit) -> "Recent | None":
-        """One that lists just the next commit, before that is durable, if it can hold it."""
-        since = commit.records[0].seq - 1
-        ahead = Recent(self, since).after(commit)
-        return ahead if ahead.since == since else None
-
     def _newer_half(self) -> "Recent":
         half = Recent(self._disk, self._middle)
         half._records, half._older_links = self._records[self._middle - self.since :], self._links
@@ -73,3 +69,18 @@ class Recent(Reader):
         if (newest_first or after < self._middle) and index in self._older_links:
             ids = self._older_links[index] + ids
         return page_of(ids, after, limit, newest_first) if ids else []
+
+
+@dataclass
+class Unwritten:
+    """The commit that follows `recent`, before it is durable."""
+
+    recent: Recent
+    commit: Commit
+
+    @cached_property
+    def reader(self) -> Recent | None:
+        """A Recent that lists just this commit, if one can hold it."""
+        since = self.commit.records[0].seq - 1
+        ahead = Recent(self.recent, since).after(self.commit)
+        return ahead if ahead.since == since else None

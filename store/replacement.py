@@ -47,7 +47,7 @@ def checkpoint(file: Path) -> None:
 def _checkpoint(draft: DraftFile) -> None:
     tail = caught_up(Snapshot(draft.txn, draft.trees), None)
     if tail.seq > tail.checkpoint:
-        write_checkpoint(draft, tail.changes, tail.seq)
+        write_checkpoint(draft, tail.changes(), tail.seq)
 
 
 def begin_replacement(file: Path, folder: Path) -> None:

@@ -47,7 +47,11 @@ class Tail:
     def __init__(self, checkpoint: int) -> None:
         self.checkpoint = checkpoint
         self.version = TailVersion(checkpoint)
-        self.changes = Changes()
+        self._changes = Changes()
+        # The last commit joins the changes only when they are next asked for, so that its answers
+        # do not wait for that.
+        self._last: Commit | None = None
+        self._joining = threading.Lock()
         # The Tail is out of date from this LMDB transaction on, which writes the next checkpoint.
         self.ended_by = inf
         self._characters = self._writes = 0
@@ -63,6 +67,14 @@ class Tail:
     def seq(self) -> int:
         return self.version.seq
 
+    def changes(self) -> Changes:
+        if self._last:
+            with self._joining:
+                if self._last:
+                    self._changes.add(self._last)
+                    self._last = None
+        return self._changes
+
     def is_full_with(self, commit: Commit) -> bool:
         return (
             commit.records[-1].seq - self.checkpoint >= MAX_RECORDS
@@ -71,6 +83,7 @@ class Tail:
         )
 
     def add(self, commit: Commit) -> None:
+        self.changes()
         self._writes += len(commit.writes)
         self._characters += commit.characters()
         self._listed += [write for write in commit.writes if write.table.indexes]
@@ -78,7 +91,7 @@ class Tail:
         version = TailVersion(commit.records[-1].seq, links, len(self._listed))
         # The writes are published first, so a reader that finds a newer row can also undo it.
         self.version.later = commit.writes, version
-        self.changes.add(commit)
+        self._last = Commit(writes=commit.writes, links=commit.links)
         self.version = version
 
     def index_names(self) -> list[str]:
@@ -105,8 +118,9 @@ class Tail:
         done, now = self._indexed, self.version
         if done.seq == now.seq:
             return
+        links = self.changes().links
         for place in range(done.links, now.links):
-            index, id = index_entry(self.changes.links[place])
+            index, id = index_entry(links[place])
             self._links.setdefault(index, []).append((place, id, True))
         for place in range(done.listed, now.listed):
             write = self._listed[place]
@@ -138,7 +152,7 @@ class Current(Snapshot):
         self._earlier: dict[tuple[Table[Any], Key], Any] = {}
 
     def _row(self, table: Table[R], key: Key) -> R | None:
-        row: R | None = self._tail.changes.rows.get(table, {}).get(key)
+        row: R | None = self._tail.changes().rows.get(table, {}).get(key)
         while self._undone.later:
             writes, self._undone = self._undone.later
             for write in writes:
@@ -156,7 +170,7 @@ class Current(Snapshot):
 
     def live_rows(self, table: Table[R]) -> list[R]:
         rows = {row.id: row for row in super().live_rows(table)}
-        for key in list(self._tail.changes.rows.get(table, ())):
+        for key in list(self._tail.changes().rows.get(table, ())):
             if row := self._row(table, key):
                 rows[key] = row
         return sorted(filter(table.live, rows.values()), key=lambda row: row.id)

@@ -19,7 +19,7 @@ def write_facts(to: Snapshot, commit: Commit, encoded: list[bytes] | None = None
     last = int.from_bytes(cursor.key()) if cursor.last() else 0
     if last != expected:
         raise Damage(f"seq {last}", f"it should end at seq {expected}; has it another writer?")
-    keys = [seq_key(record.seq) for record in commit.records]
+    keys = map(seq_key, range(expected + 1, commit.records[-1].seq + 1))
     items = list(zip(keys, encoded or map(encode_record, commit.records), strict=True))
     cursor.putmulti(items, append=True)
     put(END_KEY, items[-1][0])

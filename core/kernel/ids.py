@@ -12,7 +12,7 @@ FILE = "file"
 
 def public(prefix: str, seq: int) -> str:
     # Padded, so that searching a log for one id does not find others that start with it.
-    return f"{prefix}_{seq:06}"
+    return f"{prefix}_{str(seq).zfill(6)}"
 
 
 def optional(prefix: str, seq: int) -> str | None:

@@ -97,8 +97,8 @@ class State(Reader):
         rows[key] = new
         if table in self.tables_with_duties:
             self.touched[table, key] = None
-        if table.watch and self._with_agenda:
-            table.watch(self.agenda, old, new)
+        if (watch := table.watch) and self._with_agenda:
+            watch(self.agenda, old, new)
 
     def link(self, index: str, id: int) -> None:
         """List an id in an index for good."""

@@ -41,14 +41,14 @@ def _observe(state: State, turn: Turn, ids: Iterable[int], at: float, has_news: 
         if seconds := source.verdict.cooldown_seconds:
             state.put(COOLDOWNS, Cooldown(f"{turn.transcript}/{source.verdict.rule}", at + seconds))
     move_sources(state, taken, "observed", observed_at=at, turn=turn.id)
-    state.update(
-        TURNS,
+    observing = replace(
         turn,
         source_ids=(*turn.source_ids, *taken),
         trusted=trusted,
         for_person=for_person,
         has_news=has_news,
     )
+    state.write(TURNS, turn, observing)
 
 
 class Shown(Struct, frozen=True, array_like=True, gc=False):
@@ -170,10 +170,10 @@ class ModelCalled(TurnFact, frozen=True):
     usage: Usage
     money: float
 
-    def spend(self, state: State, seq: int, at: float, turn: Turn, **changes: Any) -> None:
+    def spend(self, state: State, seq: int, at: float, turn: Turn, changed: Turn) -> None:
         """For a call whose outcome belongs to the transcript."""
         state.link(transcript_index(turn.transcript), seq)
-        self.charge(state, at, turn, replace(turn, resumes=0, **changes))
+        self.charge(state, at, turn, changed)
 
     def charge(self, state: State, at: float, turn: Turn, changed: Turn | None = None) -> None:
         usage, money = turn.usage + self.usage, turn.money + self.money
@@ -198,7 +198,8 @@ class AnswerRejected(ModelCalled, frozen=True, tag="answer_rejected"):
 
     def apply(self, state: State, seq: int, at: float) -> None:
         turn = state.need(TURNS, self.turn)
-        self.spend(state, seq, at, turn, steps=turn.steps + 1, was_corrected=True)
+        corrected = replace(turn, resumes=0, steps=turn.steps + 1, was_corrected=True)
+        self.spend(state, seq, at, turn, corrected)
 
 
 class ModelAnswered(ModelCalled, frozen=True, tag="model_answered"):
@@ -212,11 +213,9 @@ class ModelAnswered(ModelCalled, frozen=True, tag="model_answered"):
 
     def apply(self, state: State, seq: int, at: float) -> None:
         turn = state.need(TURNS, self.turn)
-        self.spend(
-            state,
-            seq,
-            at,
+        answered = replace(
             turn,
+            resumes=0,
             steps=turn.steps + 1,
             answer=seq,
             calls=self.calls,
@@ -227,6 +226,7 @@ class ModelAnswered(ModelCalled, frozen=True, tag="model_answered"):
             was_corrected=False,
             aside=seq if self.has_text else turn.aside,
         )
+        self.spend(state, seq, at, turn, answered)
 
 
 class Compacted(ModelCalled, frozen=True, tag="compacted"):
@@ -238,7 +238,8 @@ class Compacted(ModelCalled, frozen=True, tag="compacted"):
 
     def apply(self, state: State, seq: int, at: float) -> None:
         turn = state.need(TURNS, self.turn)
-        self.spend(state, seq, at, turn, compacted=True, summary_failed=False)
+        compacted = replace(turn, resumes=0, compacted=True, summary_failed=False)
+        self.spend(state, seq, at, turn, compacted)
         state.link(cuts_index(turn.transcript), seq)
 
 
@@ -246,7 +247,8 @@ class SummaryFailed(ModelCalled, frozen=True, tag="summary_failed"):
     """A call for a summary cost something and gave no whole one."""
 
     def apply(self, state: State, seq: int, at: float) -> None:
-        self.spend(state, seq, at, state.need(TURNS, self.turn), summary_failed=True)
+        turn = state.need(TURNS, self.turn)
+        self.spend(state, seq, at, turn, replace(turn, resumes=0, summary_failed=True))
 
 
 class HistorySetAside(TurnFact, frozen=True, tag="history_set_aside"):

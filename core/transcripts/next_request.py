@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from ..prompt import Input, ModelRequest, Prompt
+from ..prompt import EntriesSoFar, Input, ModelRequest, Prompt
 from ..settings.setup import window_tokens
 from ..turns.effects import AskModel
 from . import compaction
@@ -23,5 +23,5 @@ def next_request(transcript: Transcript, order: AskModel) -> ModelRequest | Comp
     if plan := compaction.plan(transcript, turn, kit.size_bytes, window, order.overflowed):
         return replace(plan, request=replace(plan.request, tries=order.rounds))
     return ModelRequest(
-        kit.prompt, tuple(transcript.entries), memo=transcript.memo, tries=order.rounds
+        kit.prompt, EntriesSoFar(transcript.entries), memo=transcript.memo, tries=order.rounds
     )

@@ -118,6 +118,7 @@ class Transcript:
 
     def _clear(self) -> None:
         self.items: list[Item] = []
+        # Requests share this list, so it is replaced for any change but an append.
         self.entries: list[Entry] = []
         self.memo = Memo()
         # The last record that it has taken in.
@@ -225,7 +226,7 @@ class Transcript:
             if fact.turn != turn:
                 return
             self.items.pop()
-            self.entries.pop()
+            self.entries = self.entries[:-1]
 
     def has_withdrawn(self, turn: Turn) -> bool:
         return any(it.turn == turn.id for it in self._withdrawing)

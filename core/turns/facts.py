@@ -1,5 +1,7 @@
 """Facts about the life of a Turn."""
 
+from msgspec.structs import replace
+
 from ..assignments.rows import ASSIGNMENTS
 from ..bots.rows import BOTS, bot_row
 from ..kernel.reader import Reader
@@ -143,7 +145,8 @@ class TurnEnded(TurnFact, frozen=True, tag="turn_ended"):
     def apply(self, state: State, seq: int, at: float) -> None:
         turn = state.need(TURNS, self.turn)
         end, succeeded = move(TURN_MOVES, turn.state, self.state), self.state == "succeeded"
-        state.update(TURNS, turn, state=end, hold=None, ended_at=at, reason=0 if succeeded else seq)
+        ended = replace(turn, state=end, hold=None, ended_at=at, reason=0 if succeeded else seq)
+        state.write(TURNS, turn, ended)
         if turn.assignment:
             state.update(ASSIGNMENTS, state.need(ASSIGNMENTS, turn.assignment), in_turn=False)
         elif succeeded or self.settled:

@@ -47,9 +47,9 @@ class LocalCopy(Store):
             if isinstance(record.fact, ToolFinished):
                 outputs.append((record.fact.answer, record.fact.call))
         if on_wait:
-            on_wait()
+            on_wait(2)
         self.lease.append(after, records, erased, outputs)
-        super().append(commit, None, records)
+        super().append(commit, on_wait, records)
 
     def follow(self, log: Log, last_seq: int) -> Commit:
         """Copies the next page of the log. Replay erases here what was erased there."""

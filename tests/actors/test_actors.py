@@ -11,7 +11,7 @@ from support.daemon import script
 from support.hosting import eventually, in_loop
 from support.rig import MODEL, report, write_home
 
-from wakeful.actors import messages, supervisor, system
+from wakeful.actors import inbox, messages, supervisor, system
 from wakeful.actors.assignment import AssignmentActor
 from wakeful.actors.inbox import MAX_WAIT_SECONDS, InboxActor
 from wakeful.actors.journal import RETRY_SECONDS, JournalActor
@@ -26,6 +26,7 @@ from wakeful.core.sources.rules import Admit
 from wakeful.core.transcripts.transcript import Transcript
 from wakeful.core.turns import endings
 from wakeful.core.turns.effects import Order
+from wakeful.core.turns.tables import TURNS
 from wakeful.embed import Embedded, open_host, rehearse
 from wakeful.host import Host, load
 from wakeful.models.scripted import ScriptedModel, call, say
@@ -118,13 +119,38 @@ async def test_each_assignment_has_an_actor_of_its_own_and_the_bot_has_one(tmp_p
     assert (kinds.count(OrchestratorActor), kinds.count(AssignmentActor)) == (1, 3)
 
 
+@pytest.mark.parametrize("large_records", [1, inbox.LARGE_COMMIT_RECORDS])
 @in_loop
-async def test_an_assignments_actor_stops_with_its_turn(tmp_path, monkeypatch):
+async def test_an_assignments_actor_stops_with_its_turn(tmp_path, monkeypatch, large_records):
+    monkeypatch.setattr(inbox, "LARGE_COMMIT_RECORDS", large_records)
     monkeypatch.setattr(supervisor, "IDLE_SECONDS", 3600)
     async with rehearse(write_home(tmp_path), script(report("completed"))) as host:
         await host.send("ada", "DELEGATE")
         await host.settle()
         await eventually(lambda: [it.actor_class for it in runners()] == [OrchestratorActor])
+
+
+@in_loop
+async def test_a_host_that_stops_before_it_has_tidied_leaves_no_actor(tmp_path, monkeypatch):
+    monkeypatch.setattr(InboxActor, "_tidy", lambda inbox: None)
+    async with rehearse(write_home(tmp_path), script(report("completed"))) as host:
+        await host.send("ada", "DELEGATE")
+        await host.settle()
+        assert AssignmentActor in [it.actor_class for it in runners()]
+    assert pykka.ActorRegistry.get_all() == []
+
+
+@in_loop
+async def test_memory_is_freed_even_if_every_commit_is_large(tmp_path, monkeypatch):
+    monkeypatch.setattr(inbox, "LARGE_COMMIT_RECORDS", 1)
+    worlds, make = [], system.Engine
+    monkeypatch.setattr(
+        system, "Engine", lambda *given: worlds.append((engine := make(*given)).world) or engine
+    )
+    async with open_host(write_home(tmp_path), script=script()) as host:
+        for _ in range(10):
+            await host.next_message("ada", (await host.send("ada", "hello")).id)
+        assert len(worlds[0].memory[TURNS]) <= 2
 
 
 @in_loop

@@ -50,7 +50,7 @@ async def test_a_request_is_built_once_and_waits_for_its_commit(tmp_path, monkey
     append, release, asks = Store.append, threading.Event(), []
 
     def slow(store, commit, on_wait):
-        append(store, commit, lambda: (on_wait and on_wait(), release.wait(60)))
+        append(store, commit, lambda left: (on_wait and on_wait(left), release.wait(60)))
 
     home = write_home(tmp_path)
     async with open_host(home, script=lambda ask: asks.append(ask) or say("hi")) as host:
@@ -81,7 +81,7 @@ async def test_a_request_is_what_the_journal_shows_whether_or_not_it_could_be_bu
             asked, sorted(built, key=lambda it: it[0].flight), strict=True
         ):
             shown = Transcript.before(store, order.turn.transcript, record.seq)
-            assert request.entries == tuple(shown.entries)
+            assert list(request.entries) == shown.entries
 
 
 @in_loop
@@ -155,6 +155,7 @@ async def test_nothing_is_prepared_while_an_earlier_order_waits_for_the_lease(ri
     ingress = LeasedIngress(actors, SimpleNamespace(is_sure=lambda: is_sure))
     ingress.synced([Append(Commit(), [])])
     orders = [(SimpleNamespace(tell=told.append), order)]
-    ingress.writing(orders, recent.Recent(rig.disk, 0), Commit(rig.disk.records()))
+    unwritten = recent.Unwritten(recent.Recent(rig.disk, 0), Commit(rig.disk.records()))
+    ingress.writing(orders, unwritten)
     await asyncio.sleep(0)
     assert [type(it) for it in told] == [Prepare] * is_sure

@@ -13,7 +13,7 @@ from wakeful.core.errors import Refusal
 from wakeful.core.kernel import ids
 from wakeful.core.kernel.record import Commit
 from wakeful.core.kernel.state import State
-from wakeful.core.prompt import Answer, Input, Result
+from wakeful.core.prompt import Answer, EntriesSoFar, Input, Result
 from wakeful.core.sources.rules import Admit
 from wakeful.core.sources.tables import SOURCES
 from wakeful.core.subjects import REGISTRY
@@ -41,6 +41,7 @@ class Checks:
         # When any backoff is over; when each model last had trouble, and each Turn last asked.
         self.backoff_ends, self.troubled, self.asked_at = 0, {}, {}
         self.acknowledged, self.first_answers, self.last_prompts = {}, {}, {}
+        self.last_requests = {}
         self.runs, self.source_names, self.forgotten = Counter(), {}, set()
 
     def landed(self, order, outcome, now):
@@ -142,6 +143,9 @@ class Checks:
         before = self.last_prompts.get(name, [])
         check(entries[: len(before)] == before, "a prompt grows only at its end", name)
         self.last_prompts[name] = list(entries)
+        request, as_built = self.last_requests.get(name, ((), []))
+        check(list(request) == as_built, "a request stays as it was built", name)
+        self.last_requests[name] = EntriesSoFar(entries), list(entries)
 
     def answered(self, change, key, answer):
         """Someone outside has the answer."""

@@ -59,7 +59,7 @@ class Model:
         work = next_request(transcript, order)
         plan = work if isinstance(work, CompactionPlan) else None
         request = plan.request if plan else work
-        shown = json.encode(request.entries).decode()
+        shown = json.encode(tuple(request.entries)).decode()
         tokens = (order.kit.size_bytes + len(shown)) // 3
         usage = Usage(tokens, random.choice([0, tokens // 2]), 0, 50)
         if trouble := self._trouble(shown):

@@ -59,7 +59,7 @@ def describe(store):
                 row = decode_row(table, key, value)
                 rows[f"{table.name} {row.id}"] = _named(row)
         # A journal that was not stopped cleanly has rows that are newer than its checkpoint.
-        for table, changed in reader._tail.changes.rows.items():
+        for table, changed in reader._tail.changes().rows.items():
             rows |= {f"{table.name} {key}": _named(row) for key, row in changed.items()}
         transcripts = reader.index_names(transcript_index(""))
         return {
