@@ -79,10 +79,31 @@ class JournalActor(ThreadActor):
                 return
             self._progress.recent = self._progress.recent.after(commit)
             self._progress.seq = commit.records[-1].seq
+            if self._store.is_checkpoint_near():
+                self._checkpoint_and_release(group)
+                return
         elif self._progress.is_stuck:
             # The Host is stopping, and these answers depend on a commit that was never written.
             return
         self._ingress.synced(group)
+
+    def _checkpoint_and_release(self, group: list[Append]) -> None:
+        """The group is on disk, so the event loop works on it while the checkpoint is synced.
+
+        Any earlier, the loop would only take turns with this thread for the GIL.
+        """
+        waiting = [group]
+
+        def release(waits_left: int = 0) -> None:
+            if waiting:
+                self._ingress.synced(waiting.pop())
+
+        self._progress.writing_since = time.monotonic()
+        try:
+            self._store.checkpoint(release)
+        finally:
+            self._progress.writing_since = inf
+            release()
 
     def _meanwhile(self, group: list[Append], commit: Commit) -> OnWait | None:
         """Gives the event loop work for the commit's waits: to tidy, and to build requests."""

@@ -219,11 +219,15 @@ class Store(Disk):
         if self._tail:
             self._tail.changes()
 
-    def checkpoint(self) -> None:
+    def is_checkpoint_near(self) -> bool:
+        """Whether one of the next few commits would have to write a checkpoint with its Facts."""
+        return self._tail is not None and self._tail.is_nearly_full()
+
+    def checkpoint(self, on_wait: OnWait | None = None) -> None:
         """Leave the next start nothing to replay, if there is room."""
         if self._tail and self._tail.seq > self._tail.checkpoint:
             with suppress(DiskFull):
-                self._checkpoint(self._tail, Commit())
+                self._checkpoint(self._tail, Commit(), on_wait)
 
     def adopt(self, copy: Path) -> Exception | None:
         """Goes on in a compacted copy of the journal. Only the writer calls it, between commits.

@@ -25,6 +25,8 @@ MAX_RECORDS = 4096
 MAX_CHARACTERS = 8 << 20
 # Writes have a bound of their own, since one Fact can move any number of Sources.
 MAX_WRITES = 4 * MAX_RECORDS
+# From this share of MAX_RECORDS on, a busy Host's next commit may fill the Tail.
+NEARLY_FULL = 0.92
 
 # The place of a link or a write in the Tail, an id, and whether that joins the index or leaves it.
 Entry = tuple[int, int, bool]
@@ -81,6 +83,9 @@ class Tail:
             or self._characters >= MAX_CHARACTERS
             or self._writes + len(commit.writes) >= MAX_WRITES
         )
+
+    def is_nearly_full(self) -> bool:
+        return self.seq - self.checkpoint >= MAX_RECORDS * NEARLY_FULL
 
     def add(self, commit: Commit) -> None:
         self.changes()

@@ -30,7 +30,9 @@ from wakeful.core.turns.tables import TURNS
 from wakeful.embed import Embedded, open_host, rehearse
 from wakeful.host import Host, load
 from wakeful.models.scripted import ScriptedModel, call, say
-from wakeful.store.journal import DiskFull, Store
+from wakeful.store import tail
+from wakeful.store.journal import DiskFull, Store, journal_folder
+from wakeful.store.maintenance.verify import verify
 
 
 @asynccontextmanager
@@ -64,6 +66,37 @@ async def test_nothing_leaves_before_its_commit_and_those_who_wait_share_one(tmp
         release.set()
         await others
         assert commits[1] >= 15
+
+
+@pytest.mark.parametrize("has_room", [True, False])
+@in_loop
+async def test_a_commit_is_answered_without_waiting_for_the_checkpoint_after_it(
+    tmp_path, monkeypatch, has_room
+):
+    checkpoint, release, tried = Store.checkpoint, threading.Event(), []
+
+    def slow(store, on_wait=None):
+        tried.append(store.last_seq())
+        if on_wait and any(it.type == "source_admitted" for it in store.history()):
+            checkpoint(store, lambda left: (on_wait(left), release.wait(60)))
+
+    def full(to, changes, seq):
+        raise DiskFull
+
+    async with hosted(write_home(tmp_path), lambda _: ScriptedModel(script())) as (site, host):
+        monkeypatch.setattr(tail, "NEARLY_FULL", 0)
+        monkeypatch.setattr(Store, "checkpoint", slow)
+        if not has_room:
+            monkeypatch.setattr("wakeful.store.journal.write_checkpoint", full)
+        try:
+            source = await asyncio.wait_for(host.send("ada", "hello"), 30)
+            assert tried and [it.id for it in host.inbox("ada")] == [source.id]
+        finally:
+            release.set()
+        assert (await host.next_message("ada", source.id)).text == "noted"
+        with site.disk.snapshot() as reader:
+            assert (reader.checkpoint() > 0) == has_room
+    assert verify(journal_folder(tmp_path)) == tried[-1]
 
 
 @in_loop
