@@ -176,9 +176,12 @@ class ModelCalled(TurnFact, frozen=True):
         self.charge(state, at, turn, changed)
 
     def charge(self, state: State, at: float, turn: Turn, changed: Turn | None = None) -> None:
+        """A call that has `changed` the Turn is progress, so its count of resumes starts again."""
         usage, money = turn.usage + self.usage, turn.money + self.money
         check_sums(usage)
-        state.write(TURNS, turn, replace(changed or turn, usage=usage, money=money, asking=""))
+        resumes = 0 if changed else turn.resumes
+        charged = replace(changed or turn, usage=usage, money=money, asking="", resumes=resumes)
+        state.write(TURNS, turn, charged)
         add_spending(state, turn.bot, at, self.usage, self.money)
 
 
@@ -198,7 +201,7 @@ class AnswerRejected(ModelCalled, frozen=True, tag="answer_rejected"):
 
     def apply(self, state: State, seq: int, at: float) -> None:
         turn = state.need(TURNS, self.turn)
-        corrected = replace(turn, resumes=0, steps=turn.steps + 1, was_corrected=True)
+        corrected = replace(turn, steps=turn.steps + 1, was_corrected=True)
         self.spend(state, seq, at, turn, corrected)
 
 
@@ -215,7 +218,6 @@ class ModelAnswered(ModelCalled, frozen=True, tag="model_answered"):
         turn = state.need(TURNS, self.turn)
         answered = replace(
             turn,
-            resumes=0,
             steps=turn.steps + 1,
             answer=seq,
             calls=self.calls,
@@ -238,7 +240,7 @@ class Compacted(ModelCalled, frozen=True, tag="compacted"):
 
     def apply(self, state: State, seq: int, at: float) -> None:
         turn = state.need(TURNS, self.turn)
-        compacted = replace(turn, resumes=0, compacted=True, summary_failed=False)
+        compacted = replace(turn, compacted=True, summary_failed=False)
         self.spend(state, seq, at, turn, compacted)
         state.link(cuts_index(turn.transcript), seq)
 
@@ -248,7 +250,7 @@ class SummaryFailed(ModelCalled, frozen=True, tag="summary_failed"):
 
     def apply(self, state: State, seq: int, at: float) -> None:
         turn = state.need(TURNS, self.turn)
-        self.spend(state, seq, at, turn, replace(turn, resumes=0, summary_failed=True))
+        self.spend(state, seq, at, turn, replace(turn, summary_failed=True))
 
 
 class HistorySetAside(TurnFact, frozen=True, tag="history_set_aside"):
