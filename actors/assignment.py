@@ -15,9 +15,7 @@ class AssignmentActor(Runner):
         self, id: int, on_crash: Callable[[Ref], None], progress: Progress, executor: CallExecutor
     ) -> None:
         super().__init__(on_crash, progress, executor)
-        self.id = id
         self._transcript = Transcript(transcript_of("", "", id))
 
     def transcript_for(self, turn: Turn) -> Transcript:
-        self.catch_up(self._transcript, began=self.id)
         return self._transcript

@@ -122,10 +122,12 @@ class Ingress:
         self._loop.call_soon_threadsafe(self._prepare, orders, unwritten)
 
     def _prepare(self, orders: Orders, unwritten: Unwritten) -> None:
-        if reader := unwritten.reader:
+        recent = unwritten.recent()
+        # It holds nothing if the commit is too large for it, or erases text.
+        if recent.since < recent.last_seq():
             for runner, order in orders:
                 if type(order) is AskModel:
-                    tell(runner, Prepare(order, reader))
+                    tell(runner, Prepare(order, recent))
 
     def synced(self, group: list[Append]) -> None:
         """Called by the Journal, in its thread."""

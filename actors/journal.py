@@ -75,9 +75,10 @@ class JournalActor(ThreadActor):
             for append in group:
                 commit.extend(append.commit)
         if commit.records:
-            if not self._write(commit, self._meanwhile(group, commit)):
+            unwritten = Unwritten(self._progress.recent, commit)
+            if not self._write(commit, self._meanwhile(group, unwritten)):
                 return
-            self._progress.recent = self._progress.recent.after(commit)
+            self._progress.recent = unwritten.recent()
             self._progress.seq = commit.records[-1].seq
             if self._store.is_checkpoint_near():
                 self._checkpoint_and_release(group)
@@ -105,7 +106,7 @@ class JournalActor(ThreadActor):
             self._progress.writing_since = inf
             release()
 
-    def _meanwhile(self, group: list[Append], commit: Commit) -> OnWait | None:
+    def _meanwhile(self, group: list[Append], unwritten: Unwritten) -> OnWait | None:
         """Gives the event loop work for the commit's waits: to tidy, and to build requests."""
         orders, tidies = list[tuple[Ref, Order]](), False
         for append in group:
@@ -113,14 +114,14 @@ class JournalActor(ThreadActor):
             tidies |= append.asks_for_tidy
         if not (orders or tidies):
             return None
-        unwritten = Unwritten(self._progress.recent, commit)
 
         def on_wait(waits_left: int) -> None:
             nonlocal tidies
             if tidies:
                 tidies = False
                 tell(self._ingress.inbox, Tidy())
-            if count := ceil(len(orders) / waits_left):
+            count = ceil(len(orders) / waits_left)
+            if count or waits_left == 1:
                 self._ingress.writing(orders[:count], unwritten)
                 del orders[:count]
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ..core.kernel.reader import Reader
 from ..core.kernel.record import Commit, Effect
 from ..core.kernel.world import Change
 from ..core.settings.home import Home
 from ..core.turns.effects import AskModel, Order
+from ..store.recent import Recent
 from .base import Ref
 
 Reply = Future[object]
@@ -60,14 +60,14 @@ class Rebuild(Struct, frozen=True):
     runner: Ref
 
 
-class Prepare(Struct, frozen=True):
+class Prepare(Struct, frozen=True, gc=False):
     """To an Orchestrator or Assignment actor: build this order's request, and send nothing.
 
-    The order itself follows once the commit that `unwritten` holds is on disk.
+    The order itself follows once the commit that `unwritten` ends with is on disk.
     """
 
     order: AskModel
-    unwritten: Reader
+    unwritten: Recent
 
 
 class Retire(Struct, frozen=True):

@@ -24,7 +24,6 @@ class OrchestratorActor(Runner):
 
     def transcript_for(self, turn: Turn) -> Transcript:
         transcript = self._transcripts.pop(turn.conversation, None) or Transcript(turn.transcript)
-        self.catch_up(transcript)
         most = len(self._flights) + len(self._prepared) + IDLE_TRANSCRIPTS
         while len(self._transcripts) >= most:
             del self._transcripts[next(iter(self._transcripts))]

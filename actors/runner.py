@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any, assert_never
 
 from ..core.errors import Damage
-from ..core.kernel.reader import Reader
 from ..core.prompt import BYTES_PER_TOKEN, ModelRequest
 from ..core.settings.home import Home
 from ..core.settings.setup import window_tokens
@@ -16,6 +15,7 @@ from ..core.transcripts.transcript import Transcript
 from ..core.turns.effects import AskModel, Cancel, RunTool
 from ..core.turns.outcomes import Outcome, RecordNotes, RecordTrouble
 from ..core.turns.rows import Turn
+from ..store.recent import Recent
 from ..tools.memory import repository
 from ..tools.memory.tools import has_memory, recall
 from .base import LoopActor, Ref
@@ -43,7 +43,7 @@ class Runner(LoopActor):
         self._prepared: dict[int, Call | None] = {}
 
     def transcript_for(self, turn: Turn) -> Transcript:
-        """The Turn's transcript, with all that the journal holds of it."""
+        """The Turn's transcript, as far as this actor has followed it."""
         raise NotImplementedError
 
     def notes_for(self, order: AskModel, transcript: Transcript) -> Callable[[], str] | None:
@@ -84,11 +84,11 @@ class Runner(LoopActor):
         self.on_stop()
         self._on_crash(self.actor_ref)
 
-    def _model_call(self, order: AskModel, unwritten: Reader | None = None) -> Call | None:
+    def _model_call(self, order: AskModel, unwritten: Recent | None = None) -> Call | None:
         """Builds the request. None if `unwritten` rewrites the transcript, which has to wait."""
+        transcript = self.transcript_for(order.turn)
         try:
-            transcript = self.transcript_for(order.turn)
-            if unwritten and not transcript.follow(unwritten):
+            if not self._catch_up(transcript, order.turn, unwritten):
                 return None
         except Damage as damage:
             return partial(_trouble, order, str(damage))
@@ -126,16 +126,14 @@ class Runner(LoopActor):
             task.cancel()
             self._executor.wait_at_close(task)
 
-    def catch_up(self, transcript: Transcript, began: int = 0) -> None:
-        """Bring the transcript up to date, from memory if the recent commits are enough.
-
-        None of its records is before `began`. The Journal may be adding to those commits, so
-        whatever needs more than one index is read from a snapshot.
-        """
-        recent = self._progress.recent
-        if (transcript.seq or began) <= recent.since or not transcript.follow(recent):
-            with self._executor.disk.snapshot() as reader:
-                transcript.catch_up(reader)
+    def _catch_up(self, transcript: Transcript, turn: Turn, unwritten: Recent | None) -> bool:
+        """From memory, if the recent commits are enough. No record is before its Assignment."""
+        recent = unwritten or self._progress.recent
+        if (transcript.seq or turn.assignment) > recent.since and transcript.follow(recent):
+            return True
+        with self._executor.disk.snapshot() as reader:
+            transcript.catch_up(reader)
+        return not unwritten or transcript.follow(unwritten)
 
 
 async def _trouble(order: AskModel, message: str) -> Outcome:

@@ -85,8 +85,7 @@ async def test_a_request_is_what_the_journal_shows_whether_or_not_it_could_be_bu
 
 
 @in_loop
-async def test_a_summary_is_not_read_from_a_commit_that_is_half_in_memory(tmp_path, monkeypatch):
-    """The Journal lists a summary in its transcript a moment before it lists it among the cuts."""
+async def test_a_transcript_that_a_summary_rewrites_is_read_from_the_disk(tmp_path, monkeypatch):
     scan, sent = recent.Recent.scan, []
     monkeypatch.setattr(
         recent.Recent,
