@@ -27,7 +27,8 @@ from .site import Site
 log = logging.getLogger("wakeful.journal")
 
 # The log waits this long, so that under load one read covers many commits and delays no answer.
-GATHER_SECONDS = 0.05
+# Much longer, and a busy Host's records would have left memory.
+GATHER_SECONDS = 0.025
 TOLD = {
     *(TurnStarted, TurnHeld, TurnContinued, TurnResumed, TurnEnded),
     *(ApprovalAsked, ApprovalSettled, BudgetSpent, ChainStopped, PauseSet),
@@ -58,23 +59,39 @@ class _ActivityLog:
                 if self._seq >= self._site.actors.progress.seq:
                     await commit_event.wait()
             await asyncio.sleep(GATHER_SECONDS)
-            # In a thread, so that a slow reader of the log holds up no request.
-            await asyncio.to_thread(self.catch_up)
+            if not self._skip_untold():
+                # In a thread, so that a slow reader of the log holds up no request.
+                await asyncio.to_thread(self.catch_up)
+
+    def _skip_untold(self) -> bool:
+        """Passes the records in memory that get no line. True if that leaves none to read."""
+        recent = self._site.actors.progress.recent
+        while recent.since <= self._seq < recent.last_seq():
+            if _told(records := recent.records(self._seq)):
+                break
+            self._seq += len(records)
+        return self._seq >= recent.last_seq()
 
     def catch_up(self) -> None:
-        progress, tells_all = self._site.actors.progress, log.isEnabledFor(logging.INFO)
+        progress = self._site.actors.progress
         with self._reading:
             durable = progress.seq
             try:
                 while self._seq < durable:
                     records = progress.recent.records(self._seq)
-                    for record in [it for it in records if type(it.fact) in TOLD]:
-                        if tells_all or not _is_routine(record.fact):
-                            _tell(self._site.disk, record)
+                    for record in _told(records):
+                        _tell(self._site.disk, record)
                     self._seq += len(records)
             except Mistake as mistake:
                 log.error("seq %d to %d are not all logged: %s", self._seq + 1, durable, mistake)
                 self._seq = durable
+
+
+def _told(records: list[Record]) -> list[Record]:
+    told = [it for it in records if type(it.fact) in TOLD]
+    if log.isEnabledFor(logging.INFO):
+        return told
+    return [it for it in told if not _is_routine(it.fact)]
 
 
 def _is_routine(fact: Fact) -> bool:

@@ -5,13 +5,17 @@ from urllib.parse import quote
 
 import pytest
 from support.daemon import TOKEN, script, until
+from support.hosting import eventually, in_loop
 from support.rig import MODEL, write_home
 
 from wakeful.cli.logs import Formatter, _LogHandler
 from wakeful.config.home import load_home
 from wakeful.core.errors import Damage
 from wakeful.core.prompt import ModelError
+from wakeful.embed import open_host
+from wakeful.gateway import activity_log
 from wakeful.models.scripted import call, say
+from wakeful.store import recent
 
 SECRETS = {"MODEL_KEY": "sk-model/key+1", "MCP_KEY": 'with "quotes"\nand a line', "SHORT": "zz9"}
 
@@ -96,3 +100,27 @@ def test_the_log_follows_turns_and_approvals_with_ids_and_no_text(daemon, model)
 
     daemon.start().stop()
     assert daemon.log.read_text().count("turn started") == 4
+
+
+@pytest.mark.parametrize("most_characters", [recent.MAX_CHARACTERS, 0])
+@in_loop
+async def test_a_quiet_log_tells_a_failure_among_routine_turns_once(
+    tmp_path, monkeypatch, caplog, most_characters
+):
+    def answer(ask):
+        if "FAIL" in ask.news:
+            raise ModelError("rejected", "no")
+        return say("hi")
+
+    def failures():
+        return [it.fields["turn"] for it in caplog.records if it.message.startswith("turn ")]
+
+    monkeypatch.setattr(recent, "MAX_CHARACTERS", most_characters)
+    monkeypatch.setattr(activity_log, "GATHER_SECONDS", 0)
+    caplog.set_level(logging.WARNING, activity_log.log.name)
+    async with open_host(write_home(tmp_path), script=answer) as host:
+        for text in ("hello", "FAIL", "hello"):
+            await host.next_message("ada", (await host.send("ada", text)).id)
+        await eventually(failures)
+        (failed,) = [it.id for it in host.turns("ada") if it.state == "failed"]
+    assert failures() == [failed]
