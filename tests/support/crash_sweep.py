@@ -16,6 +16,7 @@ import os
 import pickle
 import shutil
 import signal
+import time
 import traceback
 import warnings
 from collections import Counter
@@ -89,11 +90,11 @@ class Life(Rehearsal):
         return [record for record in self.site.disk.history() if record.type == type]
 
 
-def sweep(folder, job):
+def sweep(folder, job, moments=("before", "after")):
     """Gives the end of a run with no death, once every death has led to the same."""
     expected, expected_asks = _finish(_home(folder / "whole", job), job)
     for number in count(1):
-        for moment in ("before", "after"):
+        for moment in moments:
             home = _home(folder / f"{moment}-{number}", job)
             if _live(home, job, partial(die_at, moment, number)):
                 assert number > 2, "the Host's commits are not seen"
@@ -224,7 +225,13 @@ def _be_the_host(home, job, on_birth):
 
 
 def die_at(moment, number):
-    """From now on this process dies "before" or "after" its commit of that number."""
+    """From now on this process dies "before" or "after" its commit of that number.
+
+    With "checkpointing" it dies in its checkpoint of that number, once answers may have gone.
+    """
+    if moment == "checkpointing":
+        _die_in_checkpoint(number)
+        return
     append, numbers = Store.append, count(1)
 
     def appending(store, commit, *rest):
@@ -235,6 +242,21 @@ def die_at(moment, number):
             os.kill(os.getpid(), signal.SIGKILL)
 
     Store.append = appending
+
+
+def _die_in_checkpoint(number):
+    checkpoint, numbers = Store.checkpoint, count(1)
+
+    def checkpointing(store, on_wait=None):
+        def die(waits_left):
+            on_wait(waits_left)
+            # The event loop acts on the commit meanwhile.
+            time.sleep(0.02)
+            os.kill(os.getpid(), signal.SIGKILL)
+
+        checkpoint(store, die if on_wait and next(numbers) == number else on_wait)
+
+    Store.checkpoint = checkpointing
 
 
 async def _play(home, job):
