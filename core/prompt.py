@@ -107,7 +107,7 @@ class Memo(Struct, dict=True):
     kept = cast(object, None)
 
 
-class ModelRequest(Struct, frozen=True):
+class ModelRequest(Struct, frozen=True, gc=False):
     prompt: Prompt
     entries: Sequence[Entry]
     max_output_tokens: int | None = None

@@ -20,9 +20,9 @@ def write_facts(to: Snapshot, commit: Commit, encoded: list[bytes] | None = None
     if last != expected:
         raise Damage(f"seq {last}", f"it should end at seq {expected}; has it another writer?")
     keys = map(seq_key, range(expected + 1, commit.records[-1].seq + 1))
-    items = list(zip(keys, encoded or map(encode_record, commit.records), strict=True))
-    cursor.putmulti(items, append=True)
-    put(END_KEY, items[-1][0])
+    values = encoded or list(map(encode_record, commit.records))
+    cursor.putmulti(zip(keys, values, strict=True), append=True)
+    put(END_KEY, seq_key(commit.records[-1].seq))
     for seq in commit.erasures:
         erased = replace(to.record_without_text(seq), erased=True)
         put(seq_key(seq), encode_record(erased), db=facts)

@@ -1,25 +1,27 @@
 """Rolling back what the rules keep in memory only, such as flights and backoffs."""
 
-from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 K = TypeVar("K")
 V = TypeVar("V")
+
+_set, _pop = dict.__setitem__, dict.pop
 
 
 class Undo:
     """How to take back each change to memory since the last commit."""
 
     def __init__(self) -> None:
-        self.steps: list[tuple[Callable[..., object], tuple[Any, ...]]] = []
+        # Each is a function, and then its arguments.
+        self.steps: list[tuple[Any, ...]] = []
 
     def set(self, owner: object, name: str, value: object) -> None:
-        self.steps.append((setattr, (owner, name, getattr(owner, name))))
+        self.steps.append((setattr, owner, name, getattr(owner, name)))
         setattr(owner, name, value)
 
     def back_to(self, length: int) -> None:
         while len(self.steps) > length:
-            step, arguments = self.steps.pop()
+            step, *arguments = self.steps.pop()
             step(*arguments)
 
 
@@ -31,7 +33,7 @@ class Undoable:
 
     def __setattr__(self, name: str, value: object) -> None:
         if hasattr(self, name):
-            self._undo.steps.append((object.__setattr__, (self, name, getattr(self, name))))
+            self._undo.steps.append((object.__setattr__, self, name, getattr(self, name)))
         object.__setattr__(self, name, value)
 
 
@@ -42,19 +44,16 @@ class UndoDict(dict[K, V], Generic[K, V]):
         self._steps = undo.steps
 
     def __setitem__(self, key: K, value: V) -> None:
-        if key in self:
-            self._steps.append((dict.__setitem__, (self, key, self[key])))
-        else:
-            self._steps.append((dict.__delitem__, (self, key)))
-        dict.__setitem__(self, key, value)
+        self._steps.append((_set, self, key, self[key]) if key in self else (_pop, self, key))
+        _set(self, key, value)
 
     def __delitem__(self, key: K) -> None:
-        self._steps.append((dict.__setitem__, (self, key, dict.pop(self, key))))
+        self._steps.append((_set, self, key, _pop(self, key)))
 
     def pop(self, key: K, *default: Any) -> Any:
         if key in self:
-            self._steps.append((dict.__setitem__, (self, key, self[key])))
-        return dict.pop(self, key, *default)
+            self._steps.append((_set, self, key, self[key]))
+        return _pop(self, key, *default)
 
     def setdefault(self, key: K, default: Any = None) -> Any:
         if key not in self:

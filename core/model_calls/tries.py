@@ -52,7 +52,7 @@ class Tries(Undoable):
 FIRST_TRY = Tries(Undo(), [])
 
 
-class Repeats(Struct, frozen=True):
+class Repeats(Struct, frozen=True, gc=False):
     """What a Turn has called and been given, as hashes, for rule 23's bound on repeated calls."""
 
     seen: frozenset[int] = frozenset()
@@ -107,7 +107,7 @@ class EndpointState(Undoable):
 
     def first_waiting(self) -> Rank | None:
         while self._ranks and self.waiting.get(self._ranks[0][2]) != self._ranks[0]:
-            self._undo.steps.append((heappush, (self._ranks, heappop(self._ranks))))
+            self._undo.steps.append((heappush, self._ranks, heappop(self._ranks)))
         return self._ranks[0] if self._ranks else None
 
     def recover(self) -> None:

@@ -38,7 +38,7 @@ def is_written_call(text: str, tools: Sequence[ToolSchema]) -> bool:
         bare = text.strip(" .[]<>*")
         if any(tool.name == bare for tool in tools):
             return True
-    if not any(mark in text for mark in "{<[("):
+    if not ("{" in text or "<" in text or "[" in text or "(" in text):
         return False
     names = {tool.name for tool in tools}
     return (

@@ -12,7 +12,7 @@ from ..kernel.vocabulary import Author, Kind, SourceState, Wake
 from .rows import Source
 
 
-class SourceView(Struct, frozen=True):
+class SourceView(Struct, frozen=True, gc=False):
     id: str
     bot: str
     kind: Kind

@@ -129,10 +129,10 @@ class Transcript:
         # A Turn has failed, and the model has not answered since.
         self.is_stuck = False
         # The Turn of each summary that failed, and each `InputWithdrawn`, since the last cut.
-        self.failed_summaries: list[int] = []
-        self.withdrawals: list[int] = []
+        self.failed_summaries: tuple[int, ...] = ()
+        self.withdrawals: tuple[int, ...] = ()
         # Those that take effect when the next Turn begins.
-        self._withdrawing: list[InputWithdrawn] = []
+        self._withdrawing: tuple[InputWithdrawn, ...] = ()
 
     @classmethod
     def before(cls, reader: Reader, name: str, seq: int) -> "Transcript":
@@ -202,10 +202,10 @@ class Transcript:
                 self._drop_unanswered(fact.turn)
                 self.is_stuck = self.is_stuck or fact.state == "failed"
             case SummaryFailed():
-                self.failed_summaries.append(fact.turn)
+                self.failed_summaries += (fact.turn,)
             case InputWithdrawn():
-                self.withdrawals.append(record.seq)
-                self._withdrawing.append(fact)
+                self.withdrawals += (record.seq,)
+                self._withdrawing += (fact,)
             case TextErased():
                 self._drop_opaque()
 
@@ -233,7 +233,7 @@ class Transcript:
 
     def _withdraw_before(self, turn: int) -> None:
         seqs = {seq for it in self._withdrawing if it.turn < turn for seq in it.seqs}
-        self._withdrawing = [it for it in self._withdrawing if it.turn >= turn]
+        self._withdrawing = tuple(it for it in self._withdrawing if it.turn >= turn)
         if seqs:
             self._drop_opaque()
         for index, item in enumerate(self.items):

@@ -35,7 +35,7 @@ class Outcome(Change, frozen=True):
         raise NotImplementedError
 
 
-class Paid(Outcome, frozen=True):
+class Paid(Outcome, frozen=True, gc=False):
     model: str
     usage: Usage
     money: float
@@ -44,6 +44,8 @@ class Paid(Outcome, frozen=True):
         """The server has answered, so the step's trouble is over."""
         endpoints.note_answer(world, turn)
         failed_work.note_answer(world, turn.asking)
+        if not (turn.hold or turn.id in world.tries):
+            return turn
         tries = world.tries.pop(turn.id, None)
         if tries and tries.sending == "input":
             retries.set_history_aside(world, turn)
