@@ -61,6 +61,9 @@ class Transport:
             cause = f"the connection failed: {_in_words(_reason(error))}"
             if response is not None:
                 raise ModelError("passing", cause) from None
+            # Such a proxy is still tried, since some take HTTP on the same port.
+            if (self._proxy or "").lower().startswith("socks"):
+                cause += " (the proxy is a SOCKS one; name an HTTP proxy in `HTTPS_PROXY`)"
             # A server that hangs up on a request may do so for that request alone.
             is_hang_up = isinstance(_reason(error), HANG_UPS)
             raise Unserved("passing" if is_hang_up else "busy", cause) from None

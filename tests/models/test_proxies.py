@@ -80,3 +80,23 @@ def test_a_proxy_gets_its_own_password_and_never_the_key(monkeypatch):
     assert head.startswith("CONNECT 127.0.0.1:1 ")
     assert "Basic bWU6aHVudGVyMg==" in head
     assert "sk-secret" not in head
+
+
+def test_a_socks_proxy_is_named_as_the_cause(monkeypatch):
+    async def hang_up(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        writer.close()
+
+    async def call():
+        async with await asyncio.start_server(hang_up, "127.0.0.1", 0) as proxy:
+            port = proxy.sockets[0].getsockname()[1]
+            monkeypatch.setenv("ALL_PROXY", f"socks5://me:hunter2@127.0.0.1:{port}")
+            model = connect(settings_for("chat", base_url="https://127.0.0.1:1"))
+            try:
+                await model.answer(HELLO, print)
+            finally:
+                await model.close()
+
+    with pytest.raises(ModelError, match="SOCKS") as raised:
+        asyncio.run(call())
+    assert "hunter2" not in str(raised.value)
