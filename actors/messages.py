@@ -60,7 +60,7 @@ class Rebuild(Struct, frozen=True):
     runner: Ref
 
 
-class Prepare(Struct, frozen=True, gc=False):
+class Prepare(Struct, frozen=True):
     """To an Orchestrator or Assignment actor: build this order's request, and send nothing.
 
     The order itself follows once the commit that `unwritten` ends with is on disk.

@@ -15,7 +15,7 @@ class Order(Effect, frozen=True):
     flight: int
 
 
-class AskModel(Order, frozen=True, gc=False):
+class AskModel(Order, frozen=True):
     home: Home
     kit: Kit
     # These three are copied from the step's `Tries`. The Turn's `asking` names the model.

@@ -1,11 +1,13 @@
 """A request is built while its commit is written, and is sent only after that."""
 
 import asyncio
+import gc
 import threading
 import weakref
 from types import SimpleNamespace
 
 import pytest
+from msgspec.structs import replace
 from support.daemon import script
 from support.hosting import eventually, in_loop
 from support.rig import MODEL, report, write_home
@@ -158,3 +160,19 @@ async def test_nothing_is_prepared_while_an_earlier_order_waits_for_the_lease(ri
     ingress.writing(orders, unwritten)
     await asyncio.sleep(0)
     assert [type(it) for it in told] == [Prepare] * is_sure
+
+
+def test_a_cycle_through_an_order_is_collected(rig):
+    """A tool can lead to its Host, and the error that ended the Host can lead to an order."""
+
+    def tool():
+        pass
+
+    rig.send()
+    order = rig.order()
+    order = replace(order, kit=replace(order.kit, tools={"tool": tool}))
+    tool.leads_to = Prepare(order, recent.Recent(rig.disk, 0))
+    left = weakref.ref(tool)
+    del tool, order
+    gc.collect()
+    assert left() is None
