@@ -15,19 +15,14 @@ class Pool:
     def __init__(self, connect: Connect) -> None:
         self._connect = connect
         self._models: dict[bytes, Model] = {}
-        # Most calls go where the last one went, and need not encode their settings to find that.
-        self._last: tuple[ModelSettings, Model] | None = None
         self._connecting = asyncio.Lock()
 
     async def model(self, settings: ModelSettings) -> Model:
-        if self._last and self._last[0] is settings:
-            return self._last[1]
         key = json.encode(settings)
         if key not in self._models:
             async with self._connecting:
                 if key not in self._models:
                     self._models[key] = await asyncio.to_thread(self._connect, settings)
-        self._last = settings, self._models[key]
         return self._models[key]
 
     async def close(self) -> None:
