@@ -6,7 +6,7 @@ A line has ids and the product's own words. A record's text is never in one.
 import asyncio
 import logging
 import threading
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 
 from ..core.alerts.facts import AlertCleared, AlertOpened
@@ -27,8 +27,7 @@ from .site import Site
 log = logging.getLogger("wakeful.journal")
 
 # The log waits this long, so that under load one read covers many commits and delays no answer.
-# Much longer, and a busy Host's records would have left memory.
-GATHER_SECONDS = 0.025
+GATHER_SECONDS = 0.05
 TOLD = {
     *(TurnStarted, TurnHeld, TurnContinued, TurnResumed, TurnEnded),
     *(ApprovalAsked, ApprovalSettled, BudgetSpent, ChainStopped, PauseSet),
@@ -67,7 +66,7 @@ class _ActivityLog:
         """Passes the records in memory that get no line. True if that leaves none to read."""
         recent = self._site.actors.progress.recent
         while recent.since <= self._seq < recent.last_seq():
-            if _told(records := recent.records(self._seq)):
+            if any(_told(records := recent.records(self._seq))):
                 break
             self._seq += len(records)
         return self._seq >= recent.last_seq()
@@ -87,11 +86,11 @@ class _ActivityLog:
                 self._seq = durable
 
 
-def _told(records: list[Record]) -> list[Record]:
-    told = [it for it in records if type(it.fact) in TOLD]
+def _told(records: list[Record]) -> Iterator[Record]:
+    told = (it for it in records if type(it.fact) in TOLD)
     if log.isEnabledFor(logging.INFO):
         return told
-    return [it for it in told if not _is_routine(it.fact)]
+    return (it for it in told if not _is_routine(it.fact))
 
 
 def _is_routine(fact: Fact) -> bool:
