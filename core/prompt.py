@@ -103,7 +103,8 @@ class EntriesSoFar(Sequence[Entry]):
 class Memo(Struct, dict=True):
     """Where a provider keeps what it has made of a transcript, so that it goes when that does."""
 
-    # Not a field, so a request is compared and encoded without it.
+    # Not a field, so a request is compared and encoded without it. It must not lead back to a
+    # request with this Memo: the garbage collector does not see requests, and would free neither.
     kept = cast(object, None)
 
 
