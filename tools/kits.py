@@ -32,6 +32,7 @@ from .replies import Reply
 from .sandbox import runner as sandbox
 from .schema import schema_of
 from .skills import tools as skills
+from .skills.folders import paths_of
 from .watches import tools as watches
 from .web import tools as web
 
@@ -70,7 +71,7 @@ class Found:
 
     def tools(self, family: Callable[[Home, str], Iterable[Tool]], bot: str) -> list[Tool]:
         # Bots with the same folders of skills share one reading of them.
-        key = family, tuple(self._home.profiles[bot].skills) if family is skills.tools else bot
+        key = family, paths_of(self._home, bot) if family is skills.tools else bot
         if key not in self._tools:
             self._tools.setdefault(key, list(family(self._home, bot)))
         return self._tools[key]

@@ -7,6 +7,7 @@ from ..config.problems import advice
 from ..core.agents import tools as agents
 from ..core.settings.home import Home
 from .kits import FAMILIES
+from .skills import tools as skills
 
 # These tools are offered only to some bots, but any profile may name them.
 SOMETIMES = {"load_skill", *(tool.name for tool in agents.TOOLS)}
@@ -18,7 +19,7 @@ def check_tool_names(home: Home) -> None:
         servers = tuple(f"{server}__" for server in profile.mcp)
         for name in profile.tools:
             # The last families are the slowest to ask, and few profiles name their tools.
-            families = iter(FAMILIES)
+            families = (family for family in FAMILIES if family is not skills.tools)
             while not (name.startswith(servers) or matching(known | set(servers), name)):
                 if family := next(families, None):
                     known.update(tool.name for tool in family(home, bot))

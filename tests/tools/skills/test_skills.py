@@ -1,8 +1,11 @@
 import pytest
 import yaml
+from support.rig import write_home
 from support.workplaces import call, offered, workplace
 
 from wakeful.core.errors import Refusal
+from wakeful.gateway.loading import load
+from wakeful.tools.kits import Kits
 from wakeful.tools.skills import tools as skills
 
 SKILL = "---\nname: release\ndescription: Cut a release, café style.\n---\n\n1. Tag it.\n2. Push.\n"
@@ -30,6 +33,27 @@ def release(place):
 def test_with_no_skills_there_is_no_tool(place):
     assert offered(skills, place) == {}
     assert skills.problems(place.home) == []
+
+
+@pytest.mark.parametrize("bots", [("ada", "bob", "cy"), ("cy", "bob", "ada")])
+def test_a_bots_own_skills_are_offered_to_it_and_to_no_other(tmp_path, bots):
+    home = write_home(tmp_path, ada={}, bob={}, cy={})
+    write(home / "skills/release")
+    for bot in "ada", "bob":
+        write(home / "bots" / bot / "skills/own", f"---\ndescription: For {bot}.\n---\n")
+    kits, common = Kits(load(home)), "- release: Cut a release, café style."
+    tools = {bot: kits.kit(bot, "orchestrator").tools["load_skill"] for bot in bots}
+    assert {bot: tool.description.splitlines()[1:] for bot, tool in tools.items()} == {
+        "ada": ["- own: For ada.", common],
+        "bob": ["- own: For bob.", common],
+        "cy": [common],
+    }
+
+
+def test_loading_a_home_leaves_a_bad_skill_for_check_or_the_host_to_name(tmp_path, caplog):
+    home = write_home(tmp_path, ada={"tools": {"load_skill": "deny", "web_fetch": "ask"}})
+    write(home / "skills/release", "no frontmatter")
+    assert len(skills.problems(load(home))) == 1 and not caplog.messages
 
 
 def test_a_skill_is_parsed_again_only_if_it_has_changed(place, release, monkeypatch):
