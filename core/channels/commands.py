@@ -25,6 +25,7 @@ from ..transcripts.rows import transcript_index
 from ..turns.rows import Turn, transcript_of
 from ..turns.stopping import ResumeAssignment, StopAssignment, StopTurn
 from ..turns.tables import TURNS
+from .settings import place_of
 from .summaries import grants_of, name_of, status_of, usage_of
 
 _SCOPES: dict[str, Scope] = {
@@ -148,7 +149,9 @@ def _revoke(command: AnswerChatCommand, world: World, id: str) -> str:
 
 def _help(command: AnswerChatCommand, world: World) -> str:
     lines = [f"- {form}: {summary}" for form, summary, _ in COMMANDS.values()]
-    return "\n".join([*lines, "", "In Slack, write ! in place of /."])
+    if place_of(command.conversation)[0] == "slack":
+        lines += "", "In Slack, write ! in place of /."
+    return "\n".join(lines)
 
 
 # Each command's form, which also says how many words it takes; what it does; and its function.

@@ -51,3 +51,13 @@ def test_an_answer_passes_the_messages_that_a_pause_holds(tmp_path):
 def test_help_lists_every_command(tmp_path):
     listed = typed(Rig(tmp_path), "/help")
     assert all(f"/{name}" in listed for name in COMMANDS)
+
+
+def test_help_speaks_of_slack_only_in_slack(tmp_path):
+    owned = {"token_env": "T", "owners": ["1"]}
+    slack = {"token_env": "S", "app_token_env": "A", "owners": ["U1"]}
+    rig = Rig(tmp_path, ada={"channels": {"telegram": owned, "slack": slack}})
+    for conversation in "telegram:1", "slack:U1":
+        rig.do(AnswerChatCommand("ada", conversation, "!help", by=THE_OWNER))
+    answers = [rig.do(Attempt(it.id)).text for it in list(rig.engine.world.live(DELIVERIES))]
+    assert ["write ! in place of /" in it for it in answers] == [False, True]
