@@ -55,10 +55,11 @@ class Database:
         try:
             self._parameters: dict[str, Any] = DEFAULTS | conninfo_to_dict(url)
         except psycopg.Error:
-            # The library's message quotes the URL, which holds a password.
+            # The library's message quotes the URL, which holds a password. The example has none,
+            # since the log would blank it.
             raise Mistake(
                 f"{settings.postgres_env} is not a PostgreSQL URL, such as"
-                " postgresql://USER:PASSWORD@HOST/DATABASE"
+                " postgresql://USER@HOST/DATABASE"
             ) from None
         # Otherwise a database made in the C locale gives bytes for text.
         self._parameters["client_encoding"] = "UTF8"

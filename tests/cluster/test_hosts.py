@@ -117,6 +117,14 @@ async def test_a_paused_start_fails_if_the_leader_cannot_be_asked(copies, tmp_pa
                 pass
 
 
+def test_the_error_for_a_malformed_url_shows_an_example_that_the_log_does_not_blank(new_peer):
+    host = new_peer()
+    host.env["JOURNAL_URL"] = "mysql://me:hunter2@127.0.0.1/x"
+    served = host.cli("serve")
+    assert served.returncode == 1 and "such as postgresql://USER@HOST/DATABASE" in served.stderr
+    assert "hunter2" not in served.stderr and "[secret]" not in served.stderr
+
+
 def test_a_frozen_leader_is_replaced_and_follows_when_it_thaws(pair):
     first, second = pair
     first.process.send_signal(signal.SIGSTOP)
