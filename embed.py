@@ -110,14 +110,19 @@ class Embedded:
         self._site.profile(bot)
         seq = ids.parse(ids.MESSAGE if after.startswith(ids.MESSAGE) else ids.SOURCE, after)
         index, spoke = messages_index(bot, DM), self._spoke[bot]
-        while True:
-            recent = self._site.actors.progress.recent
-            reader = recent if seq >= recent.since else self._site.disk
-            for listed in reader.walk(index, seq):
-                if isinstance((record := reader.record(listed)).fact, MessageSent):
-                    return show_message(record)
+        while (message := self._first_message(index, seq)) is None:
             spoke.clear()
             await spoke.wait()
+        return message
+
+    def _first_message(self, index: str, after: int) -> MessageView | None:
+        """Apart from the wait, so that a caller who waits keeps no old Facts in memory."""
+        recent = self._site.actors.progress.recent
+        reader = recent if after >= recent.since else self._site.disk
+        for listed in reader.walk(index, after):
+            if isinstance((record := reader.record(listed)).fact, MessageSent):
+                return show_message(record)
+        return None
 
     def _wake_waiter(self, said: BotSpoke) -> None:
         if said.bot in self._spoke:
