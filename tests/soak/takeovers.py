@@ -2,10 +2,11 @@
 
 import re
 import signal
+import subprocess
 import time
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from itertools import count, cycle, islice
 from random import Random
 from statistics import median
@@ -25,6 +26,7 @@ from wakeful.store.journal import Store, journal_folder
 FAULTS = "kill", "cut", "freeze", "restart", "cut"
 PAUSE_SECONDS = 0.6
 CHAT_SECONDS = 1.5
+EXIT_SECONDS = 15
 # Python runs this as it starts, so the product needs no switch that takes its fence out.
 WITHOUT_FENCE = """
 from wakeful.store.postgres import lease
@@ -67,6 +69,14 @@ class Pair:
             parts.callback(host.kill)
             self.links[host.start()] = link
         self.leader, self.standby = self.hosts = list(self.links)
+        parts.push(self._name_stopped_hosts)
+
+    def _name_stopped_hosts(self, _, error, __):
+        """A Host that stops first shows as a refused connection, and says why as it exits."""
+        for host in self.hosts if isinstance(error, Exception) else ():
+            with suppress(subprocess.TimeoutExpired):
+                if host.process.wait(EXIT_SECONDS) > 0:
+                    error.add_note(f"A Host stopped: {host.log.read_text().splitlines()[-1]}")
 
     def epoch(self):
         try:
@@ -89,7 +99,7 @@ class Pair:
         return len(by_role) == 2 and (by_role["leader"], by_role["standby"])
 
     def _is_healthy(self, host):
-        assert host.process.poll() is None, f"a Host stopped:\n{host.log.read_text()[-1000:]}"
+        assert host.process.poll() is None, "a Host stopped"
         return host.request("GET", "/healthz")[0] == 200
 
     def take_over(self, fault, random):
