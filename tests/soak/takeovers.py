@@ -162,23 +162,39 @@ def soak(folder, takeovers, seed, is_fenced=True):
         for sender in senders:
             sender.result()
         until(lambda: approver.done() or kills.is_at_rest(pair.leader), "all work to end", 600)
-        until(lambda: len(_heard(pair.leader)) >= len(said), "the last chat message")
+        until(lambda: _has_dealt_with(pair.leader, said), "the last chat message")
+        left = _left_for_a_person(pair.leader)
         load.is_over.set()
         approver.result()
         assert pair.standby.stop() == 0 and pair.leader.stop() == 0
         assert pair.standby.start().stop() == 0
-        figures = {"takeovers": takeovers} | _audit(pair, load.acknowledged, said, chat)
+        figures = {"takeovers": takeovers} | _audit(pair, load.acknowledged, said, chat, left)
     for fault, seconds in times.items():
         figures[f"ms to lead after a {fault}, median"] = round(1000 * median(seconds))
         figures[f"ms to lead after a {fault}, most"] = round(1000 * max(seconds))
     return figures
 
 
-def _heard(host):
-    return host.items("/v1/bots/cy/inbox", author="human")
+def _has_dealt_with(host, said):
+    """The outbox is read last, since a Turn ends with its reply queued."""
+    states = [it["state"] for it in host.items("/v1/bots/cy/inbox", author="human")]
+    is_heard = len(states) >= len(said) and not {"pending", "observed"} & set(states)
+    return is_heard and not {"queued", "sending"} & {it["state"] for it in host.items("/v1/outbox")}
 
 
-def _audit(pair, acknowledged, said, chat):
+def _left_for_a_person(host):
+    """The chat messages whose reply may not have arrived (rule 30), or whose Turn failed."""
+    unknown = _replied_to(it["text"] for it in host.items("/v1/outbox", state="unknown"))
+    failed = host.items("/v1/bots/cy/inbox", author="human", state="needs_repair")
+    return set(unknown), {it["text"] for it in failed}
+
+
+def _replied_to(texts):
+    replies = [text.split()[1:] for text in texts if text.startswith("reply:")]
+    return Counter(f"chat {name}!" for names in replies for name in names)
+
+
+def _audit(pair, acknowledged, said, chat, left):
     histories = []
     for host in pair.hosts:
         assert "Traceback" not in host.log.read_text(), host.log
@@ -189,13 +205,16 @@ def _audit(pair, acknowledged, said, chat):
     assert not pair.model.faults and longer[: len(shorter)] == shorter, "the copies differ"
     heard = Counter(it.text for it in longer if it.type == "source_admitted")
     assert [text for text in said if heard[text] != 1] == [], "a chat message is lost or repeated"
-    posts = [it.text.split()[1:] for it in chat.posted if it.text.startswith("reply:")]
-    replies = Counter(name for names in posts for name in names)
+    replies, (unknown, failed) = _replied_to(it.text for it in chat.posted), left
     assert set(replies.values()) <= {1}, f"a reply was sent twice: {replies.most_common(1)}"
+    assert not (lost := set(said).difference(replies, unknown, failed)), f"never answered: {lost}"
     figures = kills.audit(pair.standby.home, acknowledged, [it.home for it in pair.hosts])
     assert figures["shell calls run"] and replies, "the load did not reach a command or the chat"
     return figures | {
         "chat messages": len(said),
         "chat messages answered": len(replies),
+        "chat replies unknown": len(unknown),
+        "those that did not arrive": len(unknown.difference(replies)),
+        "chat messages in need of repair": len(failed),
         "answers to commits lost": sum(link.answers_lost for link in pair.links.values()),
     }
