@@ -99,7 +99,7 @@ class Pair:
         return len(by_role) == 2 and (by_role["leader"], by_role["standby"])
 
     def _is_healthy(self, host):
-        assert host.process.poll() is None, "a Host stopped"
+        assert host.process.poll() is None, f"a Host stopped:\n{host.log.read_text()[-1000:]}"
         return host.request("GET", "/healthz")[0] == 200
 
     def take_over(self, fault, random):
